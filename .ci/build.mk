@@ -1,0 +1,31 @@
+# Packages, format and lint.
+.PHONY: deps lint lint-c lint-python lint-shell format
+
+deps:
+	.ci/install-packages .ci/packages/build.txt \
+	    $(if $(filter-out deps all demo install,$(MAKECMDGOALS)),.ci/packages/test.txt) \
+	    $(foreach goal,$(filter lint soak bench,$(MAKECMDGOALS)),.ci/packages/$(goal).txt)
+
+# `make lint FILES='a.c b.h'` checks only those C files.
+FILES ?= $(shell find agent unwind writer tools tests -name node_modules -prune -o \
+    \( -name '*.c' -o -name '*.h' -o -name '*.cc' \) -print)
+TIDY = xargs -r -P $(shell nproc) -I FILE clang-tidy --quiet FILE --
+
+lint: lint-c lint-python lint-shell
+
+lint-c:
+	clang-format --dry-run --Werror $(FILES)
+	printf '%s\n' $(filter %.c,$(FILES)) | grep . | $(TIDY) $(PROJECT_FLAGS) $(LINT_FLAGS) \
+	    -Wno-macro-redefined -fno-caret-diagnostics
+	printf '%s\n' $(filter %.cc,$(FILES)) | grep . | $(TIDY) -I. -fno-caret-diagnostics
+
+lint-python:
+	$(PYTHON) -m flake8 .
+	$(if $(wildcard tests/bench/*.py),$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy tests/bench)
+
+lint-shell:
+	shellcheck .ci/run .ci/install-packages $(shell find agent tools tests -name node_modules \
+	    -prune -o \( -name '*.sh' -o -name '*.bash' \) -print)
+
+format:
+	clang-format -i $(FILES)

@@ -1,0 +1,22 @@
+# The xagent command, and a second build of it under ASan and UBSan for the tests.
+TOOLS_SOURCES := $(wildcard tools/*/*.c agent/setup/*.c)
+TOOLS_LIBRARIES := -ldw -lelf -liberty -llz4 -llzma -lz -lm -ldl
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -O1
+
+all: $(BUILD)/xagent
+test-products: $(BUILD)/sanitized/xagent
+
+$(BUILD)/xagent: $(TOOLS_SOURCES:%.c=$(BUILD)/objects/tools/%.o)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(TOOLS_LIBRARIES)
+
+$(BUILD)/sanitized/xagent: $(TOOLS_SOURCES:%.c=$(BUILD)/objects/sanitized/%.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(TOOLS_LIBRARIES)
+
+$(BUILD)/objects/tools/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/objects/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(SANITIZE) -MMD -MP -c $< -o $@

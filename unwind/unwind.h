@@ -1,0 +1,86 @@
+/* Registers in, frames and a stop reason out. The one entry header of unwind/.
+ * unwind_walk is signal-safe and may run in many threads at once; the rest is not, unless it
+ * says so. Nothing here allocates with malloc, faults on bad input, or loops without a bound. */
+#ifndef XAGENT_UNWIND_UNWIND_H
+#define XAGENT_UNWIND_UNWIND_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* A frame in one word: bit 63 says that the address is exact and not a return address, bits 48 to
+ * 62 are the module's id, and the rest is the ELF address in that module. Id 0 is code outside
+ * any module, with its run-time address. */
+typedef uint64_t unwind_frame;
+#define UNWIND_FRAME_EXACT (UINT64_C(1) << 63)
+enum { UNWIND_FRAME_MODULE_SHIFT = 48 };
+
+enum unwind_mode {
+    UNWIND_AUTO,  /* tables, and frame pointers in code that has none */
+    UNWIND_FP,    /* frame pointers, blindly */
+    UNWIND_DWARF, /* tables only */
+};
+
+enum unwind_stop {
+    UNWIND_STOP_COMPLETE,
+    UNWIND_STOP_TOO_DEEP,
+    UNWIND_STOP_NO_TABLE,
+    UNWIND_STOP_BAD_MEMORY,
+    UNWIND_STOP_BAD_FRAME,
+    UNWIND_STOP_UNSUPPORTED,
+};
+
+struct unwind_range {
+    uintptr_t start;
+    uintptr_t end;
+};
+
+struct unwind_module {
+    struct unwind_range code;   /* spans its executable segments */
+    uintptr_t bias;             /* run-time address minus ELF address */
+    uintptr_t eh_frame_hdr;     /* 0 if it has none */
+    struct unwind_range tables; /* readable memory that holds .eh_frame_hdr and .eh_frame */
+    /* 1 to 32767. It stands for the file's content and is never given to other content, so rules
+     * cached by (id, ELF address) stay true across dlclose. */
+    uint32_t id;
+};
+
+/* What a walk may ask of its surroundings. Both calls must be signal-safe. */
+struct unwind_space {
+    /* Returns false if no module has code at the address. `guessed` says that the address was
+     * reached by a step that no table vouched for, and so may be garbage. */
+    bool (*find_module)(uintptr_t address, bool guessed, struct unwind_module *module);
+    /* Reads memory that may not be mapped, without faulting. Costs a system call. */
+    bool (*read_memory)(uintptr_t address, void *out, size_t size);
+    /* Memory that is read directly: the thread's own stack and its signal stack. Only the part
+     * of a range from a stack pointer inside it (less the red zone) upwards is known to be
+     * mapped. Either may be empty. */
+    struct unwind_range stacks[2];
+};
+
+struct unwind_result {
+    size_t depth;
+    enum unwind_stop stop;
+};
+
+struct unwind_setup {
+    enum unwind_mode mode;
+    const char *library_folder; /* searched first for libunwind and what it needs; may be NULL */
+};
+
+/* Call once, before any walk. Leaves no descriptor open. Returns NULL, or a sentence that says
+ * why libunwind is not at hand; walks then work without it and stop at hard frames. */
+const char *unwind_init(const struct unwind_setup *setup);
+
+/* Writes at most `capacity` frames, innermost first. Uses at most 24 KiB of stack. The caller has
+ * all signals blocked. */
+struct unwind_result unwind_walk(const struct unwind_space *space, const ucontext_t *context,
+                                 unwind_frame *frames, size_t capacity);
+
+/* Around fork, so that the child inherits no lock that another thread holds inside libunwind.
+ * Signal-safe; the wait in unwind_before_fork is bounded. */
+void unwind_before_fork(void);
+void unwind_after_fork(bool in_child);
+
+#endif

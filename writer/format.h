@@ -1,0 +1,104 @@
+/* The numbers of the recording format, shared by the writer and the reader.
+ * docs/format.md is the specification. Constants and pure functions only: signal-safe. */
+#ifndef XAGENT_WRITER_FORMAT_H
+#define XAGENT_WRITER_FORMAT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define FORMAT_MAGIC "XAG"
+
+enum {
+    FORMAT_VERSION = 1,
+    FORMAT_MAGIC_SIZE = 3,
+    FORMAT_MAX_CHUNK_SIZE = 4 << 20, /* after decompression */
+    FORMAT_MAX_STRING_SIZE = 1 << 16,
+    FORMAT_MAX_STACK_DEPTH = 1 << 14,
+    FORMAT_MAX_STACKS = 1 << 24,  /* ids in one epoch */
+    FORMAT_MAX_MODULES = 1 << 15, /* ids in one process image */
+    FORMAT_MAX_LABELS = 16,       /* pairs in one label set */
+};
+
+enum format_record {
+    FORMAT_RECORD_PROCESS = 1,
+    FORMAT_RECORD_MODULE = 2,
+    FORMAT_RECORD_THREAD = 3,
+    FORMAT_RECORD_COUNTERS = 4,
+    FORMAT_RECORD_NOTE = 5,
+    FORMAT_RECORD_END = 6,
+    FORMAT_RECORD_LABEL_SET = 7,
+    FORMAT_RECORD_LABELS = 8,
+    FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
+    FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
+};
+
+enum {
+    FORMAT_SAMPLE_STATE_MASK = 0x07,
+    FORMAT_SAMPLE_HAS_FRAMES = 0x08,
+    FORMAT_SAMPLE_HAS_WEIGHT = 0x10,
+};
+
+enum format_state {
+    FORMAT_STATE_USER = 0,
+    FORMAT_STATE_KERNEL = 1,
+    FORMAT_STATE_OFF_CPU = 2,
+    FORMAT_STATE_UNSAMPLED = 3, /* time that was really used but that no sample saw */
+};
+
+/* Why a walk ended. Each reason is also the id of a root of the stack tree. */
+enum format_stop {
+    FORMAT_STOP_COMPLETE = 0,
+    FORMAT_STOP_TOO_DEEP = 1,
+    FORMAT_STOP_NO_TABLE = 2,
+    FORMAT_STOP_BAD_MEMORY = 3,
+    FORMAT_STOP_BAD_FRAME = 4,
+    FORMAT_STOP_UNSUPPORTED = 5,
+    FORMAT_STOP_BRANCH_DEPTH = 6,
+    FORMAT_STOP_DAMAGED = 15, /* never written: a reader's mark for callers lost with a chunk */
+    FORMAT_FIRST_STACK = 16,
+};
+
+enum format_module_id {
+    FORMAT_MODULE_NONE = 0, /* generated or unknown code; the offset is the address */
+    FORMAT_MODULE_KERNEL = 1,
+    FORMAT_FIRST_MODULE = 2,
+};
+
+enum {
+    FORMAT_MODULE_IS_PROGRAM = 1,
+    FORMAT_MODULE_IS_VDSO = 2,
+    FORMAT_MODULE_IS_AGENT = 4,
+};
+
+enum format_clock {
+    FORMAT_CLOCK_NONE = 0,
+    FORMAT_CLOCK_PERF = 1,
+    FORMAT_CLOCK_TIMER = 2,
+    FORMAT_CLOCK_HRTIMER = 3,
+};
+
+enum format_unit { FORMAT_UNIT_NANOSECONDS = 0, FORMAT_UNIT_EVENTS = 1 };
+
+enum format_unwind {
+    FORMAT_UNWIND_AUTO = 0,
+    FORMAT_UNWIND_FP = 1,
+    FORMAT_UNWIND_DWARF = 2,
+    FORMAT_UNWIND_LBR = 3,
+};
+
+enum {
+    FORMAT_PROCESS_HARDWARE_EVENT = 1, /* precise_ip has a meaning */
+    FORMAT_PROCESS_KERNEL_IS_ESTIMATE = 2,
+    FORMAT_PROCESS_KERNEL_FRAMES = 4,
+};
+
+enum format_severity { FORMAT_NOTE_INFO = 0, FORMAT_NOTE_WARNING = 1 };
+
+enum format_end {
+    FORMAT_END_EXIT = 0,
+    FORMAT_END_EXEC = 1,
+    FORMAT_END_STOPPED = 2,
+    FORMAT_END_ROTATED = 3,
+};
+
+#endif
