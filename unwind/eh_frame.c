@@ -1,0 +1,161 @@
+#include "unwind/eh_frame.h"
+
+/* How pointers are encoded (DW_EH_PE_*): a format, and what the value is relative to. */
+enum {
+    POINTER_NATIVE = 0x00,
+    POINTER_ULEB = 0x01,
+    POINTER_U16 = 0x02,
+    POINTER_U32 = 0x03,
+    POINTER_U64 = 0x04,
+    POINTER_SLEB = 0x09,
+    POINTER_S16 = 0x0a,
+    POINTER_S32 = 0x0b,
+    POINTER_S64 = 0x0c,
+    POINTER_FORMAT_MASK = 0x0f,
+    POINTER_FROM_HERE = 0x10,
+    POINTER_FROM_HEADER = 0x30,
+};
+
+/* Bounds the time that one entry can take. */
+enum { LARGEST_RECORD = 1 << 20 };
+
+struct augmentation {
+    bool has_data;
+    uint8_t pointer_encoding;
+};
+
+static uint64_t read_number(struct cursor *cursor, uint8_t encoding) {
+    switch (encoding & POINTER_FORMAT_MASK) {
+    case POINTER_S32:
+        return (uint64_t)(int32_t)cursor_unsigned(cursor, 4);
+    case POINTER_U32:
+        return cursor_unsigned(cursor, 4);
+    case POINTER_S16:
+        return (uint64_t)(int16_t)cursor_unsigned(cursor, 2);
+    case POINTER_U16:
+        return cursor_unsigned(cursor, 2);
+    case POINTER_NATIVE:
+    case POINTER_S64:
+    case POINTER_U64:
+        return cursor_unsigned(cursor, 8);
+    case POINTER_SLEB:
+        return cursor_sleb(cursor);
+    case POINTER_ULEB:
+        return cursor_uleb(cursor);
+    default:
+        return cursor_fail(cursor);
+    }
+}
+
+static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding) {
+    uintptr_t here = cursor->at;
+    uint64_t value = read_number(cursor, encoding);
+    int relative_to = encoding & ~POINTER_FORMAT_MASK;
+    if (relative_to == POINTER_FROM_HERE)
+        return here + value;
+    return relative_to == 0 ? value : cursor_fail(cursor);
+}
+
+static struct cursor open_record(struct unwind_range tables, uintptr_t address) {
+    struct cursor cursor = cursor_at(tables, address);
+    uint64_t size = cursor_unsigned(&cursor, 4);
+    if (size > LARGEST_RECORD)
+        cursor_fail(&cursor);
+    return cursor_take(&cursor, size);
+}
+
+static bool read_augmentation(struct cursor letters, struct cursor *cie, struct fde *fde,
+                              struct augmentation *augmentation) {
+    *augmentation = (struct augmentation){false, POINTER_NATIVE};
+    fde->is_signal_frame = false;
+    uint8_t letter = cursor_byte(&letters);
+    if (letter != 'z')
+        return letter == 0;
+    augmentation->has_data = true;
+    struct cursor data = cursor_take(cie, cursor_uleb(cie));
+    while ((letter = cursor_byte(&letters)) != 0) {
+        if (letter == 'R')
+            augmentation->pointer_encoding = cursor_byte(&data);
+        else if (letter == 'P')
+            read_number(&data, cursor_byte(&data));
+        else if (letter == 'L')
+            cursor_byte(&data);
+        else if (letter == 'S')
+            fde->is_signal_frame = true;
+        else if (letter != 'B' && letter != 'G') /* aarch64's signing key and tagged stack */
+            return false;
+    }
+    return !data.failed;
+}
+
+/* Reads the common entry (CIE) that an FDE refers to. */
+static bool read_cie(uintptr_t address, struct fde *fde, struct augmentation *augmentation) {
+    struct cursor cie = open_record(fde->tables, address);
+    uint64_t id = cursor_unsigned(&cie, 4);
+    uint8_t version = cursor_byte(&cie);
+    if (id != 0 || (version != 1 && version != 3))
+        return false;
+    struct cursor letters = cie;
+    while (cursor_byte(&cie) != 0)
+        continue;
+    fde->code_factor = cursor_uleb(&cie);
+    fde->data_factor = cursor_sleb(&cie);
+    fde->return_column = version == 1 ? cursor_byte(&cie) : cursor_uleb(&cie);
+    if (!read_augmentation(letters, &cie, fde, augmentation))
+        return false;
+    fde->initial_instructions = cie;
+    return !cie.failed;
+}
+
+static bool read_fde(uintptr_t address, struct fde *fde) {
+    struct cursor record = open_record(fde->tables, address);
+    uintptr_t here = record.at;
+    uint64_t cie_distance = cursor_unsigned(&record, 4);
+    struct augmentation augmentation;
+    if (cie_distance == 0 || !read_cie(here - cie_distance, fde, &augmentation))
+        return false;
+    fde->start = read_pointer(&record, augmentation.pointer_encoding);
+    fde->end = fde->start + read_number(&record, augmentation.pointer_encoding);
+    if (augmentation.has_data)
+        cursor_take(&record, cursor_uleb(&record));
+    fde->instructions = record;
+    return !record.failed;
+}
+
+size_t eh_frame_index(const struct unwind_module *module,
+                      const struct eh_frame_index_entry **entries) {
+    if (module->eh_frame_hdr == 0)
+        return 0;
+    struct cursor header = cursor_at(module->tables, module->eh_frame_hdr);
+    uint8_t version = cursor_byte(&header);
+    uint8_t section_encoding = cursor_byte(&header);
+    uint8_t count_encoding = cursor_byte(&header);
+    uint8_t entry_encoding = cursor_byte(&header);
+    read_number(&header, section_encoding);
+    uint64_t count = read_number(&header, count_encoding);
+    if (header.failed || version != 1 || entry_encoding != (POINTER_FROM_HEADER | POINTER_S32) ||
+        header.at % _Alignof(struct eh_frame_index_entry) != 0 ||
+        count > (header.end - header.at) / sizeof **entries)
+        return 0;
+    *entries = (const struct eh_frame_index_entry *)header.at;
+    return count;
+}
+
+bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde) {
+    const struct eh_frame_index_entry *entry = NULL;
+    size_t count = eh_frame_index(module, &entry);
+    if (count == 0)
+        return false;
+    int64_t wanted = (int64_t)(address - module->eh_frame_hdr);
+    while (count > 1) {
+        size_t half = count / 2;
+        /* The index is mostly out of cache: fetch both of the next probes while this one waits. */
+        __builtin_prefetch(entry + half / 2);
+        __builtin_prefetch(entry + half + half / 2);
+        entry += entry[half].function <= wanted ? half : 0;
+        count -= half;
+    }
+    fde->tables = module->tables;
+    return read_fde(module->eh_frame_hdr + (uintptr_t)(intptr_t)entry->fde, fde) &&
+           address >= fde->start && address < fde->end;
+}

@@ -1,0 +1,109 @@
+#include "unwind/rule.h"
+
+#include "unwind/row.h"
+#include "unwind/setup.h"
+
+/* The entry points that have no table make their last call within this many bytes. */
+enum { ENTRY_CODE_SIZE = 64 };
+
+static unwind_rule rule_of_kind(enum rule_kind kind) {
+    return (unwind_rule)kind << RULE_KIND_SHIFT;
+}
+
+static bool fits(int64_t bytes, int64_t most_words) {
+    return bytes >= 0 && bytes % WORD_SIZE == 0 && bytes / WORD_SIZE <= most_words;
+}
+
+static unwind_rule pack(const struct rule_parts *parts, enum rule_kind otherwise) {
+    bool return_fits = ARCH_HAS_LINK_REGISTER ? fits(parts->return_slot, RULE_SLOT_MAX)
+                                              : parts->return_slot == WORD_SIZE;
+    if (!return_fits || !fits(parts->base_offset, RULE_BASE_MAX) ||
+        !fits(parts->fp_slot, RULE_SLOT_MAX))
+        return rule_of_kind(otherwise);
+    return rule_of_kind(parts->kind) |
+           (unwind_rule)(parts->base_offset / WORD_SIZE) << RULE_BASE_SHIFT |
+           (unwind_rule)(parts->fp_slot / WORD_SIZE) << RULE_FP_SLOT_SHIFT |
+           (unwind_rule)(parts->return_slot / WORD_SIZE) << RULE_RETURN_SLOT_SHIFT;
+}
+
+/* Negative, which fits no rule, if the register is neither unchanged nor below the base. */
+static int64_t slot_of(struct location location) {
+    if (location.kind == LOCATION_SAME)
+        return 0;
+    return location.kind == LOCATION_AT_OFFSET && location.value < 0 ? -(int64_t)location.value
+                                                                     : -1;
+}
+
+static unwind_rule rule_from_table(const struct fde *fde, uintptr_t address) {
+    struct row row;
+    if (!row_find(fde, address, &row) || fde->is_signal_frame)
+        return rule_of_kind(RULE_ROW);
+    if (row.saved[ARCH_RETURN].kind == LOCATION_UNDEFINED)
+        return rule_of_kind(RULE_OUTERMOST);
+    if ((row.base_register != ARCH_SP && row.base_register != ARCH_FP) ||
+        row.saved[ARCH_SP].kind != LOCATION_SAME)
+        return rule_of_kind(RULE_ROW);
+    struct rule_parts parts = {
+        .kind = row.base_register == ARCH_SP ? RULE_SP : RULE_FP,
+        .base_offset = row.base_offset,
+        .fp_slot = slot_of(row.saved[ARCH_FP]),
+        .return_slot = slot_of(row.saved[ARCH_RETURN]),
+    };
+    return pack(&parts, RULE_ROW);
+}
+
+static bool is_in_entry(const struct unwind_module *module, uintptr_t entry, uintptr_t pc) {
+    struct fde fde;
+    return pc - entry < ENTRY_CODE_SIZE && !eh_frame_find(module, entry, &fde);
+}
+
+static unwind_rule rule_from_code(const struct unwind_space *space,
+                                  const struct unwind_module *module, uintptr_t pc, bool exact) {
+    if (is_in_entry(module, unwind_known.loader_entry, pc) ||
+        is_in_entry(module, unwind_known.program_entry, pc) ||
+        (!exact && arch_is_thread_entry(space, pc)))
+        return rule_of_kind(RULE_OUTERMOST);
+    struct rule_parts parts;
+    if (arch_scan_code(space, pc, exact, &parts))
+        return pack(&parts, RULE_NO_TABLE);
+    return rule_of_kind(RULE_NO_TABLE);
+}
+
+unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_module *module,
+                       uintptr_t pc, bool exact) {
+    if (pc == unwind_known.coroutine_entry)
+        return rule_of_kind(RULE_COROUTINE);
+    /* A call that never returns can be a function's last instruction. */
+    uintptr_t address = exact ? pc : pc - 1;
+    struct fde fde;
+    bool has_table = eh_frame_find(module, address, &fde);
+    if ((!has_table || fde.is_signal_frame) && arch_is_signal_trampoline(space, pc, exact))
+        return rule_of_kind(RULE_SIGNAL);
+    if (has_table && fde.start == unwind_known.coroutine_entry)
+        return rule_of_kind(RULE_OUTERMOST);
+    return has_table ? rule_from_table(&fde, address) : rule_from_code(space, module, pc, exact);
+}
+
+static bool keeps_frame_pointer(const struct unwind_module *module, uintptr_t function) {
+    struct fde fde;
+    struct row row;
+    return eh_frame_find(module, function, &fde) && row_find(&fde, fde.end - 1, &row) &&
+           row.has_used_fp;
+}
+
+/* Code that leaves the frame pointer alone shows the record of some function further out. If the
+ * call went to a function with a table and a record, it is that one's, and frames were skipped. */
+static bool is_plausible(const struct unwind_space *space, const struct unwind_module *module,
+                         uintptr_t pc, enum rule_kind kind) {
+    if (kind == RULE_SIGNAL || kind == RULE_COROUTINE)
+        return true;
+    uintptr_t target = 0;
+    return arch_follows_call(space, pc, &target) && !keeps_frame_pointer(module, target);
+}
+
+unwind_rule rule_test_arrival(const struct unwind_space *space, const struct unwind_module *module,
+                              uintptr_t pc, unwind_rule rule) {
+    enum rule_arrival arrival =
+        is_plausible(space, module, pc, rule_kind(rule)) ? ARRIVAL_PLAUSIBLE : ARRIVAL_IMPLAUSIBLE;
+    return rule | (unwind_rule)arrival << RULE_ARRIVAL_SHIFT;
+}

@@ -1,0 +1,42 @@
+#include "unwind/setup.h"
+
+#include "unwind/arch.h"
+#include "unwind/library.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+static uintptr_t find_loader_entry(void) {
+    uintptr_t base = getauxval(AT_BASE);
+    return base == 0 ? 0 : base + ((const Elf64_Ehdr *)base)->e_entry;
+}
+
+/* glibc does not export the function that coroutines return to, so make one and look. */
+static uintptr_t find_coroutine_entry(void) {
+#ifdef __GLIBC__
+    uintptr_t stack[32];
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack}};
+    makecontext(&context, abort, 0);
+    struct registers registers;
+    arch_read_context(&context, &registers);
+    return arch_first_return_address(&registers);
+#else
+    return 0;
+#endif
+}
+
+const char *unwind_init(const struct unwind_setup *setup) {
+    int saved_errno = errno;
+    unwind_known = (struct unwind_known){
+        .mode = setup->mode,
+        .loader_entry = find_loader_entry(),
+        .program_entry = getauxval(AT_ENTRY),
+        .coroutine_entry = find_coroutine_entry(),
+        .in_libc = (uintptr_t)getauxval,
+    };
+    const char *problem = setup->mode == UNWIND_FP ? NULL : library_load(setup->library_folder);
+    errno = saved_errno;
+    return problem;
+}

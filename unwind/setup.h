@@ -1,0 +1,18 @@
+/* What unwind_init found out. Written once, before any walk. */
+#ifndef XAGENT_UNWIND_SETUP_H
+#define XAGENT_UNWIND_SETUP_H
+
+#include "unwind/unwind.h"
+
+/* An address is 0 where there is no such code. */
+struct unwind_known {
+    enum unwind_mode mode;
+    uintptr_t loader_entry;
+    uintptr_t program_entry;
+    uintptr_t coroutine_entry;
+    uintptr_t in_libc;
+};
+
+extern struct unwind_known unwind_known __attribute__((visibility("hidden")));
+
+#endif
