@@ -62,9 +62,46 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 struct symbol_module *symbolizer_open_module(struct symbolizer *symbolizer,
                                              const struct symbol_module_identity *identity);
 
+/* A process that ran code outside any file. */
+struct symbol_process_identity {
+    uint64_t pid;
+    const char *working_directory;
+    /* On CLOCK_REALTIME. They tell its files from those of another process with the same pid. */
+    uint64_t started_ns;
+    uint64_t ended_ns; /* 0 if it was not seen to end */
+};
+
+/* Names run-time addresses from the perf map and the jitdump file of a process. Never fails:
+ * an address that they do not cover comes out as [jit]+0xADDRESS. */
+struct symbol_module *symbolizer_open_jit(struct symbolizer *symbolizer,
+                                          const struct symbol_process_identity *identity);
+
+/* Names kernel addresses from /proc/kallsyms, if this is still the boot that was recorded. Never
+ * fails: otherwise there is a warning, and they come out as [kernel]+0xADDRESS. */
+struct symbol_module *symbolizer_open_kernel(struct symbolizer *symbolizer, const char *boot_id);
+
 /* Resolves ascending, distinct ELF addresses, from which the caller has already taken 1 where
- * they are return addresses. Call it once a module: it parses only what these addresses need. */
+ * they are return addresses. It parses only what these addresses need, and may be called again.
+ * JIT and kernel modules read their files on each call, so give them all addresses at once. */
 void symbol_module_resolve(struct symbol_module *module, const uint64_t *addresses, size_t count,
                            struct symbol_chain *chains);
+
+struct symbol_code_range {
+    uint64_t start; /* ELF address */
+    const uint8_t *bytes;
+    size_t size;
+};
+
+struct symbol_code {
+    uint16_t machine; /* ELF e_machine */
+    /* Ascending. A function with a cold part has several. */
+    const struct symbol_code_range *ranges;
+    size_t count;
+};
+
+/* The machine code of the real function that holds `address`. False if the module has no file
+ * with code, or nothing says where the function begins and ends. */
+bool symbol_module_function_code(struct symbol_module *module, uint64_t address,
+                                 struct symbol_code *code);
 
 #endif

@@ -1,0 +1,200 @@
+#include "tools/symbols/debug_names.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/symbols/names.h"
+
+/* Bounds on what corrupt references could make endless. */
+enum { MAX_REFERENCES = 16, MAX_NESTING = 64 };
+/* Newer than some dwarf.h. */
+enum { LANGUAGE_CXX_17 = 0x2a, LANGUAGE_CXX_20 = 0x2b };
+
+static Dwarf_Die follow(Dwarf_Die die, unsigned reference) {
+    Dwarf_Attribute attribute;
+    Dwarf_Die target;
+    for (int i = 0; i < MAX_REFERENCES; i++) {
+        if (dwarf_formref_die(dwarf_attr(&die, reference, &attribute), &target) == NULL)
+            break;
+        die = target;
+    }
+    return die;
+}
+
+void debug_names_note_symbol(struct debug_names *names, Dwarf_Die *subprogram, const char *symbol) {
+    Dwarf_Die origin = follow(*subprogram, DW_AT_abstract_origin);
+    size_t id = map_intern(&names->symbol_ids, (uintptr_t)origin.addr, 0, names->symbols.count);
+    if (id == names->symbols.count)
+        *ARRAY_APPEND(names->symbols) = symbol;
+    else if (strchr(symbol, '.') == NULL)
+        names->symbols.items[id] = symbol; /* The function itself has aliases; its clones do not. */
+}
+
+static const struct die_list *children_of(struct debug_names *names, Dwarf_Die *parent) {
+    size_t id =
+        map_intern(&names->child_list_ids, (uintptr_t)parent->addr, 0, names->child_lists.count);
+    if (id == names->child_lists.count) {
+        struct die_list *list = ARRAY_APPEND(names->child_lists);
+        Dwarf_Die child;
+        for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child))
+            *ARRAY_APPEND(list->dies) = child;
+    }
+    return &names->child_lists.items[id];
+}
+
+/* Entries have no link to their parent, but each lies after it and before the parent's sibling. */
+static bool find_parent(struct debug_names *names, Dwarf_Die *die, Dwarf_Die *parent) {
+    if (dwarf_diecu(die, parent, NULL, NULL) == NULL)
+        return false;
+    for (int depth = 0; depth < MAX_NESTING; depth++) {
+        const struct die_list *children = children_of(names, parent);
+        size_t low = 0;
+        for (size_t high = children->dies.count; low < high;) {
+            size_t middle = low + (high - low) / 2;
+            if (children->dies.items[middle].addr <= die->addr)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        if (low == 0 || children->dies.items[low - 1].addr == die->addr)
+            return low > 0;
+        *parent = children->dies.items[low - 1];
+    }
+    return false;
+}
+
+static bool is_type(int tag) {
+    return tag == DW_TAG_class_type || tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+}
+
+static bool is_call_operator(const char *name) {
+    return strncmp(name, "operator()", strlen("operator()")) == 0;
+}
+
+/* Puts the scopes around `die` before `name`, which it frees. */
+static char *qualify(struct debug_names *names, Dwarf_Die die, char *name, bool whole) {
+    for (int depth = 0; depth < MAX_NESTING; depth++) {
+        Dwarf_Die declaration = follow(follow(die, DW_AT_abstract_origin), DW_AT_specification);
+        if (!find_parent(names, &declaration, &die))
+            break;
+        int tag = dwarf_tag(&die);
+        if (tag == DW_TAG_lexical_block)
+            continue;
+        if (tag != DW_TAG_namespace && tag != DW_TAG_subprogram && !is_type(tag))
+            break;
+        Dwarf_Die named = follow(die, DW_AT_signature);
+        const char *scope = dwarf_diename(&named);
+        if (scope == NULL && tag == DW_TAG_namespace)
+            scope = "(anonymous namespace)";
+        else if (scope == NULL)
+            scope = is_call_operator(name) ? "{lambda}" : "{unnamed type}";
+        size_t length = whole ? strlen(scope) : name_length_without_arguments(scope);
+        char *longer = memory_format("%.*s::%s", (int)length, scope, name);
+        free(name);
+        name = longer;
+    }
+    return name;
+}
+
+static bool is_cxx(int language) {
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+           language == LANGUAGE_CXX_17 || language == LANGUAGE_CXX_20;
+}
+
+static bool ends_with(const char *text, const char *end) {
+    size_t text_size = strlen(text);
+    size_t end_size = strlen(end);
+    return text_size >= end_size && strcmp(text + text_size - end_size, end) == 0 &&
+           (text_size == end_size || text[text_size - end_size - 1] == ':');
+}
+
+/* gcc gives no linkage name to C++ functions that are local to a file. Their symbol has it, unless
+ * the linker folded them into another function or they were always inlined. */
+static void name_local_cxx(struct debug_names *names, Dwarf_Die *die, const char *name,
+                           const char *symbol, struct symbol_frame *frame) {
+    struct symbol_context *context = names->units->context;
+    char *base = memory_format("%.*s", (int)name_length_without_arguments(name), name);
+    if (symbol != NULL)
+        name_frame(context, symbol, frame);
+    if (symbol != NULL && ends_with(frame->name, base)) {
+        free(base);
+        return;
+    }
+    frame->name = context_keep(context, qualify(names, *die, base, false));
+    frame->full_name = context_keep(context, qualify(names, *die, memory_copy_string(name), true));
+    frame->linkage_name = frame->full_name;
+    frame->named = true;
+}
+
+static const char *linkage_name_of(Dwarf_Die *die) {
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+    if (name == NULL)
+        name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+    return name;
+}
+
+static void name_function(struct debug_names *names, Dwarf_Die *origin, int language,
+                          struct symbol_frame *frame) {
+    uint32_t symbol_id = map_find(&names->symbol_ids, (uintptr_t)origin->addr, 0);
+    const char *symbol = symbol_id != MAP_ABSENT ? names->symbols.items[symbol_id] : NULL;
+    const char *linkage_name = linkage_name_of(origin);
+    const char *name = dwarf_diename(origin);
+    if (name == NULL || name[0] == '\0' ||
+        (linkage_name != NULL && name_is_mangled(linkage_name))) {
+        name = linkage_name != NULL ? linkage_name : symbol;
+    } else if (is_cxx(language) && !name_is_mangled(name)) {
+        name_local_cxx(names, origin, name, symbol, frame);
+        return;
+    } else if (name[0] == '_' && symbol != NULL) {
+        /* A library defines __libc_malloc and exports it as malloc. Other names are kept, as an
+         * alias may be another function that happened to have the same code. */
+        name = symbol;
+    }
+    if (name != NULL && name[0] != '\0')
+        name_frame(names->units->context, name, frame);
+}
+
+static void locate_function(struct debug_names *names, Dwarf_Die *origin,
+                            struct symbol_frame *frame) {
+    Dwarf_Attribute attribute;
+    Dwarf_Die place = *origin;
+    if (dwarf_attr_integrate(origin, DW_AT_decl_line, &attribute) == NULL) {
+        /* A lambda has its position on its type only. */
+        Dwarf_Die declaration = follow(*origin, DW_AT_specification);
+        if (!is_call_operator(dwarf_diename(origin) != NULL ? dwarf_diename(origin) : "") ||
+            !find_parent(names, &declaration, &place))
+            return;
+    }
+    frame->definition_line =
+        debug_number(dwarf_attr_integrate(&place, DW_AT_decl_line, &attribute));
+    frame->definition_file = debug_units_source_of(
+        names->units, dwarf_attr_integrate(&place, DW_AT_decl_file, &attribute));
+}
+
+struct symbol_frame debug_names_describe(struct debug_names *names, Dwarf_Die *die, int language) {
+    Dwarf_Die origin = follow(*die, DW_AT_abstract_origin);
+    size_t id = map_intern(&names->function_ids, (uintptr_t)origin.addr, 0, names->functions.count);
+    if (id == names->functions.count) {
+        struct symbol_frame *frame = ARRAY_APPEND(names->functions);
+        /* LTO may put functions of several languages into one unit. */
+        Dwarf_Die root;
+        int own_language = dwarf_srclang(dwarf_diecu(&origin, &root, NULL, NULL));
+        name_function(names, &origin, own_language > 0 ? own_language : language, frame);
+        locate_function(names, &origin, frame);
+    }
+    return names->functions.items[id];
+}
+
+void debug_names_free(struct debug_names *names) {
+    for (size_t i = 0; i < names->child_lists.count; i++)
+        free(names->child_lists.items[i].dies.items);
+    free(names->child_lists.items);
+    map_free(&names->child_list_ids);
+    free(names->functions.items);
+    map_free(&names->function_ids);
+    free(names->symbols.items);
+    map_free(&names->symbol_ids);
+}

@@ -1,0 +1,32 @@
+/* Names the functions that DWARF describes, so that one function has one name wherever it was
+ * inlined or copied. For the debug_*.c files only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_SYMBOLS_DEBUG_NAMES_H
+#define XAGENT_TOOLS_SYMBOLS_DEBUG_NAMES_H
+
+#include "tools/symbols/debug_units.h"
+
+struct die_list {
+    ARRAY(Dwarf_Die) dies;
+};
+
+/* Starts as {units}. Functions are keyed by their origin: the entry that all copies refer to. */
+struct debug_names {
+    struct debug_units *units;
+    struct map symbol_ids;
+    ARRAY(const char *) symbols;
+    struct map function_ids;
+    ARRAY(struct symbol_frame) functions;
+    struct map child_list_ids;
+    ARRAY(struct die_list) child_lists;
+};
+
+/* Says that `symbol`, which must outlive `names`, is at the entry of this subprogram. */
+void debug_names_note_symbol(struct debug_names *names, Dwarf_Die *subprogram, const char *symbol);
+
+/* A frame with the names and the definition of a subprogram or an inlined call. `language` is that
+ * of the unit with the code. It is not `named` if nothing names it. */
+struct symbol_frame debug_names_describe(struct debug_names *names, Dwarf_Die *die, int language);
+
+void debug_names_free(struct debug_names *names);
+
+#endif

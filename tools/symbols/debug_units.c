@@ -1,0 +1,239 @@
+#include "tools/symbols/debug_units.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/symbols/locate.h"
+#include "tools/symbols/paths.h"
+
+enum { COMPRESSED_WITH_ZSTD = 2, FIRST_VERSION_WITH_FILE_0 = 5 };
+
+static const char *const UNUSED_SECTIONS[] = {"loc",   "loclists", "macro",    "macinfo",
+                                              "frame", "aranges",  "pubnames", "pubtypes"};
+
+static const char *path_of(const struct elf_file *file) {
+    return file->path != NULL ? file->path : "the vdso";
+}
+
+/* libdw inflates every debug section that it knows, unless it has no contents. */
+static void hide_unused_sections(const struct elf_file *file) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
+        if (!(header.sh_flags & SHF_COMPRESSED) || strncmp(name, ".debug_", strlen(".debug_")) != 0)
+            continue;
+        for (size_t i = 0; i < COUNT_OF(UNUSED_SECTIONS); i++) {
+            header.sh_type = SHT_NOBITS;
+            if (strcmp(name + strlen(".debug_"), UNUSED_SECTIONS[i]) == 0)
+                gelf_update_shdr(section, &header);
+        }
+    }
+}
+
+/* A section that is still compressed after dwarf_begin_elf is one that libelf could not inflate. */
+static bool has_unread_zstd(const struct elf_file *file) {
+    GElf_Shdr header;
+    GElf_Chdr compression;
+    const char *name;
+    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
+        bool needed = strcmp(name, ".debug_info") == 0 || strcmp(name, ".debug_line") == 0 ||
+                      strcmp(name, ".debug_str") == 0 || strcmp(name, ".debug_abbrev") == 0;
+        if (needed && gelf_getchdr(section, &compression) != NULL &&
+            compression.ch_type == COMPRESSED_WITH_ZSTD)
+            return true;
+    }
+    return false;
+}
+
+void debug_units_report_damage(struct debug_units *units) {
+    if (!units->warned_of_damage)
+        context_warn(units->context,
+                     "the debug data in %s is corrupt (%s), so lines and inlined functions are "
+                     "missing. Rebuild or reinstall it.",
+                     path_of(units->file), dwarf_errmsg(-1));
+    units->warned_of_damage = true;
+}
+
+static Dwarf *begin(struct debug_units *units, const struct elf_file *file) {
+    hide_unused_sections(file);
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+    if (has_unread_zstd(file)) {
+        context_warn(units->context,
+                     "the debug data in %s is compressed with zstd, which the installed libelf "
+                     "cannot read, so lines and inlined functions are missing. Use elfutils 0.189 "
+                     "or later, or objcopy --decompress-debug-sections.",
+                     path_of(file));
+        dwarf_end(dwarf);
+        return NULL;
+    }
+    if (dwarf == NULL)
+        debug_units_report_damage(units);
+    return dwarf;
+}
+
+/* Left to itself, libdw would open whatever the link names, and not check its build id. */
+static bool attach_shared_file(struct debug_units *units) {
+    struct symbol_module_identity link = {0};
+    const void *build_id = NULL;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(units->dwarf, &link.path, &build_id);
+    if (size <= 0)
+        return true;
+    link.build_id = build_id;
+    link.build_id_size = (size_t)size;
+    units->shared_file = locate_shared_debug_file(units->context, &link, units->file);
+    if (units->shared_file == NULL) {
+        context_warn(units->context,
+                     "%s keeps part of its debug data in %s, which was not found, so lines and "
+                     "inlined functions are missing. Give its folder with --debug-dir.",
+                     path_of(units->file), link.path);
+        return false;
+    }
+    units->shared_dwarf = begin(units, units->shared_file);
+    elf_file_release_descriptor(units->shared_file);
+    if (units->shared_dwarf != NULL)
+        dwarf_setalt(units->dwarf, units->shared_dwarf);
+    return units->shared_dwarf != NULL;
+}
+
+uint64_t debug_units_add_ranges(struct debug_units *units, Dwarf_Die *die,
+                                struct range_index *index, size_t value) {
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    uint64_t dropped_end = 0;
+    ptrdiff_t next = 0;
+    while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
+        const struct range_index *code = &units->file->code;
+        if (range_index_find(code, start) != NULL)
+            range_index_add(index, start, end, value);
+        else if (code->ranges.count > 0 && start < code->ranges.items[0].start && end > dropped_end)
+            dropped_end = end;
+    }
+    if (next < 0)
+        debug_units_report_damage(units);
+    return dropped_end;
+}
+
+/* Each unit is asked for its ranges, as .debug_aranges is often missing or incomplete. */
+static void index_units(struct debug_units *units) {
+    Dwarf_CU *unit = NULL;
+    Dwarf_Die root;
+    uint8_t type = 0;
+    int result;
+    while ((result = dwarf_get_units(units->dwarf, unit, &unit, NULL, &type, &root, NULL)) == 0) {
+        if (type == 0 || dwarf_tag(&root) == DW_TAG_invalid) {
+            debug_units_report_damage(units);
+        } else if (type == DW_UT_compile || type == DW_UT_skeleton) {
+            debug_units_add_ranges(units, &root, &units->by_address, units->roots.count);
+            *ARRAY_APPEND(units->roots) = root;
+        }
+    }
+    if (result < 0 || unit == NULL)
+        debug_units_report_damage(units);
+    range_index_finish(&units->by_address);
+}
+
+bool debug_units_open(struct debug_units *units, struct symbol_context *context,
+                      const struct elf_file *file) {
+    *units = (struct debug_units){.context = context, .file = file};
+    units->dwarf = begin(units, file);
+    if (units->dwarf == NULL || !attach_shared_file(units))
+        return false;
+    index_units(units);
+    return true;
+}
+
+void debug_units_close(struct debug_units *units) {
+    dwarf_end(units->dwarf);
+    dwarf_end(units->shared_dwarf);
+    elf_file_close(units->shared_file);
+    free(units->roots.items);
+    range_index_free(&units->by_address);
+    map_free(&units->source_ids);
+    free(units->sources.items);
+}
+
+static const char *string_of(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* Frees `path`. */
+static bool is_special_file(char *path) {
+    struct stat status;
+    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    free(path);
+    return special;
+}
+
+/* libdw opens .dwo files itself, at these places, and would wait for ever on a FIFO. */
+static bool could_block(const struct debug_units *units, Dwarf_Die *root, const char *name) {
+    if (name[0] == '/')
+        return is_special_file(memory_copy_string(name));
+    const char *built_in = string_of(root, DW_AT_comp_dir);
+    char *real_path = units->file->path != NULL ? realpath(units->file->path, NULL) : NULL;
+    char *home = path_directory(real_path != NULL ? real_path : "");
+    bool special = is_special_file(memory_format("%s/%s", home, name));
+    if (built_in != NULL && !special)
+        special = is_special_file(
+            memory_format("%s/%s/%s", built_in[0] == '/' ? "" : home, built_in, name));
+    free(home);
+    free(real_path);
+    return special;
+}
+
+Dwarf_Die debug_units_contents(struct debug_units *units, Dwarf_Die *root) {
+    const char *name = string_of(root, DW_AT_dwo_name);
+    if (name == NULL)
+        name = string_of(root, DW_AT_GNU_dwo_name);
+    if (name == NULL)
+        return *root;
+    Dwarf_Die split = {0};
+    if (!could_block(units, root, name))
+        dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    if (split.addr != NULL)
+        return split;
+    if (!units->warned_of_split)
+        context_warn(units->context,
+                     "%s keeps debug data in %s, which is missing or from another build, so "
+                     "inlined functions are missing. Put the .dwo files beside it or where they "
+                     "were built; a .dwp file needs elfutils 0.191 or later.",
+                     path_of(units->file), name);
+    units->warned_of_split = true;
+    return *root;
+}
+
+const char *debug_units_source(struct debug_units *units, Dwarf_Die *root, const char *name) {
+    if (name == NULL)
+        return NULL;
+    size_t id =
+        map_intern(&units->source_ids, (uintptr_t)root->cu, (uintptr_t)name, units->sources.count);
+    if (id == units->sources.count) {
+        char *path = path_of_source(string_of(root, DW_AT_comp_dir), name);
+        *ARRAY_APPEND(units->sources) = context_keep(units->context, path);
+    }
+    return units->sources.items[id];
+}
+
+uint32_t debug_number(Dwarf_Attribute *attribute) {
+    Dwarf_Word value = 0;
+    return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
+}
+
+const char *debug_units_source_of(struct debug_units *units, Dwarf_Attribute *attribute) {
+    Dwarf_Die root;
+    Dwarf_Half version = 0;
+    Dwarf_Files *files = NULL;
+    /* The number counts in the unit that holds the attribute, which after LTO or dwz is not the
+     * one that holds the code. */
+    if (attribute == NULL ||
+        dwarf_cu_die(attribute->cu, &root, &version, NULL, NULL, NULL, NULL, NULL) == NULL)
+        return NULL;
+    uint32_t number = debug_number(attribute);
+    if ((number == 0 && version < FIRST_VERSION_WITH_FILE_0) ||
+        dwarf_getsrcfiles(&root, &files, NULL) != 0)
+        return NULL;
+    return debug_units_source(units, &root, dwarf_filesrc(files, number, NULL, NULL));
+}

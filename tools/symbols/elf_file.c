@@ -1,0 +1,136 @@
+#include "tools/symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/symbols/paths.h"
+
+bool elf_file_next_section(const struct elf_file *file, Elf_Scn **section, GElf_Shdr *header,
+                           const char **name) {
+    size_t names = 0;
+    *section = elf_nextscn(file->elf, *section);
+    if (*section == NULL || gelf_getshdr(*section, header) == NULL ||
+        elf_getshdrstrndx(file->elf, &names) != 0)
+        return false;
+    *name = elf_strptr(file->elf, names, header->sh_name);
+    if (*name == NULL)
+        *name = "";
+    return true;
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header) {
+    const char *found;
+    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, header, &found);) {
+        if (header->sh_type != SHT_NOBITS && strcmp(found, name) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+/* Returns whether all sections lie within the file. */
+static bool index_code(struct elf_file *file, size_t file_size) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
+        if (header.sh_type != SHT_NOBITS &&
+            (header.sh_offset > file_size || header.sh_size > file_size - header.sh_offset))
+            return false;
+        if (header.sh_flags & SHF_EXECINSTR)
+            range_index_add(&file->code, header.sh_addr, header.sh_addr + header.sh_size, 0);
+    }
+    range_index_finish(&file->code);
+    return true;
+}
+
+/* Returns what is wrong with the file, or NULL. */
+static const char *read_headers(struct elf_file *file) {
+    size_t size = 0;
+    size_t sections = 0;
+    if (file->elf == NULL || gelf_getehdr(file->elf, &file->header) == NULL ||
+        elf_rawfile(file->elf, &size) == NULL)
+        return "it is not an ELF file";
+    /* libelf takes a section table that lies past the end for an empty one. */
+    if (elf_getshdrnum(file->elf, &sections) != 0 || (file->header.e_shoff != 0 && sections == 0) ||
+        !index_code(file, size))
+        return "it is truncated or corrupt";
+    return NULL;
+}
+
+static struct elf_file *keep_if_sound(struct elf_file *file, const char **problem) {
+    *problem = read_headers(file);
+    if (*problem == NULL)
+        return file;
+    elf_file_close(file);
+    return NULL;
+}
+
+struct elf_file *elf_file_open(const char *path, const char **problem) {
+    struct stat status;
+    int descriptor = path_open_regular(path, &status, problem);
+    if (descriptor < 0)
+        return NULL;
+    struct elf_file *file = memory_zeroed(1, sizeof *file);
+    file->path = memory_copy_string(path);
+    file->descriptor = descriptor;
+    file->status = status;
+    file->elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    return keep_if_sound(file, problem);
+}
+
+struct elf_file *elf_file_from_image(void *image, size_t size) {
+    struct elf_file *file = memory_zeroed(1, sizeof *file);
+    file->image = image;
+    file->descriptor = -1;
+    file->elf = elf_memory(image, size);
+    const char *problem;
+    return keep_if_sound(file, &problem);
+}
+
+void elf_file_release_descriptor(struct elf_file *file) {
+    if (file == NULL || file->descriptor < 0)
+        return;
+    if (file->elf != NULL)
+        elf_cntl(file->elf, ELF_C_FDDONE);
+    close(file->descriptor);
+    file->descriptor = -1;
+}
+
+void elf_file_close(struct elf_file *file) {
+    if (file == NULL)
+        return;
+    elf_file_release_descriptor(file);
+    elf_end(file->elf);
+    range_index_free(&file->code);
+    free(file->path);
+    free(file->image);
+    free(file);
+}
+
+bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *build_id, size_t size) {
+    const void *found = NULL;
+    return size > 0 && dwelf_elf_gnu_build_id(file->elf, &found) == (ssize_t)size &&
+           memcmp(found, build_id, size) == 0;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file) {
+    GElf_Shdr header;
+    return elf_file_section(file, ".debug_info", &header) != NULL ||
+           elf_file_section(file, ".zdebug_info", &header) != NULL;
+}
+
+const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *size) {
+    size_t file_size = 0;
+    const char *bytes = elf_rawfile(file->elf, &file_size);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment) != NULL; i++) {
+        uint64_t offset = address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && offset < segment.p_filesz &&
+            segment.p_offset <= file_size && segment.p_filesz <= file_size - segment.p_offset) {
+            *size = segment.p_filesz - offset;
+            return (const uint8_t *)bytes + segment.p_offset + offset;
+        }
+    }
+    return NULL;
+}

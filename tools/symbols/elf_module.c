@@ -1,0 +1,202 @@
+#include "tools/symbols/elf_module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/symbols/debug_info.h"
+#include "tools/symbols/locate.h"
+#include "tools/symbols/mini_debug.h"
+#include "tools/symbols/names.h"
+#include "tools/symbols/plt.h"
+
+struct elf_module {
+    struct symbol_context *context;
+    const char *name;
+    /* Each of these may be NULL. */
+    struct elf_file *binary;
+    struct elf_file *debug_file;
+    struct elf_file *mini_debug_file;
+    struct debug_info *debug_info;
+
+    struct symbol_table symbols;
+    struct unwind_table unwind;
+    struct plt plt;
+    /* Addresses come in order, so this saves most of the demangling. */
+    const struct elf_symbol *last_symbol;
+    struct symbol_frame last_frame;
+};
+
+static void warn_of_corrupt_symbols(struct elf_module *module, const struct elf_file *file) {
+    context_warn(module->context,
+                 "a symbol table in %s is corrupt, so names are missing. Rebuild or reinstall it.",
+                 file->path != NULL ? file->path : module->name);
+}
+
+static void add_symbols(struct elf_module *module, const struct elf_file *file, uint32_t type) {
+    if (file != NULL && !symbol_table_add(&module->symbols, file, type))
+        warn_of_corrupt_symbols(module, file);
+}
+
+static void load_symbols(struct elf_module *module) {
+    add_symbols(module, module->debug_file, SHT_SYMTAB);
+    if (module->symbols.symbols.count == 0)
+        add_symbols(module, module->binary, SHT_SYMTAB);
+    GElf_Shdr header;
+    Elf_Scn *packed = module->symbols.symbols.count == 0 && module->binary != NULL
+                          ? elf_file_section(module->binary, ".gnu_debugdata", &header)
+                          : NULL;
+    if (packed != NULL) {
+        module->mini_debug_file = mini_debug_open(packed);
+        if (module->mini_debug_file == NULL)
+            warn_of_corrupt_symbols(module, module->binary);
+        add_symbols(module, module->mini_debug_file, SHT_SYMTAB);
+    }
+    add_symbols(module, module->binary, SHT_DYNSYM);
+    symbol_table_finish(&module->symbols, module->binary ? module->binary : module->debug_file);
+}
+
+struct elf_module *elf_module_open(struct symbol_context *context,
+                                   const struct symbol_module_identity *identity) {
+    struct elf_module *module = memory_zeroed(1, sizeof *module);
+    const char *name = basename(identity->path);
+    module->context = context;
+    module->name = intern_string(&context->strings, name[0] != '\0' ? name : "[unknown]");
+    const char *problem = NULL;
+    module->binary = locate_binary(context, identity, &problem);
+    if (module->binary == NULL || !elf_file_has_dwarf(module->binary))
+        module->debug_file = locate_debug_file(context, identity, module->binary);
+    const struct elf_file *best = module->debug_file != NULL ? module->debug_file : module->binary;
+    if (best == NULL) {
+        context_warn(context,
+                     "cannot use %s (%s), so its frames show as %s+0xOFFSET. Give the recorded "
+                     "build with --debug-dir or --sysroot, or record again, with --pack to keep "
+                     "the names.",
+                     identity->path, problem, module->name);
+        return module;
+    }
+    module->unwind.binary = module->binary;
+    load_symbols(module);
+    if (module->binary != NULL)
+        plt_load(&module->plt, module->binary);
+    if (elf_file_has_dwarf(best))
+        module->debug_info = debug_info_open(context, best, &module->symbols, &module->unwind);
+    elf_file_release_descriptor(module->binary);
+    elf_file_release_descriptor(module->debug_file);
+    return module;
+}
+
+void elf_module_close(struct elf_module *module) {
+    debug_info_close(module->debug_info);
+    plt_free(&module->plt);
+    unwind_table_free(&module->unwind);
+    symbol_table_free(&module->symbols);
+    elf_file_close(module->mini_debug_file);
+    elf_file_close(module->debug_file);
+    elf_file_close(module->binary);
+    free(module);
+}
+
+static struct symbol_frame stub_frame(struct elf_module *module, const struct range *stub) {
+    struct symbol_context *context = module->context;
+    const struct plt_target *target = &module->plt.targets.items[stub->value];
+    const char *name = target->symbol;
+    if (name == NULL) {
+        const struct elf_symbol *resolver =
+            symbol_table_find(&module->symbols, &module->unwind, target->resolver);
+        name = resolver != NULL ? resolver->name : "";
+    }
+    struct symbol_frame frame = context_unnamed_frame(context, module->name, stub->start);
+    if (name[0] != '\0') {
+        name_frame(context, name, &frame);
+        frame.name = context_keep(context, memory_format("%s@plt", frame.name));
+        frame.full_name = context_keep(context, memory_format("%s@plt", frame.full_name));
+        frame.linkage_name = context_keep(context, memory_format("%s@plt", frame.linkage_name));
+    }
+    frame.start = stub->start;
+    return frame;
+}
+
+static struct symbol_frame symbol_frame(struct elf_module *module,
+                                        const struct elf_symbol *symbol) {
+    if (symbol != module->last_symbol) {
+        const struct elf_symbol *entry = symbol_table_entry(&module->symbols, symbol);
+        module->last_symbol = symbol;
+        module->last_frame = (struct symbol_frame){
+            .definition_file = intern_string(&module->context->strings,
+                                             symbol_table_distinction(&module->symbols, entry)),
+            .start = entry->start,
+        };
+        name_frame(module->context, entry->name, &module->last_frame);
+    }
+    return module->last_frame;
+}
+
+static struct symbol_frame frame_without_dwarf(struct elf_module *module, uint64_t address) {
+    const struct range *stub = range_index_find(&module->plt.stubs, address);
+    if (stub != NULL)
+        return stub_frame(module, stub);
+    const struct elf_symbol *symbol = symbol_table_find(&module->symbols, &module->unwind, address);
+    if (symbol != NULL)
+        return symbol_frame(module, symbol);
+    const struct range *entry = unwind_table_find(&module->unwind, address);
+    struct symbol_frame frame =
+        context_unnamed_frame(module->context, module->name, entry ? entry->start : address);
+    frame.start = entry != NULL ? entry->start : 0;
+    return frame;
+}
+
+struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t address) {
+    struct symbol_frame frames[MAX_INLINE_DEPTH];
+    size_t count = 1;
+    frames[0] = (struct symbol_frame){0};
+    if (module->debug_info != NULL)
+        count = debug_info_resolve(module->debug_info, address, frames);
+    struct symbol_frame *real = &frames[count - 1];
+    if (!real->named) {
+        struct symbol_frame position = *real;
+        *real = frame_without_dwarf(module, address);
+        real->file = position.file;
+        real->line = position.line;
+    }
+    return context_chain(module->context, frames, count);
+}
+
+static void find_function_ranges(struct elf_module *module, uint64_t address,
+                                 struct range_index *ranges) {
+    if (module->debug_info != NULL)
+        debug_info_function_ranges(module->debug_info, address, ranges);
+    const struct range *extent = range_index_find(&module->plt.stubs, address);
+    const struct elf_symbol *symbol = symbol_table_find(&module->symbols, &module->unwind, address);
+    if (ranges->ranges.count == 0 && extent == NULL && symbol != NULL)
+        symbol_table_function_ranges(&module->symbols, symbol, ranges);
+    if (ranges->ranges.count > 0)
+        return;
+    if (extent == NULL)
+        extent = unwind_table_find(&module->unwind, address);
+    if (extent == NULL && symbol != NULL)
+        extent = range_index_find(&module->symbols.gaps, address);
+    if (extent != NULL)
+        range_index_add(ranges, extent->start, extent->end, 0);
+}
+
+bool elf_module_function_code(struct elf_module *module, uint64_t address,
+                              struct symbol_code *code) {
+    if (module->binary == NULL)
+        return false;
+    struct range_index extents = {0};
+    find_function_ranges(module, address, &extents);
+    range_index_finish(&extents);
+    struct symbol_code_range *ranges =
+        arena_allocate(&module->context->arena, extents.ranges.count, sizeof *ranges);
+    *code = (struct symbol_code){.machine = module->binary->header.e_machine, .ranges = ranges};
+    for (size_t i = 0; i < extents.ranges.count; i++) {
+        const struct range *extent = &extents.ranges.items[i];
+        size_t size = extent->end - extent->start;
+        size_t available = 0;
+        const uint8_t *bytes = elf_file_bytes_at(module->binary, extent->start, &available);
+        if (bytes != NULL && size <= available)
+            ranges[code->count++] = (struct symbol_code_range){extent->start, bytes, size};
+    }
+    range_index_free(&extents);
+    return code->count > 0;
+}

@@ -1,0 +1,17 @@
+/* A module that is an ELF file: joins what its DWARF, symbols, stubs and unwind table say.
+ * symbols.h has the contracts. Not signal-safe. */
+#ifndef XAGENT_TOOLS_SYMBOLS_ELF_MODULE_H
+#define XAGENT_TOOLS_SYMBOLS_ELF_MODULE_H
+
+#include "tools/symbols/context.h"
+
+struct elf_module;
+
+struct elf_module *elf_module_open(struct symbol_context *context,
+                                   const struct symbol_module_identity *identity);
+struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t address);
+bool elf_module_function_code(struct elf_module *module, uint64_t address,
+                              struct symbol_code *code);
+void elf_module_close(struct elf_module *module);
+
+#endif

@@ -1,0 +1,221 @@
+#include "tools/symbols/symbol_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/symbols/names.h"
+
+static bool is_function(const struct elf_file *file, const GElf_Sym *symbol, const char *name) {
+    int type = GELF_ST_TYPE(symbol->st_info);
+    /* Assembly often has untyped functions, but its untyped local symbols are mere labels. */
+    bool untyped_function =
+        type == STT_NOTYPE && (symbol->st_size > 0 || GELF_ST_BIND(symbol->st_info) != STB_LOCAL);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC || untyped_function) && name[0] != '\0' &&
+           symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
+           range_index_find(&file->code, symbol->st_value) != NULL;
+}
+
+static bool add_section(struct symbol_table *table, const struct elf_file *file, Elf_Scn *section,
+                        const GElf_Shdr *header) {
+    Elf_Data *data = elf_getdata(section, NULL);
+    const char *source = NULL;
+    bool sound = data != NULL;
+    bool has_statics = false;
+    GElf_Sym symbol;
+    for (int i = 1; gelf_getsym(data, i, &symbol) != NULL; i++) {
+        const char *name = elf_strptr(file->elf, header->sh_link, symbol.st_name);
+        sound = sound && name != NULL;
+        if (name != NULL && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+            source = name[0] != '\0' ? name : NULL;
+        if (name == NULL || !is_function(file, &symbol, name))
+            continue;
+        uint8_t binding = GELF_ST_BIND(symbol.st_info);
+        bool is_static = binding == STB_LOCAL &&
+                         GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT && source != NULL;
+        has_statics = has_statics || is_static;
+        *ARRAY_APPEND(table->symbols) = (struct elf_symbol){
+            .name = name,
+            .source = is_static ? source : NULL,
+            .start = symbol.st_value,
+            .size = symbol.st_size,
+            .binding = binding,
+            .may_extend = has_statics && !is_static && GELF_ST_TYPE(symbol.st_info) == STT_FUNC,
+        };
+    }
+    return sound;
+}
+
+bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type) {
+    GElf_Shdr header;
+    const char *name;
+    size_t earlier = table->symbols.count;
+    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
+        if (header.sh_type == type && !add_section(table, file, section, &header)) {
+            table->symbols.count = earlier;
+            return false;
+        }
+    }
+    return true;
+}
+
+static int order(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}
+
+/* The vdso's plain aliases would look like the libc functions that call them. */
+static size_t obscurity(const char *name) {
+    if (strncmp(name, "__vdso_", strlen("__vdso_")) == 0)
+        return 0;
+    return 1 + strspn(name, "_");
+}
+
+static int binding_rank(uint8_t binding) {
+    return binding == STB_LOCAL ? 2 : binding == STB_WEAK;
+}
+
+/* Among aliases, the name that a programmer would call comes first. */
+static int compare_symbols(const void *left, const void *right) {
+    const struct elf_symbol *a = left;
+    const struct elf_symbol *b = right;
+    int result = order(a->start, b->start);
+    if (result == 0)
+        result = order(a->size == 0, b->size == 0);
+    if (result == 0)
+        result = order(obscurity(a->name), obscurity(b->name));
+    if (result == 0)
+        result = binding_rank(a->binding) - binding_rank(b->binding);
+    if (result == 0)
+        result = order(name_plain_length(a->name), name_plain_length(b->name));
+    return result != 0 ? result : strcmp(a->name, b->name);
+}
+
+static void drop_aliases(struct symbol_table *table) {
+    struct elf_symbol *symbols = table->symbols.items;
+    size_t kept = 0;
+    if (table->symbols.count > 1)
+        qsort(symbols, table->symbols.count, sizeof *symbols, compare_symbols);
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        if (kept == 0 || symbols[kept - 1].start != symbols[i].start)
+            symbols[kept++] = symbols[i];
+    }
+    table->symbols.count = kept;
+}
+
+void symbol_table_finish(struct symbol_table *table, const struct elf_file *file) {
+    drop_aliases(table);
+    const struct elf_symbol *symbols = table->symbols.items;
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        uint64_t start = symbols[i].start;
+        const struct range *section = range_index_find(&file->code, start);
+        if (section == NULL)
+            continue;
+        uint64_t end = section->end;
+        if (symbols[i].size == 0 && i + 1 < table->symbols.count && symbols[i + 1].start < end)
+            end = symbols[i + 1].start;
+        if (symbols[i].size > 0)
+            range_index_add(&table->extents, start, start + symbols[i].size, i);
+        else
+            range_index_add(&table->gaps, start, end, i);
+    }
+    range_index_finish(&table->extents);
+    range_index_finish(&table->gaps);
+}
+
+const struct elf_symbol *symbol_table_find(const struct symbol_table *table,
+                                           struct unwind_table *unwind, uint64_t address) {
+    const struct range *extent = range_index_find(&table->extents, address);
+    if (extent != NULL)
+        return &table->symbols.items[extent->value];
+    const struct range *gap = range_index_find(&table->gaps, address);
+    if (gap == NULL)
+        return NULL;
+    const struct elf_symbol *symbol = &table->symbols.items[gap->value];
+    const struct range *entry = unwind_table_find(unwind, address);
+    bool belongs = entry != NULL ? entry->start == symbol->start : symbol->may_extend;
+    return belongs ? symbol : NULL;
+}
+
+static uint64_t hash_name(const char *name, size_t length) {
+    uint64_t hash = length;
+    for (size_t i = 0; i < length; i += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, name + i, length - i < sizeof word ? length - i : sizeof word);
+        hash = map_hash(hash, word);
+    }
+    return hash;
+}
+
+static void link_namesakes(struct symbol_table *table) {
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        struct elf_symbol *symbols = table->symbols.items;
+        size_t length = name_plain_length(symbols[i].name);
+        uint32_t first =
+            map_intern(&table->first_by_name, hash_name(symbols[i].name, length), length, i);
+        symbols[i].next_namesake = symbols[first].next_namesake;
+        symbols[first].next_namesake = (uint32_t)i;
+    }
+}
+
+/* Goes round the ring of symbols with one plain name, and gives NULL when it is back at `first`. */
+static const struct elf_symbol *next_namesake(struct symbol_table *table,
+                                              const struct elf_symbol *first,
+                                              const struct elf_symbol *current) {
+    if (table->first_by_name.count == 0)
+        link_namesakes(table);
+    const struct elf_symbol *next = &table->symbols.items[current->next_namesake];
+    return next != first ? next : NULL;
+}
+
+/* The function named by the first `length` characters of `part`: the static one of the same source
+ * file, or else a global one. `part` itself if there is none. */
+static const struct elf_symbol *find_whole(struct symbol_table *table,
+                                           const struct elf_symbol *part, size_t length) {
+    const struct elf_symbol *best = part;
+    if (part->name[length] != '.')
+        return part;
+    for (const struct elf_symbol *other = part; (other = next_namesake(table, part, other));) {
+        if (strcspn(other->name, "@") != length || memcmp(other->name, part->name, length) != 0)
+            continue;
+        if (other->source == part->source)
+            return other;
+        if (other->source == NULL)
+            best = other;
+    }
+    return best;
+}
+
+const struct elf_symbol *symbol_table_entry(struct symbol_table *table,
+                                            const struct elf_symbol *symbol) {
+    const char *cold = strstr(symbol->name + name_plain_length(symbol->name), ".cold");
+    return cold != NULL ? find_whole(table, symbol, (size_t)(cold - symbol->name)) : symbol;
+}
+
+static const char *source_of(struct symbol_table *table, const struct elf_symbol *symbol) {
+    return find_whole(table, symbol, name_plain_length(symbol->name))->source;
+}
+
+const char *symbol_table_distinction(struct symbol_table *table, const struct elf_symbol *symbol) {
+    const char *source = symbol->source != NULL ? source_of(table, symbol) : NULL;
+    const struct elf_symbol *other = symbol;
+    while (source != NULL && (other = next_namesake(table, symbol, other)) != NULL) {
+        if (source_of(table, other) != source)
+            return source;
+    }
+    return NULL;
+}
+
+void symbol_table_function_ranges(struct symbol_table *table, const struct elf_symbol *symbol,
+                                  struct range_index *ranges) {
+    const struct elf_symbol *entry = symbol_table_entry(table, symbol);
+    for (const struct elf_symbol *part = entry; part; part = next_namesake(table, entry, part)) {
+        if (symbol_table_entry(table, part) == entry)
+            range_index_add(ranges, part->start, part->start + part->size, 0);
+    }
+}
+
+void symbol_table_free(struct symbol_table *table) {
+    free(table->symbols.items);
+    range_index_free(&table->extents);
+    range_index_free(&table->gaps);
+    map_free(&table->first_by_name);
+}

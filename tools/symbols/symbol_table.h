@@ -1,0 +1,48 @@
+/* The functions in a module's ELF symbol tables. A table starts as {0}: add the files, finish it,
+ * then search. Names point into the files, which must stay open. Not signal-safe. */
+#ifndef XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
+#define XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
+
+#include "tools/base/map.h"
+#include "tools/symbols/elf_file.h"
+#include "tools/symbols/unwind_table.h"
+
+struct elf_symbol {
+    const char *name;
+    const char *source; /* the file of a static function, without its folder; else NULL */
+    uint64_t start;
+    uint64_t size;
+    uint32_t next_namesake; /* symbols with one plain name form a ring */
+    uint8_t binding;
+    bool may_extend; /* it has no size, but the table is complete enough to reach to the next */
+};
+
+struct symbol_table {
+    /* Once finished: ascending, and of the aliases of an address only the best. */
+    ARRAY(struct elf_symbol) symbols;
+    struct range_index extents;
+    struct range_index gaps;  /* from each symbol without a size to the next symbol */
+    struct map first_by_name; /* built on first use */
+};
+
+/* Adds the sections of `type`: SHT_SYMTAB or SHT_DYNSYM. False if one of them is corrupt. */
+bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t type);
+void symbol_table_finish(struct symbol_table *table, const struct elf_file *file);
+
+/* The symbol whose extent holds `address`: never merely the nearest. NULL if there is none.
+ * `unwind` gives an extent to symbols that state none. */
+const struct elf_symbol *symbol_table_find(const struct symbol_table *table,
+                                           struct unwind_table *unwind, uint64_t address);
+
+/* For a cold part, the function that it was split from; else `symbol` itself. */
+const struct elf_symbol *symbol_table_entry(struct symbol_table *table,
+                                            const struct elf_symbol *symbol);
+/* The source file of a function whose name alone does not tell it from another; else NULL. */
+const char *symbol_table_distinction(struct symbol_table *table, const struct elf_symbol *symbol);
+/* Adds the extents of the function that `symbol` is a part of. */
+void symbol_table_function_ranges(struct symbol_table *table, const struct elf_symbol *symbol,
+                                  struct range_index *ranges);
+
+void symbol_table_free(struct symbol_table *table);
+
+#endif
