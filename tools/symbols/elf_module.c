@@ -119,14 +119,9 @@ static struct symbol_frame stub_frame(struct elf_module *module, const struct ra
 static struct symbol_frame symbol_frame(struct elf_module *module,
                                         const struct elf_symbol *symbol) {
     if (symbol != module->last_symbol) {
-        const struct elf_symbol *entry = symbol_table_entry(&module->symbols, symbol);
         module->last_symbol = symbol;
-        module->last_frame = (struct symbol_frame){
-            .definition_file = intern_string(&module->context->strings,
-                                             symbol_table_distinction(&module->symbols, entry)),
-            .start = entry->start,
-        };
-        name_frame(module->context, entry->name, &module->last_frame);
+        module->last_frame.start = symbol_table_original(&module->symbols, symbol)->start;
+        name_frame(module->context, symbol->name, &module->last_frame);
     }
     return module->last_frame;
 }

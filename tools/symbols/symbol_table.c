@@ -166,13 +166,11 @@ static const struct elf_symbol *next_namesake(struct symbol_table *table,
     return next != first ? next : NULL;
 }
 
-/* The function named by the first `length` characters of `part`: the static one of the same source
- * file, or else a global one. `part` itself if there is none. */
+/* Of the symbols that `part` may have been made from, named by its first `length` characters: the
+ * static one of the same source file, or else a global one. NULL if there is none. */
 static const struct elf_symbol *find_whole(struct symbol_table *table,
                                            const struct elf_symbol *part, size_t length) {
-    const struct elf_symbol *best = part;
-    if (part->name[length] != '.')
-        return part;
+    const struct elf_symbol *best = NULL;
     for (const struct elf_symbol *other = part; (other = next_namesake(table, part, other));) {
         if (strcspn(other->name, "@") != length || memcmp(other->name, part->name, length) != 0)
             continue;
@@ -184,31 +182,39 @@ static const struct elf_symbol *find_whole(struct symbol_table *table,
     return best;
 }
 
-const struct elf_symbol *symbol_table_entry(struct symbol_table *table,
-                                            const struct elf_symbol *symbol) {
+/* For a cold part, the code that it was split from; else `symbol` itself. */
+static const struct elf_symbol *hot_part(struct symbol_table *table,
+                                         const struct elf_symbol *symbol) {
     const char *cold = strstr(symbol->name + name_plain_length(symbol->name), ".cold");
-    return cold != NULL ? find_whole(table, symbol, (size_t)(cold - symbol->name)) : symbol;
+    const struct elf_symbol *whole =
+        cold != NULL ? find_whole(table, symbol, (size_t)(cold - symbol->name)) : NULL;
+    return whole != NULL ? whole : symbol;
 }
 
-static const char *source_of(struct symbol_table *table, const struct elf_symbol *symbol) {
-    return find_whole(table, symbol, name_plain_length(symbol->name))->source;
-}
-
-const char *symbol_table_distinction(struct symbol_table *table, const struct elf_symbol *symbol) {
-    const char *source = symbol->source != NULL ? source_of(table, symbol) : NULL;
-    const struct elf_symbol *other = symbol;
-    while (source != NULL && (other = next_namesake(table, symbol, other)) != NULL) {
-        if (source_of(table, other) != source)
-            return source;
+const struct elf_symbol *symbol_table_original(struct symbol_table *table,
+                                               const struct elf_symbol *symbol) {
+    symbol = hot_part(table, symbol);
+    size_t length = name_plain_length(symbol->name);
+    /* LTO numbers static functions of one name to keep them apart: those are no clones. */
+    if (symbol->name[length] != '.' || strstr(symbol->name, ".lto_priv") != NULL ||
+        strstr(symbol->name, ".llvm") != NULL)
+        return symbol;
+    const struct elf_symbol *original = find_whole(table, symbol, length);
+    if (original != NULL)
+        return original;
+    original = symbol;
+    for (const struct elf_symbol *other = symbol; (other = next_namesake(table, symbol, other));) {
+        if (other->source == symbol->source && other < original && hot_part(table, other) == other)
+            original = other;
     }
-    return NULL;
+    return original;
 }
 
 void symbol_table_function_ranges(struct symbol_table *table, const struct elf_symbol *symbol,
                                   struct range_index *ranges) {
-    const struct elf_symbol *entry = symbol_table_entry(table, symbol);
+    const struct elf_symbol *entry = hot_part(table, symbol);
     for (const struct elf_symbol *part = entry; part; part = next_namesake(table, entry, part)) {
-        if (symbol_table_entry(table, part) == entry)
+        if (hot_part(table, part) == entry)
             range_index_add(ranges, part->start, part->start + part->size, 0);
     }
 }

@@ -34,12 +34,10 @@ void symbol_table_finish(struct symbol_table *table, const struct elf_file *file
 const struct elf_symbol *symbol_table_find(const struct symbol_table *table,
                                            struct unwind_table *unwind, uint64_t address);
 
-/* For a cold part, the function that it was split from; else `symbol` itself. */
-const struct elf_symbol *symbol_table_entry(struct symbol_table *table,
-                                            const struct elf_symbol *symbol);
-/* The source file of a function whose name alone does not tell it from another; else NULL. */
-const char *symbol_table_distinction(struct symbol_table *table, const struct elf_symbol *symbol);
-/* Adds the extents of the function that `symbol` is a part of. */
+/* The one symbol that stands for a function, its cold parts and its clones. */
+const struct elf_symbol *symbol_table_original(struct symbol_table *table,
+                                               const struct elf_symbol *symbol);
+/* Adds the extents of the hot and cold parts that `symbol` is one of. */
 void symbol_table_function_ranges(struct symbol_table *table, const struct elf_symbol *symbol,
                                   struct range_index *ranges);
 
