@@ -4,7 +4,6 @@
 #define XAGENT_UNWIND_ARCH_H
 
 #include "unwind/memory.h"
-#include "unwind/rule.h"
 
 /* Registers go by their DWARF numbers. */
 #if defined(__x86_64__)
@@ -42,13 +41,9 @@ bool arch_step_signal(struct memory *memory, struct registers *registers);
 
 /* These read machine code, through read_memory. */
 bool arch_is_signal_trampoline(const struct unwind_space *space, uintptr_t pc, bool exact);
-bool arch_is_thread_entry(const struct unwind_space *space, uintptr_t return_address);
 /* `target` becomes the callee of a direct call, or 0 for an indirect one. */
 bool arch_follows_call(const struct unwind_space *space, uintptr_t return_address,
                        uintptr_t *target);
-/* Derives a rule for code without a table, by following it to its return. */
-bool arch_scan_code(const struct unwind_space *space, uintptr_t pc, bool exact,
-                    struct rule_parts *parts);
 
 /* The return address of a function that is about to run its first instruction. */
 uintptr_t arch_first_return_address(const struct registers *registers);

@@ -122,8 +122,9 @@ static bool read_fde(uintptr_t address, struct fde *fde) {
     return !record.failed;
 }
 
-size_t eh_frame_index(const struct unwind_module *module,
-                      const struct eh_frame_index_entry **entries) {
+/* Returns the number of entries: 0 if the module has no usable index. */
+static size_t open_index(const struct unwind_module *module,
+                         const struct eh_frame_index_entry **entries) {
     if (module->eh_frame_hdr == 0)
         return 0;
     struct cursor header = cursor_at(module->tables, module->eh_frame_hdr);
@@ -143,7 +144,7 @@ size_t eh_frame_index(const struct unwind_module *module,
 
 bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde) {
     const struct eh_frame_index_entry *entry = NULL;
-    size_t count = eh_frame_index(module, &entry);
+    size_t count = open_index(module, &entry);
     if (count == 0)
         return false;
     int64_t wanted = (int64_t)(address - module->eh_frame_hdr);
@@ -155,6 +156,7 @@ bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct
         entry += entry[half].function <= wanted ? half : 0;
         count -= half;
     }
+    fde->index_entry = entry;
     fde->tables = module->tables;
     return read_fde(module->eh_frame_hdr + (uintptr_t)(intptr_t)entry->fde, fde) &&
            address >= fde->start && address < fde->end;

@@ -5,7 +5,14 @@
 
 #include "unwind/cursor.h"
 
+/* Both members are relative to the start of .eh_frame_hdr. */
+struct eh_frame_index_entry {
+    int32_t function;
+    int32_t fde;
+};
+
 struct fde {
+    const struct eh_frame_index_entry *index_entry;
     uintptr_t start; /* the code that it covers, at run time */
     uintptr_t end;
     struct unwind_range tables;
@@ -16,16 +23,6 @@ struct fde {
     uint64_t return_column;
     bool is_signal_frame;
 };
-
-/* Both members are relative to the start of .eh_frame_hdr. */
-struct eh_frame_index_entry {
-    int32_t function;
-    int32_t fde;
-};
-
-/* Returns the number of entries: 0 if the module has no usable index. */
-size_t eh_frame_index(const struct unwind_module *module,
-                      const struct eh_frame_index_entry **entries);
 
 /* False if no entry covers the address, or the entry is malformed. */
 bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde);

@@ -65,9 +65,18 @@ static bool start(void *handle) {
     return true;
 }
 
+static bool has_other_threads(void) {
+    const char *is_single_threaded = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
+    return is_single_threaded != NULL && !*is_single_threaded;
+}
+
 const char *library_load(const char *folder) {
     if (unwind_library.address_space != NULL)
         return NULL;
+    /* They would feel the moment without descriptors. */
+    if (has_other_threads())
+        return "libunwind was left out, as threads were already running, so stacks end at frames "
+               "with unusual unwind rules.";
     void *handle = open_library(folder);
     bool started = handle != NULL && start(handle);
     /* The host must find no error of ours. */

@@ -1,5 +1,5 @@
-#include "unwind/eh_frame.h"
 #include "unwind/library.h"
+#include "unwind/row.h"
 #include "unwind/step.h"
 
 #include <stdatomic.h>
@@ -37,6 +37,7 @@ struct request {
     struct memory *memory;
     const struct unwind_module *module;
     const struct registers *registers;
+    struct fde fde;
     unsigned table_reads;
     unsigned other_reads;
     enum step_result failure;
@@ -46,16 +47,14 @@ struct library unwind_library;
 
 static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *procedure,
                           int need_unwind_info, void *argument) {
-    const struct unwind_module *module = ((struct request *)argument)->module;
-    const struct eh_frame_index_entry *entries = NULL;
-    size_t count = eh_frame_index(module, &entries);
+    const struct request *request = argument;
     unw_dyn_info_t table = {
         .start_ip = pc,
         .end_ip = pc + 1,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti.segbase = module->eh_frame_hdr,
-        .u.rti.table_data = (unw_word_t)entries,
-        .u.rti.table_len = count * sizeof *entries / sizeof(unw_word_t),
+        .u.rti.segbase = request->module->eh_frame_hdr,
+        .u.rti.table_data = (unw_word_t)request->fde.index_entry,
+        .u.rti.table_len = sizeof *request->fde.index_entry / sizeof(unw_word_t),
     };
     int status =
         unwind_library.search_table(space, pc, &table, procedure, need_unwind_info, argument);
@@ -102,8 +101,8 @@ static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word
         return -UNW_EBADREG;
     }
     /* It takes its first frame to be exact. */
-    if (number == UNW_REG_IP && !request->registers->exact)
-        (*value)--;
+    if (number == UNW_REG_IP)
+        *value = step_table_address(request->registers);
     return 0;
 }
 
@@ -132,16 +131,27 @@ static enum step_result take_step(struct request *request, struct registers *cal
     return STEP_DONE;
 }
 
+/* libunwind trusts its tables: it indexes arrays by the register numbers in them. */
+static bool find_sound_entry(struct request *request) {
+    uintptr_t address = step_table_address(request->registers);
+    struct row row;
+    if (!eh_frame_find(request->module, address, &request->fde) ||
+        request->fde.return_column != ARCH_RETURN || !row_find(&request->fde, address, &row))
+        return false;
+    for (size_t i = 0; i < ARCH_REGISTERS; i++)
+        if (row.saved[i].kind == LOCATION_IN_REGISTER &&
+            (uint32_t)row.saved[i].value >= ARCH_REGISTERS)
+            return false;
+    return true;
+}
+
 enum step_result step_by_libunwind(struct memory *memory, const struct unwind_module *module,
                                    struct registers *registers) {
-    struct fde fde;
-    if (unwind_library.address_space == NULL || atomic_load(&is_unusable) ||
-        atomic_load(&forks_under_way) != 0 ||
-        !eh_frame_find(module, registers->exact ? registers->pc : registers->pc - 1, &fde) ||
-        fde.return_column != ARCH_RETURN)
-        return STEP_UNSUPPORTED;
     struct request request = {memory, module, registers, .failure = STEP_UNSUPPORTED};
-    struct registers caller = {.exact = fde.is_signal_frame};
+    if (unwind_library.address_space == NULL || atomic_load(&is_unusable) ||
+        atomic_load(&forks_under_way) != 0 || !find_sound_entry(&request))
+        return STEP_UNSUPPORTED;
+    struct registers caller = {.exact = request.fde.is_signal_frame};
     enum step_result result = STEP_UNSUPPORTED;
     atomic_fetch_add(&threads_inside, 1);
     if (atomic_load(&forks_under_way) == 0)

@@ -32,7 +32,7 @@ enum {
     CFA_OPERAND_MASK = 0x3f,
 };
 
-enum { MOST_REMEMBERED = 4 };
+enum { MOST_REMEMBERED = 8 };
 
 struct interpreter {
     const struct fde *fde;

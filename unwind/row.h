@@ -31,7 +31,7 @@ struct row {
     struct location saved[ARCH_REGISTERS];
 };
 
-/* False if the instructions are malformed, or use something that is left to libunwind. */
+/* False if the instructions are malformed or unknown. */
 bool row_find(const struct fde *fde, uintptr_t address, struct row *row);
 
 struct cursor row_expression(const struct fde *fde, int32_t reference);

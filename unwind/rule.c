@@ -1,14 +1,11 @@
 #include "unwind/rule.h"
 
 #include "unwind/row.h"
+#include "unwind/scan.h"
 #include "unwind/setup.h"
 
 /* The entry points that have no table make their last call within this many bytes. */
 enum { ENTRY_CODE_SIZE = 64 };
-
-static unwind_rule rule_of_kind(enum rule_kind kind) {
-    return (unwind_rule)kind << RULE_KIND_SHIFT;
-}
 
 static bool fits(int64_t bytes, int64_t most_words) {
     return bytes >= 0 && bytes % WORD_SIZE == 0 && bytes / WORD_SIZE <= most_words;
@@ -57,14 +54,26 @@ static bool is_in_entry(const struct unwind_module *module, uintptr_t entry, uin
     return pc - entry < ENTRY_CODE_SIZE && !eh_frame_find(module, entry, &fde);
 }
 
+/* musl has no tables, and its entries never return, so no scan can get past them. The caller of
+ * main lies just before __libc_start_main, and that of a start routine goes on to pthread_exit. */
+static bool is_musl_entry(const struct unwind_space *space, const struct unwind_module *module,
+                          uintptr_t return_address) {
+    if (!range_holds(module->code, unwind_known.musl_start_main))
+        return false;
+    uintptr_t callee = 0;
+    return unwind_known.musl_start_main - return_address < ENTRY_CODE_SIZE ||
+           (scan_calls_next(space, return_address, unwind_known.musl_thread_exit) &&
+            arch_follows_call(space, return_address, &callee) && callee == 0);
+}
+
 static unwind_rule rule_from_code(const struct unwind_space *space,
                                   const struct unwind_module *module, uintptr_t pc, bool exact) {
     if (is_in_entry(module, unwind_known.loader_entry, pc) ||
         is_in_entry(module, unwind_known.program_entry, pc) ||
-        (!exact && arch_is_thread_entry(space, pc)))
+        (!exact && is_musl_entry(space, module, pc)))
         return rule_of_kind(RULE_OUTERMOST);
     struct rule_parts parts;
-    if (arch_scan_code(space, pc, exact, &parts))
+    if (scan_code(space, pc, exact, &parts))
         return pack(&parts, RULE_NO_TABLE);
     return rule_of_kind(RULE_NO_TABLE);
 }

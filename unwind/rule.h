@@ -2,7 +2,7 @@
 #ifndef XAGENT_UNWIND_RULE_H
 #define XAGENT_UNWIND_RULE_H
 
-#include "unwind/unwind.h"
+#include "unwind/arch.h"
 
 enum rule_kind {
     RULE_SP,         /* the frame's base (the caller's sp) is at a fixed distance from sp */
@@ -30,19 +30,28 @@ struct rule_parts {
 /* The low 16 bits are the cache's. Distances are stored in words. */
 typedef uint64_t unwind_rule;
 enum {
-    RULE_FP_SLOT_SHIFT = 16,
-    RULE_RETURN_SLOT_SHIFT = 27,
-    RULE_SLOT_MAX = (1 << 11) - 1,
-    RULE_ARRIVAL_SHIFT = 38,
-    RULE_ARRIVAL_MAX = 3,
-    RULE_KIND_SHIFT = 40,
+    RULE_KIND_SHIFT = 16,
     RULE_KIND_MAX = 15,
+    RULE_FP_SLOT_SHIFT = 20,
+    RULE_RETURN_SLOT_SHIFT = 31,
+    RULE_SLOT_MAX = (1 << 11) - 1,
+    RULE_ARRIVAL_SHIFT = 42,
+    RULE_ARRIVAL_MAX = 3,
     RULE_BASE_SHIFT = 44,
     RULE_BASE_MAX = (1 << 20) - 1,
 };
 
+static inline unwind_rule rule_of_kind(enum rule_kind kind) {
+    return (unwind_rule)kind << RULE_KIND_SHIFT;
+}
+
 static inline enum rule_kind rule_kind(unwind_rule rule) {
     return (enum rule_kind)(rule >> RULE_KIND_SHIFT & RULE_KIND_MAX);
+}
+
+/* For the first four kinds. */
+static inline bool rule_counts_from_fp(unwind_rule rule) {
+    return (rule & (unwind_rule)RULE_FP << RULE_KIND_SHIFT) != 0;
 }
 
 static inline enum rule_arrival rule_arrival(unwind_rule rule) {
@@ -59,6 +68,12 @@ static inline uintptr_t rule_fp_slot(unwind_rule rule) {
 
 static inline uintptr_t rule_return_slot(unwind_rule rule) {
     return (rule >> RULE_RETURN_SLOT_SHIFT & RULE_SLOT_MAX) * sizeof(uintptr_t);
+}
+
+/* From a table, with the return address on the stack. */
+static inline bool rule_is_plain(unwind_rule rule) {
+    return (rule & (unwind_rule)(RULE_KIND_MAX - RULE_FP) << RULE_KIND_SHIFT) == 0 &&
+           (!ARCH_HAS_LINK_REGISTER || rule_return_slot(rule) != 0);
 }
 
 /* Works out the rule for an address in the module, from its table or else from its code. */

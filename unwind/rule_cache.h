@@ -12,18 +12,18 @@
 
 #include <stdatomic.h>
 
+#define UNLIKELY(condition) __builtin_expect((condition), false)
+
 enum { RULE_CACHE_BITS = 15, RULE_CACHE_SIZE = 1 << RULE_CACHE_BITS };
 
-/* The number of an entry. Entry 0 stays empty and stands for none. */
-typedef uint16_t rule_slot;
+/* An entry's place in words, which a load can scale for free. Slot 0 stays empty: it is none. */
+typedef size_t rule_slot;
 
-struct rule_entry {
-    _Atomic unwind_frame key;
-    _Atomic unwind_rule rule; /* the low 16 bits are the hint */
-};
+/* An entry is a frame, then its rule with the hint in the low 16 bits. */
+enum { ENTRY_KEY, ENTRY_RULE, ENTRY_WORDS };
 
 struct rule_cache {
-    _Alignas(64) struct rule_entry entries[RULE_CACHE_SIZE];
+    _Alignas(64) _Atomic uint64_t words[RULE_CACHE_SIZE * ENTRY_WORDS];
     _Atomic uint32_t buckets[RULE_CACHE_SIZE]; /* two slots each, the newer in the low half */
     _Atomic uint32_t added;
 };
@@ -31,7 +31,7 @@ struct rule_cache {
 extern struct rule_cache rule_cache __attribute__((visibility("hidden")));
 
 static inline rule_slot rule_hint(unwind_rule rule) {
-    return (rule_slot)rule;
+    return (uint16_t)rule;
 }
 
 static inline _Atomic uint32_t *rule_cache_bucket(unwind_frame key) {
@@ -40,26 +40,26 @@ static inline _Atomic uint32_t *rule_cache_bucket(unwind_frame key) {
 
 /* False if the entry has another key, or was being replaced. */
 static inline bool rule_cache_read(rule_slot slot, unwind_frame key, unwind_rule *rule) {
-    struct rule_entry *entry = &rule_cache.entries[slot];
-    if (atomic_load_explicit(&entry->key, memory_order_acquire) != key)
+    _Atomic uint64_t *entry = &rule_cache.words[slot];
+    if (UNLIKELY(atomic_load_explicit(&entry[ENTRY_KEY], memory_order_acquire) != key))
         return false;
-    *rule = atomic_load_explicit(&entry->rule, memory_order_acquire);
-    return atomic_load_explicit(&entry->key, memory_order_relaxed) == key;
+    *rule = atomic_load_explicit(&entry[ENTRY_RULE], memory_order_acquire);
+    return !UNLIKELY(atomic_load_explicit(&entry[ENTRY_KEY], memory_order_relaxed) != key);
 }
 
 /* Returns 0 on a miss. */
 static inline rule_slot rule_cache_find(unwind_frame key, unwind_rule *rule) {
     uint32_t pair = atomic_load_explicit(rule_cache_bucket(key), memory_order_relaxed);
-    if (rule_cache_read((rule_slot)pair, key, rule))
-        return (rule_slot)pair;
+    if (rule_cache_read((uint16_t)pair, key, rule))
+        return (uint16_t)pair;
     return rule_cache_read(pair >> 16, key, rule) ? pair >> 16 : 0;
 }
 
 /* Gives a hint to an entry whose rule has none. It is set once, so that threads do not fight over
  * cache lines. */
 static inline void rule_cache_link(rule_slot slot, unwind_rule rule, rule_slot caller) {
-    if (slot != 0 && rule_hint(rule) == 0)
-        atomic_compare_exchange_strong(&rule_cache.entries[slot].rule, &rule, rule | caller);
+    if (UNLIKELY(rule_hint(rule) == 0) && slot != 0)
+        atomic_compare_exchange_strong(&rule_cache.words[slot + ENTRY_RULE], &rule, rule | caller);
 }
 
 /* Replaces the oldest entry. Returns 0, and stores nothing, if another thread is writing there. */

@@ -5,8 +5,13 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
+
+#ifndef __GLIBC__
+void __libc_start_main(void);
+#endif
 
 static uintptr_t find_loader_entry(void) {
     uintptr_t base = getauxval(AT_BASE);
@@ -35,6 +40,10 @@ const char *unwind_init(const struct unwind_setup *setup) {
         .program_entry = getauxval(AT_ENTRY),
         .coroutine_entry = find_coroutine_entry(),
         .in_libc = (uintptr_t)getauxval,
+#ifndef __GLIBC__
+        .musl_start_main = (uintptr_t)__libc_start_main,
+        .musl_thread_exit = (uintptr_t)pthread_exit,
+#endif
     };
     const char *problem = setup->mode == UNWIND_FP ? NULL : library_load(setup->library_folder);
     errno = saved_errno;

@@ -11,6 +11,8 @@ struct unwind_known {
     uintptr_t program_entry;
     uintptr_t coroutine_entry;
     uintptr_t in_libc;
+    uintptr_t musl_start_main;
+    uintptr_t musl_thread_exit;
 };
 
 extern struct unwind_known unwind_known __attribute__((visibility("hidden")));

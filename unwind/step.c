@@ -8,8 +8,8 @@ enum { LARGEST_GUESSED_FRAME = 1 << 20 };
 enum step_result step_by_rule(struct memory *memory, unwind_rule rule,
                               struct registers *registers) {
     uintptr_t fp = registers->value[ARCH_FP];
-    bool from_fp = rule_kind(rule) == RULE_FP || rule_kind(rule) == RULE_SCANNED_FP;
-    uintptr_t base = (from_fp ? fp : registers->value[ARCH_SP]) + rule_base_offset(rule);
+    uintptr_t base =
+        (rule_counts_from_fp(rule) ? fp : registers->value[ARCH_SP]) + rule_base_offset(rule);
     uintptr_t pc = 0;
     if (rule_fp_slot(rule) != 0 && !memory_read(memory, base - rule_fp_slot(rule), &fp))
         return STEP_BAD_MEMORY;
@@ -121,7 +121,7 @@ static enum step_result recover_all(const struct row_step *step, struct register
 enum step_result step_by_row(struct memory *memory, const struct unwind_module *module,
                              struct registers *registers) {
     struct row_step step = {.memory = memory, .callee = registers};
-    uintptr_t address = registers->exact ? registers->pc : registers->pc - 1;
+    uintptr_t address = step_table_address(registers);
     if (!eh_frame_find(module, address, &step.fde))
         return STEP_NO_TABLE;
     if (!row_find(&step.fde, address, &step.row))

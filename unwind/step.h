@@ -3,8 +3,8 @@
 #ifndef XAGENT_UNWIND_STEP_H
 #define XAGENT_UNWIND_STEP_H
 
-#include "unwind/arch.h"
 #include "unwind/cursor.h"
+#include "unwind/rule.h"
 
 enum step_result {
     STEP_DONE,
@@ -24,7 +24,7 @@ enum step_result step_by_frame_pointer(struct memory *memory, struct registers *
 enum step_result step_by_row(struct memory *memory, const struct unwind_module *module,
                              struct registers *registers);
 
-/* For the rows that step_by_row calls unsupported. */
+/* For rows with an expression that step_evaluate does not support. */
 enum step_result step_by_libunwind(struct memory *memory, const struct unwind_module *module,
                                    struct registers *registers);
 
@@ -37,7 +37,7 @@ enum step_result step_evaluate(struct cursor code, struct memory *memory,
 static inline enum step_result step_read_register(const struct registers *registers,
                                                   uint64_t number, uintptr_t *value) {
     if (number >= ARCH_REGISTERS)
-        return STEP_UNSUPPORTED;
+        return STEP_LOST_REGISTER;
     if (!ARCH_HAS_LINK_REGISTER && number == ARCH_RETURN)
         *value = registers->pc;
     else if (registers->known & REGISTER_BIT(number))
@@ -45,6 +45,11 @@ static inline enum step_result step_read_register(const struct registers *regist
     else
         return STEP_LOST_REGISTER;
     return STEP_DONE;
+}
+
+/* A return address can lie past the end of its function, after a call that never returns. */
+static inline uintptr_t step_table_address(const struct registers *registers) {
+    return registers->exact ? registers->pc : registers->pc - 1;
 }
 
 static inline void step_arrive(struct registers *registers, uintptr_t pc, uintptr_t sp,

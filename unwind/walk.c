@@ -71,8 +71,8 @@ static bool locate(struct walk *walk, bool guessed) {
         (pc < SMALLEST_PAGE || pc > ADDRESS_MASK || memory_view_holds(&walk->memory.direct, pc)))
         return false;
     struct place place = {
-        .module = find_module(walk, exact ? pc : pc - 1, guessed),
-        .rule = (unwind_rule)RULE_NO_TABLE << RULE_KIND_SHIFT,
+        .module = find_module(walk, step_table_address(&walk->registers), guessed),
+        .rule = rule_of_kind(RULE_NO_TABLE),
     };
     if (place.module != NULL) {
         unwind_frame key = make_frame(place.module, pc, exact);
@@ -90,6 +90,9 @@ static bool locate(struct walk *walk, bool guessed) {
             return false;
         if (place.module == walk->place.module)
             rule_cache_link(walk->place.slot, walk->place.rule, place.slot);
+    } else if (pc % SMALLEST_PAGE == 0 && arch_is_signal_trampoline(space, pc, false)) {
+        /* qemu-user keeps the trampoline on a page of its own. */
+        place.rule = rule_of_kind(RULE_SIGNAL);
     }
     walk->place = place;
     return true;
@@ -102,60 +105,66 @@ static void write_frame(struct walk *walk) {
     walk->frames[walk->depth++] = make_frame(walk->place.module, walk->registers.pc, exact);
 }
 
-static inline bool is_plain(unwind_rule rule) {
-    return rule_kind(rule) <= RULE_FP && (!ARCH_HAS_LINK_REGISTER || rule_return_slot(rule) != 0);
-}
-
 /* The hot loop. It stops before any step that it cannot finish. */
-static __attribute__((noinline)) void follow_cached_rules(struct walk *walk) {
+static inline __attribute__((always_inline)) void follow_in_view(struct walk *walk,
+                                                                 struct memory_view view) {
     const struct unwind_module *module = walk->place.module;
-    uintptr_t sp = walk->registers.value[ARCH_SP];
-    uintptr_t fp = walk->registers.value[ARCH_FP];
-    const struct memory_view view =
-        memory_view_holds(&walk->memory.direct, sp) ? walk->memory.direct : walk->memory.copied;
-    if (!memory_view_holds(&view, sp))
-        return;
     /* Adding this to a return address in the module gives its frame. */
     const uintptr_t to_frame = make_frame(module, module->bias, false) - module->bias;
-    const unwind_frame first_key = module->code.start + 1 + to_frame;
+    const uintptr_t first_return = module->code.start + 1;
     const uintptr_t code_size = module->code.end - module->code.start;
     unwind_frame *next = walk->frames + walk->depth;
     unwind_frame *const end = walk->frames + walk->capacity;
+    uintptr_t sp = walk->registers.value[ARCH_SP];
+    uintptr_t fp = walk->registers.value[ARCH_FP];
     unwind_rule rule = walk->place.rule;
     rule_slot slot = walk->place.slot;
 
-    while (next != end) {
-        uintptr_t base = (rule_kind(rule) == RULE_SP ? sp : fp) + rule_base_offset(rule);
+    while (next != end && rule_is_plain(rule)) {
+        uintptr_t base = (rule_counts_from_fp(rule) ? fp : sp) + rule_base_offset(rule);
         uintptr_t return_at = base - (ARCH_HAS_LINK_REGISTER ? rule_return_slot(rule) : WORD_SIZE);
-        uintptr_t fp_at = base - rule_fp_slot(rule);
-        if (base > view.end || return_at > base || return_at < sp || fp_at < sp || fp_at > base)
+        if (UNLIKELY(return_at < sp || return_at > view.end - WORD_SIZE))
             break;
-        unwind_frame key = arch_strip(memory_load(return_at + view.shift)) + to_frame;
-        if (key - first_key >= code_size)
+        uintptr_t caller_fp = fp;
+        if (rule_fp_slot(rule) != 0) {
+            uintptr_t fp_at = base - rule_fp_slot(rule);
+            if (UNLIKELY(fp_at < sp || (ARCH_HAS_LINK_REGISTER && fp_at > return_at)))
+                break;
+            caller_fp = memory_load(fp_at + view.shift);
+        }
+        uintptr_t pc = arch_strip(memory_load(return_at + view.shift));
+        if (UNLIKELY(pc - first_return >= code_size))
             break;
         unwind_rule caller_rule = 0;
         rule_slot caller = rule_hint(rule);
-        if (__builtin_expect(!rule_cache_read(caller, key, &caller_rule), false)) {
-            caller = rule_cache_find(key, &caller_rule);
+        if (!rule_cache_read(caller, pc + to_frame, &caller_rule)) {
+            caller = rule_cache_find(pc + to_frame, &caller_rule);
             if (caller == 0)
                 break;
             rule_cache_link(slot, rule, caller);
         }
-        if (!is_plain(caller_rule))
-            break;
-        if (fp_at != base)
-            fp = memory_load(fp_at + view.shift);
+        *next++ = pc + to_frame;
         sp = base;
+        fp = caller_fp;
         rule = caller_rule;
         slot = caller;
-        *next++ = key;
     }
     if (next == walk->frames + walk->depth)
         return;
-    walk->depth = (size_t)(next - walk->frames);
     walk->place.rule = rule;
     walk->place.slot = slot;
     step_arrive(&walk->registers, next[-1] - to_frame, sp, fp);
+    walk->depth = (size_t)(next - walk->frames) - 1;
+    write_frame(walk);
+}
+
+static __attribute__((noinline)) void follow_cached_rules(struct walk *walk) {
+    const struct memory *memory = &walk->memory;
+    uintptr_t sp = walk->registers.value[ARCH_SP];
+    if (memory_view_holds(&memory->direct, sp))
+        follow_in_view(walk, (struct memory_view){.end = memory->direct.end, .shift = 0});
+    else if (memory_view_holds(&memory->copied, sp))
+        follow_in_view(walk, memory->copied);
 }
 
 static enum step_result step_by_table(struct walk *walk) {
@@ -249,7 +258,7 @@ static bool finish_in_startup_code(struct walk *walk) {
     struct registers registers = walk->registers;
     size_t depth = walk->depth;
     for (int i = 0; i < MOST_STARTUP_FRAMES && is_startup_module(walk->place.module); i++) {
-        if (!is_plain(walk->place.rule) || walk->depth == walk->capacity ||
+        if (!rule_is_plain(walk->place.rule) || walk->depth == walk->capacity ||
             follow_table(walk) != STEP_DONE)
             break;
         write_frame(walk);
@@ -284,7 +293,7 @@ static enum step_result walk_from(struct walk *walk, const ucontext_t *context) 
     enum step_result result = STEP_DONE;
     while (result == STEP_DONE && walk->depth < walk->capacity) {
         write_frame(walk);
-        if (!is_blind && !walk->keeps_all_registers && is_plain(walk->place.rule))
+        if (!is_blind && !walk->keeps_all_registers && rule_is_plain(walk->place.rule))
             follow_cached_rules(walk);
         result = is_blind ? follow_blindly(walk) : follow_rule(walk);
     }

@@ -51,12 +51,6 @@ bool arch_is_signal_trampoline(const struct unwind_space *space, uintptr_t pc, b
            (exact && code_is(space, pc - MOVE_SIZE, code, sizeof code));
 }
 
-bool arch_is_thread_entry(const struct unwind_space *space, uintptr_t return_address) {
-    /* musl's clone: xor %ebp, %ebp; pop %rdi; call *%r9 */
-    static const uint8_t code[] = {0x31, 0xed, 0x5f, 0x41, 0xff, 0xd1};
-    return code_is(space, return_address - sizeof code, code, sizeof code);
-}
-
 static bool is_indirect_call(const uint8_t *code, size_t size) {
     enum { CALL_EXTENSION = 2, HAS_INDEX = 4, NO_BASE = 5, IN_REGISTER = 3 };
     unsigned mode = code[1] >> 6;
@@ -92,12 +86,6 @@ bool arch_follows_call(const struct unwind_space *space, uintptr_t return_addres
     for (size_t size = 2; size <= sizeof code; size++)
         if (is_indirect_call(end - size, size))
             return true;
-    return false;
-}
-
-bool arch_scan_code(const struct unwind_space *space, uintptr_t pc, bool exact,
-                    struct rule_parts *parts) {
-    (void)space, (void)pc, (void)exact, (void)parts;
     return false;
 }
 #endif
