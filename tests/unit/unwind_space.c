@@ -70,8 +70,12 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *unused) {
     return 0;
 }
 
-struct unwind_space test_space(void) {
+void test_space_refresh(void) {
     dl_iterate_phdr(add_module, NULL);
+}
+
+struct unwind_space test_space(void) {
+    test_space_refresh();
     pthread_attr_t attributes;
     void *stack = NULL;
     size_t size = 0;

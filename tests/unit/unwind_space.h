@@ -8,8 +8,10 @@
 /* Counts calls of read_memory. */
 extern _Atomic unsigned long test_space_reads;
 
-/* Call again after dlopen. Modules keep their ids. */
 struct unwind_space test_space(void);
+
+/* Takes in modules that were loaded since. The others keep their ids. */
+void test_space_refresh(void);
 
 /* The run-time address of a frame. */
 uintptr_t test_space_address(unwind_frame frame);

@@ -1,0 +1,47 @@
+"""The unwinder without the agent: against libunwind on real programs, and on other targets."""
+import re
+
+import pytest
+
+from support import BUILD, require, run
+from unwind_work import REAL_PROGRAMS
+
+
+@pytest.mark.parametrize("name", REAL_PROGRAMS)
+def test_unwind_agrees_with_libunwind(name, folder):
+    command = REAL_PROGRAMS[name]
+    require(command[0])
+    preload = {"LD_PRELOAD": BUILD / "tests/unit/unwind_differential.so"}
+    stacks = frames = 0
+    # Faster machines take more runs.
+    for _ in range(20):
+        report = run(command, cwd=folder, env=preload).stderr
+        counts = re.search(rf"^{name}: (\d+) stacks, (\d+) frames, 0 mismatches$", report, re.M)
+        assert counts, report
+        stacks, frames = stacks + int(counts[1]), frames + int(counts[2])
+        if stacks >= 2000:
+            break
+    assert stacks >= 2000 and frames >= 5 * stacks
+
+
+def test_unwind_on_musl():
+    require("musl-gcc")
+    run([BUILD / "tests/musl/unwind_walk_test"])
+
+
+def run_on_aarch64(program, *libraries):
+    require("aarch64-linux-gnu-gcc", "qemu-aarch64")
+    folder = BUILD / "tests/aarch64"
+    # Otherwise qemu delivers signals only at branches. The option was renamed in version 8.1.
+    stepping = {"QEMU_SINGLESTEP": 1, "QEMU_ONE_INSN_PER_TB": 1}
+    run(["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", folder / program,
+         *(folder / name for name in libraries)], env=stepping)
+
+
+def test_unwind_known_stacks_on_aarch64():
+    run_on_aarch64("unwind_walk_test")
+
+
+@pytest.mark.parametrize("build", ["so", "no-fp.so", "no-tables.so"])
+def test_unwind_agrees_with_libgcc_on_aarch64(build):
+    run_on_aarch64("unwind_sample_test", f"unwind_shapes.{build}")

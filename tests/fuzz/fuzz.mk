@@ -1,0 +1,22 @@
+# `make fuzz` runs each libFuzzer target for FUZZ_SECONDS. A target NAME adds itself to
+# FUZZ_TARGETS, and lists its sources as prerequisites of $(BUILD)/fuzz/NAME; FUZZ_LIBRARIES may be
+# set for it. Corpora and failing inputs are kept in $(BUILD)/fuzz.
+FUZZ_SECONDS ?= 60
+FUZZ_CC ?= clang
+FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
+
+FUZZ_TARGETS += unwind
+$(BUILD)/fuzz/unwind: tests/fuzz/unwind_fuzz.c $(wildcard unwind/*.[ch])
+
+$(BUILD)/fuzz/%:
+	@mkdir -p $(@D)
+	$(FUZZ_CC) $(PROJECT_FLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(FUZZ_LIBRARIES)
+
+fuzz-%: $(BUILD)/fuzz/%
+	@mkdir -p $<.corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<. $<.corpus
+
+# Expanded late, as targets may be added by files that are read after this one.
+.PHONY: fuzz
+fuzz:
+	@$(MAKE) $(FUZZ_TARGETS:%=fuzz-%)

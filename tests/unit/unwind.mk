@@ -1,0 +1,68 @@
+# Tests of unwind/ alone, without the agent around it.
+UNWIND_SOURCES := $(wildcard unwind/*.c)
+UNWIND_HEADERS := $(wildcard unwind/*.h tests/unit/unwind*.h) tests/unit/check.h
+UNWIND_OBJECTS := $(patsubst %.c,$(BUILD)/tests/unwind/%.o, \
+    $(UNWIND_SOURCES) tests/unit/unwind_space.c)
+UNWIND_LINK = $(COMPILE) $(filter %.c %.o,$^) -o $@ -pthread -ldl -Wl,-z,now
+
+$(BUILD)/tests/unwind/%.o: %.c $(UNWIND_HEADERS)
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -fvisibility=hidden -c $< -o $@
+
+UNWIND_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/unwind_*_test.c))
+$(UNWIND_TESTS): $(BUILD)/%: %.c $(UNWIND_OBJECTS)
+	@mkdir -p $(@D)
+	$(UNWIND_LINK)
+
+# The same functions from each compiler and linker, with and without tables.
+NO_TABLES := -DWITHOUT_TABLES -fno-asynchronous-unwind-tables -fno-unwind-tables
+SHAPES_gcc-O0 := gcc -O0
+SHAPES_gcc-O2 := gcc -O2
+SHAPES_gcc-O2-fp := gcc -O2 -fno-omit-frame-pointer -fcf-protection -Wl,-z,ibtplt
+SHAPES_clang-O2-lld := clang -O2 -fuse-ld=lld
+SHAPES_clang-O1-fp-mold := clang -O1 -fno-omit-frame-pointer -fuse-ld=mold
+SHAPES_no-tables-gcc-O0 := gcc -O0 $(NO_TABLES)
+SHAPES_no-tables-gcc-O2 := gcc -O2 -fno-ipa-stack-alignment $(NO_TABLES)
+SHAPES_no-tables-clang-O2 := clang -O2 $(NO_TABLES)
+SHAPES := $(patsubst SHAPES_%,%,$(filter SHAPES_%,$(.VARIABLES)))
+
+$(BUILD)/tests/unit/unwind_shapes.%.so: tests/unit/unwind_shapes.c
+	@mkdir -p $(@D)
+	$(SHAPES_$*) -I. -shared -fPIC -Wl,-z,lazy $< -o $@
+
+TEST_PRODUCTS += $(SHAPES:%=$(BUILD)/tests/unit/unwind_shapes.%.so) $(UNWIND_TESTS)
+
+$(BUILD)/tests/unit/unwind_corrupt_test: tests/fuzz/unwind_fuzz.c
+
+$(BUILD)/tests/unit/unwind_differential.so: tests/unit/unwind_differential.c $(UNWIND_OBJECTS)
+	@mkdir -p $(@D)
+	$(UNWIND_LINK) -shared -fPIC -lunwind
+
+TEST_PRODUCTS += $(BUILD)/tests/unit/unwind_differential.so
+
+# Other targets, where their compilers are installed. Neither has libunwind.
+CROSS_CC_musl := musl-gcc
+CROSS_CC_aarch64 := aarch64-linux-gnu-gcc -mbranch-protection=standard
+CROSS_TESTS_musl := unwind_walk_test
+CROSS_TESTS_aarch64 := unwind_walk_test unwind_sample_test \
+    unwind_shapes.so unwind_shapes.no-fp.so unwind_shapes.no-tables.so
+
+define CROSS_RULES
+$(BUILD)/tests/$1/unwind.o: $(UNWIND_SOURCES) tests/unit/unwind_space.c $(UNWIND_HEADERS)
+	@mkdir -p $$(@D)
+	$(CROSS_CC_$1) $(PROJECT_FLAGS) $(WARNINGS) -O2 -g -r $$(filter %.c,$$^) -o $$@
+
+$(addprefix $(BUILD)/tests/$1/,$(filter %_test,$(CROSS_TESTS_$1))): $(BUILD)/tests/$1/%: \
+    tests/unit/%.c $(BUILD)/tests/$1/unwind.o
+	$(CROSS_CC_$1) $(PROJECT_FLAGS) $(WARNINGS) -O2 -g $$^ -o $$@ -pthread -Wl,-z,now,--eh-frame-hdr
+
+$(BUILD)/tests/$1/unwind_shapes%so: tests/unit/unwind_shapes.c
+	@mkdir -p $$(@D)
+	$(CROSS_CC_$1) -O2 -I. -shared -fPIC $$(if $$(findstring no-,$$*),-fomit-frame-pointer) \
+	    $$(if $$(findstring no-tables,$$*),$(NO_TABLES)) $$< -o $$@
+
+ifneq ($(shell command -v $(firstword $(CROSS_CC_$1))),)
+TEST_PRODUCTS += $(addprefix $(BUILD)/tests/$1/,$(CROSS_TESTS_$1))
+endif
+endef
+$(foreach target,musl aarch64,$(eval $(call CROSS_RULES,$(target))))

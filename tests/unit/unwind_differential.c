@@ -1,0 +1,80 @@
+/* Preloaded into a single-threaded program, compares each sample's walk with plain unw_step in
+ * libunwind's local mode. At exit it prints the counts to stderr. */
+#define UNW_LOCAL_ONLY
+#include "tests/unit/check.h"
+#include "tests/unit/unwind_space.h"
+
+#include <errno.h>
+#include <libunwind.h>
+#include <signal.h>
+#include <time.h>
+
+enum { CAPACITY = 2048, PAUSE_NANOSECONDS = 300000 };
+
+static struct unwind_space space;
+static timer_t timer;
+static size_t compared, compared_frames, mismatches;
+
+/* Returns 0 if a frame has no table, as libunwind then guesses. */
+static size_t walk_with_libunwind(void *context, uintptr_t *addresses) {
+    unw_cursor_t cursor;
+    CHECK(unw_init_local2(&cursor, context, UNW_INIT_SIGNAL_FRAME) == 0);
+    size_t depth = 0;
+    int status = 1;
+    for (; status > 0 && depth < CAPACITY; status = unw_step(&cursor)) {
+        unw_proc_info_t procedure;
+        if (unw_get_proc_info(&cursor, &procedure) != 0 ||
+            procedure.end_ip == procedure.start_ip + 1)
+            return 0;
+        unw_get_reg(&cursor, UNW_REG_IP, &addresses[depth++]);
+    }
+    return status == 0 ? depth : 0;
+}
+
+static void compare(void *context) {
+    static uintptr_t addresses[CAPACITY];
+    static unwind_frame frames[CAPACITY];
+    test_space_refresh();
+    struct unwind_result result = unwind_walk(&space, context, frames, CAPACITY);
+    size_t depth = walk_with_libunwind(context, addresses);
+    if (depth == 0)
+        return;
+    size_t same = 0;
+    while (same < depth && same < result.depth &&
+           test_space_address(frames[same]) == addresses[same])
+        same++;
+    compared++;
+    compared_frames += depth;
+    if (same == depth && result.depth == depth && result.stop == UNWIND_STOP_COMPLETE)
+        return;
+    mismatches++;
+    dprintf(2, "mismatch after frame %zu, %lx\n", same, same > 0 ? frames[same - 1] : 0);
+}
+
+static void arm(void) {
+    timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, PAUSE_NANOSECONDS}}, NULL);
+}
+
+static void on_sample(int number, siginfo_t *info, void *context) {
+    (void)number, (void)info;
+    int saved_errno = errno;
+    compare(context);
+    arm();
+    errno = saved_errno;
+}
+
+__attribute__((constructor)) static void start(void) {
+    CHECK(unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO}) == NULL);
+    space = test_space();
+    struct sigaction action = {.sa_sigaction = on_sample, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG};
+    CHECK(sigaction(SIGURG, &action, NULL) == 0);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    arm();
+}
+
+__attribute__((destructor)) static void finish(void) {
+    signal(SIGURG, SIG_IGN);
+    dprintf(2, "%s: %zu stacks, %zu frames, %zu mismatches\n", program_invocation_short_name,
+            compared, compared_frames, mismatches);
+}

@@ -1,0 +1,148 @@
+/* Frames that no plain rule describes: hard tables, and generated code without any. */
+#include "tests/unit/check.h"
+#include "tests/unit/unwind_space.h"
+
+#ifdef __x86_64__
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CAPACITY = 64, PAGE = 4096 };
+
+typedef void callback(void);
+typedef void relay(callback *function, uintptr_t argument);
+
+/* Each moves the stack by an amount that only its table's rule can undo, then calls back. */
+relay base_in_rbx, base_in_memory, base_by_branching, base_by_endless_loop, clobber_rbx;
+
+__asm__(".macro begin name\n"
+        "\\name: .cfi_startproc\n"
+        "  push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16\n"
+        "  mov %rsp, %rbx; sub $72, %rsp; and $-64, %rsp; mov %rbx, 8(%rsp)\n"
+        ".endm\n"
+        ".macro finish\n"
+        "  call *%rdi\n"
+        "  mov 8(%rsp), %rsp; .cfi_def_cfa %rsp, 16\n"
+        "  pop %rbx; .cfi_def_cfa_offset 8\n"
+        "  ret; .cfi_endproc\n"
+        ".endm\n"
+        ".pushsection .text\n"
+        "begin base_in_rbx; .cfi_def_cfa_register %rbx; finish\n"
+        /* *(rsp + 8) + 16, as in OpenSSL */
+        "begin base_in_memory; .cfi_escape 0x0f, 5, 0x77, 8, 0x06, 0x23, 16; finish\n"
+        /* rbx + 16, then a jump over a negation */
+        "begin base_by_branching; .cfi_escape 0x0f, 6, 0x73, 16, 0x2f, 1, 0, 0x1f; finish\n"
+        "begin base_by_endless_loop; .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff; finish\n"
+        "clobber_rbx: .cfi_startproc\n"
+        "  push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16\n"
+        "  mov $1, %ebx; call *%rdi\n"
+        "  pop %rbx; .cfi_def_cfa_offset 8\n"
+        "  ret; .cfi_endproc\n"
+        ".popsection");
+
+static struct unwind_space space;
+static unwind_frame frames[CAPACITY];
+static struct unwind_result result;
+
+static __attribute__((noinline)) void sample(void) {
+    ucontext_t context;
+    getcontext(&context);
+    result = unwind_walk(&space, &context, frames, CAPACITY);
+}
+
+static void sample_with_other_rbx(void) {
+    clobber_rbx(sample, 0);
+    __asm__ volatile("");
+}
+
+/* True if the walk is complete, and has this function's caller `position` frames from the leaf. */
+static __attribute__((noinline)) bool crosses(relay *middle, callback *function, uintptr_t argument,
+                                              size_t position) {
+    middle(function, argument);
+    return result.stop == UNWIND_STOP_COMPLETE && result.depth > position &&
+           test_space_address(frames[position]) == (uintptr_t)__builtin_return_address(0);
+}
+
+static void hard_tables_are_followed(void) {
+    relay *const relays[] = {base_in_rbx, base_in_memory, base_by_branching};
+    for (size_t i = 0; i < sizeof relays / sizeof relays[0]; i++) {
+        CHECK(crosses(relays[i], sample, 0, 3));
+        CHECK(crosses(relays[i], sample_with_other_rbx, 0, 5));
+    }
+    CHECK(!crosses(base_by_endless_loop, sample, 0, 3));
+    CHECK(result.stop == UNWIND_STOP_UNSUPPORTED && result.depth == 2);
+}
+
+static void libunwind_rests_during_fork(void) {
+    unwind_before_fork();
+    CHECK(!crosses(base_by_branching, sample, 0, 3) && crosses(base_in_memory, sample, 0, 3));
+    pid_t child = fork();
+    unwind_after_fork(child == 0);
+    CHECK(crosses(base_by_branching, sample, 0, 3));
+    if (child == 0)
+        _exit(0);
+    int status = 1;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static relay *generate(const uint8_t *code, size_t size) {
+    void *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(page, code, size);
+    CHECK(mprotect(page, PAGE, PROT_READ | PROT_EXEC) == 0);
+    return (relay *)page;
+}
+
+static void generated_code_is_crossed_by_frame_pointer(void) {
+    /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
+    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    relay *middle = generate(code, sizeof code);
+    CHECK(crosses(middle, sample, 0, 3) && frames[1] == (uintptr_t)middle + 6);
+    unwind_init(&(struct unwind_setup){.mode = UNWIND_DWARF});
+    CHECK(!crosses(middle, sample, 0, 3));
+    CHECK(result.stop == UNWIND_STOP_NO_TABLE && result.depth == 2);
+    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+}
+
+extern char _start[];
+
+static __attribute__((noinline)) void garbage_in_rbp_is_never_complete(void) {
+    /* push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret */
+    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xf5, 0xff, 0xd7, 0x5d, 0xc3};
+    relay *middle = generate(code, sizeof code);
+    uintptr_t cycle[] = {(uintptr_t)cycle, (uintptr_t)middle + 6};
+    uintptr_t pointer_into_entry[] = {0, (uintptr_t)_start + 2};
+    const uintptr_t values[] = {
+        0,
+        8,
+        UINTPTR_MAX - 7,
+        (uintptr_t)mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        (uintptr_t)cycle,
+        (uintptr_t)cycle + 3,
+        (uintptr_t)pointer_into_entry,
+        space.stacks[0].start,
+        space.stacks[0].end - 8,
+        /* A real record, but of a function further out. */
+        (uintptr_t)__builtin_frame_address(0),
+    };
+    for (size_t i = 0; i < sizeof values / sizeof values[0]; i++) {
+        crosses(middle, sample, values[i], 3);
+        CHECK(result.stop == UNWIND_STOP_NO_TABLE && result.depth <= 3);
+    }
+}
+
+int main(void) {
+    CHECK(unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO}) == NULL);
+    space = test_space();
+    hard_tables_are_followed();
+    libunwind_rests_during_fork();
+    generated_code_is_crossed_by_frame_pointer();
+    garbage_in_rbp_is_never_complete();
+    return 0;
+}
+#else
+int main(void) {
+    puts("skipped: the frames are written for x86-64");
+    return 0;
+}
+#endif
