@@ -1,0 +1,207 @@
+/* The sentences of a summary: what is missing from a profile, why, and what to do. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "tools/analysis/summary.h"
+#include "tools/base/text.h"
+
+/* Shares, in percent, from which a finding is a warning. */
+enum {
+    NOTABLE_CUT = 1,
+    NOTABLE_UNNAMED = 1,
+    NOTABLE_UNSAMPLED = 5,
+    NOTABLE_SHORTFALL = 10,
+    FEW_SAMPLES = 100,
+};
+
+static const struct stop_description {
+    const char *name;
+    const char *explanation;
+} stops[FORMAT_FIRST_STACK] = {
+    [FORMAT_STOP_COMPLETE] = {"complete", ""},
+    [FORMAT_STOP_TOO_DEEP] = {"too_deep", "they were deeper than the agent walks. Self time is "
+                                          "right; the outer callers' totals are too low"},
+    [FORMAT_STOP_NO_TABLE] = {"no_table",
+                              "code had no unwind table and no frame pointer. Build it with "
+                              "-fasynchronous-unwind-tables, or have the JIT keep frame pointers"},
+    [FORMAT_STOP_BAD_MEMORY] = {"bad_memory", "the stack could not be read. If you recorded with "
+                                              "--unwind fp, use --unwind auto"},
+    [FORMAT_STOP_BAD_FRAME] = {"bad_frame", "a frame made no sense, as in assembly without CFI. If "
+                                            "you recorded with --unwind fp, use --unwind auto"},
+    [FORMAT_STOP_UNSUPPORTED] = {"no_libunwind",
+                                 "a frame needed libunwind. Install it (libunwind8) "
+                                 "where the program runs"},
+    [FORMAT_STOP_BRANCH_DEPTH] = {"branch_depth", "the CPU's last-branch records were full. Use "
+                                                  "--unwind auto for whole stacks"},
+    [PROFILE_STOP_UNSTATED] = {"unstated", "the folded text marks them so"},
+    [FORMAT_STOP_DAMAGED] = {"damaged", "their callers were in a damaged part of the recording"},
+};
+
+static const struct stop_description *describe_stop(size_t stop) {
+    static const struct stop_description other = {"other", "of a cause that is new to this xagent"};
+    return stops[stop].name != NULL ? &stops[stop] : &other;
+}
+
+const char *summary_stop_name(enum format_stop stop) {
+    return describe_stop(stop)->name;
+}
+
+__attribute__((format(printf, 3, 4))) static void add(struct summary *summary, bool is_warning,
+                                                      const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    *ARRAY_APPEND(summary->findings) =
+        (struct summary_finding){memory_vformat(format, arguments), is_warning};
+    va_end(arguments);
+}
+
+const char *summary_why_empty(const struct summary *summary, const struct profile *profile) {
+    if (summary->recorded_samples > 0 || (profile->is_filtered && summary->recorded_total > 0)) {
+        return "No samples pass the filters. `xagent info` lists the threads and the time span.";
+    }
+    if (profile->is_folded) {
+        return "No samples: every count in the folded text is 0.";
+    }
+    if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
+        return "No samples are in the part of the recording that is intact.";
+    }
+    if (summary->lost_samples > 0) {
+        return "No samples: the agent lost all that it took.";
+    }
+    if (summary->clock == FORMAT_CLOCK_NONE) {
+        return "No samples: no clock was started. `xagent doctor` says what works on a machine.";
+    }
+    if (summary->unfinished_images > 0) {
+        return "No samples: the program is still running, or was killed, and has written none. It "
+               "may have been idle; -e wall samples sleeping threads too.";
+    }
+    if (profile->unit != FORMAT_UNIT_NANOSECONDS) {
+        return "No samples: the event occurred too seldom. Record for longer, or use a smaller "
+               "--period.";
+    }
+    return "No samples: the program ran too briefly, or used too little CPU time while it was "
+           "recorded. Run it for longer, raise the rate with -F, or use -e wall to see it wait.";
+}
+
+static void find_cut_stacks(struct summary *summary, const struct profile *profile) {
+    size_t commonest = FORMAT_STOP_COMPLETE + 1;
+    for (size_t stop = commonest; stop < FORMAT_FIRST_STACK; stop++) {
+        if (summary->samples_by_stop[stop] > summary->samples_by_stop[commonest]) {
+            commonest = stop;
+        }
+    }
+    double share = units_percent(summary->truncated_stacks, profile->sample_count);
+    bool is_only = summary->samples_by_stop[commonest] == summary->truncated_stacks;
+    if (summary->truncated_stacks > 0) {
+        add(summary, share >= NOTABLE_CUT,
+            "%.1f%% of stacks are cut and show under [truncated], %sbecause %s.", share,
+            is_only ? "" : "mostly ", describe_stop(commonest)->explanation);
+    }
+}
+
+static void find_unnamed(struct summary *summary, const struct profile *profile) {
+    const struct profile_module *module = &profile->modules.items[summary->most_unnamed_module];
+    const char *remedy = "Install its debug package, set DEBUGINFOD_URLS, or use --debug-dir";
+    if (module->kind == PROFILE_MODULE_JIT) {
+        remedy = "Have the runtime write a perf map or a jitdump file";
+    } else if (module->kind == PROFILE_MODULE_KERNEL) {
+        remedy = "Report as root, before the machine restarts";
+    } else if (module->kind == PROFILE_MODULE_LOST) {
+        remedy = "The recording does not say which file that is";
+    }
+    double share = units_percent(summary->unnamed_weight, profile->total);
+    if (share >= NOTABLE_UNNAMED) {
+        add(summary, true,
+            "%.1f%% of the total is in functions without a name, above all in %s. %s.", share,
+            module->name, remedy);
+    }
+}
+
+static void find_losses(struct summary *summary, const struct profile *profile) {
+    if (summary->lost_samples > 0) {
+        add(summary, true,
+            "The agent lost %s sample%s, whose weight shows as [unsampled]. A lower rate (-F) "
+            "loses fewer.",
+            units_count(summary->lost_samples).text, text_plural(summary->lost_samples));
+    }
+    if (summary->throttles > 0) {
+        add(summary, true,
+            "The kernel throttled the event %s time%s, and took no samples meanwhile. Lower the "
+            "rate (-F), or raise kernel.perf_event_max_sample_rate.",
+            units_count(summary->throttles).text, text_plural(summary->throttles));
+    }
+    if (summary->unfinished_images > 0) {
+        add(summary, true,
+            "%zu of %zu process image%s did not end (killed, or still running): up to 100 ms a "
+            "thread may be missing.",
+            summary->unfinished_images, summary->images, text_plural(summary->images));
+    }
+    double unsampled =
+        units_percent(summary->weight_by_mark[PROFILE_MARK_UNSAMPLED], profile->total);
+    if (unsampled >= NOTABLE_UNSAMPLED && profile->sample_count > 0) {
+        add(summary, true,
+            "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in threads "
+            "and processes that live less than a period. A higher rate (-F) sees more of those.",
+            unsampled);
+    }
+    double charged = units_percent(summary->recorded_total, summary->cpu_ns);
+    if (strcmp(profile->event, "cpu") == 0 && summary->recorded_samples >= FEW_SAMPLES &&
+        summary->cpu_ns > 0 && fabs(charged - 100) >= NOTABLE_SHORTFALL) {
+        add(summary, true, "The profile holds %s, but the kernel charged %s of CPU time.",
+            units_duration(summary->recorded_total).text, units_duration(summary->cpu_ns).text);
+    }
+}
+
+static void find_precision(struct summary *summary, const struct profile *profile) {
+    static const char *const skids[] = {
+        "a sample may land any number of instructions after the event, so trust functions more "
+        "than lines",
+        "a sample lands a constant distance after the event (constant skid)",
+        "the CPU was asked for the very instruction (no skid), and nearly always gives it",
+        "a sample lands on the very instruction (no skid)",
+    };
+    if (summary->is_hardware_event && summary->precise_ip < COUNT_OF(skids)) {
+        add(summary, summary->precise_ip == 0, "precise_ip is %" PRIu64 "%s: %s.",
+            summary->precise_ip, summary->precise_ip == 0 ? " (any skid)" : "",
+            skids[summary->precise_ip]);
+    }
+    if (summary->kernel_is_estimate && summary->weight_by_mark[PROFILE_MARK_KERNEL] > 0) {
+        add(summary, false,
+            "The split between user time and [kernel] is an estimate; their sum is measured.");
+    }
+    if (profile->sample_count > 0 && profile->sample_count < FEW_SAMPLES && !profile->is_folded) {
+        add(summary, false,
+            "With so few samples the shares are rough. Record for longer, or raise the rate (-F).");
+    }
+}
+
+static void find_mixtures(struct summary *summary, const struct profile *profile) {
+    for (size_t clock = 0; clock < COUNT_OF(summary->threads_by_clock); clock++) {
+        size_t count = summary->threads_by_clock[clock];
+        if (clock != summary->clock && count > 0) {
+            add(summary, clock == FORMAT_CLOCK_NONE,
+                "%zu of %zu threads had the clock '%s', not '%s'.", count, summary->threads,
+                profile_clock_name(clock), profile_clock_name(summary->clock));
+        }
+    }
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        if (!process->left_out && process->requested_hz != 0 &&
+            process->requested_hz != summary->requested_hz) {
+            add(summary, false, "Not all processes asked for the same rate. Weights allow for it.");
+            return;
+        }
+    }
+}
+
+void summary_add_findings(struct summary *summary, const struct profile *profile) {
+    if (profile->sample_count == 0) {
+        add(summary, true, "%s", summary_why_empty(summary, profile));
+    }
+    find_cut_stacks(summary, profile);
+    find_unnamed(summary, profile);
+    find_losses(summary, profile);
+    find_precision(summary, profile);
+    find_mixtures(summary, profile);
+}

@@ -1,0 +1,126 @@
+#include "tools/analysis/summary.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_processes(struct summary *summary, const struct profile *profile) {
+    struct map pids = {0};
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        if (process->left_out) {
+            continue;
+        }
+        const struct profile_process *first = summary->first_process;
+        if (first == NULL || first->start_real_ns == 0 ||
+            (process->start_real_ns != 0 && process->start_real_ns < first->start_real_ns)) {
+            summary->first_process = process;
+        }
+        if ((process->flags & FORMAT_PROCESS_HARDWARE_EVENT) &&
+            (!summary->is_hardware_event || process->precise_ip < summary->precise_ip)) {
+            summary->is_hardware_event = true;
+            summary->precise_ip = process->precise_ip;
+        }
+        summary->kernel_is_estimate |= (process->flags & FORMAT_PROCESS_KERNEL_IS_ESTIMATE) != 0;
+        summary->images++;
+        summary->unfinished_images += process->unfinished;
+        map_set(&pids, profile->is_folded ? index : process->pid, (uintptr_t)process->host, 0);
+    }
+    summary->processes = pids.count;
+    map_free(&pids);
+    if (summary->first_process != NULL) {
+        summary->clock = summary->first_process->clock;
+        summary->requested_hz = summary->first_process->requested_hz;
+    }
+}
+
+static void add_threads(struct summary *summary, const struct profile *profile) {
+    uint64_t samples_by_clock[COUNT_OF(summary->threads_by_clock)] = {0};
+    uint64_t most_samples = 0;
+    for (size_t index = 0; index < profile->threads.count; index++) {
+        const struct profile_thread *thread = &profile->threads.items[index];
+        if (profile->processes.items[thread->process].left_out) {
+            continue;
+        }
+        summary->recorded_samples += thread->samples;
+        summary->recorded_total += thread->weight;
+        summary->cpu_ns += thread->cpu_ns;
+        summary->handler_ns += thread->handler_ns;
+        summary->lost_samples += thread->lost_samples;
+        summary->throttles += thread->throttles;
+        summary->threads += thread->serial != 0;
+        if (thread->serial != 0 && thread->clock < COUNT_OF(samples_by_clock)) {
+            summary->threads_by_clock[thread->clock]++;
+            samples_by_clock[thread->clock] += thread->samples;
+        }
+        if (thread->samples > most_samples || summary->period == 0) {
+            most_samples = thread->samples;
+            summary->period = thread->period;
+        }
+    }
+    for (uint64_t clock = 0, most = 0; clock < COUNT_OF(samples_by_clock); clock++) {
+        if (samples_by_clock[clock] > most) {
+            most = samples_by_clock[clock];
+            summary->clock = clock;
+        }
+    }
+}
+
+static double achieved_hz(const struct summary *summary, const struct profile *profile) {
+    uint64_t ns = summary->cpu_ns;
+    if (profile->unit == FORMAT_UNIT_NANOSECONDS &&
+        (ns == 0 || strcmp(profile->event, "wall") == 0)) {
+        ns = summary->recorded_total;
+    }
+    return ns > 0 ? (double)summary->recorded_samples * UNITS_NS_PER_SECOND / (double)ns : 0;
+}
+
+static void add_samples(struct summary *summary, const struct profile *profile, bool is_named) {
+    uint64_t *unnamed = memory_zeroed(profile->modules.count, sizeof(*unnamed));
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        const struct profile_sample *sample = &profile->samples.items[index];
+        const struct profile_location *leaf = profile_stack_location(profile, sample->stack);
+        uint8_t stop = profile->stacks.items[sample->stack].stop;
+        bool in_kernel = profile->modules.items[leaf->module].kind == PROFILE_MODULE_KERNEL;
+        summary->samples_by_stop[stop] += sample->count;
+        summary->truncated_stacks += stop != FORMAT_STOP_COMPLETE ? sample->count : 0;
+        summary->weight_by_mark[in_kernel ? PROFILE_MARK_KERNEL : leaf->mark] += sample->weight;
+        if (is_named && !profile->functions.items[leaf->frames[0].function].named) {
+            summary->unnamed_weight += sample->weight;
+            unnamed[leaf->module] += sample->weight;
+            if (unnamed[leaf->module] > unnamed[summary->most_unnamed_module]) {
+                summary->most_unnamed_module = leaf->module;
+            }
+        }
+    }
+    free(unnamed);
+}
+
+void summary_build(struct summary *summary, const struct profile *profile, bool is_named) {
+    *summary = (struct summary){0};
+    add_processes(summary, profile);
+    add_threads(summary, profile);
+    add_samples(summary, profile, is_named);
+    summary->achieved_hz = achieved_hz(summary, profile);
+    summary_add_findings(summary, profile);
+}
+
+void summary_free(struct summary *summary) {
+    for (size_t index = 0; index < summary->findings.count; index++) {
+        free(summary->findings.items[index].text);
+    }
+    free(summary->findings.items);
+}
+
+struct units_text summary_weight(const struct profile *profile, uint64_t weight) {
+    return profile->unit == FORMAT_UNIT_NANOSECONDS ? units_duration(weight) : units_count(weight);
+}
+
+const char *summary_measure(const struct profile *profile) {
+    if (strcmp(profile->event, "cpu") == 0) {
+        return "CPU time";
+    }
+    if (strcmp(profile->event, "wall") == 0) {
+        return "wall time";
+    }
+    return profile->is_folded ? "counts" : profile->event;
+}

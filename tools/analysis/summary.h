@@ -1,0 +1,62 @@
+/* What a profile measured and how far it can be trusted: the figures and sentences that head every
+ * view. A summary owns its findings until summary_free. Not signal-safe. */
+#ifndef XAGENT_TOOLS_ANALYSIS_SUMMARY_H
+#define XAGENT_TOOLS_ANALYSIS_SUMMARY_H
+
+#include "tools/base/units.h"
+#include "tools/profile/profile.h"
+
+struct summary_finding {
+    char *text; /* a clean sentence, with the remedy if there is one */
+    bool is_warning;
+};
+
+struct summary {
+    /* Of the whole recording, whatever the filters. */
+    size_t processes; /* distinct pids */
+    size_t images;
+    size_t unfinished_images;
+    size_t threads;
+    size_t threads_by_clock[FORMAT_CLOCK_HRTIMER + 1];
+    uint64_t clock; /* the one that took most samples */
+    uint64_t requested_hz;
+    double achieved_hz; /* samples a CPU-second; for wall time, a thread-second */
+    uint64_t period;    /* of the thread with most samples */
+    uint64_t recorded_samples;
+    uint64_t recorded_total;
+    uint64_t cpu_ns;
+    uint64_t handler_ns;
+    uint64_t lost_samples;
+    uint64_t throttles;
+    bool is_hardware_event;
+    uint64_t precise_ip; /* the lowest of any process */
+    bool kernel_is_estimate;
+    const struct profile_process *first_process; /* NULL if there is none */
+
+    /* Of the samples that passed the filters. */
+    uint64_t samples_by_stop[FORMAT_FIRST_STACK];
+    uint64_t truncated_stacks;
+    uint64_t weight_by_mark[PROFILE_MARK_COUNT]; /* self weight; kernel frames count as [kernel] */
+    uint64_t unnamed_weight;                     /* self weight of functions without a symbol */
+    uint32_t most_unnamed_module;
+
+    ARRAY(struct summary_finding) findings; /* beside the profile's own notes */
+};
+
+/* `is_named` is false if the profile was loaded with skip_symbols. */
+void summary_build(struct summary *summary, const struct profile *profile, bool is_named);
+void summary_free(struct summary *summary);
+
+/* A weight in the profile's unit: "1.23 s", or "4,567". */
+struct units_text summary_weight(const struct profile *profile, uint64_t weight);
+/* What the weights are: "CPU time", "wall time", "page-faults". */
+const char *summary_measure(const struct profile *profile);
+/* "complete", "too_deep" and so on. */
+const char *summary_stop_name(enum format_stop stop);
+/* Why a profile has no samples, and what to do. */
+const char *summary_why_empty(const struct summary *summary, const struct profile *profile);
+
+/* The part of summary_build that puts the figures into words. */
+void summary_add_findings(struct summary *summary, const struct profile *profile);
+
+#endif

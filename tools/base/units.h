@@ -1,0 +1,23 @@
+/* Numbers as people read and type them. Results are returned by value: pass `.text` to printf.
+ * Not signal-safe. */
+#ifndef XAGENT_TOOLS_BASE_UNITS_H
+#define XAGENT_TOOLS_BASE_UNITS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define UNITS_NS_PER_US UINT64_C(1000)
+#define UNITS_NS_PER_SECOND UINT64_C(1000000000)
+
+struct units_text {
+    char text[32];
+};
+
+struct units_text units_count(uint64_t count);       /* 1,234,567 */
+struct units_text units_duration(uint64_t ns);       /* 1.23 s, 45.6 ms */
+double units_percent(uint64_t part, uint64_t whole); /* 0 of an empty whole */
+
+/* Reads `1.5`, `1.5s`, `200 ms` and the like; a bare number is seconds. */
+bool units_parse_duration(const char *text, uint64_t *ns);
+
+#endif

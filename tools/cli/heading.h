@@ -1,0 +1,24 @@
+/* The lines that head a view on stdout: what was measured, at what real rate, what is missing, and
+ * the remedies. Not signal-safe. */
+#ifndef XAGENT_TOOLS_CLI_HEADING_H
+#define XAGENT_TOOLS_CLI_HEADING_H
+
+#include "tools/analysis/summary.h"
+#include "tools/base/json.h"
+#include "tools/cli/terminal.h"
+
+void heading_write(const struct profile *profile, const struct summary *summary,
+                   const struct terminal *terminal);
+
+/* The agent's notes and the summary's findings, at most `most` of the former. */
+void heading_write_notes(const struct profile *profile, const struct summary *summary,
+                         const struct terminal *terminal, size_t most);
+
+/* The array "notes": every note and finding, those of the reader and the symbolizer too. */
+void heading_write_json_notes(struct json *json, const struct profile *profile,
+                              const struct summary *summary);
+
+/* For output that has no heading: puts the summary's warnings on stderr. */
+void heading_warn(const struct summary *summary);
+
+#endif

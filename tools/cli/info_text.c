@@ -1,0 +1,151 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "tools/analysis/table.h"
+#include "tools/base/text.h"
+#include "tools/cli/heading.h"
+#include "tools/cli/info.h"
+
+enum { TITLE_WIDTH = 14, MOST_THREADS = 20, THREAD_FIGURES_WIDTH = 47 };
+
+__attribute__((format(printf, 3, 4))) static void
+write_fact(const struct terminal *terminal, const char *title, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    char *lead = memory_format("%-*s", TITLE_WIDTH, title);
+    text_write_wrapped(stdout, lead, text, terminal->width);
+    free(lead);
+    free(text);
+}
+
+static void write_origin(const struct terminal *terminal, const struct profile *profile,
+                         const struct summary *summary) {
+    const struct profile_process *first = summary->first_process;
+    if (first != NULL) {
+        char date[sizeof("1970-01-01 00:00:00 UTC")] = "";
+        time_t seconds = (time_t)(profile->start_real_ns / UNITS_NS_PER_SECOND);
+        struct tm parts;
+        strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&seconds, &parts));
+        write_fact(terminal, "Program", "%s, pid %" PRIu64 " on %s", first->name, first->pid,
+                   first->host);
+        write_fact(terminal, "Started", "%s; sampled from %.3f s to %.3f s", date,
+                   (double)profile->first_ns / UNITS_NS_PER_SECOND,
+                   (double)profile->last_ns / UNITS_NS_PER_SECOND);
+        write_fact(terminal, "Recorded by", "xagent %s, format version %d, unwinding %s",
+                   first->agent_version, FORMAT_VERSION, profile_unwind_name(first->unwind));
+    }
+    write_fact(terminal, "Processes", "%zu, in %zu image%s, with %zu thread%s", summary->processes,
+               summary->images, text_plural(summary->images), summary->threads,
+               text_plural(summary->threads));
+}
+
+static void write_sampling(const struct terminal *terminal, const struct profile *profile,
+                           const struct summary *summary) {
+    const char *second = strcmp(profile->event, "wall") == 0 ? "thread-second" : "CPU-second";
+    write_fact(terminal, "Event", "%s, with the %s clock", profile->event,
+               profile_clock_name(summary->clock));
+    if (summary->requested_hz > 0) {
+        write_fact(terminal, "Rate", "%.1f samples a %s; asked for %" PRIu64 " Hz",
+                   summary->achieved_hz, second, summary->requested_hz);
+    } else {
+        write_fact(terminal, "Rate", "%.1f samples a %s; asked for one in %s", summary->achieved_hz,
+                   second, summary_weight(profile, summary->period).text);
+    }
+    write_fact(terminal, "Precision", "precise_ip %" PRIu64 "%s", summary->precise_ip,
+               summary->is_hardware_event ? "" : " (it applies to hardware events only)");
+    write_fact(terminal, "Samples", "%s%s; %s lost; throttled %s time%s",
+               units_count(profile->sample_count).text,
+               profile->is_filtered ? " pass the filters" : "",
+               units_count(summary->lost_samples).text, units_count(summary->throttles).text,
+               text_plural(summary->throttles));
+    const char *title = "Stacks";
+    for (enum format_stop stop = 0; stop < FORMAT_FIRST_STACK; stop++) {
+        uint64_t count = summary->samples_by_stop[stop];
+        if (count > 0) {
+            write_fact(terminal, title, "%s %s%s (%.2f%%)", units_count(count).text,
+                       stop == FORMAT_STOP_COMPLETE ? "" : "cut: ", summary_stop_name(stop),
+                       units_percent(count, profile->sample_count));
+            title = "";
+        }
+    }
+}
+
+static void write_totals(const struct terminal *terminal, const struct profile *profile,
+                         const struct summary *summary) {
+    write_fact(terminal, "Total", "%s (%s)", summary_weight(profile, profile->total).text,
+               summary_measure(profile));
+    for (enum profile_mark mark = PROFILE_MARK_KERNEL; mark < PROFILE_MARK_COUNT; mark++) {
+        uint64_t weight = summary->weight_by_mark[mark];
+        if (weight > 0) {
+            write_fact(terminal, "", "%s of it %s (%.1f%%)", summary_weight(profile, weight).text,
+                       profile_mark_name(mark), units_percent(weight, profile->total));
+        }
+    }
+    if (strcmp(profile->event, "cpu") == 0 && summary->cpu_ns > 0) {
+        write_fact(terminal, "CPU time",
+                   "%s charged by the kernel; the recording holds %.1f%% of it",
+                   units_duration(summary->cpu_ns).text,
+                   units_percent(summary->recorded_total, summary->cpu_ns));
+    } else {
+        write_fact(terminal, "CPU time", "%s charged by the kernel",
+                   units_duration(summary->cpu_ns).text);
+    }
+    uint64_t samples = summary->recorded_samples > 0 ? summary->recorded_samples : 1;
+    write_fact(terminal, "Handler time", "%s in the agent: %.2f%% of the CPU time, %s a sample",
+               units_duration(summary->handler_ns).text,
+               units_percent(summary->handler_ns, summary->cpu_ns),
+               units_duration(summary->handler_ns / samples).text);
+    if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
+        write_fact(terminal, "Damage", "%s bytes unread, %s chunks missing or damaged",
+                   units_count(profile->damaged_bytes).text,
+                   units_count(profile->lost_chunks).text);
+    }
+}
+
+static void write_threads(const struct terminal *terminal, const struct profile *profile,
+                          const struct summary *summary) {
+    struct table table;
+    size_t shown = 0;
+    table_build(&table, profile, TABLE_BY_THREAD);
+    for (size_t index = 0; index < table.rows.count && shown < MOST_THREADS; index++) {
+        const struct table_row *row = &table.rows.items[index];
+        const struct profile_thread *thread = &profile->threads.items[row->subject];
+        if (thread->serial == 0) {
+            continue;
+        }
+        if (shown++ == 0) {
+            printf("\n%s    Pid     Tid  Clock     Samples      Total  Thread%s\n", terminal->bold,
+                   terminal->reset);
+        }
+        printf("%7" PRIu64 " %7" PRIu64 "  %-7s %9s %10s  ",
+               profile->processes.items[thread->process].pid, thread->tid,
+               profile_clock_name(thread->clock), units_count(row->self.samples).text,
+               summary_weight(profile, row->self.weight).text);
+        text_write_fitted(stdout, row->name, terminal->width - THREAD_FIGURES_WIDTH);
+        putchar('\n');
+    }
+    if (shown > 0 && shown < summary->threads) {
+        printf("%s more; --json lists all threads.\n", units_count(summary->threads - shown).text);
+    }
+    table_free(&table);
+}
+
+void info_write_text(const struct profile *profile, const struct summary *summary) {
+    struct terminal terminal = terminal_for_stdout();
+    if (profile->is_folded) {
+        heading_write(profile, summary, &terminal);
+        return;
+    }
+    write_origin(&terminal, profile, summary);
+    write_sampling(&terminal, profile, summary);
+    write_totals(&terminal, profile, summary);
+    write_threads(&terminal, profile, summary);
+    if (profile->notes.count > 0 || summary->findings.count > 0) {
+        putchar('\n');
+    }
+    heading_write_notes(profile, summary, &terminal, SIZE_MAX);
+}

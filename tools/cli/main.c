@@ -1,0 +1,71 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/base/memory.h"
+#include "tools/base/message.h"
+#include "tools/cli/commands.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"report", command_report, "show where the time went, as a table or a tree"},
+    {"convert", command_convert, "write a profile in another format"},
+    {"info", command_info, "show what a recording holds, and how it was made"},
+};
+
+static void write_help(FILE *out) {
+    fputs("Usage: xagent COMMAND [OPTIONS] ...\n\n"
+          "A sampling profiler that needs no root, no rebuild and no frame pointers.\n\n"
+          "Commands:\n",
+          out);
+    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+        fprintf(out, "  %-10s%s\n", commands[index].name, commands[index].summary);
+    }
+    fputs("\n`xagent COMMAND --help` lists a command's options; `xagent --version` gives the\n"
+          "version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a regression was found.\n",
+          out);
+}
+
+static int run_command(int argc, char **argv) {
+    for (size_t index = 0; index < COUNT_OF(commands); index++) {
+        if (strcmp(argv[0], commands[index].name) == 0) {
+            return commands[index].run(argc, argv);
+        }
+    }
+    message_error("unknown %s '%s'; `xagent --help` lists the commands",
+                  argv[0][0] == '-' ? "option" : "command", argv[0]);
+    return STATUS_USAGE;
+}
+
+static int dispatch(int argc, char **argv) {
+    if (argc == 0) {
+        write_help(stderr);
+        return STATUS_USAGE;
+    }
+    if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "-V") == 0) {
+        puts("xagent " XAGENT_VERSION);
+        return STATUS_DONE;
+    }
+    if (strcmp(argv[0], "help") != 0 && strcmp(argv[0], "--help") != 0 &&
+        strcmp(argv[0], "-h") != 0) {
+        return run_command(argc, argv);
+    }
+    if (argc > 1) {
+        char option[] = "--help";
+        return run_command(2, (char *[]){argv[1], option, NULL});
+    }
+    write_help(stdout);
+    return STATUS_DONE;
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc > 0 ? argc - 1 : 0, argv + 1);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        message_error("cannot write to standard output: %s", strerror(errno));
+        return STATUS_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,83 @@
+#include "tools/cli/reading.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/message.h"
+#include "tools/base/units.h"
+#include "tools/profile/input.h"
+
+const struct cli_option *cli_reading_start(struct cli_reading *reading) {
+    struct load_options *options = &reading->options;
+    struct profile_filter *filter = &options->filter;
+    *reading = (struct cli_reading){
+        .table = {
+            {"thread", "NAME|TID", "only this thread; * and ? are wildcards",
+             .list = &filter->threads},
+            {"process", "NAME|PID", "only this process", .list = &filter->processes},
+            {"label", "KEY[=VALUE]", "only samples with this label", .list = &filter->labels},
+            {"time", "FROM..TO", "only this part of the run: 1.5..4, 500ms.., ..2s",
+             .value = &reading->time_range},
+            {"focus", "REGEX", "only stacks with a function that matches", .list = &filter->focus},
+            {"ignore", "REGEX", "drop stacks with a function that matches",
+             .list = &filter->ignore},
+            {"event", "EVENT", "only processes that measured this event", .value = &options->event},
+            {"no-inline", NULL, "count inlined code as the function that holds it",
+             .flag = &options->no_inline},
+            {"full-names", NULL, "keep template and parameter lists in names",
+             .flag = &options->full_names},
+            {"debug-dir", "DIR", "also look for debug files here", .list = &options->debug_dirs},
+            {"sysroot", "DIR", "find the recorded files under this root",
+             .value = &options->sysroot},
+        }};
+    return reading->table;
+}
+
+static bool parse_bound(const char *text, size_t size, uint64_t *ns) {
+    char *bound = memory_format("%.*s", (int)size, text);
+    bool parsed = strspn(bound, " ") == size || units_parse_duration(bound, ns);
+    free(bound);
+    return parsed;
+}
+
+static void parse_time_range(const char *range, struct profile_filter *filter) {
+    const char *dots = strstr(range, "..");
+    const char *separator = dots != NULL ? dots : strpbrk(range, ",-");
+    const char *end = separator != NULL ? separator + (dots != NULL ? 2 : 1) : NULL;
+    filter->until_ns = UINT64_MAX;
+    if (end == NULL || !parse_bound(range, (size_t)(separator - range), &filter->from_ns) ||
+        !parse_bound(end, strlen(end), &filter->until_ns)) {
+        cli_usage_error("--time takes a range such as 1.5..4, 500ms.. or ..2s, not '%s'", range);
+    }
+    if (filter->until_ns <= filter->from_ns) {
+        cli_usage_error("--time %s does not end after it starts", range);
+    }
+}
+
+static bool check_folder(const char *option, const char *path) {
+    return path == NULL || input_is_folder(path) ||
+           message_error("%s %s: there is no such folder", option, path);
+}
+
+bool cli_reading_load(struct cli_reading *reading, struct profile *profile,
+                      const char *const *paths, size_t count) {
+    struct load_options *options = &reading->options;
+    if (reading->time_range != NULL) {
+        parse_time_range(reading->time_range, &options->filter);
+    }
+    for (size_t index = 0; index < options->debug_dirs.count; index++) {
+        if (!check_folder("--debug-dir", options->debug_dirs.items[index])) {
+            return false;
+        }
+    }
+    return check_folder("--sysroot", options->sysroot) &&
+           profile_load(profile, paths, count, options);
+}
+
+void cli_reading_free(struct cli_reading *reading) {
+    for (const struct cli_option *option = reading->table; option->name != NULL; option++) {
+        if (option->list != NULL) {
+            free(option->list->items);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+/* The options that every command which reads a profile shares: filters, and where names come from.
+ *
+ *     struct cli_reading reading;
+ *     usage.shared_options = cli_reading_start(&reading);
+ *     struct cli_operands files = cli_parse(argc, argv, &usage);
+ *     bool loaded = cli_reading_load(&reading, &profile, files.items, files.count);
+ *     cli_reading_free(&reading);
+ *
+ * Not signal-safe. */
+#ifndef XAGENT_TOOLS_CLI_READING_H
+#define XAGENT_TOOLS_CLI_READING_H
+
+#include "tools/cli/options.h"
+#include "tools/profile/load.h"
+
+enum { CLI_READING_MAX_OPTIONS = 16 };
+
+struct cli_reading {
+    struct load_options options; /* a command may set more of them before it loads */
+    const char *time_range;
+    struct cli_option table[CLI_READING_MAX_OPTIONS];
+};
+
+const struct cli_option *cli_reading_start(struct cli_reading *reading);
+
+/* Checks the values, then does as profile_load. It may be called more than once. */
+bool cli_reading_load(struct cli_reading *reading, struct profile *profile,
+                      const char *const *paths, size_t count);
+
+void cli_reading_free(struct cli_reading *reading);
+
+#endif

@@ -1,0 +1,129 @@
+#include "tools/cli/report.h"
+
+#include <math.h>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/heading.h"
+#include "tools/cli/reading.h"
+
+enum { DEFAULT_ROWS = 40 };
+#define DEFAULT_TREE_PERCENT 0.5
+
+struct request {
+    const char *by;
+    const char *sort;
+    const char *limit;
+    const char *min_percent;
+    bool tree;
+    bool callers;
+    bool json;
+};
+
+size_t report_row_count(const struct report *report) {
+    size_t count = 0;
+    for (; count < report->table.rows.count && count < report->most_rows; count++) {
+        const struct table_row *row = &report->table.rows.items[count];
+        uint64_t weight = report->by_total ? row->total.weight : row->self.weight;
+        if (report->view == REPORT_TABLE && weight < report->least_weight) {
+            break;
+        }
+    }
+    return count;
+}
+
+uint32_t report_next_node(const struct report *report, uint32_t node) {
+    node = call_tree_next(&report->tree, node, true);
+    while (node != CALL_TREE_ROOT && report->tree.nodes.items[node].total < report->least_weight) {
+        node = call_tree_next(&report->tree, node, false);
+    }
+    return node;
+}
+
+/* Returns the least share to show, in percent. */
+static double plan(struct report *report, const struct request *request) {
+    static const char *const orders[] = {"self", "total"};
+    report->key = cli_choice("--by", request->by, table_key_names, TABLE_KEY_COUNT);
+    report->by_total = cli_choice("--sort", request->sort, orders, COUNT_OF(orders)) == 1;
+    report->view = request->callers ? REPORT_CALLERS : request->tree ? REPORT_TREE : REPORT_TABLE;
+    if (report->view != REPORT_TABLE && report->key != TABLE_BY_FUNCTION) {
+        cli_usage_error("--tree and --callers show functions, so they cannot go with --by %s",
+                        request->by);
+    }
+    report->most_rows = request->json || request->min_percent != NULL ? SIZE_MAX : DEFAULT_ROWS;
+    if (request->limit != NULL) {
+        size_t limit = (size_t)cli_number("--limit", request->limit, 0, UINT32_MAX);
+        report->most_rows = limit > 0 ? limit : SIZE_MAX;
+    }
+    if (request->min_percent != NULL) {
+        return cli_number("--min-percent", request->min_percent, 0, 100);
+    }
+    return report->view == REPORT_TABLE ? 0 : DEFAULT_TREE_PERCENT;
+}
+
+static void analyse(struct report *report, double least_percent) {
+    const struct profile *profile = &report->profile;
+    report->least_weight = (uint64_t)ceil((double)profile->total * least_percent / 100);
+    summary_build(&report->summary, profile, true);
+    table_build(&report->table, profile, report->key);
+    if (report->by_total) {
+        table_sort_by_total(&report->table);
+    }
+    if (report->view != REPORT_TABLE) {
+        bool by_process = report->view == REPORT_TREE && report->summary.images > 1;
+        call_tree_build(&report->tree, profile,
+                        (struct call_tree_options){.by_process = by_process});
+    }
+    if (report->view == REPORT_CALLERS) {
+        struct call_tree callees = report->tree;
+        call_tree_invert(&report->tree, &callees, report->least_weight);
+        call_tree_free(&callees);
+    }
+}
+
+int command_report(int argc, char **argv) {
+    struct request request = {.by = "function", .sort = "self"};
+    struct cli_reading reading;
+    const struct cli_option options[] = {
+        {"by", "KEY", "function (default), line, file, module, thread, process or label",
+         .value = &request.by},
+        {"tree", NULL, "show the call tree, outermost first", .flag = &request.tree},
+        {"callers", NULL, "show the hottest functions and who calls them",
+         .flag = &request.callers},
+        {"sort", "ORDER", "self (default) or total", .value = &request.sort},
+        {"limit", "ROWS", "rows of a table: 40, or all with --json; 0 is all", 'n',
+         .value = &request.limit},
+        {"min-percent", "SHARE", "hide what is below this share; 0.5 in trees",
+         .value = &request.min_percent},
+        {"json", NULL, "write JSON", .flag = &request.json},
+        {0},
+    };
+    const struct cli_usage usage = {
+        .operands = "FILE...",
+        .description = "Shows where the time went. Self is the time in a function's own code; "
+                       "total includes what it calls. A FILE is a recording, folded text, a folder "
+                       "of either, or - for stdin. Several are merged.",
+        .options = options,
+        .shared_options = cli_reading_start(&reading),
+        .least_operands = 1,
+    };
+    struct cli_operands files = cli_parse(argc, argv, &usage);
+    struct report report = {.whole_names = reading.options.full_names};
+    double least_percent = plan(&report, &request);
+    bool loaded = cli_reading_load(&reading, &report.profile, files.items, files.count);
+    cli_reading_free(&reading);
+    if (!loaded) {
+        return STATUS_FAILED;
+    }
+    analyse(&report, least_percent);
+    if (request.json) {
+        heading_warn(&report.summary);
+        report_write_json(&report);
+    } else {
+        report_write_text(&report);
+    }
+    call_tree_free(&report.tree);
+    table_free(&report.table);
+    summary_free(&report.summary);
+    profile_free(&report.profile);
+    return STATUS_DONE;
+}

@@ -1,0 +1,33 @@
+/* What `xagent report` shows, and its two ways of showing it on stdout. Not signal-safe. */
+#ifndef XAGENT_TOOLS_CLI_REPORT_H
+#define XAGENT_TOOLS_CLI_REPORT_H
+
+#include "tools/analysis/call_tree.h"
+#include "tools/analysis/summary.h"
+#include "tools/analysis/table.h"
+
+enum report_view { REPORT_TABLE, REPORT_TREE, REPORT_CALLERS };
+
+struct report {
+    enum report_view view;
+    enum table_key key;
+    bool by_total;
+    bool whole_names; /* never shortened to fit */
+    size_t most_rows;
+    uint64_t least_weight; /* of a row or a node that is shown */
+
+    struct profile profile;
+    struct summary summary;
+    struct table table;
+    struct call_tree tree; /* empty for REPORT_TABLE */
+};
+
+/* How many rows, from the first, are shown. */
+size_t report_row_count(const struct report *report);
+/* The next node that is shown; start and end at CALL_TREE_ROOT. */
+uint32_t report_next_node(const struct report *report, uint32_t node);
+
+void report_write_text(const struct report *report);
+void report_write_json(const struct report *report);
+
+#endif

@@ -1,0 +1,223 @@
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/text.h"
+#include "tools/cli/heading.h"
+#include "tools/cli/report.h"
+
+enum {
+    GAP = 2,
+    SHARE_WIDTH = 7,
+    LEAST_WEIGHT_WIDTH = 8,
+    LEAST_NAME_WIDTH = 16,
+    DETAIL_FRACTION = 4,   /* of the width, at most, for the last column */
+    TREE_NAME_WIDTH = 36,  /* kept free of indentation */
+    DEPTH_LABEL_WIDTH = 7, /* stands in for indentation that has no room */
+};
+
+struct layout {
+    const struct report *report;
+    struct terminal terminal;
+    int weight_width;
+    size_t name_width;
+    size_t detail_width;
+};
+
+/* Writes a name and its remarks in `width` columns, and returns the columns taken. */
+static size_t write_name(const struct layout *layout, const char *name, const char *qualifier,
+                         bool inlined, size_t width) {
+    const char *remark = inlined ? " (inlined)" : "";
+    char *text =
+        qualifier != NULL ? memory_format("%s (%s)", name, qualifier) : memory_copy_string(name);
+    size_t room = layout->report->whole_names ? SIZE_MAX : width - strlen(remark);
+    size_t taken = text_write_fitted(stdout, text, room);
+    if (inlined) {
+        printf("%s%s%s", layout->terminal.dim, remark, layout->terminal.reset);
+    }
+    free(text);
+    return taken + strlen(remark);
+}
+
+static void write_share(const struct layout *layout, uint64_t weight, bool shows_heat) {
+    double percent = units_percent(weight, layout->report->profile.total);
+    const char *style = shows_heat ? terminal_heat(&layout->terminal, percent) : "";
+    printf("%s%*.2f%%%s ", style, SHARE_WIDTH - 1, percent, *style ? layout->terminal.reset : "");
+}
+
+static void write_weight(const struct layout *layout, uint64_t weight) {
+    printf("%*s  ", layout->weight_width, summary_weight(&layout->report->profile, weight).text);
+}
+
+static const char *qualifier_of(const struct profile *profile, uint32_t function) {
+    return function != PROFILE_NONE ? profile->functions.items[function].qualifier : NULL;
+}
+
+/* The last column. The caller frees it. */
+static char *row_detail(const struct report *report, const struct table_row *row) {
+    const struct profile *profile = &report->profile;
+    if (profile->is_folded || report->key == TABLE_BY_FILE || report->key == TABLE_BY_LABEL) {
+        return memory_copy_string("");
+    }
+    if (report->key == TABLE_BY_MODULE) {
+        const char *path = profile->modules.items[row->subject].path;
+        return text_clean(path, (size_t)(text_base_name(path) - path));
+    }
+    if (report->key == TABLE_BY_THREAD) {
+        const struct profile_thread *thread = &profile->threads.items[row->subject];
+        return memory_format("%" PRIu64 " %s", thread->tid,
+                             profile->processes.items[thread->process].name);
+    }
+    if (report->key == TABLE_BY_PROCESS) {
+        return memory_format("%" PRIu64, profile->processes.items[row->subject].pid);
+    }
+    const struct profile_function *function = &profile->functions.items[row->subject];
+    if (report->key == TABLE_BY_LINE) {
+        return memory_copy_string(function->mark == PROFILE_MARK_NONE ? function->name : "");
+    }
+    return memory_copy_string(
+        function->in_several_modules ? "(several)" : profile->modules.items[function->module].name);
+}
+
+static const char *row_qualifier(const struct report *report, const struct table_row *row) {
+    return report->key == TABLE_BY_FUNCTION ? qualifier_of(&report->profile, row->subject) : NULL;
+}
+
+static void size_columns(struct layout *layout, size_t count, size_t figures_width) {
+    const struct report *report = layout->report;
+    size_t longest_name = LEAST_NAME_WIDTH;
+    size_t longest_detail = 0;
+    for (size_t index = 0; index < count; index++) {
+        const struct table_row *row = &report->table.rows.items[index];
+        const char *qualifier = row_qualifier(report, row);
+        char *detail = row_detail(report, row);
+        size_t name = text_width(row->name) + (row->inlined ? strlen(" (inlined)") : 0) +
+                      (qualifier != NULL ? text_width(qualifier) + strlen(" ()") : 0);
+        longest_name = name > longest_name ? name : longest_name;
+        longest_detail = text_width(detail) > longest_detail ? text_width(detail) : longest_detail;
+        free(detail);
+    }
+    size_t room = layout->terminal.width - figures_width;
+    size_t most_detail = layout->terminal.width / DETAIL_FRACTION;
+    size_t reserved = longest_detail < most_detail ? longest_detail : most_detail;
+    size_t most_name = room > reserved + GAP + LEAST_NAME_WIDTH
+                           ? room - (reserved > 0 ? reserved + GAP : 0)
+                           : LEAST_NAME_WIDTH;
+    layout->name_width = longest_name < most_name ? longest_name : most_name;
+    bool has_detail = longest_detail > 0 && room > layout->name_width + GAP;
+    layout->detail_width = has_detail ? room - layout->name_width - GAP : 0;
+}
+
+static void write_row(const struct layout *layout, const struct table_row *row, bool has_total) {
+    const struct report *report = layout->report;
+    write_share(layout, row->self.weight, true);
+    if (has_total) {
+        write_share(layout, row->total.weight, false);
+    }
+    write_weight(layout, report->by_total ? row->total.weight : row->self.weight);
+    size_t taken =
+        write_name(layout, row->name, row_qualifier(report, row), row->inlined, layout->name_width);
+    char *detail = row_detail(report, row);
+    if (*detail != '\0' && layout->detail_width > 0) {
+        size_t padding = taken < layout->name_width ? layout->name_width - taken : 0;
+        printf("%*s%s", (int)(padding + GAP), "", layout->terminal.dim);
+        text_write_fitted(stdout, detail, report->whole_names ? SIZE_MAX : layout->detail_width);
+        fputs(layout->terminal.reset, stdout);
+    }
+    free(detail);
+    putchar('\n');
+}
+
+static const char *weight_title(const struct profile *profile) {
+    return profile->unit == FORMAT_UNIT_NANOSECONDS ? "Time" : "Count";
+}
+
+static void write_table(struct layout *layout) {
+    static const char *const details[TABLE_KEY_COUNT] = {"Module", "Function", "", "Folder",
+                                                         "Tid",    "Pid",      ""};
+    const struct report *report = layout->report;
+    const char *key = table_key_names[report->key];
+    size_t count = report_row_count(report);
+    bool has_total = report->key <= TABLE_BY_MODULE;
+    size_columns(layout, count, (SHARE_WIDTH + 1) * (1 + has_total) + layout->weight_width + GAP);
+    printf("%s%s %*s  %c%s", layout->terminal.bold, has_total ? "   Self   Total" : "  Share",
+           layout->weight_width, weight_title(&report->profile), toupper(key[0]), key + 1);
+    if (layout->detail_width > 0) {
+        printf("%*s%s", (int)(layout->name_width + GAP - strlen(key)), "", details[report->key]);
+    }
+    printf("%s\n", layout->terminal.reset);
+    for (size_t index = 0; index < count; index++) {
+        write_row(layout, &report->table.rows.items[index], has_total);
+    }
+    uint64_t hidden = 0;
+    for (size_t index = count; index < report->table.rows.count; index++) {
+        hidden += report->table.rows.items[index].self.weight;
+    }
+    size_t more = report->table.rows.count - count;
+    if (more > 0) {
+        printf("%s%s more row%s with %.2f%% self; --limit 0 shows all.%s\n", layout->terminal.dim,
+               units_count(more).text, text_plural(more),
+               units_percent(hidden, report->profile.total), layout->terminal.reset);
+    }
+}
+
+static void write_node(const struct layout *layout, const struct call_node *node) {
+    const struct report *report = layout->report;
+    size_t room = layout->terminal.width - (SHARE_WIDTH + 1) - layout->weight_width - GAP;
+    write_share(layout, node->total, report->view == REPORT_CALLERS && node->depth == 1);
+    if (report->view == REPORT_TREE) {
+        write_share(layout, node->self, true);
+        room -= SHARE_WIDTH + 1;
+    }
+    write_weight(layout, node->total);
+    size_t most_indent =
+        room > TREE_NAME_WIDTH + DEPTH_LABEL_WIDTH ? room - TREE_NAME_WIDTH : DEPTH_LABEL_WIDTH;
+    size_t indent = node->depth - 1;
+    if (indent < most_indent) {
+        printf("%*s", (int)indent, "");
+    } else {
+        printf("%s%*zu>%s", layout->terminal.dim, (int)most_indent - 1, indent,
+               layout->terminal.reset);
+        indent = most_indent;
+    }
+    room = room > indent + LEAST_NAME_WIDTH ? room - indent : LEAST_NAME_WIDTH;
+    write_name(layout, node->name, qualifier_of(&report->profile, node->function), node->inlined,
+               room);
+    putchar('\n');
+}
+
+static void write_tree(const struct layout *layout) {
+    const struct report *report = layout->report;
+    bool is_inverted = report->view == REPORT_CALLERS;
+    size_t shown = 0;
+    printf("%s%s %*s  Function, then its %s%s\n", layout->terminal.bold,
+           is_inverted ? "  Share" : "  Total    Self", layout->weight_width,
+           weight_title(&report->profile), is_inverted ? "callers" : "callees",
+           layout->terminal.reset);
+    for (uint32_t node = report_next_node(report, CALL_TREE_ROOT); node != CALL_TREE_ROOT;
+         node = report_next_node(report, node), shown++) {
+        write_node(layout, &report->tree.nodes.items[node]);
+    }
+    if (shown + 1 < report->tree.nodes.count) {
+        printf("%sLighter branches are hidden; --min-percent 0 shows all.%s\n",
+               layout->terminal.dim, layout->terminal.reset);
+    }
+}
+
+void report_write_text(const struct report *report) {
+    const struct profile *profile = &report->profile;
+    struct layout layout = {.report = report, .terminal = terminal_for_stdout()};
+    int widest = (int)strlen(summary_weight(profile, profile->total).text);
+    layout.weight_width = widest > LEAST_WEIGHT_WIDTH ? widest : LEAST_WEIGHT_WIDTH;
+    heading_write(profile, &report->summary, &layout.terminal);
+    if (profile->samples.count == 0) {
+        return;
+    }
+    putchar('\n');
+    if (report->view == REPORT_TABLE) {
+        write_table(&layout);
+    } else {
+        write_tree(&layout);
+    }
+}

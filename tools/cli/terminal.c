@@ -1,0 +1,41 @@
+#include "tools/cli/terminal.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { DEFAULT_WIDTH = 80, LEAST_WIDTH = 60, MOST_WIDTH = 1000, HOT = 10, WARM = 2 };
+
+static size_t find_width(void) {
+    struct winsize size;
+    const char *columns = getenv("COLUMNS");
+    long width = columns != NULL ? strtol(columns, NULL, 10) : 0;
+    if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+        width = size.ws_col;
+    }
+    if (width <= 0) {
+        return DEFAULT_WIDTH;
+    }
+    return width < LEAST_WIDTH ? LEAST_WIDTH : width > MOST_WIDTH ? MOST_WIDTH : (size_t)width;
+}
+
+static bool wants_colour(void) {
+    const char *no_colour = getenv("NO_COLOR");
+    const char *kind = getenv("TERM");
+    return isatty(STDOUT_FILENO) && (no_colour == NULL || *no_colour == '\0') &&
+           (kind == NULL || strcmp(kind, "dumb") != 0);
+}
+
+struct terminal terminal_for_stdout(void) {
+    if (!wants_colour()) {
+        return (struct terminal){find_width(), "", "", "", "", "", ""};
+    }
+    return (struct terminal){find_width(), "\033[1m",  "\033[2m", "\033[31m",
+                             "\033[32m",   "\033[33m", "\033[0m"};
+}
+
+const char *terminal_heat(const struct terminal *terminal, double percent) {
+    return percent >= HOT ? terminal->red : percent >= WARM ? terminal->yellow : "";
+}

@@ -1,0 +1,52 @@
+/* Folded stacks: `process;outer;...;leaf VALUE`, each distinct stack once, ordered by name. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/analysis/call_tree.h"
+#include "tools/export/export.h"
+
+struct line {
+    ARRAY(char) text;
+    ARRAY(size_t) ends; /* of the frame at each depth */
+};
+
+/* The format has no escapes, so a separator in a name becomes a colon. */
+static void set_frame(struct line *line, size_t depth, const char *name) {
+    line->ends.count = depth - 1;
+    line->text.count = depth > 1 ? line->ends.items[depth - 2] : 0;
+    if (depth > 1) {
+        *ARRAY_APPEND(line->text) = ';';
+    }
+    for (; *name != '\0'; name++) {
+        *ARRAY_APPEND(line->text) = (char)(*name == ';' ? ':' : *name);
+    }
+    *ARRAY_APPEND(line->ends) = line->text.count;
+}
+
+static bool write_folded(const struct profile *profile, FILE *out) {
+    struct call_tree tree;
+    struct line line = {0};
+    call_tree_build(&tree, profile,
+                    (struct call_tree_options){.by_process = true, .by_name = true});
+    for (uint32_t index = call_tree_next(&tree, CALL_TREE_ROOT, true); index != CALL_TREE_ROOT;
+         index = call_tree_next(&tree, index, true)) {
+        const struct call_node *node = &tree.nodes.items[index];
+        set_frame(&line, node->depth, node->name);
+        if (node->self > 0) {
+            fwrite(line.text.items, 1, line.text.count, out);
+            fprintf(out, " %" PRIu64 "\n", node->self);
+        }
+    }
+    free(line.text.items);
+    free(line.ends.items);
+    call_tree_free(&tree);
+    return true;
+}
+
+const struct exporter folded_exporter = {
+    .name = "folded",
+    .summary = "one stack a line, for flame graph tools",
+    .suffixes = {".folded", ".collapsed"},
+    .write = write_folded,
+};

@@ -1,0 +1,216 @@
+#include "tools/profile/builder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/message.h"
+#include "tools/base/text.h"
+
+/* A recorded build may name thousands of programs that are gone. */
+enum { MAX_WARNINGS_SHOWN = 20 };
+
+void builder_start(struct builder *builder, struct profile *profile,
+                   const struct load_options *options) {
+    *profile = (struct profile){0};
+    *builder = (struct builder){.profile = profile, .options = options};
+    *ARRAY_APPEND(profile->stacks) = (struct profile_stack){.location = PROFILE_NONE};
+    const char *empty = intern_string(&profile->strings, "");
+    builder_module(builder, &(struct profile_module){.name = empty, .path = empty});
+    struct profile_label none;
+    builder_label_set(builder, &none, 0);
+}
+
+void builder_end_reading(struct builder *builder) {
+    map_free(&builder->processes);
+    map_free(&builder->threads);
+    map_free(&builder->module_ids);
+    map_free(&builder->locations);
+    map_free(&builder->stacks);
+    map_free(&builder->samples);
+    intern_free(&builder->modules);
+    intern_free(&builder->label_sets);
+}
+
+void builder_free(struct builder *builder) {
+    if (builder->warnings_shown > MAX_WARNINGS_SHOWN) {
+        message_warning("%zu more warnings are not shown; `xagent report --json` lists them all",
+                        builder->warnings_shown - MAX_WARNINGS_SHOWN);
+    }
+    builder_end_reading(builder);
+    map_free(&builder->notes);
+}
+
+const char *builder_text(struct builder *builder, const void *bytes, size_t size) {
+    char *clean = text_clean(bytes, size);
+    const char *text = intern_string(&builder->profile->strings, clean);
+    free(clean);
+    return text;
+}
+
+uint32_t builder_process(struct builder *builder, uint64_t image) {
+    struct profile *profile = builder->profile;
+    uint32_t index = map_intern(&builder->processes, image, 0, profile->processes.count);
+    if (index == profile->processes.count) {
+        const char *empty = intern_string(&profile->strings, "");
+        *ARRAY_APPEND(profile->processes) = (struct profile_process){
+            .image = image,
+            .name = intern_string(&profile->strings, profile_mark_name(PROFILE_MARK_UNKNOWN)),
+            .host = empty,
+            .agent_version = empty,
+            .boot_id = empty,
+            .directory = empty,
+        };
+    }
+    return index;
+}
+
+uint32_t builder_thread(struct builder *builder, uint32_t process, uint64_t serial) {
+    struct profile *profile = builder->profile;
+    uint32_t index = map_intern(&builder->threads, process, serial, profile->threads.count);
+    if (index == profile->threads.count) {
+        *ARRAY_APPEND(profile->threads) = (struct profile_thread){
+            .process = process, .serial = serial, .name = profile->processes.items[process].name};
+    }
+    return index;
+}
+
+uint32_t builder_module(struct builder *builder, const struct profile_module *module) {
+    struct profile *profile = builder->profile;
+    uint64_t scope = 0;
+    if (module->kind == PROFILE_MODULE_JIT) {
+        scope = module->process;
+    } else if (module->kind == PROFILE_MODULE_KERNEL) {
+        scope = (uintptr_t)profile->processes.items[module->process].boot_id;
+    }
+    const uint64_t identity[] = {module->kind,
+                                 scope,
+                                 (uintptr_t)module->path,
+                                 (uintptr_t)module->build_id,
+                                 (uintptr_t)module->image,
+                                 module->file_size,
+                                 module->modified_ns};
+    uint32_t index = intern_id(&builder->modules, identity, sizeof(identity));
+    if (index == profile->modules.count) {
+        *ARRAY_APPEND(profile->modules) = *module;
+    }
+    return index;
+}
+
+uint32_t builder_location(struct builder *builder, uint32_t module, uint64_t address) {
+    struct profile *profile = builder->profile;
+    uint32_t index = map_intern(&builder->locations, module, address, profile->locations.count);
+    if (index == profile->locations.count) {
+        *ARRAY_APPEND(profile->locations) =
+            (struct profile_location){.module = module, .address = address};
+    }
+    return index;
+}
+
+static uint32_t add_stack(struct builder *builder, uint32_t parent, uint32_t location,
+                          uint8_t stop) {
+    struct profile *profile = builder->profile;
+    uint32_t index = map_intern(&builder->stacks, (uint64_t)stop << 32 | parent, location,
+                                profile->stacks.count);
+    if (index == profile->stacks.count) {
+        uint16_t depth = profile->stacks.items[parent].depth + 1;
+        *ARRAY_APPEND(profile->stacks) = (struct profile_stack){parent, location, depth, stop};
+    }
+    return index;
+}
+
+uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t location) {
+    return add_stack(builder, parent, location, builder->profile->stacks.items[parent].stop);
+}
+
+static uint32_t mark_location(struct builder *builder, enum profile_mark mark) {
+    struct profile *profile = builder->profile;
+    uint32_t index = map_intern(&builder->locations, PROFILE_NONE, mark, profile->locations.count);
+    if (index == profile->locations.count) {
+        ARRAY_APPEND(profile->locations)->mark = mark;
+    }
+    return index;
+}
+
+uint32_t builder_mark(struct builder *builder, uint32_t parent, enum profile_mark mark) {
+    return builder_stack(builder, parent, mark_location(builder, mark));
+}
+
+uint32_t builder_root(struct builder *builder, enum format_stop stop) {
+    if (stop == FORMAT_STOP_COMPLETE) {
+        return PROFILE_EMPTY_STACK;
+    }
+    uint32_t location = mark_location(builder, PROFILE_MARK_TRUNCATED);
+    return add_stack(builder, PROFILE_EMPTY_STACK, location, stop);
+}
+
+/* An insertion sort, as a set is tiny and the order of equal keys matters. */
+static size_t sort_labels(struct profile_label *labels, size_t count) {
+    size_t sorted = 0;
+    for (size_t index = 0; index < count; index++) {
+        struct profile_label label = labels[index];
+        size_t place = 0;
+        while (place < sorted && strcmp(labels[place].key, label.key) < 0) {
+            place++;
+        }
+        if (place == sorted || labels[place].key != label.key) {
+            memmove(&labels[place + 1], &labels[place], (sorted++ - place) * sizeof(label));
+        }
+        labels[place] = label;
+    }
+    return sorted;
+}
+
+uint32_t builder_label_set(struct builder *builder, struct profile_label *labels, size_t count) {
+    struct profile *profile = builder->profile;
+    count = sort_labels(labels, count);
+    uint32_t index = intern_id(&builder->label_sets, labels, count * sizeof(*labels));
+    if (index == profile->label_sets.count) {
+        *ARRAY_APPEND(profile->label_sets) = (struct profile_label_set){
+            arena_copy(&profile->arena, labels, count * sizeof(*labels)), count};
+    }
+    return index;
+}
+
+uint32_t builder_sample(struct builder *builder, const struct profile_sample *sample) {
+    struct profile *profile = builder->profile;
+    uint64_t owner = (uint64_t)sample->thread << 32 | sample->labels;
+    uint32_t index = map_intern(&builder->samples, sample->stack, owner, profile->samples.count);
+    if (index == profile->samples.count) {
+        *ARRAY_APPEND(profile->samples) = *sample;
+    } else {
+        profile->samples.items[index].count += sample->count;
+        profile->samples.items[index].weight += sample->weight;
+    }
+    return index;
+}
+
+bool builder_admit_weight(struct builder *builder, uint64_t weight) {
+    if (weight > INT64_MAX - builder->weight_read) {
+        return false;
+    }
+    builder->weight_read += weight;
+    return true;
+}
+
+bool builder_note(struct builder *builder, const struct profile_note *note) {
+    struct profile *profile = builder->profile;
+    size_t count = profile->notes.count;
+    if (map_intern(&builder->notes, (uintptr_t)note->text, 0, count) != count) {
+        return false;
+    }
+    *ARRAY_APPEND(profile->notes) = *note;
+    return true;
+}
+
+void builder_warn(struct builder *builder, enum profile_note_source source, const char *format,
+                  ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    struct profile_note note = {builder_text(builder, text, strlen(text)), source, true};
+    free(text);
+    if (builder_note(builder, &note) && ++builder->warnings_shown <= MAX_WARNINGS_SHOWN) {
+        message_warning("%s", note.text);
+    }
+}

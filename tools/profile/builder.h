@@ -1,0 +1,56 @@
+/* Adds entries to a profile while it is loaded, each distinct one once. For profile/ only.
+ * The builder owns its indexes; all that it adds belongs to the profile. Not signal-safe. */
+#ifndef XAGENT_TOOLS_PROFILE_BUILDER_H
+#define XAGENT_TOOLS_PROFILE_BUILDER_H
+
+#include "tools/profile/load.h"
+
+struct builder {
+    struct profile *profile;
+    const struct load_options *options;
+    struct map processes;  /* by image */
+    struct map threads;    /* by process and serial */
+    struct map module_ids; /* a process's own ids */
+    struct map locations;
+    struct map stacks;
+    struct map samples;
+    struct map notes;
+    struct intern_table modules; /* the id of a module's identity is its index */
+    struct intern_table label_sets;
+    uint64_t weight_read; /* before filters */
+    size_t warnings_shown;
+};
+
+void builder_start(struct builder *builder, struct profile *profile,
+                   const struct load_options *options);
+/* Frees the indexes. Only builder_text and the notes work afterwards. */
+void builder_end_reading(struct builder *builder);
+void builder_free(struct builder *builder);
+
+/* Cleans and interns. */
+const char *builder_text(struct builder *builder, const void *bytes, size_t size);
+
+/* These give the index of the entry, which they add if it is new. */
+uint32_t builder_process(struct builder *builder, uint64_t image);
+uint32_t builder_thread(struct builder *builder, uint32_t process, uint64_t serial);
+uint32_t builder_module(struct builder *builder, const struct profile_module *module);
+uint32_t builder_location(struct builder *builder, uint32_t module, uint64_t address);
+uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t location);
+uint32_t builder_mark(struct builder *builder, uint32_t parent, enum profile_mark mark);
+/* The stack that a walk which ended for this reason starts from. */
+uint32_t builder_root(struct builder *builder, enum format_stop stop);
+/* Sorts `labels`, whose strings come from builder_text. Of equal keys the last counts. */
+uint32_t builder_label_set(struct builder *builder, struct profile_label *labels, size_t count);
+/* Adds the count and weight to those of the equal sample. */
+uint32_t builder_sample(struct builder *builder, const struct profile_sample *sample);
+
+/* Counts weight towards the limit on a profile's total; false if it would pass it. */
+bool builder_admit_weight(struct builder *builder, uint64_t weight);
+
+/* `text` comes from builder_text. Returns whether it is new. */
+bool builder_note(struct builder *builder, const struct profile_note *note);
+/* Adds a note and shows it on stderr. */
+__attribute__((format(printf, 3, 4))) void
+builder_warn(struct builder *builder, enum profile_note_source source, const char *format, ...);
+
+#endif

@@ -1,0 +1,179 @@
+#include "tools/profile/functions.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/text.h"
+
+static const char *clean(struct builder *builder, const char *text) {
+    return builder_text(builder, text, strlen(text));
+}
+
+/* Drops "." and "folder/.." in place: each compilation unit spells a header's path its own way. */
+static void simplify_path(char *path) {
+    char *start = path + (*path == '/');
+    char *end = start;
+    size_t removable = 0;
+    for (const char *part = start; *part != '\0';) {
+        size_t size = strcspn(part, "/");
+        const char *next = part + size + (part[size] == '/');
+        bool is_parent = size == 2 && strncmp(part, "..", size) == 0;
+        if (is_parent && removable > 0) {
+            char *slash = memrchr(start, '/', (size_t)(end - start));
+            end = slash != NULL ? slash : start;
+            removable--;
+        } else if (size > 1 || (size == 1 && *part != '.')) {
+            if (end > start) {
+                *end++ = '/';
+            }
+            end = (char *)memmove(end, part, size) + size;
+            removable += !is_parent;
+        }
+        part = next;
+    }
+    *end = '\0';
+}
+
+static const char *plain_path(struct function_index *index, const char *path) {
+    struct intern_table *strings = &index->builder->profile->strings;
+    if (path == NULL || *path == '\0') {
+        return NULL;
+    }
+    uint32_t id = intern_id(strings, path, strlen(path));
+    uint32_t plain = map_find(&index->paths, id, 0);
+    if (plain == MAP_ABSENT) {
+        char *copy = memory_copy_string(path);
+        simplify_path(copy);
+        plain = map_intern(&index->paths, id, 0, intern_id(strings, copy, strlen(copy)));
+        free(copy);
+    }
+    return strings->entries.items[plain].text;
+}
+
+/* With debug data a function is known by where it is written, which all its copies share. Without,
+ * by where it is in its module. A JIT compiles one function many times, so there the name must do.
+ */
+static uint32_t identify(struct function_index *index, const struct profile_function *function) {
+    const struct profile_module *module = &index->builder->profile->modules.items[function->module];
+    uint64_t identity[] = {(uintptr_t)function->name, 0, 0, 0};
+    if (function->file != NULL) {
+        identity[1] = (uintptr_t)function->file;
+        identity[2] = function->line;
+    } else if (module->kind == PROFILE_MODULE_FILE && !function->inlined) {
+        identity[2] = function->start;
+        identity[3] = function->module;
+    }
+    return intern_id(&index->identities, identity, sizeof(identity));
+}
+
+static void merge_copy(struct profile_function *function, const struct profile_function *copy) {
+    function->inlined |= copy->inlined;
+    function->in_several_modules |= copy->module != function->module;
+    if (function->start == 0 && copy->start != 0) {
+        function->start = copy->start;
+        function->module = copy->module;
+    }
+}
+
+static uint32_t find_function(struct function_index *index, const struct profile_location *location,
+                              const struct symbol_frame *frame) {
+    struct builder *builder = index->builder;
+    struct profile *profile = builder->profile;
+    const char *full_name = frame->full_name != NULL ? frame->full_name : frame->name;
+    struct profile_function copy = {
+        .name = clean(builder, builder->options->full_names ? full_name : frame->name),
+        .file = plain_path(index, frame->definition_file),
+        .line = frame->definition_line,
+        .module = location->module,
+        .start = frame->start,
+        .mark = location->mark,
+        .named = frame->named,
+        .inlined = frame->inlined,
+    };
+    uint32_t id = map_intern(&index->functions, identify(index, &copy), location->mark,
+                             profile->functions.count);
+    if (id < profile->functions.count) {
+        merge_copy(&profile->functions.items[id], &copy);
+        return id;
+    }
+    copy.full_name = clean(builder, full_name);
+    copy.linkage_name =
+        frame->linkage_name != NULL ? clean(builder, frame->linkage_name) : copy.name;
+    *ARRAY_APPEND(profile->functions) = copy;
+    return id;
+}
+
+void functions_attach(struct function_index *index, struct profile_location *location,
+                      const struct symbol_chain *chain) {
+    size_t skipped = index->builder->options->no_inline && chain->count > 0 ? chain->count - 1 : 0;
+    size_t count = chain->count - skipped;
+    struct profile_frame *frames =
+        arena_allocate(&index->builder->profile->arena, count, sizeof(*frames));
+    for (size_t position = 0; position < count; position++) {
+        const struct symbol_frame *frame = &chain->frames[skipped + position];
+        frames[position] = (struct profile_frame){.function = find_function(index, location, frame),
+                                                  .line = frame->line,
+                                                  .file = plain_path(index, frame->file),
+                                                  .inlined = frame->inlined};
+    }
+    location->frames = frames;
+    location->frame_count = (uint32_t)count;
+}
+
+static void attach_stand_in(struct function_index *index, struct profile_location *location) {
+    const char *module = index->builder->profile->modules.items[location->module].name;
+    bool is_mark = location->mark != PROFILE_MARK_NONE;
+    char *name = is_mark ? memory_copy_string(profile_mark_name(location->mark))
+                         : memory_format("%s+0x%" PRIx64, module, location->address);
+    struct symbol_frame frame = {.name = name, .named = is_mark};
+    functions_attach(index, location, &(struct symbol_chain){&frame, 1});
+    free(name);
+}
+
+static const char *qualifier(struct builder *builder, const struct profile_function *function,
+                             bool is_long) {
+    const struct profile_module *module = &builder->profile->modules.items[function->module];
+    char *text;
+    if (function->file != NULL) {
+        const char *file = is_long ? function->file : text_base_name(function->file);
+        text = memory_format("%s:%" PRIu32, file, function->line);
+    } else {
+        text =
+            memory_format("%s+0x%" PRIx64, is_long ? module->path : module->name, function->start);
+    }
+    const char *result = clean(builder, text);
+    free(text);
+    return result;
+}
+
+/* Gives a qualifier to each function that another one has the same name and qualifier as. */
+static void qualify_namesakes(struct builder *builder, bool is_long) {
+    struct profile *profile = builder->profile;
+    struct map first = {0};
+    for (size_t id = 0; id < profile->functions.count; id++) {
+        struct profile_function *function = &profile->functions.items[id];
+        uint32_t other =
+            map_intern(&first, (uintptr_t)function->name, (uintptr_t)function->qualifier, id);
+        if (other != id) {
+            struct profile_function *namesake = &profile->functions.items[other];
+            function->qualifier = qualifier(builder, function, is_long);
+            namesake->qualifier = qualifier(builder, namesake, is_long);
+        }
+    }
+    map_free(&first);
+}
+
+void functions_finish(struct function_index *index) {
+    struct profile *profile = index->builder->profile;
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        if (profile->locations.items[id].frame_count == 0) {
+            attach_stand_in(index, &profile->locations.items[id]);
+        }
+    }
+    map_free(&index->functions);
+    map_free(&index->paths);
+    intern_free(&index->identities);
+    qualify_namesakes(index->builder, false);
+    qualify_namesakes(index->builder, true);
+}

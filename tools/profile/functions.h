@@ -1,0 +1,24 @@
+/* Decides which frames belong to one function, and gives locations their frames. For profile/ only.
+ * An index starts as {.builder = builder}. Not signal-safe. */
+#ifndef XAGENT_TOOLS_PROFILE_FUNCTIONS_H
+#define XAGENT_TOOLS_PROFILE_FUNCTIONS_H
+
+#include "tools/profile/builder.h"
+#include "tools/symbols/symbols.h"
+
+struct function_index {
+    struct builder *builder;
+    struct map functions;
+    struct intern_table identities;
+    struct map paths; /* a path's id in the profile's strings, to that of its plain form */
+};
+
+/* Copies what it needs from the chain. */
+void functions_attach(struct function_index *index, struct profile_location *location,
+                      const struct symbol_chain *chain);
+
+/* Names every location that has no frames yet, as a mark or as module+0xOFFSET, gives functions of
+ * one name their qualifiers, and frees the index. */
+void functions_finish(struct function_index *index);
+
+#endif

@@ -1,0 +1,36 @@
+/* Reads recordings or folded text into a profile: read, filter, name. Not signal-safe. */
+#ifndef XAGENT_TOOLS_PROFILE_LOAD_H
+#define XAGENT_TOOLS_PROFILE_LOAD_H
+
+#include "tools/base/string_list.h"
+#include "tools/profile/profile.h"
+
+/* A sample is kept if it passes every kind of filter that is set, by any one item of its list. */
+struct profile_filter {
+    struct string_list threads;   /* a tid, or a name that may hold shell wildcards */
+    struct string_list processes; /* a pid, or such a name */
+    struct string_list labels;    /* KEY or KEY=VALUE; different keys must all match */
+    struct string_list focus;     /* extended regular expressions; some frame must match */
+    struct string_list ignore;    /* no frame may match */
+    uint64_t from_ns;             /* after the start of the first process */
+    uint64_t until_ns;            /* excluded; 0 for no end */
+};
+
+/* All zero is a good default. */
+struct load_options {
+    struct profile_filter filter;
+    const char *event; /* read only the processes that measured this; NULL for the first one met */
+    const char *sysroot;
+    struct string_list debug_dirs;
+    bool no_inline;     /* one frame a location: the real function */
+    bool full_names;    /* tell functions apart, and name them, by their whole signatures */
+    bool skip_symbols;  /* open no binary: every function is module+0xOFFSET */
+    bool keep_timeline; /* the one option under which memory grows with samples */
+};
+
+/* Merges files, folders of them, and "-" for stdin. Warnings go to stderr and into the notes. If it
+ * fails it says why, and leaves nothing to free. A profile without samples is no failure. */
+bool profile_load(struct profile *profile, const char *const *paths, size_t path_count,
+                  const struct load_options *options);
+
+#endif

@@ -1,0 +1,60 @@
+#include "tools/profile/profile.h"
+
+#include <stdlib.h>
+
+void profile_free(struct profile *profile) {
+    free(profile->samples.items);
+    free(profile->stacks.items);
+    free(profile->locations.items);
+    free(profile->functions.items);
+    free(profile->modules.items);
+    free(profile->threads.items);
+    free(profile->processes.items);
+    free(profile->label_sets.items);
+    free(profile->timeline.items);
+    free(profile->notes.items);
+    free(profile->inputs.items);
+    free(profile->packed.items);
+    intern_free(&profile->strings);
+    arena_free(&profile->arena);
+    *profile = (struct profile){0};
+}
+
+const char *profile_mark_name(enum profile_mark mark) {
+    static const char *const names[PROFILE_MARK_COUNT] = {
+        [PROFILE_MARK_NONE] = "",
+        [PROFILE_MARK_TRUNCATED] = "[truncated]",
+        [PROFILE_MARK_KERNEL] = "[kernel]",
+        [PROFILE_MARK_OFF_CPU] = "[off-cpu]",
+        [PROFILE_MARK_UNSAMPLED] = "[unsampled]",
+        [PROFILE_MARK_UNKNOWN] = "[unknown]",
+    };
+    return names[mark];
+}
+
+const char *profile_clock_name(uint64_t clock) {
+    static const char *const names[] = {
+        [FORMAT_CLOCK_NONE] = "none",
+        [FORMAT_CLOCK_PERF] = "perf",
+        [FORMAT_CLOCK_TIMER] = "timer",
+        [FORMAT_CLOCK_HRTIMER] = "hrtimer",
+    };
+    return clock < COUNT_OF(names) ? names[clock] : "unknown";
+}
+
+const char *profile_unwind_name(uint64_t unwind) {
+    static const char *const names[] = {
+        [FORMAT_UNWIND_AUTO] = "auto",
+        [FORMAT_UNWIND_FP] = "fp",
+        [FORMAT_UNWIND_DWARF] = "dwarf",
+        [FORMAT_UNWIND_LBR] = "lbr",
+    };
+    return unwind < COUNT_OF(names) ? names[unwind] : "unknown";
+}
+
+const char *profile_unit_name(const struct profile *profile) {
+    if (profile->is_folded) {
+        return "count";
+    }
+    return profile->unit == FORMAT_UNIT_NANOSECONDS ? "nanoseconds" : "events";
+}

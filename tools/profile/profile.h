@@ -1,0 +1,245 @@
+/* A profile in memory: what every view and exporter reads. load.h makes one.
+ *
+ *   sample -> thread -> process
+ *          -> label set
+ *          -> stack -> parent stack -> ... -> PROFILE_EMPTY_STACK
+ *                   -> location -> module
+ *                               -> frames (an inline chain) -> function
+ *
+ * Tables refer to each other by index. Equal stacks are stored once, across processes and files,
+ * and a sample is the sum of all observations of one (stack, thread, label set).
+ *
+ * The profile owns everything that it points to, until profile_free. Strings are interned, so
+ * equal ones have equal pointers, and none is NULL unless its comment says so. All are valid UTF-8
+ * without control characters, except those marked "raw", which are kept as they are so that they
+ * can be opened: pass those through text_clean before showing them. Not signal-safe. */
+#ifndef XAGENT_TOOLS_PROFILE_PROFILE_H
+#define XAGENT_TOOLS_PROFILE_PROFILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tools/base/intern.h"
+#include "tools/base/memory.h"
+#include "writer/format.h"
+
+#define PROFILE_NONE UINT32_MAX
+
+/* The stop reason of a stack that folded text marks as truncated. */
+enum { PROFILE_STOP_UNSTATED = FORMAT_STOP_DAMAGED - 1 };
+
+/* Entry 0 of these tables always exists. */
+enum { PROFILE_EMPTY_STACK = 0, PROFILE_NO_LABELS = 0, PROFILE_NO_MODULE = 0 };
+
+enum profile_module_kind {
+    PROFILE_MODULE_NONE,   /* of marks, and of frames read from folded text */
+    PROFILE_MODULE_FILE,   /* an ELF file or the vdso; shared by all processes that loaded it */
+    PROFILE_MODULE_JIT,    /* one process's code outside any file */
+    PROFILE_MODULE_KERNEL, /* one boot's kernel */
+    PROFILE_MODULE_LOST,   /* its record was in a damaged part of the recording */
+};
+
+struct profile_module {
+    enum profile_module_kind kind;
+    const char *name; /* the file's base name, or [jit], [kernel], [unknown] */
+    const char *path; /* raw; empty without a file */
+    const uint8_t *build_id;
+    size_t build_id_size;
+    uint64_t file_size; /* with modified_ns, stands in for a missing build id */
+    uint64_t modified_ns;
+    const uint8_t *image; /* the vdso's ELF bytes */
+    size_t image_size;
+    uint64_t flags;   /* FORMAT_MODULE_IS_* */
+    uint32_t process; /* the first that had it; bias, start and end are from there */
+    uint64_t bias;    /* run-time address minus ELF address */
+    uint64_t start;
+    uint64_t end;
+};
+
+/* A mark is a frame that stands for no code. Each has one location and one function. */
+enum profile_mark {
+    PROFILE_MARK_NONE,
+    PROFILE_MARK_TRUNCATED, /* outermost: the callers are missing */
+    PROFILE_MARK_KERNEL,    /* a leaf, or the parent of the kernel's own frames */
+    PROFILE_MARK_OFF_CPU,   /* a leaf */
+    PROFILE_MARK_UNSAMPLED, /* a leaf: time that was used but that no sample saw */
+    PROFILE_MARK_UNKNOWN,   /* the only frame of a sample that has no other */
+    PROFILE_MARK_COUNT,
+};
+
+/* All copies of one source function: inlined or not, in any module. Functions may share a name. */
+struct profile_function {
+    const char *name;         /* the one to show: short, or whole if that was asked for */
+    const char *full_name;    /* with template and parameter lists */
+    const char *linkage_name; /* as in the binary */
+    const char *qualifier;    /* tells it from others of its name ("util.c:12"); else NULL */
+    const char *file;         /* raw; where it is defined; NULL if unknown */
+    uint32_t line;
+    uint32_t module; /* of its out-of-line copy if one was seen, else of the first inlined one */
+    uint64_t start;  /* ELF address of that out-of-line copy; else 0 */
+    enum profile_mark mark;
+    bool named;   /* false for module+0xSTART */
+    bool inlined; /* in at least one place */
+    bool in_several_modules;
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t line;    /* the position in that function; 0 if unknown */
+    const char *file; /* raw; NULL if unknown */
+    bool inlined;     /* into the next frame of its location */
+};
+
+struct profile_location {
+    uint32_t module;
+    enum profile_mark mark;
+    /* The ELF address; the run-time one in JIT and kernel code. A return address has had 1 taken
+     * off, so it lies inside its call instruction. */
+    uint64_t address;
+    const struct profile_frame *frames; /* innermost first; the last is the real function */
+    uint32_t frame_count;               /* at least 1 */
+};
+
+/* A node of the prefix tree of stacks. A parent's index is always lower than its children's. */
+struct profile_stack {
+    uint32_t parent;
+    uint32_t location; /* the innermost; PROFILE_NONE in the empty stack */
+    uint16_t depth;    /* in locations */
+    uint8_t stop;      /* enum format_stop; all but COMPLETE start with [truncated] */
+};
+
+/* One process image: a process between a fork or exec and the next exec or its end. */
+struct profile_process {
+    uint64_t image;
+    uint64_t pid;
+    uint64_t parent_pid;
+    const char *name;
+    const char *host;
+    const char *agent_version;
+    const char *boot_id;
+    const char *directory; /* raw */
+    uint64_t machine;      /* ELF e_machine */
+    uint64_t start_real_ns;
+    uint64_t start_monotonic_ns;
+    uint64_t end_real_ns;  /* 0 if it was not seen to end */
+    uint64_t requested_hz; /* 0 if a period was asked for */
+    uint64_t clock;        /* enum format_clock */
+    uint64_t unwind;       /* enum format_unwind */
+    uint64_t flags;        /* FORMAT_PROCESS_* */
+    uint64_t precise_ip;
+    bool unfinished; /* it was killed, or is still running */
+    bool left_out;   /* it measured another event than the profile's, and has no samples here */
+};
+
+/* The figures are those of the whole recording, whatever the filters. */
+struct profile_thread {
+    uint32_t process;
+    uint64_t serial; /* 0 is no thread: CPU time of the process that no thread accounts for */
+    uint64_t tid;
+    const char *name;
+    uint64_t clock;  /* enum format_clock */
+    uint64_t period; /* the latest */
+    uint64_t samples;
+    uint64_t weight;
+    uint64_t cpu_ns; /* as the kernel charged it */
+    uint64_t handler_ns;
+    uint64_t lost_samples;
+    uint64_t throttles;
+};
+
+struct profile_label {
+    const char *key;
+    const char *value;
+};
+
+struct profile_label_set {
+    const struct profile_label *labels; /* sorted by key, each key once */
+    size_t count;
+};
+
+struct profile_sample {
+    uint32_t stack; /* never the empty one */
+    uint32_t thread;
+    uint32_t labels;
+    uint64_t count;  /* observations: 0 for [unsampled] */
+    uint64_t weight; /* in the profile's unit */
+};
+
+/* One observation, or one unsampled entry. An off-CPU one covers the `weight` up to its time. */
+struct profile_moment {
+    uint64_t time_ns; /* after the profile's start_real_ns */
+    uint64_t weight;
+    uint32_t sample;
+};
+
+enum profile_note_source { PROFILE_NOTE_AGENT, PROFILE_NOTE_READER, PROFILE_NOTE_SYMBOLS };
+
+struct profile_note {
+    const char *text;
+    enum profile_note_source source; /* all but the agent's were shown on stderr while loading */
+    bool is_warning;
+};
+
+/* A record that `xagent pack` added, for the symbolizing step. */
+struct profile_packed_record {
+    uint8_t kind;
+    const uint8_t *body;
+    size_t size;
+};
+
+struct profile {
+    const char *event; /* cpu, wall, or a perf event; "unknown" for folded text */
+    enum format_unit unit;
+    /* Folded text has no unit, times, threads or modules. Its values serve as both counts and
+     * weights. Its outermost frames stay in the stacks and name the processes too, so an exporter
+     * must not put the process's name in front again. */
+    bool is_folded;
+    bool is_filtered;
+    uint64_t start_real_ns; /* the earliest start of a process, since 1970 */
+    uint64_t first_ns;      /* the first and last moment in the time range, after start_real_ns */
+    uint64_t last_ns;
+    uint64_t total;         /* the weight of `samples`, so after filters; below 2^63 */
+    uint64_t sample_count;  /* the sum of their counts */
+    uint64_t damaged_bytes; /* that could not be read, a torn tail included */
+    uint64_t lost_chunks;
+
+    /* Every stack and location is used by a sample. Entries of the other tables may not be. */
+    ARRAY(struct profile_sample) samples;
+    ARRAY(struct profile_stack) stacks;
+    ARRAY(struct profile_location) locations;
+    ARRAY(struct profile_function) functions;
+    ARRAY(struct profile_module) modules;
+    ARRAY(struct profile_thread) threads;
+    ARRAY(struct profile_process) processes;
+    ARRAY(struct profile_label_set) label_sets;
+    ARRAY(struct profile_moment) timeline; /* by time; empty unless keep_timeline was set */
+    ARRAY(struct profile_note) notes;      /* each text once */
+    ARRAY(const char *) inputs;            /* raw; the files that were read */
+    ARRAY(struct profile_packed_record) packed;
+
+    struct intern_table strings;
+    struct arena arena;
+};
+
+void profile_free(struct profile *profile);
+
+/* "[truncated]", "[kernel]" and so on. */
+const char *profile_mark_name(enum profile_mark mark);
+const char *profile_clock_name(uint64_t clock);
+const char *profile_unwind_name(uint64_t unwind);
+/* "nanoseconds", "events", or "count" for folded text. */
+const char *profile_unit_name(const struct profile *profile);
+
+/* The innermost location of a stack that is not the empty one. */
+static inline const struct profile_location *profile_stack_location(const struct profile *profile,
+                                                                    uint32_t stack) {
+    return &profile->locations.items[profile->stacks.items[stack].location];
+}
+
+static inline const struct profile_process *
+profile_sample_process(const struct profile *profile, const struct profile_sample *sample) {
+    return &profile->processes.items[profile->threads.items[sample->thread].process];
+}
+
+#endif

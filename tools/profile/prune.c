@@ -1,0 +1,82 @@
+#include "tools/profile/prune.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Closes up the items whose entry in `places` is not 0, and puts each one's new index there. */
+static size_t compact(void *items, size_t count, size_t size, uint32_t *places) {
+    size_t kept = 0;
+    for (size_t index = 0; index < count; index++) {
+        if (places[index] == 0) {
+            places[index] = PROFILE_NONE;
+            continue;
+        }
+        memmove((char *)items + kept * size, (char *)items + index * size, size);
+        places[index] = (uint32_t)kept++;
+    }
+    return kept;
+}
+
+#define COMPACT(array, places) \
+    ((array).count = compact((array).items, (array).count, sizeof(*(array).items), places))
+
+static void prune_samples(struct profile *profile, const bool *keep) {
+    uint32_t *places = memory_zeroed(profile->samples.count, sizeof(*places));
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        places[index] = keep[index];
+    }
+    COMPACT(profile->samples, places);
+    size_t kept = 0;
+    for (size_t index = 0; index < profile->timeline.count; index++) {
+        struct profile_moment moment = profile->timeline.items[index];
+        moment.sample = places[moment.sample];
+        if (moment.sample != PROFILE_NONE) {
+            profile->timeline.items[kept++] = moment;
+        }
+    }
+    profile->timeline.count = kept;
+    free(places);
+}
+
+static void prune_stacks(struct profile *profile) {
+    uint32_t *places = memory_zeroed(profile->stacks.count, sizeof(*places));
+    places[PROFILE_EMPTY_STACK] = true;
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        places[profile->samples.items[index].stack] = true;
+    }
+    for (size_t index = profile->stacks.count - 1; index > PROFILE_EMPTY_STACK; index--) {
+        places[profile->stacks.items[index].parent] |= places[index];
+    }
+    COMPACT(profile->stacks, places);
+    for (size_t index = 0; index < profile->stacks.count; index++) {
+        profile->stacks.items[index].parent = places[profile->stacks.items[index].parent];
+    }
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        profile->samples.items[index].stack = places[profile->samples.items[index].stack];
+    }
+    free(places);
+}
+
+static void prune_locations(struct profile *profile) {
+    uint32_t *places = memory_zeroed(profile->locations.count, sizeof(*places));
+    for (size_t index = PROFILE_EMPTY_STACK + 1; index < profile->stacks.count; index++) {
+        places[profile->stacks.items[index].location] = true;
+    }
+    COMPACT(profile->locations, places);
+    for (size_t index = PROFILE_EMPTY_STACK + 1; index < profile->stacks.count; index++) {
+        profile->stacks.items[index].location = places[profile->stacks.items[index].location];
+    }
+    free(places);
+}
+
+void prune_profile(struct profile *profile, const bool *keep) {
+    prune_samples(profile, keep);
+    prune_stacks(profile);
+    prune_locations(profile);
+    profile->total = 0;
+    profile->sample_count = 0;
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        profile->total += profile->samples.items[index].weight;
+        profile->sample_count += profile->samples.items[index].count;
+    }
+}

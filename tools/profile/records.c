@@ -1,0 +1,238 @@
+#include "tools/profile/records.h"
+
+#include <string.h>
+
+#include "tools/base/text.h"
+#include "tools/base/units.h"
+
+enum { LAST_PACKED_RECORD = 0x5f };
+
+static const char *text_field(struct builder *builder, struct cursor *body) {
+    struct cursor string = cursor_string_field(body);
+    return builder_text(builder, string.next, cursor_left(&string));
+}
+
+static const char *raw_field(struct builder *builder, struct cursor *body, size_t *size) {
+    struct cursor string = cursor_string_field(body);
+    *size = cursor_left(&string);
+    return intern_bytes(&builder->profile->strings, string.next, *size);
+}
+
+static const char *path_field(struct builder *builder, struct cursor *body) {
+    struct cursor string = cursor_string_field(body);
+    size_t size = strnlen((const char *)string.next, cursor_left(&string));
+    return intern_bytes(&builder->profile->strings, string.next, size);
+}
+
+bool records_parse_process(struct builder *builder, struct cursor *body,
+                           struct process_record *record) {
+    struct profile_process *process = &record->process;
+    *record = (struct process_record){0};
+    process->pid = cursor_field(body);
+    process->parent_pid = cursor_field(body);
+    process->name = text_field(builder, body);
+    process->machine = cursor_field(body);
+    process->start_real_ns = cursor_field(body);
+    process->start_monotonic_ns = cursor_field(body);
+    record->event = text_field(builder, body);
+    record->unit = cursor_field(body) == 0 ? FORMAT_UNIT_NANOSECONDS : FORMAT_UNIT_EVENTS;
+    process->requested_hz = cursor_field(body);
+    process->clock = cursor_field(body);
+    process->unwind = cursor_field(body);
+    process->flags = cursor_field(body);
+    process->precise_ip = cursor_field(body);
+    process->agent_version = text_field(builder, body);
+    process->host = text_field(builder, body);
+    process->boot_id = text_field(builder, body);
+    process->directory = path_field(builder, body);
+    return !body->failed;
+}
+
+static bool read_process(struct chunk_state *state, struct cursor *body) {
+    struct profile *profile = state->builder->profile;
+    struct profile_process *process = &profile->processes.items[state->process];
+    struct process_record record;
+    if (!records_parse_process(state->builder, body, &record)) {
+        return false;
+    }
+    record.process.image = process->image;
+    record.process.unfinished = process->unfinished;
+    if (*record.process.name == '\0') {
+        record.process.name = process->name;
+    }
+    record.process.left_out = record.event != profile->event;
+    *process = record.process;
+    if (!process->left_out) {
+        profile->unit = record.unit;
+    } else if (state->builder->options->event == NULL) {
+        builder_warn(state->builder, PROFILE_NOTE_READER,
+                     "Processes that measured %s are left out, as the first one measured %s. To "
+                     "see them, use --event %s.",
+                     record.event, profile->event, record.event);
+    }
+    return true;
+}
+
+static bool read_module(struct chunk_state *state, struct cursor *body) {
+    struct builder *builder = state->builder;
+    struct profile_module module = {.kind = PROFILE_MODULE_FILE, .process = state->process};
+    uint64_t id = cursor_field(body);
+    module.flags = cursor_field(body);
+    module.bias = cursor_field(body);
+    module.start = cursor_field(body);
+    module.end = cursor_field(body);
+    module.path = path_field(builder, body);
+    module.build_id = (const uint8_t *)raw_field(builder, body, &module.build_id_size);
+    module.file_size = cursor_field(body);
+    module.modified_ns = cursor_field(body);
+    module.image = (const uint8_t *)raw_field(builder, body, &module.image_size);
+    if (body->failed || id < FORMAT_FIRST_MODULE || id >= FORMAT_MAX_MODULES) {
+        return false;
+    }
+    const char *name = text_base_name(module.path);
+    if (*name == '\0') {
+        name = module.flags & FORMAT_MODULE_IS_VDSO ? "[vdso]" : "[unknown]";
+    }
+    module.name = builder_text(builder, name, strlen(name));
+    map_set(&builder->module_ids, state->process, id, builder_module(builder, &module));
+    return true;
+}
+
+static bool read_thread(struct chunk_state *state, struct cursor *body) {
+    struct builder *builder = state->builder;
+    uint64_t serial = cursor_field(body);
+    uint64_t tid = cursor_field(body);
+    const char *name = text_field(builder, body);
+    uint64_t clock = cursor_field(body);
+    uint64_t period = cursor_field(body);
+    state->time_us = cursor_field(body);
+    if (body->failed) {
+        return false;
+    }
+    state->labels = PROFILE_NO_LABELS;
+    state->thread = builder_thread(builder, state->process, serial);
+    struct profile_thread *thread = &builder->profile->threads.items[state->thread];
+    thread->tid = tid;
+    thread->name = *name != '\0' ? name : thread->name;
+    thread->clock = clock;
+    thread->period = period;
+    return true;
+}
+
+static bool read_counters(struct chunk_state *state, struct cursor *body) {
+    struct profile *profile = state->builder->profile;
+    uint64_t cpu_ns = cursor_field(body);
+    uint64_t handler_ns = cursor_field(body);
+    uint64_t lost_samples = cursor_field(body);
+    uint64_t throttles = cursor_field(body);
+    if (body->failed || state->thread == PROFILE_NONE) {
+        return false;
+    }
+    if (!profile->processes.items[state->process].left_out) {
+        struct profile_thread *thread = &profile->threads.items[state->thread];
+        thread->cpu_ns += cpu_ns;
+        thread->handler_ns += handler_ns;
+        thread->lost_samples += lost_samples;
+        thread->throttles += throttles;
+    }
+    return true;
+}
+
+static bool read_note(struct chunk_state *state, struct cursor *body) {
+    struct profile_note note = {.source = PROFILE_NOTE_AGENT};
+    note.is_warning = cursor_field(body) != FORMAT_NOTE_INFO;
+    note.text = text_field(state->builder, body);
+    if (!body->failed && *note.text != '\0') {
+        builder_note(state->builder, &note);
+    }
+    return !body->failed;
+}
+
+static bool read_end(struct chunk_state *state, struct cursor *body) {
+    struct profile_process *process = &state->builder->profile->processes.items[state->process];
+    uint64_t reason = cursor_field(body);
+    uint64_t time_us = cursor_field(body);
+    if (reason == FORMAT_END_EXIT || reason == FORMAT_END_EXEC) {
+        process->end_real_ns = process->start_real_ns + time_us * UNITS_NS_PER_US;
+    }
+    state->ended = true;
+    return !body->failed;
+}
+
+static bool read_label_set(struct chunk_state *state, struct cursor *body) {
+    struct profile_label labels[FORMAT_MAX_LABELS];
+    uint64_t id = cursor_field(body);
+    uint64_t count = cursor_field(body);
+    if (id == 0 || count > FORMAT_MAX_LABELS) {
+        return false;
+    }
+    for (size_t index = 0; index < count; index++) {
+        labels[index].key = text_field(state->builder, body);
+        labels[index].value = text_field(state->builder, body);
+    }
+    if (body->failed) {
+        return false;
+    }
+    uint32_t set = builder_label_set(state->builder, labels, count);
+    map_set(state->epoch_ids, id, EPOCH_LABEL_SET_ID, set);
+    return true;
+}
+
+static bool read_labels(struct chunk_state *state, struct cursor *body) {
+    uint32_t set = map_find(state->epoch_ids, cursor_field(body), EPOCH_LABEL_SET_ID);
+    state->labels = set != MAP_ABSENT ? set : PROFILE_NO_LABELS;
+    return !body->failed;
+}
+
+static void keep_packed_record(struct profile *profile, uint8_t kind, const struct cursor *body) {
+    size_t size = cursor_left(body);
+    *ARRAY_APPEND(profile->packed) =
+        (struct profile_packed_record){kind, arena_copy(&profile->arena, body->next, size), size};
+}
+
+static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *body) {
+    if (kind >= FORMAT_RECORD_FIRST_PACKED && kind <= LAST_PACKED_RECORD) {
+        keep_packed_record(state->builder->profile, kind, body);
+        return true;
+    }
+    if (state->process == PROFILE_NONE && kind != FORMAT_RECORD_NOTE) {
+        return true;
+    }
+    switch (kind) {
+    case FORMAT_RECORD_PROCESS:
+        return read_process(state, body);
+    case FORMAT_RECORD_MODULE:
+        return read_module(state, body);
+    case FORMAT_RECORD_THREAD:
+        return read_thread(state, body);
+    case FORMAT_RECORD_COUNTERS:
+        return read_counters(state, body);
+    case FORMAT_RECORD_NOTE:
+        return read_note(state, body);
+    case FORMAT_RECORD_END:
+        return read_end(state, body);
+    case FORMAT_RECORD_LABEL_SET:
+        return read_label_set(state, body);
+    case FORMAT_RECORD_LABELS:
+        return read_labels(state, body);
+    default:
+        return true;
+    }
+}
+
+bool records_read(struct chunk_state *state, struct cursor *records) {
+    while (cursor_left(records) > 0) {
+        uint8_t kind = *records->next++;
+        if (kind >= FORMAT_RECORD_SAMPLE) {
+            if (!records_read_sample(state, kind, records)) {
+                return false;
+            }
+            continue;
+        }
+        struct cursor body = cursor_take(records, cursor_number(records));
+        if (records->failed || !read_record(state, kind, &body)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,167 @@
+/* The sample records: the reader's hot path. */
+#include "tools/base/units.h"
+#include "tools/profile/records.h"
+
+enum {
+    FIRST_UNDEFINED_KIND = 0xa0,
+    MAX_MARKS_ABOVE_LEAF = 2, /* [truncated] and [kernel] */
+};
+
+static uint32_t find_stack(struct chunk_state *state, uint64_t id) {
+    if (id < FORMAT_FIRST_STACK) {
+        return builder_root(state->builder, (enum format_stop)id);
+    }
+    uint32_t stack = map_find(state->epoch_ids, id, EPOCH_STACK_ID);
+    return stack != MAP_ABSENT ? stack : builder_root(state->builder, FORMAT_STOP_DAMAGED);
+}
+
+static uint32_t find_module(struct chunk_state *state, uint64_t id) {
+    struct builder *builder = state->builder;
+    uint32_t index = map_find(&builder->module_ids, state->process, id);
+    if (index != MAP_ABSENT) {
+        return index;
+    }
+    struct profile_module module = {.kind = PROFILE_MODULE_LOST, .process = state->process};
+    const char *name = "[unknown]";
+    if (id == FORMAT_MODULE_NONE) {
+        module.kind = PROFILE_MODULE_JIT;
+        name = "[jit]";
+    } else if (id == FORMAT_MODULE_KERNEL) {
+        module.kind = PROFILE_MODULE_KERNEL;
+        name = "[kernel]";
+    }
+    module.name = intern_string(&builder->profile->strings, name);
+    module.path = intern_string(&builder->profile->strings, "");
+    return map_intern(&builder->module_ids, state->process, id, builder_module(builder, &module));
+}
+
+static bool ends_in_kernel_code(const struct profile *profile, uint32_t stack) {
+    return stack != PROFILE_EMPTY_STACK &&
+           profile->modules.items[profile_stack_location(profile, stack)->module].kind ==
+               PROFILE_MODULE_KERNEL;
+}
+
+static bool read_frame(struct chunk_state *state, struct cursor *records, uint32_t *stack) {
+    struct builder *builder = state->builder;
+    uint64_t tagged_module = cursor_number(records);
+    uint64_t address = cursor_number(records);
+    uint64_t module_id = tagged_module >> 1;
+    bool is_exact = tagged_module & 1;
+    size_t depth = builder->profile->stacks.items[*stack].depth;
+    if (records->failed || module_id >= FORMAT_MAX_MODULES ||
+        state->next_stack_id >= FORMAT_MAX_STACKS ||
+        depth >= FORMAT_MAX_STACK_DEPTH + MAX_MARKS_ABOVE_LEAF) {
+        return false;
+    }
+    if (module_id == FORMAT_MODULE_KERNEL && !ends_in_kernel_code(builder->profile, *stack)) {
+        *stack = builder_mark(builder, *stack, PROFILE_MARK_KERNEL);
+    }
+    address -= !is_exact && address > 0;
+    uint32_t location = builder_location(builder, find_module(state, module_id), address);
+    *stack = builder_stack(builder, *stack, location);
+    map_set(state->epoch_ids, state->next_stack_id++, EPOCH_STACK_ID, *stack);
+    return true;
+}
+
+static bool read_frames(struct chunk_state *state, struct cursor *records, uint32_t *stack) {
+    uint64_t count = cursor_number(records);
+    if (count > FORMAT_MAX_STACK_DEPTH) {
+        return false;
+    }
+    for (; count > 0; count--) {
+        if (!read_frame(state, records, stack)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint32_t add_leaf(struct builder *builder, uint32_t stack, unsigned sample_state) {
+    switch (sample_state) {
+    case FORMAT_STATE_USER:
+        return stack != PROFILE_EMPTY_STACK ? stack
+                                            : builder_mark(builder, stack, PROFILE_MARK_UNKNOWN);
+    case FORMAT_STATE_KERNEL:
+        return ends_in_kernel_code(builder->profile, stack)
+                   ? stack
+                   : builder_mark(builder, stack, PROFILE_MARK_KERNEL);
+    case FORMAT_STATE_OFF_CPU:
+        return builder_mark(builder, stack, PROFILE_MARK_OFF_CPU);
+    case FORMAT_STATE_UNSAMPLED:
+        return builder_mark(builder, stack, PROFILE_MARK_UNSAMPLED);
+    default:
+        return builder_mark(builder, stack, PROFILE_MARK_UNKNOWN);
+    }
+}
+
+/* A sleep can be far longer than the range, so only its part inside the range counts. */
+static bool clip_to_range(const struct profile_filter *filter, bool is_span,
+                          struct profile_moment *moment) {
+    uint64_t until = filter->until_ns > 0 ? filter->until_ns : UINT64_MAX;
+    uint64_t time = moment->time_ns;
+    if (!is_span) {
+        return time >= filter->from_ns && time < until;
+    }
+    uint64_t before_end = time > until ? time - until : 0;
+    if (time < filter->from_ns || (before_end > 0 && before_end >= moment->weight)) {
+        return false;
+    }
+    moment->time_ns -= before_end;
+    moment->weight -= before_end;
+    if (filter->from_ns > 0 && moment->weight > moment->time_ns - filter->from_ns) {
+        moment->weight = moment->time_ns - filter->from_ns;
+    }
+    return true;
+}
+
+static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sample_state,
+                       uint64_t weight) {
+    struct builder *builder = state->builder;
+    struct profile *profile = builder->profile;
+    struct profile_thread *thread = &profile->threads.items[state->thread];
+    uint64_t count = sample_state != FORMAT_STATE_UNSAMPLED;
+    thread->samples += count;
+    thread->weight += weight;
+
+    uint64_t start = profile->processes.items[state->process].start_real_ns;
+    uint64_t offset = start > profile->start_real_ns ? start - profile->start_real_ns : 0;
+    struct profile_moment moment = {offset + state->time_us * UNITS_NS_PER_US, weight, 0};
+    bool is_span = sample_state == FORMAT_STATE_OFF_CPU && profile->unit == FORMAT_UNIT_NANOSECONDS;
+    if (!clip_to_range(&builder->options->filter, is_span, &moment)) {
+        return;
+    }
+    if (profile->samples.count == 0 || moment.time_ns < profile->first_ns) {
+        profile->first_ns = moment.time_ns;
+    }
+    if (moment.time_ns > profile->last_ns) {
+        profile->last_ns = moment.time_ns;
+    }
+    struct profile_sample sample = {add_leaf(builder, stack, sample_state), state->thread,
+                                    state->labels, count, moment.weight};
+    moment.sample = builder_sample(builder, &sample);
+    if (builder->options->keep_timeline) {
+        *ARRAY_APPEND(profile->timeline) = moment;
+    }
+}
+
+bool records_read_sample(struct chunk_state *state, uint8_t kind, struct cursor *records) {
+    struct profile *profile = state->builder->profile;
+    if (kind >= FIRST_UNDEFINED_KIND || state->thread == PROFILE_NONE) {
+        return false;
+    }
+    state->time_us += cursor_number(records);
+    uint32_t stack = find_stack(state, cursor_number(records));
+    if ((kind & FORMAT_SAMPLE_HAS_FRAMES) && !read_frames(state, records, &stack)) {
+        return false;
+    }
+    uint64_t weight = kind & FORMAT_SAMPLE_HAS_WEIGHT
+                          ? cursor_number(records)
+                          : profile->threads.items[state->thread].period;
+    if (records->failed || !builder_admit_weight(state->builder, weight)) {
+        return false;
+    }
+    if (!profile->processes.items[state->process].left_out) {
+        add_sample(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight);
+    }
+    return true;
+}
