@@ -49,6 +49,13 @@ static unwind_rule rule_from_table(const struct fde *fde, uintptr_t address) {
     return pack(&parts, RULE_ROW);
 }
 
+unwind_rule rule_scan(const struct unwind_space *space, uintptr_t pc, bool exact, size_t limit) {
+    struct rule_parts parts;
+    if (!scan_code(space, pc, exact, limit, &parts))
+        return rule_of_kind(RULE_NO_TABLE);
+    return pack(&parts, RULE_NO_TABLE);
+}
+
 static bool is_in_entry(const struct unwind_module *module, uintptr_t entry, uintptr_t pc) {
     struct fde fde;
     return pc - entry < ENTRY_CODE_SIZE && !eh_frame_find(module, entry, &fde);
@@ -72,10 +79,7 @@ static unwind_rule rule_from_code(const struct unwind_space *space,
         is_in_entry(module, unwind_known.program_entry, pc) ||
         (!exact && is_musl_entry(space, module, pc)))
         return rule_of_kind(RULE_OUTERMOST);
-    struct rule_parts parts;
-    if (scan_code(space, pc, exact, &parts))
-        return pack(&parts, RULE_NO_TABLE);
-    return rule_of_kind(RULE_NO_TABLE);
+    return rule_scan(space, pc, exact, LONG_SCAN);
 }
 
 unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_module *module,

@@ -1,6 +1,6 @@
 #include "unwind/scan.h"
 
-enum { MOST_INSTRUCTIONS = 512, MOST_PENDING = 8, MOST_TARGETS = 48, STACK_ALIGNMENT = 16 };
+enum { MOST_PENDING = 8, MOST_TARGETS = 48, STACK_ALIGNMENT = 16 };
 
 struct scan {
     struct memory code;
@@ -8,7 +8,7 @@ struct scan {
     size_t pending_count;
     uintptr_t targets[MOST_TARGETS];
     size_t target_count;
-    size_t instructions;
+    size_t instructions_left;
 };
 
 static bool is_same(struct scan_value one, struct scan_value other) {
@@ -72,7 +72,8 @@ static void note_call(struct scan_path *path) {
 }
 
 static bool reaches_return(struct scan *scan, struct scan_path *path) {
-    while (scan->instructions++ < MOST_INSTRUCTIONS) {
+    while (scan->instructions_left > 0) {
+        scan->instructions_left--;
         uintptr_t target = 0;
         switch (arch_simulate(&scan->code, path, &target)) {
         case SCAN_NEXT:
@@ -100,7 +101,7 @@ static bool reaches_return(struct scan *scan, struct scan_path *path) {
     return false;
 }
 
-bool scan_code(const struct unwind_space *space, uintptr_t pc, bool exact,
+bool scan_code(const struct unwind_space *space, uintptr_t pc, bool exact, size_t limit,
                struct rule_parts *parts) {
     struct scan scan;
     memory_init(&scan.code, space, 0);
@@ -110,7 +111,7 @@ bool scan_code(const struct unwind_space *space, uintptr_t pc, bool exact,
         note_call(&scan.pending[0]);
     scan.pending_count = 1;
     scan.target_count = 0;
-    scan.instructions = 0;
+    scan.instructions_left = limit;
     while (scan.pending_count > 0) {
         struct scan_path path = scan.pending[--scan.pending_count];
         if (reaches_return(&scan, &path) && conclude(&path, parts))

@@ -50,7 +50,8 @@ struct scan_value scan_load(const struct scan_path *path, struct scan_value addr
 /* Applies the instruction at path->pc and moves past it. Each architecture defines it. */
 enum scan_effect arch_simulate(struct memory *code, struct scan_path *path, uintptr_t *target);
 
-bool scan_code(const struct unwind_space *space, uintptr_t pc, bool exact,
+/* Follows at most `limit` instructions. */
+bool scan_code(const struct unwind_space *space, uintptr_t pc, bool exact, size_t limit,
                struct rule_parts *parts);
 
 /* Whether the code at pc hands a result straight on to this function. */

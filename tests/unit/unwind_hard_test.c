@@ -94,8 +94,8 @@ static relay *generate(const uint8_t *code, size_t size) {
 }
 
 static void generated_code_is_crossed_by_frame_pointer(void) {
-    /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
+    /* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret $0, which no scan follows */
+    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc2, 0, 0};
     relay *middle = generate(code, sizeof code);
     CHECK(crosses(middle, sample, 0, 3) && frames[1] == (uintptr_t)middle + 6);
     unwind_init(&(struct unwind_setup){.mode = UNWIND_DWARF});
@@ -104,11 +104,17 @@ static void generated_code_is_crossed_by_frame_pointer(void) {
     unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
 }
 
+static void frameless_generated_code_hides_no_caller(void) {
+    /* push %rax; call *%rdi; pop %rax; ret */
+    static const uint8_t code[] = {0x50, 0xff, 0xd7, 0x58, 0xc3};
+    CHECK(crosses(generate(code, sizeof code), sample, 0, 3));
+}
+
 extern char _start[];
 
 static __attribute__((noinline)) void garbage_in_rbp_is_never_complete(void) {
-    /* push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret */
-    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xf5, 0xff, 0xd7, 0x5d, 0xc3};
+    /* push %rbp; mov %rsi, %rbp; call *%rdi; pop %rbp; ret $0 */
+    static const uint8_t code[] = {0x55, 0x48, 0x89, 0xf5, 0xff, 0xd7, 0x5d, 0xc2, 0, 0};
     relay *middle = generate(code, sizeof code);
     uintptr_t cycle[] = {(uintptr_t)cycle, (uintptr_t)middle + 6};
     uintptr_t pointer_into_entry[] = {0, (uintptr_t)_start + 2};
@@ -137,6 +143,7 @@ int main(void) {
     hard_tables_are_followed();
     libunwind_rests_during_fork();
     generated_code_is_crossed_by_frame_pointer();
+    frameless_generated_code_hides_no_caller();
     garbage_in_rbp_is_never_complete();
     return 0;
 }
