@@ -14,6 +14,7 @@ static const struct command {
     {"report", command_report, "show where the time went, as a table or a tree"},
     {"convert", command_convert, "write a profile in another format"},
     {"info", command_info, "show what a recording holds, and how it was made"},
+    {"pack", command_pack, "add the names to a recording, so that it opens anywhere"},
 };
 
 static void write_help(FILE *out) {

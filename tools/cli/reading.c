@@ -59,19 +59,22 @@ static bool check_folder(const char *option, const char *path) {
            message_error("%s %s: there is no such folder", option, path);
 }
 
+bool cli_reading_check_folders(const struct load_options *options) {
+    for (size_t index = 0; index < options->debug_dirs.count; index++) {
+        if (!check_folder("--debug-dir", options->debug_dirs.items[index])) {
+            return false;
+        }
+    }
+    return check_folder("--sysroot", options->sysroot);
+}
+
 bool cli_reading_load(struct cli_reading *reading, struct profile *profile,
                       const char *const *paths, size_t count) {
     struct load_options *options = &reading->options;
     if (reading->time_range != NULL) {
         parse_time_range(reading->time_range, &options->filter);
     }
-    for (size_t index = 0; index < options->debug_dirs.count; index++) {
-        if (!check_folder("--debug-dir", options->debug_dirs.items[index])) {
-            return false;
-        }
-    }
-    return check_folder("--sysroot", options->sysroot) &&
-           profile_load(profile, paths, count, options);
+    return cli_reading_check_folders(options) && profile_load(profile, paths, count, options);
 }
 
 void cli_reading_free(struct cli_reading *reading) {

@@ -27,6 +27,9 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading);
 bool cli_reading_load(struct cli_reading *reading, struct profile *profile,
                       const char *const *paths, size_t count);
 
+/* Says so if the sysroot or a debug folder does not exist. */
+bool cli_reading_check_folders(const struct load_options *options);
+
 void cli_reading_free(struct cli_reading *reading);
 
 #endif

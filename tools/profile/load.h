@@ -25,6 +25,7 @@ struct load_options {
     bool no_inline;     /* one frame a location: the real function */
     bool full_names;    /* tell functions apart, and name them, by their whole signatures */
     bool skip_symbols;  /* open no binary: every function is module+0xOFFSET */
+    bool all_events;    /* leave no process out; weights of different events then mix */
     bool keep_timeline; /* the one option under which memory grows with samples */
 };
 

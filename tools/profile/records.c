@@ -60,7 +60,8 @@ static bool read_process(struct chunk_state *state, struct cursor *body) {
     if (*record.process.name == '\0') {
         record.process.name = process->name;
     }
-    record.process.left_out = record.event != profile->event;
+    record.process.left_out =
+        record.event != profile->event && !state->builder->options->all_events;
     *process = record.process;
     if (!process->left_out) {
         profile->unit = record.unit;

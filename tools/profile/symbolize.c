@@ -4,30 +4,34 @@
 
 #include "tools/base/message.h"
 #include "tools/profile/functions.h"
-#include "tools/symbols/symbols.h"
+#include "tools/profile/pack_reader.h"
 
-static void warn(void *builder, const char *message) {
-    builder_warn(builder, PROFILE_NOTE_SYMBOLS, "%s", message);
+struct naming {
+    struct profile *profile;
+    struct symbolizer *symbolizer;
+    struct pack_reader packed;
+    struct string_list warnings; /* about the current module */
+};
+
+static void note_warning(void *context, const char *message) {
+    struct naming *naming = context;
+    *ARRAY_APPEND(naming->warnings) = intern_string(&naming->profile->strings, message);
 }
 
-/* NULL for a module that has nothing to look names up in. */
-static struct symbol_module *open_module(struct symbolizer *symbolizer,
-                                         const struct profile *profile,
+static struct symbol_module *open_module(struct naming *naming,
                                          const struct profile_module *module) {
-    if (module->kind == PROFILE_MODULE_JIT) {
-        const struct profile_process *process = &profile->processes.items[module->process];
-        struct symbol_process_identity identity = {.pid = process->pid,
-                                                   .working_directory = process->directory,
-                                                   .started_ns = process->start_real_ns,
-                                                   .ended_ns = process->end_real_ns};
-        return symbolizer_open_jit(symbolizer, &identity);
-    }
+    const struct profile_process *process = &naming->profile->processes.items[module->process];
     if (module->kind == PROFILE_MODULE_KERNEL) {
-        return symbolizer_open_kernel(symbolizer,
-                                      profile->processes.items[module->process].boot_id);
+        return symbolizer_open_kernel(naming->symbolizer, process->boot_id);
     }
-    if (module->kind != PROFILE_MODULE_FILE) {
-        return NULL;
+    if (module->kind == PROFILE_MODULE_JIT) {
+        struct symbol_process_identity identity = {
+            .pid = process->pid,
+            .working_directory = process->directory,
+            .started_ns = process->start_real_ns,
+            .ended_ns = process->end_real_ns,
+        };
+        return symbolizer_open_jit(naming->symbolizer, &identity);
     }
     struct symbol_module_identity identity = {
         .path = module->path,
@@ -38,23 +42,52 @@ static struct symbol_module *open_module(struct symbolizer *symbolizer,
         .image = module->image_size > 0 ? module->image : NULL,
         .image_size = module->image_size,
     };
-    return symbolizer_open_module(symbolizer, &identity);
+    return symbolizer_open_module(naming->symbolizer, &identity);
 }
 
-/* `locations` are all those of one module, by address. */
-static void resolve_module(struct function_index *index, struct symbol_module *module,
-                           struct profile_location **locations, size_t count) {
-    uint64_t *addresses = memory_zeroed(count, sizeof(*addresses));
-    struct symbol_chain *chains = memory_zeroed(count, sizeof(*chains));
-    for (size_t position = 0; position < count; position++) {
-        addresses[position] = locations[position]->address;
+/* Whether this machine could know more than was packed: it may have the debug files that the
+ * recording one lacked. */
+static bool is_worth_looking_up(const struct module_names *names, size_t packed_warnings) {
+    enum chain_detail full = names->module->kind == PROFILE_MODULE_FILE ? CHAIN_SCOPES : CHAIN_NAME;
+    bool has_full = false;
+    for (size_t position = 0; position < names->count; position++) {
+        enum chain_detail detail = pack_chain_detail(&names->chains[position]);
+        if (detail == CHAIN_ABSENT) {
+            return true;
+        }
+        has_full |= detail >= full;
     }
-    symbol_module_resolve(module, addresses, count, chains);
-    for (size_t position = 0; position < count; position++) {
-        functions_attach(index, locations[position], &chains[position]);
+    return !has_full || packed_warnings > 0;
+}
+
+/* Each address keeps the chain that says more. A source's warnings count only if it was used. */
+static void resolve_module(struct naming *naming, struct module_names *names) {
+    struct string_list packed_warnings = pack_reader_find(
+        &naming->packed, names->module, names->addresses, names->count, names->chains);
+    bool extended = false;
+    bool improved = false;
+    if (is_worth_looking_up(names, packed_warnings.count)) {
+        struct symbol_chain *found = memory_zeroed(names->count, sizeof(*found));
+        symbol_module_resolve(open_module(naming, names->module), names->addresses, names->count,
+                              found);
+        for (size_t position = 0; position < names->count; position++) {
+            enum chain_detail known = pack_chain_detail(&names->chains[position]);
+            if (pack_chain_detail(&found[position]) > known) {
+                names->chains[position] = found[position];
+                extended |= known == CHAIN_ABSENT;
+                improved |= known != CHAIN_ABSENT;
+            }
+        }
+        free(found);
     }
-    free(chains);
-    free(addresses);
+    if (!extended && !improved) {
+        naming->warnings.count = 0;
+    }
+    for (size_t index = 0; index < packed_warnings.count && !improved; index++) {
+        *ARRAY_APPEND(naming->warnings) = packed_warnings.items[index];
+    }
+    names->warnings = naming->warnings;
+    naming->warnings.count = 0;
 }
 
 static int compare_locations(const void *left_pointer, const void *right_pointer) {
@@ -66,41 +99,76 @@ static int compare_locations(const void *left_pointer, const void *right_pointer
     return (left->address > right->address) - (left->address < right->address);
 }
 
-static void resolve_modules(struct function_index *index, struct symbolizer *symbolizer) {
-    struct profile *profile = index->builder->profile;
+static void visit_modules(struct naming *naming,
+                          void (*visit)(void *context, const struct module_names *names),
+                          void *context) {
+    struct profile *profile = naming->profile;
     size_t count = profile->locations.count;
     struct profile_location **sorted = memory_zeroed(count, sizeof(struct profile_location *));
+    uint64_t *addresses = memory_zeroed(count, sizeof(*addresses));
+    struct symbol_chain *chains = memory_zeroed(count, sizeof(*chains));
     for (size_t position = 0; position < count; position++) {
         sorted[position] = &profile->locations.items[position];
     }
     qsort(sorted, count, sizeof(struct profile_location *), compare_locations);
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && sorted[end]->module == sorted[first]->module) {
-            end++;
+        for (; end < count && sorted[end]->module == sorted[first]->module; end++) {
+            addresses[end] = sorted[end]->address;
         }
-        const struct profile_module *module = &profile->modules.items[sorted[first]->module];
-        message_progress("naming the code of", module->name, first, count);
-        struct symbol_module *symbols = open_module(symbolizer, profile, module);
-        if (symbols != NULL) {
-            resolve_module(index, symbols, &sorted[first], end - first);
+        struct module_names names = {.module = &profile->modules.items[sorted[first]->module],
+                                     .locations = &sorted[first],
+                                     .addresses = &addresses[first],
+                                     .chains = &chains[first],
+                                     .count = end - first};
+        if (names.module->kind != PROFILE_MODULE_NONE &&
+            names.module->kind != PROFILE_MODULE_LOST) {
+            message_progress("naming the code of", names.module->name, first, count);
+            resolve_module(naming, &names);
+            visit(context, &names);
         }
     }
+    free(chains);
+    free(addresses);
     free(sorted);
+}
+
+bool symbolize_modules(struct profile *profile, const struct load_options *options,
+                       void (*visit)(void *context, const struct module_names *names),
+                       void *context) {
+    struct naming naming = {.profile = profile};
+    bool sound = pack_reader_start(&naming.packed, profile);
+    naming.symbolizer = symbolizer_create(&(struct symbolizer_options){
+        .sysroot = options->sysroot,
+        .debug_dirs = options->debug_dirs.items,
+        .debug_dir_count = options->debug_dirs.count,
+        .warn = note_warning,
+        .context = &naming,
+    });
+    visit_modules(&naming, visit, context);
+    symbolizer_destroy(naming.symbolizer);
+    pack_reader_free(&naming.packed);
+    free(naming.warnings.items);
+    return sound;
+}
+
+static void attach_module(void *context, const struct module_names *names) {
+    struct function_index *index = context;
+    for (size_t warning = 0; warning < names->warnings.count; warning++) {
+        builder_warn(index->builder, PROFILE_NOTE_SYMBOLS, "%s", names->warnings.items[warning]);
+    }
+    for (size_t position = 0; position < names->count; position++) {
+        functions_attach(index, names->locations[position], &names->chains[position]);
+    }
 }
 
 void symbolize_profile(struct builder *builder) {
     const struct load_options *options = builder->options;
     struct function_index index = {.builder = builder};
-    if (!options->skip_symbols && !builder->profile->is_folded) {
-        struct symbolizer *symbolizer = symbolizer_create(&(struct symbolizer_options){
-            .sysroot = options->sysroot,
-            .debug_dirs = options->debug_dirs.items,
-            .debug_dir_count = options->debug_dirs.count,
-            .warn = warn,
-            .context = builder,
-        });
-        resolve_modules(&index, symbolizer);
-        symbolizer_destroy(symbolizer);
+    if (!options->skip_symbols && !builder->profile->is_folded &&
+        !symbolize_modules(builder->profile, options, attach_module, &index)) {
+        builder_warn(builder, PROFILE_NOTE_SYMBOLS,
+                     "Some packed names are malformed, and are left out. Run xagent pack again "
+                     "where the binaries are.");
     }
     functions_finish(&index);
 }

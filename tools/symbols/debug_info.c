@@ -170,7 +170,7 @@ static void find_line(struct debug_info *info, size_t unit, uint64_t address,
 }
 
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct symbol_frame *frames) {
-    size_t path[1 + MAX_INLINE_DEPTH];
+    size_t path[1 + SYMBOL_MAX_FRAMES];
     size_t depth = find_scopes(info, address, path, COUNT_OF(path));
     struct symbol_frame position = {0};
     if (depth > 0)

@@ -7,8 +7,6 @@
 #include "tools/symbols/elf_file.h"
 #include "tools/symbols/symbol_table.h"
 
-enum { MAX_INLINE_DEPTH = 255 };
-
 struct debug_info;
 
 /* `file` and the tables must outlive the result. NULL, with a warning, if it cannot be read. */
@@ -16,8 +14,8 @@ struct debug_info *debug_info_open(struct symbol_context *context, const struct 
                                    const struct symbol_table *symbols, struct unwind_table *unwind);
 void debug_info_close(struct debug_info *info);
 
-/* Fills `frames`, innermost first, and returns their number: 1 to MAX_INLINE_DEPTH. The last one is
- * not `named` if DWARF knows no function here; it may have a line all the same. */
+/* Fills `frames`, innermost first, and returns their number: 1 to SYMBOL_MAX_FRAMES. The last one
+ * is not `named` if DWARF knows no function here; it may have a line all the same. */
 size_t debug_info_resolve(struct debug_info *info, uint64_t address, struct symbol_frame *frames);
 
 /* Adds the extents of the real function at `address`, if there is one. */

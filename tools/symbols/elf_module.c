@@ -141,7 +141,7 @@ static struct symbol_frame frame_without_dwarf(struct elf_module *module, uint64
 }
 
 struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t address) {
-    struct symbol_frame frames[MAX_INLINE_DEPTH];
+    struct symbol_frame frames[SYMBOL_MAX_FRAMES];
     size_t count = 1;
     frames[0] = (struct symbol_frame){0};
     if (module->debug_info != NULL)

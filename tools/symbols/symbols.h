@@ -48,6 +48,8 @@ struct symbol_frame {
     bool named;
 };
 
+enum { SYMBOL_MAX_FRAMES = 255 };
+
 /* At least one frame: the innermost inlined function first, the real function last. */
 struct symbol_chain {
     const struct symbol_frame *frames;
