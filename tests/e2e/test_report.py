@@ -1,0 +1,242 @@
+"""report, info and convert, on recordings whose every sample is known."""
+import json
+import os
+import pty
+import re
+
+import pytest
+
+import xag
+from support import BUILD, Recording, run, xagent
+from xag import PERIOD, Epoch, save, started
+
+SOURCES = {
+    "shared.h": """#define SPOT(name) __asm__ volatile(name ": nop")
+static inline __attribute__((always_inline)) void tiny(void) { __asm__("tiny_%=: nop" :::); }
+""",
+    "one/util.c": """#include "../shared.h"
+static __attribute__((noinline, used)) void helper(void) { SPOT("helper_one"); }
+void first(void) { SPOT("in_first"); tiny(); }
+""",
+    "two/util.c": """#include "../shared.h"
+static __attribute__((noinline, used)) void helper(void) { SPOT("helper_two"); }
+void second(void) { tiny(); }
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    """A recording of two libraries that are built from the same sources, with 20 samples."""
+    folder = tmp_path_factory.mktemp("library")
+    for name, text in SOURCES.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    epoch = Epoch()
+    for number, name in ((2, "liba.so"), (3, "libb.so")):
+        build_id = bytes([number]) * 20
+        run(["gcc", "-O2", "-g", "-shared", "-fPIC", f"-Wl,--build-id=0x{build_id.hex()}",
+             "one/util.c", "two/util.c", "-o", name], cwd=folder)
+        symbols = re.findall(r"(\w+) t (\w+)", run(["nm", "-n", folder / name]).stdout)
+        spot = {symbol: (number, int(address, 16), True) for address, symbol in symbols}
+        in_first, in_second = [(number, int(a, 16), True) for a, s in symbols if "tiny_" in s]
+        epoch.module(number, folder / name, build_id).thread()
+        epoch.sample(in_first, times=3).sample(in_second).sample(spot["helper_two"], times=2)
+        epoch.sample(spot["in_first"], spot["in_first"], spot["helper_one"], times=4)
+    return save(folder, epoch.end().chunk())
+
+
+@pytest.fixture
+def service(folder):
+    """Two processes. Each kind of sample has its own power of two as its weight."""
+    server = Epoch(1, name="server").module().thread(1, "accept", tid=11).sample(1, 2, weight=1)
+    server.thread(2, "worker-1", tid=12, time_us=1_000_000)
+    server.labels(1, tenant="a", kind="get").sample(1, 3, weight=2)
+    server.labels(2, tenant="b").sample(1, 3, weight=4, state=xag.KERNEL)
+    server.thread(3, "worker-2", tid=13, time_us=2_000_000).sample(4, weight=8)
+    child = started(2, name="child", pid=200, start_ns=xag.START_NS + 3 * 10**9).sample(5, weight=16)
+    return save(folder, child.end().chunk(), server.end().chunk())
+
+
+def report(*arguments):
+    return json.loads(xagent("report", "--json", *arguments).stdout)
+
+
+def rows(*arguments, unit=PERIOD):
+    return sorted((os.path.basename(row["name"]), row["self"] / unit, row["total"] / unit)
+                  for row in report(*arguments)["rows"])
+
+
+def test_inlined_copies_sum_static_namesakes_stay_apart_and_recursion_counts_once(library):
+    assert rows(library) == [("first", 0, 14), ("helper", 4, 4), ("helper", 8, 8),
+                             ("second", 0, 2), ("tiny", 8, 8)]
+    text = xagent("report", library).stdout
+    assert "tiny (inlined)" in text
+    assert "one/util.c:2)" in text and "two/util.c:2)" in text
+
+
+def test_no_inline_gives_inlined_code_to_the_function_that_holds_it(library):
+    assert rows("--no-inline", library) == [("first", 6, 14), ("helper", 4, 4), ("helper", 8, 8),
+                                            ("second", 2, 2)]
+
+
+@pytest.mark.parametrize("key, expected", [
+    ("line", [("shared.h:2", 8, 8), ("util.c:2", 4, 4), ("util.c:2", 8, 8), ("util.c:3", 0, 2),
+              ("util.c:3", 0, 14)]),
+    ("file", [("shared.h", 8, 8), ("util.c", 4, 6), ("util.c", 8, 14)]),
+    ("module", [("liba.so", 10, 10), ("libb.so", 10, 10)]),
+])
+def test_rows_by_place(library, key, expected):
+    assert rows("--by", key, library) == expected
+
+
+@pytest.mark.parametrize("key, expected", [
+    ("thread", {"accept": 1, "worker-1": 6, "worker-2": 8, "main": 16}),
+    ("process", {"server": 15, "child": 16}),
+    ("label", {"tenant=a": 2, "kind=get": 2, "tenant=b": 4, "[no label]": 25}),
+])
+def test_rows_by_owner(service, key, expected):
+    assert {name: own for name, own, _ in rows("--by", key, service, unit=1)} == expected
+
+
+def test_trees_list_the_heaviest_branch_first(library):
+    def nodes(view):
+        return [(n["depth"], n["name"], n["total"] / PERIOD) for n in report(f"--{view}", library)[view]]
+    assert nodes("tree") == [(0, "first", 14), (1, "first", 8), (2, "helper", 8), (1, "tiny", 6),
+                             (0, "helper", 4), (0, "second", 2), (1, "tiny", 2)]
+    assert nodes("callers") == [(0, "helper", 8), (1, "first", 8), (2, "first", 8), (0, "tiny", 8),
+                                (1, "first", 6), (1, "second", 2), (0, "helper", 4)]
+
+
+@pytest.mark.parametrize("options, total", [
+    ("--thread worker-*", 14), ("--thread 11 --thread 13", 9), ("--process child", 16),
+    ("--process=100", 15), ("--label tenant", 6), ("--label tenant=a --label tenant=b", 6),
+    ("--label tenant=b --label kind=get", 0), ("--time 1..3", 14), ("--time ..500ms", 1),
+    ("--time 2.5s..", 16), ("--focus 0x[23]$", 7), ("--ignore m+0x1", 24), ("--focus [kernel]", 4),
+    ("--focus m+0x3 --ignore [kernel]", 2),
+])
+def test_filters(service, options, total):
+    result = report(*options.split(), service)
+    assert result["total"] == sum(row["self"] for row in result["rows"]) == total
+
+
+def test_a_time_range_takes_only_its_part_of_a_long_sleep(folder):
+    epoch = started(event="wall").sample(1, state=xag.OFF_CPU, step_us=10**7, weight=10**10)
+    assert report("--time", "2..5", save(folder, epoch.chunk()))["total"] == 3 * 10**9
+
+
+def test_kernel_frames_hang_under_the_kernel_mark(folder):
+    epoch = started().sample(1, (1, 8, True), (1, 9, True), state=xag.KERNEL)
+    assert Recording(save(folder, epoch.chunk())).stacks == [
+        (["app", "m+0x1", "[kernel]", "[kernel]+0x8", "[kernel]+0x9"], PERIOD)]
+
+
+def test_info_and_the_heading_say_what_was_obtained_and_what_is_missing(folder):
+    epoch = started(flags=2).sample(1, times=300).sample(1, root=2, times=100)
+    epoch.sample(1, state=xag.KERNEL, times=100).sample(state=xag.UNSAMPLED, weight=500 * PERIOD)
+    epoch.counters(6 * 10**8, 1000, 3, 2).counters(4 * 10**8, 500).note("Fell back.")
+    path = save(folder, epoch.thread(2, "late", clock=2).chunk())
+    info = Recording(path).info
+    expected = dict(format_version=1, event="cpu", clock="perf", requested_hz=1000, achieved_hz=500,
+                    samples=500, lost_samples=3, truncated_stacks=100, processes=1, threads=2,
+                    precise_ip=0, total=10**9, cpu_ns=10**9, handler_ns=1500, throttles=2,
+                    unfinished_images=1, unsampled=500 * PERIOD)
+    assert {key: info[key] for key in expected} == expected
+    assert [thread["clock"] for thread in info["thread_list"]] == ["perf", "timer"]
+    texts = [xagent(command, path).stdout for command in ("info", "report")]
+    assert all(len(line) <= 80 for text in texts for line in text.splitlines())
+    for text in [" ".join(info["notes"]), *texts]:
+        for words in ("Fell back.", "20.0% of stacks are cut", "no unwind table", "lost 3 samples",
+                      "throttled", "did not end", "is an estimate", "50.0% of the total is [unsa"):
+            assert words in " ".join(text.split())
+
+
+def test_wall_time_is_rated_by_thread_seconds(folder):
+    epoch = started(event="wall").sample(1, times=10, state=xag.OFF_CPU).counters(1000)
+    assert Recording(save(folder, epoch.chunk())).info["achieved_hz"] == 1000
+
+
+def test_the_precision_of_a_hardware_event_is_explained(folder):
+    path = save(folder, started(event="cycles", flags=1, precise_ip=1).sample(1).chunk())
+    assert Recording(path).info["precise_ip"] == 1
+    assert "constant skid" in " ".join(xagent("report", path).stdout.split())
+
+
+def test_a_recording_without_samples_says_why(folder):
+    path = save(folder, started().counters(1000).end().chunk())
+    assert "No samples: the program ran too briefly" in xagent("report", path).stdout
+    result = xagent("convert", "--format", "folded", path)
+    assert result.stdout == "" and "No samples" in result.stderr
+
+
+@pytest.mark.parametrize("command", [
+    "report", "report --tree", "report --by thread", "report --by label", "report --by module",
+    "report --json --by module", "info", "info --json", "convert --format folded"])
+def test_hostile_names_stay_text_and_fit(folder, command):
+    name = b'\x1b[2J\n";\xff\xc2\x9b\xe2\x80\xae</script>' + b" long" * 40
+    epoch = Epoch(name=name).module(path=b"/\x07/" + name.replace(b"/", b"")).thread(1, name)
+    path = save(folder, epoch.labels(1, key=name).sample(1).note(name).chunk())
+    result = xagent(*command.split(), path)
+    assert not re.search("[\0-\t\v-\x1f\x7f-\x9f\u202e\ufffd]", result.stdout + result.stderr)
+    if "--json" in command:
+        assert json.loads(result.stdout)["total"] == PERIOD
+    elif "folded" in command:
+        assert result.stdout.count(";") == result.stdout.count("\n") == 1
+    else:
+        assert max(map(len, result.stdout.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("no_color, coloured", [("", True), ("1", False)])
+def test_colour_on_a_terminal(library, no_color, coloured):
+    primary, secondary = pty.openpty()
+    xagent("report", library, stdout=secondary, env={"NO_COLOR": no_color, "TERM": "xterm"})
+    assert (b"\x1b[" in os.read(primary, 4096)) == coloured
+    os.close(primary)
+    os.close(secondary)
+
+
+def test_convert_takes_the_format_from_the_suffix_and_its_output_reads_back(folder, library):
+    xagent("convert", library, library, "-o", folder / "out.folded")
+    assert ("tiny", 16, 16) in rows(folder / "out.folded")
+    assert rows("--by", "process", folder) == [("app", 40, 40)]
+
+
+def test_convert_never_overwrites_its_input(folder, service):
+    before = service.read_bytes()
+    (folder / "link").symlink_to(service)
+    for source, target in ((service, service), (service, folder / "link"), (folder, service)):
+        result = xagent("convert", "--format", "folded", source, "-o", target, status=1)
+        assert "overwrite" in result.stderr
+    assert service.read_bytes() == before
+
+
+def test_a_failed_export_leaves_the_earlier_file_and_nothing_else(folder, library):
+    (folder / "out.folded").write_text("earlier")
+    result = run(["sh", "-c", 'ulimit -f 0; exec "$0" convert "$1" -o out.folded', BUILD / "xagent",
+                  library], cwd=folder, status=1)
+    assert "cannot write out.folded" in result.stderr
+    assert [path.read_text() for path in folder.iterdir()] == ["earlier"]
+
+
+def test_a_full_stdout_is_a_failure(library):
+    with open("/dev/full", "w") as full:
+        assert "No space" in xagent("report", library, stdout=full, status=1).stderr
+
+
+@pytest.mark.parametrize("words", [
+    "", "frobnicate", "report", "report --nope x", "report x --by", "report --by colour x",
+    "report --json=1 x", "report --tree --by line x", "report --time 3..1 x", "report --time soon x",
+    "report -n many x", "convert x", "convert --format pdf x", "convert -o x.unknown x"])
+def test_wrong_usage_has_status_2(words):
+    result = xagent(*words.split(), status=2)
+    assert result.stdout == "" and "--help" in result.stderr
+
+
+def test_every_command_has_help_that_fits_a_terminal():
+    assert re.fullmatch(r"xagent \d+\.\d+\.\d+\n", xagent("--version").stdout)
+    commands = re.findall(r"^  (\w+) ", xagent("--help").stdout, re.MULTILINE)
+    assert {"report", "convert", "info"} <= set(commands)
+    for command in commands:
+        text = xagent(command, "--help").stdout
+        assert text.startswith(f"Usage: xagent {command}")
+        assert max(map(len, text.splitlines())) <= 80

@@ -1,0 +1,117 @@
+"""Writes recordings from docs/format.md alone, so tests of the reader also test the specification."""
+import ctypes
+import struct
+
+USER, KERNEL, OFF_CPU, UNSAMPLED = range(4)
+FIRST_STACK = 16
+PERIOD = 1_000_000
+START_NS = 1_700_000_000 * 10**9
+
+_lz4 = ctypes.CDLL("liblz4.so.1")
+_lz4.LZ4F_compressFrame.restype = ctypes.c_size_t
+
+
+def frame(content, checksum=True):
+    """One lz4 frame."""
+    preferences = struct.pack("iii44x", 0, 0, checksum)
+    target = ctypes.create_string_buffer(len(content) * 2 + 1024)
+    size = _lz4.LZ4F_compressFrame(target, ctypes.c_size_t(len(target)), bytes(content),
+                                   ctypes.c_size_t(len(content)), preferences)
+    return target.raw[:size]
+
+
+def encode(*values):
+    """Integers as numbers; text and bytes as strings."""
+    result = bytearray()
+    for value in values:
+        if isinstance(value, int):
+            while value >= 0x80:
+                result.append(value & 0x7f | 0x80)
+                value >>= 7
+            result.append(value)
+        else:
+            data = value if isinstance(value, bytes) else str(value).encode()
+            result += encode(len(data)) + data
+    return bytes(result)
+
+
+def record(kind, *fields):
+    body = encode(*fields)
+    return bytes([kind]) + encode(len(body)) + body
+
+
+class Epoch:
+    """One epoch of one process image. Methods add records; chunk() gives them as a frame."""
+
+    def __init__(self, image=1, epoch=0, *, name="app", pid=100, event="cpu", hz=1000, clock=1,
+                 flags=0, precise_ip=0, start_ns=START_NS):
+        self.image, self.epoch, self.sequence = image, epoch, 0
+        self.stacks = {}
+        self.first_stack = FIRST_STACK
+        unit = 0 if event in ("cpu", "wall") else 1
+        self.records = bytearray(record(1, pid, 1, name, 62, start_ns, 0, event, unit, hz, clock, 0,
+                                        flags, precise_ip, "0.1.0", "host", "", "/"))
+
+    def add(self, data):
+        self.records += data
+        return self
+
+    def module(self, number=2, path="/gone/m", build_id=b"\x01" * 20):
+        return self.add(record(2, number, 0, 0, 0, 1 << 30, path, build_id))
+
+    def thread(self, serial=1, name="main", *, tid=100, clock=1, period=PERIOD, time_us=0):
+        return self.add(record(3, serial, tid, name, clock, period, time_us))
+
+    def sample(self, *frames, state=USER, weight=None, root=0, step_us=1000, times=1):
+        """Frames are outermost first: an exact address in module 2, or (module, address, exact)."""
+        stack, base, new = root, root, []
+        for item in frames:
+            module, address, exact = item if isinstance(item, tuple) else (2, item, True)
+            key = (stack, module * 2 + exact, address)
+            if key in self.stacks:
+                base = self.stacks[key]
+            else:
+                self.stacks[key] = FIRST_STACK + len(self.stacks)
+                new += key[1:]
+            stack = self.stacks[key]
+        kind = 0x80 | state | (0 if weight is None else 0x10)
+        tail = b"" if weight is None else encode(weight)
+        if new:
+            self.add(bytes([kind | 0x08]) + encode(step_us, base, len(new) // 2, *new) + tail)
+        return self.add((bytes([kind]) + encode(step_us, stack) + tail) * (times - bool(new)))
+
+    def counters(self, cpu_ns, handler_ns=0, lost=0, throttles=0):
+        return self.add(record(4, cpu_ns, handler_ns, lost, throttles))
+
+    def note(self, text, severity=1):
+        return self.add(record(5, severity, text))
+
+    def end(self):
+        return self.add(record(6, 0, 0))
+
+    def labels(self, number, **pairs):
+        if pairs:
+            self.add(record(7, number, len(pairs), *(x for pair in pairs.items() for x in pair)))
+        return self.add(record(8, number))
+
+    def content(self, version=1):
+        header = b"XAG" + struct.pack("<BQ", version, self.image)
+        result = header + encode(self.epoch, self.sequence, self.first_stack) + self.records
+        self.sequence += 1
+        self.first_stack = FIRST_STACK + len(self.stacks)
+        self.records = bytearray()
+        return result
+
+    def chunk(self, version=1):
+        return frame(self.content(version))
+
+
+def started(*arguments, **facts):
+    """An epoch that has one module, whose file is gone, and one thread."""
+    return Epoch(*arguments, **facts).module().thread()
+
+
+def save(folder, *frames, name="test.xag"):
+    path = folder / name
+    path.write_bytes(b"".join(frames))
+    return path
