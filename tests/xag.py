@@ -1,4 +1,4 @@
-"""Writes recordings from docs/format.md alone, so tests of the reader also test the specification."""
+"""Writes recordings from docs/format.md alone, so the tests prove the specification too."""
 import ctypes
 import struct
 

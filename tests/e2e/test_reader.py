@@ -4,7 +4,6 @@ import itertools
 import json
 import os
 import random
-import subprocess
 
 import pytest
 
@@ -117,7 +116,7 @@ def test_stacks_that_built_on_a_lost_chunk_are_truncated_and_later_ids_stay_righ
     record(5, 1, "x" * 65537),
     record(2, 32768),
     record(7, 1, 17),
-], ids=["kind", "count", "depth", "frame", "number", "weight", "body", "string", "module", "labels"])
+], ids=["kind", "count", "depth", "frame", "number", "weight", "body", "string", "module", "label"])
 def test_a_record_past_a_limit_damages_only_its_chunk(folder, bad):
     epoch = started()
     path = save(folder, epoch.sample(1).add(bad).chunk(), epoch.thread().sample(1).chunk())
@@ -188,7 +187,8 @@ def test_what_is_no_recording_gets_one_clear_line(folder, make, words):
 
 def test_a_pipe_is_read_like_a_file(folder):
     with start(["cat", save(folder, *chunks(4))]) as writer:
-        assert json.loads(xagent("info", "--json", "-", stdin=writer.stdout).stdout)["samples"] == 15
+        result = xagent("info", "--json", "-", stdin=writer.stdout)
+    assert json.loads(result.stdout)["samples"] == 15
 
 
 def test_a_file_can_be_read_while_it_grows(folder):
@@ -210,8 +210,7 @@ def test_a_folder_may_hold_more_recordings_than_descriptors(folder):
         save(folder, started(image, pid=image).sample(1).end().chunk(), name=f"{image}.xag")
     (folder / "notes.txt").write_text("not a recording")
     (folder / "new.xag").touch()
-    result = run(["sh", "-c", 'ulimit -n 20; exec "$0" info --json "$1"', BUILD / "xagent", folder],
-                 stdin=subprocess.DEVNULL)
+    result = run(["sh", "-c", 'ulimit -n 20; exec "$0" info --json "$1"', BUILD / "xagent", folder])
     assert json.loads(result.stdout)["processes"] == 100
     assert "new.xag is left out" in result.stderr
 

@@ -54,7 +54,8 @@ def service(folder):
     server.labels(1, tenant="a", kind="get").sample(1, 3, weight=2)
     server.labels(2, tenant="b").sample(1, 3, weight=4, state=xag.KERNEL)
     server.thread(3, "worker-2", tid=13, time_us=2_000_000).sample(4, weight=8)
-    child = started(2, name="child", pid=200, start_ns=xag.START_NS + 3 * 10**9).sample(5, weight=16)
+    child = started(2, name="child", pid=200, start_ns=xag.START_NS + 3 * 10**9)
+    child.sample(5, weight=16)
     return save(folder, child.end().chunk(), server.end().chunk())
 
 
@@ -72,7 +73,7 @@ def test_inlined_copies_sum_static_namesakes_stay_apart_and_recursion_counts_onc
                              ("second", 0, 2), ("tiny", 8, 8)]
     text = xagent("report", library).stdout
     assert "tiny (inlined)" in text
-    assert "one/util.c:2)" in text and "two/util.c:2)" in text
+    assert "helper (one/util.c:2)" in text and "helper (two/util.c:2)" in text
 
 
 def test_no_inline_gives_inlined_code_to_the_function_that_holds_it(library):
@@ -88,6 +89,9 @@ def test_no_inline_gives_inlined_code_to_the_function_that_holds_it(library):
 ])
 def test_rows_by_place(library, key, expected):
     assert rows("--by", key, library) == expected
+    for width in (60, 80):
+        text = xagent("report", "--by", key, library, env={"COLUMNS": width}).stdout
+        assert max(map(len, text.splitlines())) <= width and expected[0][0] in text
 
 
 @pytest.mark.parametrize("key, expected", [
@@ -101,7 +105,8 @@ def test_rows_by_owner(service, key, expected):
 
 def test_trees_list_the_heaviest_branch_first(library):
     def nodes(view):
-        return [(n["depth"], n["name"], n["total"] / PERIOD) for n in report(f"--{view}", library)[view]]
+        return [(node["depth"], node["name"], node["total"] / PERIOD)
+                for node in report(f"--{view}", library)[view]]
     assert nodes("tree") == [(0, "first", 14), (1, "first", 8), (2, "helper", 8), (1, "tiny", 6),
                              (0, "helper", 4), (0, "second", 2), (1, "tiny", 2)]
     assert nodes("callers") == [(0, "helper", 8), (1, "first", 8), (2, "first", 8), (0, "tiny", 8),
@@ -225,7 +230,7 @@ def test_a_full_stdout_is_a_failure(library):
 
 @pytest.mark.parametrize("words", [
     "", "frobnicate", "report", "report --nope x", "report x --by", "report --by colour x",
-    "report --json=1 x", "report --tree --by line x", "report --time 3..1 x", "report --time soon x",
+    "report --json=1 x", "report --tree --by line x", "report --time 3..1 x", "report --time ab x",
     "report -n many x", "convert x", "convert --format pdf x", "convert -o x.unknown x"])
 def test_wrong_usage_has_status_2(words):
     result = xagent(*words.split(), status=2)

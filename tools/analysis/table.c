@@ -16,7 +16,7 @@ struct tally {
     enum table_key key;
     struct map rows;
     size_t *first_row; /* by location: where its frames start in `frame_rows` */
-    ARRAY(uint32_t) frame_rows;
+    uint32_t *frame_rows;
     uint32_t *on_stack; /* by row: how often the stack being visited holds it */
 };
 
@@ -91,21 +91,26 @@ static struct table_row *frame_row(struct tally *tally, const struct profile_loc
 static void assign_frames_to_rows(struct tally *tally) {
     const struct profile *profile = tally->profile;
     tally->first_row = memory_zeroed(profile->locations.count + 1, sizeof(*tally->first_row));
+    size_t frame_count = 0;
+    for (size_t index = 0; index < profile->locations.count; index++) {
+        frame_count += profile->locations.items[index].frame_count;
+        tally->first_row[index + 1] = frame_count;
+    }
+    tally->frame_rows = memory_zeroed(frame_count, sizeof(*tally->frame_rows));
     for (size_t index = 0; index < profile->locations.count; index++) {
         const struct profile_location *location = &profile->locations.items[index];
         for (size_t depth = 0; depth < location->frame_count; depth++) {
             struct table_row *row = frame_row(tally, location, &location->frames[depth]);
             row->inlined |= location->frames[depth].inlined && tally->key <= TABLE_BY_LINE;
-            *ARRAY_APPEND(tally->frame_rows) = row->order;
+            tally->frame_rows[tally->first_row[index] + depth] = row->order;
         }
-        tally->first_row[index + 1] = tally->frame_rows.count;
     }
 }
 
 static void enter_stack(struct tally *tally, uint32_t stack, struct table_amount below) {
     uint32_t location = tally->profile->stacks.items[stack].location;
     for (size_t next = tally->first_row[location]; next < tally->first_row[location + 1]; next++) {
-        uint32_t row = tally->frame_rows.items[next];
+        uint32_t row = tally->frame_rows[next];
         if (tally->on_stack[row]++ == 0) {
             add_amount(&tally->table->rows.items[row].total, below);
         }
@@ -115,7 +120,7 @@ static void enter_stack(struct tally *tally, uint32_t stack, struct table_amount
 static void leave_stack(struct tally *tally, uint32_t stack) {
     uint32_t location = tally->profile->stacks.items[stack].location;
     for (size_t next = tally->first_row[location]; next < tally->first_row[location + 1]; next++) {
-        tally->on_stack[tally->frame_rows.items[next]]--;
+        tally->on_stack[tally->frame_rows[next]]--;
     }
 }
 
@@ -150,14 +155,14 @@ static void tally_code(struct tally *tally) {
         const struct profile_sample *sample = &profile->samples.items[index];
         struct table_amount amount = {sample->weight, sample->count};
         size_t leaf = tally->first_row[profile->stacks.items[sample->stack].location];
-        add_amount(&tally->table->rows.items[tally->frame_rows.items[leaf]].self, amount);
+        add_amount(&tally->table->rows.items[tally->frame_rows[leaf]].self, amount);
         add_amount(&nodes[sample->stack].below, amount);
     }
     add_totals(tally, nodes);
     free(nodes);
     free(tally->on_stack);
     free(tally->first_row);
-    free(tally->frame_rows.items);
+    free(tally->frame_rows);
 }
 
 static void add_owned(struct table_row *row, const struct profile_sample *sample) {

@@ -116,7 +116,9 @@ int command_report(int argc, char **argv) {
     }
     analyse(&report, least_percent);
     if (request.json) {
-        heading_warn(&report.summary);
+        if (report.profile.sample_count == 0) {
+            heading_warn(&report.summary);
+        }
         report_write_json(&report);
     } else {
         report_write_text(&report);

@@ -12,6 +12,7 @@ enum {
     SHARE_WIDTH = 7,
     LEAST_WEIGHT_WIDTH = 8,
     LEAST_NAME_WIDTH = 16,
+    DETAIL_TITLE_WIDTH = 8,
     DETAIL_FRACTION = 4,   /* of the width, at most, for the last column */
     TREE_NAME_WIDTH = 36,  /* kept free of indentation */
     DEPTH_LABEL_WIDTH = 7, /* stands in for indentation that has no room */
@@ -25,13 +26,25 @@ struct layout {
     size_t detail_width;
 };
 
+/* The end of a path says most, so one that is too wide loses whole folders from its start. */
+static char *shorten_path(const char *path, size_t width) {
+    const char *rest = path;
+    size_t rest_width = text_width(path);
+    while (rest_width > width && *rest != '\0' && strchr(rest + 1, '/') != NULL) {
+        rest = strchr(rest + 1, '/');
+        rest_width = strlen("...") + strnlen(rest, width);
+    }
+    return memory_format("%s%s", rest != path ? "..." : "", rest);
+}
+
 /* Writes a name and its remarks in `width` columns, and returns the columns taken. */
 static size_t write_name(const struct layout *layout, const char *name, const char *qualifier,
                          bool inlined, size_t width) {
     const char *remark = inlined ? " (inlined)" : "";
-    char *text =
-        qualifier != NULL ? memory_format("%s (%s)", name, qualifier) : memory_copy_string(name);
     size_t room = layout->report->whole_names ? SIZE_MAX : width - strlen(remark);
+    bool is_path = layout->report->key == TABLE_BY_LINE || layout->report->key == TABLE_BY_FILE;
+    char *text = qualifier != NULL ? memory_format("%s (%s)", name, qualifier)
+                                   : shorten_path(name, is_path ? room : SIZE_MAX);
     size_t taken = text_write_fitted(stdout, text, room);
     if (inlined) {
         printf("%s%s%s", layout->terminal.dim, remark, layout->terminal.reset);
@@ -100,12 +113,15 @@ static void size_columns(struct layout *layout, size_t count, size_t figures_wid
     }
     size_t room = layout->terminal.width - figures_width;
     size_t most_detail = layout->terminal.width / DETAIL_FRACTION;
+    if (longest_detail > 0 && longest_detail < DETAIL_TITLE_WIDTH) {
+        longest_detail = DETAIL_TITLE_WIDTH;
+    }
     size_t reserved = longest_detail < most_detail ? longest_detail : most_detail;
     size_t most_name = room > reserved + GAP + LEAST_NAME_WIDTH
                            ? room - (reserved > 0 ? reserved + GAP : 0)
                            : LEAST_NAME_WIDTH;
     layout->name_width = longest_name < most_name ? longest_name : most_name;
-    bool has_detail = longest_detail > 0 && room > layout->name_width + GAP;
+    bool has_detail = longest_detail > 0 && room >= layout->name_width + GAP + DETAIL_TITLE_WIDTH;
     layout->detail_width = has_detail ? room - layout->name_width - GAP : 0;
 }
 

@@ -11,14 +11,6 @@ const struct exporter *const exporters[] = {
     NULL,
 };
 
-const struct exporter *exporter_named(const char *name) {
-    const struct exporter *const *next = exporters;
-    while (*next != NULL && strcasecmp((*next)->name, name) != 0) {
-        next++;
-    }
-    return *next;
-}
-
 /* How well a pattern fits: 0 not at all. Any suffix beats a prefix. */
 static size_t fit(const char *name, const char *pattern) {
     if (text_ends_with(pattern, ".")) {

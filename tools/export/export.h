@@ -24,8 +24,7 @@ struct exporter {
 /* Ends with NULL. */
 extern const struct exporter *const exporters[];
 
-/* These give NULL if no format fits. */
-const struct exporter *exporter_named(const char *name);
+/* NULL if no format fits. */
 const struct exporter *exporter_for_path(const char *path);
 
 #endif

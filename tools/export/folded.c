@@ -8,27 +8,26 @@
 
 struct line {
     ARRAY(char) text;
-    ARRAY(size_t) ends; /* of the frame at each depth */
+    size_t *ends; /* of the frame at each depth */
 };
 
 /* The format has no escapes, so a separator in a name becomes a colon. */
 static void set_frame(struct line *line, size_t depth, const char *name) {
-    line->ends.count = depth - 1;
-    line->text.count = depth > 1 ? line->ends.items[depth - 2] : 0;
+    line->text.count = line->ends[depth - 1];
     if (depth > 1) {
         *ARRAY_APPEND(line->text) = ';';
     }
     for (; *name != '\0'; name++) {
         *ARRAY_APPEND(line->text) = (char)(*name == ';' ? ':' : *name);
     }
-    *ARRAY_APPEND(line->ends) = line->text.count;
+    line->ends[depth] = line->text.count;
 }
 
 static bool write_folded(const struct profile *profile, FILE *out) {
     struct call_tree tree;
-    struct line line = {0};
     call_tree_build(&tree, profile,
                     (struct call_tree_options){.by_process = true, .by_name = true});
+    struct line line = {.ends = memory_zeroed(tree.nodes.count, sizeof(size_t))};
     for (uint32_t index = call_tree_next(&tree, CALL_TREE_ROOT, true); index != CALL_TREE_ROOT;
          index = call_tree_next(&tree, index, true)) {
         const struct call_node *node = &tree.nodes.items[index];
@@ -39,7 +38,7 @@ static bool write_folded(const struct profile *profile, FILE *out) {
         }
     }
     free(line.text.items);
-    free(line.ends.items);
+    free(line.ends);
     call_tree_free(&tree);
     return true;
 }

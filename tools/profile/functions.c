@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/base/text.h"
-
 static const char *clean(struct builder *builder, const char *text) {
     return builder_text(builder, text, strlen(text));
 }
@@ -131,24 +129,29 @@ static void attach_stand_in(struct function_index *index, struct profile_locatio
     free(name);
 }
 
-static const char *qualifier(struct builder *builder, const struct profile_function *function,
-                             bool is_long) {
-    const struct profile_module *module = &builder->profile->modules.items[function->module];
-    char *text;
-    if (function->file != NULL) {
-        const char *file = is_long ? function->file : text_base_name(function->file);
-        text = memory_format("%s:%" PRIu32, file, function->line);
-    } else {
-        text =
-            memory_format("%s+0x%" PRIx64, is_long ? module->path : module->name, function->start);
+static const char *last_parts(const char *path, size_t parts) {
+    const char *start = path + strlen(path);
+    while (start > path && (start[-1] != '/' || --parts > 0)) {
+        start--;
     }
+    return start;
+}
+
+static const char *qualifier(struct builder *builder, const struct profile_function *function,
+                             size_t parts) {
+    const struct profile_module *module = &builder->profile->modules.items[function->module];
+    const char *binary = *module->path != '\0' ? module->path : module->name;
+    char *text =
+        function->file != NULL
+            ? memory_format("%s:%" PRIu32, last_parts(function->file, parts), function->line)
+            : memory_format("%s+0x%" PRIx64, last_parts(binary, parts), function->start);
     const char *result = clean(builder, text);
     free(text);
     return result;
 }
 
 /* Gives a qualifier to each function that another one has the same name and qualifier as. */
-static void qualify_namesakes(struct builder *builder, bool is_long) {
+static void qualify_namesakes(struct builder *builder, size_t parts) {
     struct profile *profile = builder->profile;
     struct map first = {0};
     for (size_t id = 0; id < profile->functions.count; id++) {
@@ -157,8 +160,8 @@ static void qualify_namesakes(struct builder *builder, bool is_long) {
             map_intern(&first, (uintptr_t)function->name, (uintptr_t)function->qualifier, id);
         if (other != id) {
             struct profile_function *namesake = &profile->functions.items[other];
-            function->qualifier = qualifier(builder, function, is_long);
-            namesake->qualifier = qualifier(builder, namesake, is_long);
+            function->qualifier = qualifier(builder, function, parts);
+            namesake->qualifier = qualifier(builder, namesake, parts);
         }
     }
     map_free(&first);
@@ -174,6 +177,9 @@ void functions_finish(struct function_index *index) {
     map_free(&index->functions);
     map_free(&index->paths);
     intern_free(&index->identities);
-    qualify_namesakes(index->builder, false);
-    qualify_namesakes(index->builder, true);
+    /* Only as much of a path as it takes to tell them apart. */
+    static const size_t parts[] = {1, 2, 3, SIZE_MAX};
+    for (size_t round = 0; round < COUNT_OF(parts); round++) {
+        qualify_namesakes(index->builder, parts[round]);
+    }
 }
