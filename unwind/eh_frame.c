@@ -19,6 +19,8 @@ enum {
 /* Bounds the time that one entry can take. */
 enum { LARGEST_RECORD = 1 << 20 };
 
+enum { SEARCH_WAYS = 8, CACHE_LINE = 64 };
+
 struct augmentation {
     bool has_data;
     uint8_t pointer_encoding;
@@ -132,7 +134,9 @@ static size_t open_index(const struct unwind_module *module,
     uint8_t section_encoding = cursor_byte(&header);
     uint8_t count_encoding = cursor_byte(&header);
     uint8_t entry_encoding = cursor_byte(&header);
-    read_number(&header, section_encoding);
+    /* Most entries share a CIE at the start of the section, which can load during the search. */
+    uintptr_t here = header.at;
+    __builtin_prefetch((const void *)(here + read_number(&header, section_encoding)));
     uint64_t count = read_number(&header, count_encoding);
     if (header.failed || version != 1 || entry_encoding != (POINTER_FROM_HEADER | POINTER_S32) ||
         header.at % _Alignof(struct eh_frame_index_entry) != 0 ||
@@ -142,22 +146,30 @@ static size_t open_index(const struct unwind_module *module,
     return count;
 }
 
+/* The last entry that starts at or before `wanted`, or else the first. The index is mostly out of
+ * cache, so each round has several probes that wait for memory together. */
+static const struct eh_frame_index_entry *search(const struct eh_frame_index_entry *entries,
+                                                 size_t count, int64_t wanted) {
+    while (count > 1) {
+        size_t stride = (count + SEARCH_WAYS - 1) / SEARCH_WAYS;
+        size_t skipped = 0;
+        for (size_t probe = stride; probe < count; probe += stride)
+            skipped += (size_t)(entries[probe].function <= wanted) * stride;
+        entries += skipped;
+        count = count - skipped < stride ? count - skipped : stride;
+    }
+    return entries;
+}
+
 bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde) {
-    const struct eh_frame_index_entry *entry = NULL;
-    size_t count = open_index(module, &entry);
+    const struct eh_frame_index_entry *entries = NULL;
+    size_t count = open_index(module, &entries);
     if (count == 0)
         return false;
-    int64_t wanted = (int64_t)(address - module->eh_frame_hdr);
-    while (count > 1) {
-        size_t half = count / 2;
-        /* The index is mostly out of cache: fetch both of the next probes while this one waits. */
-        __builtin_prefetch(entry + half / 2);
-        __builtin_prefetch(entry + half + half / 2);
-        entry += entry[half].function <= wanted ? half : 0;
-        count -= half;
-    }
-    fde->index_entry = entry;
+    fde->index_entry = search(entries, count, (int64_t)(address - module->eh_frame_hdr));
     fde->tables = module->tables;
-    return read_fde(module->eh_frame_hdr + (uintptr_t)(intptr_t)entry->fde, fde) &&
-           address >= fde->start && address < fde->end;
+    uintptr_t record = module->eh_frame_hdr + (uintptr_t)(intptr_t)fde->index_entry->fde;
+    __builtin_prefetch((const void *)(record + CACHE_LINE));
+    __builtin_prefetch((const void *)(record + 2 * CACHE_LINE));
+    return read_fde(record, fde) && address >= fde->start && address < fde->end;
 }

@@ -65,6 +65,13 @@ static bool is_new_target(struct scan *scan, uintptr_t target) {
     return true;
 }
 
+/* A far branch leads to cold code, where calls that never return lie back to back with pieces of
+ * other functions. */
+static bool is_near(uintptr_t pc, uintptr_t target) {
+    enum { REACH = 4096 };
+    return (target < pc ? pc - target : target - pc) <= REACH;
+}
+
 static void note_call(struct scan_path *path) {
     path->link = (struct scan_value){0};
     if (path->sp_at_call.origin != path->sp.origin || path->sp_at_call.offset < path->sp.offset)
@@ -87,7 +94,8 @@ static bool reaches_return(struct scan *scan, struct scan_path *path) {
             path->pc = target;
             break;
         case SCAN_BRANCH:
-            if (scan->pending_count < MOST_PENDING && is_new_target(scan, target)) {
+            if (scan->pending_count < MOST_PENDING && is_near(path->pc, target) &&
+                is_new_target(scan, target)) {
                 scan->pending[scan->pending_count] = *path;
                 scan->pending[scan->pending_count++].pc = target;
             }

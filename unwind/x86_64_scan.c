@@ -42,6 +42,7 @@ static const char two_byte_forms[] = ".....-.......m.." /* 00 */
                                      "mmmmmmmmmmmmmmmm" /* e0 */
                                      "mmmmmmmmmmmmmmm." /* f0 */;
 
+enum { MAP_TWO_BYTE = 1, MAP_38, MAP_3A };
 enum {
     OP_PUSH = 0x50,
     OP_POP = 0x58,
@@ -64,7 +65,12 @@ enum {
     OP_UNARY = 0xf7,
     OP_INDIRECT = 0xff,
     OP_ESCAPE = 0x0f,
-    OP_BRANCH = OP_ESCAPE << 8 | 0x80,
+    OP_ESCAPE_38 = 0x38,
+    OP_ESCAPE_3A = 0x3a,
+    OP_VEX = 0xc4,
+    OP_VEX_SHORT = 0xc5,
+    OP_EVEX = 0x62,
+    OP_BRANCH = MAP_TWO_BYTE << 8 | 0x80,
     PREFIX_16_BITS = 0x66,
 };
 enum { REX = 0x40, REX_WIDE = 8, REX_REG = 4, REX_INDEX = 2, REX_BASE = 1 };
@@ -120,6 +126,34 @@ static bool is_among(char form, const char *forms) {
     return *forms != 0;
 }
 
+/* Returns the opcode with the number of its map above it. */
+static unsigned read_opcode(struct cursor *bytes, uint8_t first) {
+    unsigned map = MAP_TWO_BYTE;
+    if (first == OP_ESCAPE) {
+        uint8_t second = cursor_byte(bytes);
+        if (second != OP_ESCAPE_38 && second != OP_ESCAPE_3A)
+            return map << 8 | second;
+        map = second == OP_ESCAPE_38 ? MAP_38 : MAP_3A;
+    } else if (first == OP_VEX_SHORT) {
+        cursor_byte(bytes);
+    } else if (first == OP_VEX || first == OP_EVEX) {
+        map = cursor_byte(bytes) & 7;
+        cursor_take(bytes, first == OP_VEX ? 1 : 2);
+    } else {
+        return first;
+    }
+    return map << 8 | cursor_byte(bytes);
+}
+
+static char form_of(unsigned opcode) {
+    unsigned map = opcode >> 8;
+    if (map == MAP_38 || map == MAP_3A)
+        return map == MAP_38 ? 'm' : 'M';
+    if (map > MAP_3A)
+        return '.';
+    return (map == MAP_TWO_BYTE ? two_byte_forms : one_byte_forms)[opcode & 0xff];
+}
+
 static bool decode(struct cursor *bytes, struct instruction *instruction) {
     *instruction = (struct instruction){.reg = NONE, .rm = NONE, .base = NONE};
     unsigned full_size = 4;
@@ -131,8 +165,8 @@ static bool decode(struct cursor *bytes, struct instruction *instruction) {
         full_size = byte & REX_WIDE ? 4 : full_size;
         byte = cursor_byte(bytes);
     }
-    unsigned opcode = byte == OP_ESCAPE ? OP_ESCAPE << 8 | cursor_byte(bytes) : byte;
-    char form = (byte == OP_ESCAPE ? two_byte_forms : one_byte_forms)[opcode & 0xff];
+    unsigned opcode = read_opcode(bytes, byte);
+    char form = form_of(opcode);
     if (is_among(form, "mrwxMRWST"))
         read_operands(bytes, instruction);
     if ((opcode == OP_UNARY || opcode == OP_UNARY_BYTE) && instruction->reg == EXTENSION_TEST)

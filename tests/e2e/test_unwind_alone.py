@@ -12,16 +12,20 @@ def test_unwind_agrees_with_libunwind(name, folder):
     command = REAL_PROGRAMS[name]
     require(command[0])
     preload = {"LD_PRELOAD": BUILD / "tests/unit/unwind_differential.so"}
-    stacks = frames = 0
+    pattern = rf"^{name}: (\d+) stacks, (\d+) frames, 0 mismatches; (\d+) scans, (\d+) wrong$"
+    totals = [0, 0, 0, 0]
     # Faster machines take more runs.
     for _ in range(20):
         report = run(command, cwd=folder, env=preload).stderr
-        counts = re.search(rf"^{name}: (\d+) stacks, (\d+) frames, 0 mismatches$", report, re.M)
+        counts = re.search(pattern, report, re.M)
         assert counts, report
-        stacks, frames = stacks + int(counts[1]), frames + int(counts[2])
-        if stacks >= 2000:
+        totals = [total + int(count) for total, count in zip(totals, counts.groups())]
+        if totals[0] >= 2000:
             break
+    stacks, frames, scans, wrong_scans = totals
     assert stacks >= 2000 and frames >= 5 * stacks
+    # Scanning code is a heuristic, whose results a walk checks further.
+    assert scans >= 500 and wrong_scans <= 0.01 * scans
 
 
 def test_unwind_on_musl():

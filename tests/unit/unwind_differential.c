@@ -3,6 +3,7 @@
 #define UNW_LOCAL_ONLY
 #include "tests/unit/check.h"
 #include "tests/unit/unwind_space.h"
+#include "unwind/rule.h"
 
 #include <errno.h>
 #include <libunwind.h>
@@ -13,7 +14,7 @@ enum { CAPACITY = 2048, PAUSE_NANOSECONDS = 300000 };
 
 static struct unwind_space space;
 static timer_t timer;
-static size_t compared, compared_frames, mismatches;
+static size_t compared, compared_frames, compared_scans, wrong_scans, mismatches;
 
 /* Returns 0 if a frame has no table, as libunwind then guesses. */
 static size_t walk_with_libunwind(void *context, uintptr_t *addresses) {
@@ -31,6 +32,24 @@ static size_t walk_with_libunwind(void *context, uintptr_t *addresses) {
     return status == 0 ? depth : 0;
 }
 
+/* Where there is a table, it shows whether a scan of the code would have been right. */
+static void compare_scan(uintptr_t pc, bool exact) {
+    struct unwind_module module;
+    CHECK(space.find_module(pc, false, &module));
+    unwind_rule table = rule_learn(&space, &module, pc, exact);
+    unwind_rule scan = rule_scan(&space, pc, exact, LONG_SCAN);
+    if (rule_kind(table) != RULE_SP || rule_kind(scan) != RULE_SCANNED_SP)
+        return;
+    compared_scans++;
+    /* Before a push of rbp and after its pop, the register is as good as the slot. */
+    if (rule_base_offset(scan) == rule_base_offset(table) &&
+        (rule_fp_slot(scan) == rule_fp_slot(table) || (exact && rule_fp_slot(scan) == 0)))
+        return;
+    wrong_scans++;
+    dprintf(2, "scan differs in module %u at %lx: %lx, not %lx\n", module.id, pc - module.bias,
+            scan, table);
+}
+
 static void compare(void *context) {
     static uintptr_t addresses[CAPACITY];
     static unwind_frame frames[CAPACITY];
@@ -39,6 +58,8 @@ static void compare(void *context) {
     size_t depth = walk_with_libunwind(context, addresses);
     if (depth == 0)
         return;
+    size_t scanned = compared % 2 == 0 ? 0 : compared / 2 % depth;
+    compare_scan(addresses[scanned], scanned == 0);
     size_t same = 0;
     while (same < depth && same < result.depth &&
            test_space_address(frames[same]) == addresses[same])
@@ -75,6 +96,7 @@ __attribute__((constructor)) static void start(void) {
 
 __attribute__((destructor)) static void finish(void) {
     signal(SIGURG, SIG_IGN);
-    dprintf(2, "%s: %zu stacks, %zu frames, %zu mismatches\n", program_invocation_short_name,
-            compared, compared_frames, mismatches);
+    dprintf(2, "%s: %zu stacks, %zu frames, %zu mismatches; %zu scans, %zu wrong\n",
+            program_invocation_short_name, compared, compared_frames, mismatches, compared_scans,
+            wrong_scans);
 }

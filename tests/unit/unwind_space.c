@@ -58,7 +58,8 @@ static int add_module(struct dl_phdr_info *info, size_t size, void *unused) {
         uintptr_t start = module.bias + header->p_vaddr;
         struct unwind_range range = {start, start + header->p_memsz};
         if (header->p_type == PT_LOAD && (header->p_flags & PF_X))
-            module.code = range;
+            module.code =
+                (struct unwind_range){module.code.end ? module.code.start : start, range.end};
         if (header->p_type == PT_LOAD && module.eh_frame_hdr - start < header->p_memsz)
             module.tables = range;
     }
