@@ -53,7 +53,7 @@ def function(path, name):
 
 
 def addresses_of(symbols):
-    return sorted({a for symbol in symbols for a in range(symbol.start, symbol.start + symbol.size)})
+    return sorted({symbol.start + offset for symbol in symbols for offset in range(symbol.size)})
 
 
 def section(path, name):

@@ -1,11 +1,14 @@
 """Names for generated code, from perf maps and jitdump files."""
 import os
+import shutil
 import struct
 import time
+from pathlib import Path
 
 import pytest
 
-from symbolizing import Answer
+from support import Recording, record, require, run, xagent
+from symbolizing import SOURCES, Answer
 
 PID = 4242
 NOW = time.time_ns()
@@ -105,3 +108,32 @@ def test_a_truncated_dump_keeps_its_whole_records(folder, dump, cut):
     dump.write_bytes(dump_of(load(1, 0x1000, 16, b"whole"), load(2, 0x2000, 16, b"torn"))[:-cut])
     answer = resolve(folder, [0x1000])
     assert answer.names == {"whole"} and "truncated or corrupt" in answer.warnings
+
+
+def assert_named_and_packed(folder, recording, name):
+    pid = recording.result.stdout.split()[0]
+    try:
+        stacks = recording.stacks
+        xagent("pack", recording.path)
+    finally:
+        Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+        (folder / f"jit-{pid}.dump").unlink(missing_ok=True)
+    assert sum(weight for frames, weight in stacks if frames[-1] == name) > recording.weight() / 3
+    assert any(frames.count(name) > 5 for frames, _ in stacks)
+    assert Recording(recording.path).stacks == stacks
+
+
+@pytest.mark.parametrize("flag", ["--perf-basic-prof", "--perf-prof"])
+def test_javascript_names_from_node(folder, flag):
+    require("node")
+    shutil.copy(SOURCES / "spin.js", folder)
+    recording = record(folder, [shutil.which("node"), flag, "spin.js"], unprivileged=False)
+    assert_named_and_packed(folder, recording, "fibonacci")
+
+
+def test_java_names(folder):
+    require("java", "javac")
+    run(["javac", "-J-XX:TieredStopAtLevel=1", "-d", folder, SOURCES / "Spin.java"])
+    recording = record(folder, ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
+                                "-XX:+PreserveFramePointer", "-cp", folder, "Spin"])
+    assert_named_and_packed(folder, recording, "Spin.fibonacci")

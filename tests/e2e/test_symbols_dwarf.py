@@ -62,16 +62,17 @@ def test_cold_parts_and_clones_belong_to_their_function(folder, flags):
     assert answer.name(clone.start) == "cloned"
 
     contents = program.read_bytes()  # ld gives code the same offset as address.
-    code = sorted((part.start, contents[part.start:part.start + part.size]) for part in (outer, cold))
+    code = sorted((part.start, contents[part.start:][:part.size]) for part in (outer, cold))
     assert answer.code[outer.start] == answer.code[cold.start] == code
 
 
-def test_dwz_shared_file(folder):
+@pytest.mark.parametrize("flags", [[], ["--dwarf-5"]])
+def test_dwz_shared_file(folder, flags):
     require("dwz")
     program = build(folder, "-g")
     shutil.copy(program, folder / "sibling")
     (folder / "shared").mkdir()
-    run(["dwz", "-m", "shared/common.debug", "-r", "program", "sibling"], cwd=folder)
+    run(["dwz", *flags, "-m", "shared/common.debug", "-r", "program", "sibling"], cwd=folder)
     assert_inline_chain(symbolize(program))
 
     (folder / "shared").rename(folder / "moved")
@@ -137,7 +138,7 @@ def test_cxx_names_are_short_or_whole_and_the_same_when_inlined(folder, compiler
 @pytest.mark.parametrize("flags", [[], ["-Csymbol-mangling-version=v0"]], ids=["default", "v0"])
 def test_rust_names(folder, flags):
     program = build_rust(folder, *flags)
-    own = [symbol for symbol in functions(program) if "5names" in symbol.name or "names.." in symbol.name]
+    own = [symbol for symbol in functions(program) if re.search(r"5names|names\.\.", symbol.name)]
     answer = symbolize(program, addresses_of(own))
     assert {"names::tally", "names::mix", "<names::Square as names::Area>::area"} <= answer.names
     assert all(frame.inlined for frame in answer.frames if frame.name == "names::mix")

@@ -108,7 +108,7 @@ def test_without_a_build_id_a_change_shows_in_the_time(folder):
     program.assert_offsets_only("size or time differs")
 
 
-@pytest.mark.parametrize("replace", [os.mkfifo, os.mkdir, lambda path: path.symlink_to("/dev/zero")],
+@pytest.mark.parametrize("replace", [os.mkfifo, os.mkdir, lambda at: at.symlink_to("/dev/zero")],
                          ids=["FIFO", "folder", "device"])
 def test_a_special_file_does_not_hang(folder, replace):
     program = Recorded(folder)

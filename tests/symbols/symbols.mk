@@ -1,9 +1,11 @@
-# A driver for tools/symbols, under the sanitizers.
-SYMBOLS_SOURCES := $(wildcard tools/symbols/*.c) $(addprefix tools/base/,arena.c intern.c map.c memory.c)
-SYMBOLS_OBJECTS := $(SYMBOLS_SOURCES:%.c=$(BUILD)/objects/sanitized/%.o)
-TEST_PRODUCTS += $(BUILD)/tests/symbols/symbolize
+# A driver for tools/symbols and its unit tests, under the sanitizers.
+SYMBOLS_SOURCES := $(wildcard tools/symbols/*.c) \
+    $(addprefix tools/base/,arena.c intern.c map.c memory.c)
+SYMBOLS_PROGRAMS := $(addprefix $(BUILD)/tests/,symbols/symbolize unit/range_index_test \
+    unit/source_path_test)
+TEST_PRODUCTS += $(SYMBOLS_PROGRAMS)
 
-$(BUILD)/tests/symbols/symbolize: $(BUILD)/objects/sanitized/tests/symbols/symbolize.o \
-    $(SYMBOLS_OBJECTS)
+$(SYMBOLS_PROGRAMS): $(BUILD)/%: $(BUILD)/objects/sanitized/%.o \
+    $(SYMBOLS_SOURCES:%.c=$(BUILD)/objects/sanitized/%.o)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) $^ -o $@ $(TOOLS_LIBRARIES)

@@ -11,15 +11,43 @@ enum { MAX_REFERENCES = 16, MAX_NESTING = 64 };
 /* Newer than some dwarf.h. */
 enum { LANGUAGE_CXX_17 = 0x2a, LANGUAGE_CXX_20 = 0x2b };
 
-static Dwarf_Die follow(Dwarf_Die die, unsigned reference) {
+/* Moves to the entry that an attribute refers to, if there is one. */
+static bool step(Dwarf_Die *die, unsigned reference) {
     Dwarf_Attribute attribute;
     Dwarf_Die target;
+    if (dwarf_attr(die, reference, &attribute) == NULL)
+        return false;
+    /* libdw 0.188 resolves the standard form in the wrong file. The older one means the same. */
+    if (attribute.form == DW_FORM_ref_sup4)
+        attribute.form = DW_FORM_GNU_ref_alt;
+    if (dwarf_formref_die(&attribute, &target) == NULL)
+        return false;
+    *die = target;
+    return true;
+}
+
+static Dwarf_Die follow(Dwarf_Die die, unsigned reference) {
     for (int i = 0; i < MAX_REFERENCES; i++) {
-        if (dwarf_formref_die(dwarf_attr(&die, reference, &attribute), &target) == NULL)
+        if (!step(&die, reference))
             break;
-        die = target;
     }
     return die;
+}
+
+/* As dwarf_attr_integrate, but by `step`. */
+static Dwarf_Attribute *inherited(Dwarf_Die die, unsigned name, Dwarf_Attribute *attribute) {
+    for (int i = 0; i < MAX_REFERENCES; i++) {
+        if (dwarf_attr(&die, name, attribute) != NULL)
+            return attribute;
+        if (!step(&die, DW_AT_abstract_origin) && !step(&die, DW_AT_specification))
+            break;
+    }
+    return NULL;
+}
+
+static const char *inherited_string(Dwarf_Die die, unsigned name) {
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(inherited(die, name, &attribute));
 }
 
 void debug_names_note_symbol(struct debug_names *names, Dwarf_Die *subprogram, const char *symbol) {
@@ -69,7 +97,7 @@ static bool is_type(int tag) {
 }
 
 static bool is_call_operator(const char *name) {
-    return strncmp(name, "operator()", strlen("operator()")) == 0;
+    return name != NULL && strncmp(name, "operator()", strlen("operator()")) == 0;
 }
 
 /* Puts the scopes around `die` before `name`, which it frees. */
@@ -83,8 +111,7 @@ static char *qualify(struct debug_names *names, Dwarf_Die die, char *name, bool 
             continue;
         if (tag != DW_TAG_namespace && tag != DW_TAG_subprogram && !is_type(tag))
             break;
-        Dwarf_Die named = follow(die, DW_AT_signature);
-        const char *scope = dwarf_diename(&named);
+        const char *scope = inherited_string(follow(die, DW_AT_signature), DW_AT_name);
         if (scope == NULL && tag == DW_TAG_namespace)
             scope = "(anonymous namespace)";
         else if (scope == NULL)
@@ -129,11 +156,8 @@ static void name_local_cxx(struct debug_names *names, Dwarf_Die *die, const char
 }
 
 static const char *linkage_name_of(Dwarf_Die *die) {
-    Dwarf_Attribute attribute;
-    const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
-    if (name == NULL)
-        name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
-    return name;
+    const char *name = inherited_string(*die, DW_AT_linkage_name);
+    return name != NULL ? name : inherited_string(*die, DW_AT_MIPS_linkage_name);
 }
 
 static void name_function(struct debug_names *names, Dwarf_Die *origin, int language,
@@ -141,7 +165,7 @@ static void name_function(struct debug_names *names, Dwarf_Die *origin, int lang
     uint32_t symbol_id = map_find(&names->symbol_ids, (uintptr_t)origin->addr, 0);
     const char *symbol = symbol_id != MAP_ABSENT ? names->symbols.items[symbol_id] : NULL;
     const char *linkage_name = linkage_name_of(origin);
-    const char *name = dwarf_diename(origin);
+    const char *name = inherited_string(*origin, DW_AT_name);
     if (name == NULL || name[0] == '\0' ||
         (linkage_name != NULL && name_is_mangled(linkage_name))) {
         name = linkage_name != NULL ? linkage_name : symbol;
@@ -161,17 +185,16 @@ static void locate_function(struct debug_names *names, Dwarf_Die *origin,
                             struct symbol_frame *frame) {
     Dwarf_Attribute attribute;
     Dwarf_Die place = *origin;
-    if (dwarf_attr_integrate(origin, DW_AT_decl_line, &attribute) == NULL) {
+    if (inherited(*origin, DW_AT_decl_line, &attribute) == NULL) {
         /* A lambda has its position on its type only. */
         Dwarf_Die declaration = follow(*origin, DW_AT_specification);
-        if (!is_call_operator(dwarf_diename(origin) != NULL ? dwarf_diename(origin) : "") ||
+        if (!is_call_operator(inherited_string(*origin, DW_AT_name)) ||
             !find_parent(names, &declaration, &place))
             return;
     }
-    frame->definition_line =
-        debug_number(dwarf_attr_integrate(&place, DW_AT_decl_line, &attribute));
-    frame->definition_file = debug_units_source_of(
-        names->units, dwarf_attr_integrate(&place, DW_AT_decl_file, &attribute));
+    frame->definition_line = debug_number(inherited(place, DW_AT_decl_line, &attribute));
+    frame->definition_file =
+        debug_units_source_of(names->units, inherited(place, DW_AT_decl_file, &attribute));
 }
 
 struct symbol_frame debug_names_describe(struct debug_names *names, Dwarf_Die *die, int language) {

@@ -78,10 +78,17 @@ static bool attach_shared_file(struct debug_units *units) {
     struct symbol_module_identity link = {0};
     const void *build_id = NULL;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(units->dwarf, &link.path, &build_id);
-    if (size <= 0)
+    struct elf_supplement supplement;
+    if (size > 0) {
+        link.build_id = build_id;
+        link.build_id_size = (size_t)size;
+    } else if (elf_file_supplement(units->file, &supplement)) {
+        link.path = supplement.path;
+        link.build_id = supplement.checksum;
+        link.build_id_size = supplement.checksum_size;
+    } else {
         return true;
-    link.build_id = build_id;
-    link.build_id_size = (size_t)size;
+    }
     units->shared_file = locate_shared_debug_file(units->context, &link, units->file);
     if (units->shared_file == NULL) {
         context_warn(units->context,

@@ -108,10 +108,36 @@ void elf_file_close(struct elf_file *file) {
     free(file);
 }
 
+/* The section is a version, a flag, a path, and a checksum after its size. */
+bool elf_file_supplement(const struct elf_file *file, struct elf_supplement *supplement) {
+    enum { FLAG_OFFSET = 2, PATH_OFFSET = 3 };
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(file, ".debug_sup", &header);
+    if (section != NULL && (header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
+        return false;
+    Elf_Data *data = elf_getdata(section, NULL);
+    if (data == NULL || data->d_size <= PATH_OFFSET)
+        return false;
+    const char *bytes = data->d_buf;
+    size_t size_offset = PATH_OFFSET + strnlen(bytes + PATH_OFFSET, data->d_size - PATH_OFFSET) + 1;
+    if (size_offset >= data->d_size || (uint8_t)bytes[size_offset] >= data->d_size - size_offset)
+        return false;
+    *supplement = (struct elf_supplement){.is_shared_file = bytes[FLAG_OFFSET] != 0,
+                                          .path = bytes + PATH_OFFSET,
+                                          .checksum = (const uint8_t *)bytes + size_offset + 1,
+                                          .checksum_size = (uint8_t)bytes[size_offset]};
+    return true;
+}
+
 bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *build_id, size_t size) {
     const void *found = NULL;
-    return size > 0 && dwelf_elf_gnu_build_id(file->elf, &found) == (ssize_t)size &&
-           memcmp(found, build_id, size) == 0;
+    ssize_t found_size = dwelf_elf_gnu_build_id(file->elf, &found);
+    struct elf_supplement supplement;
+    if (found_size <= 0 && elf_file_supplement(file, &supplement) && supplement.is_shared_file) {
+        found = supplement.checksum;
+        found_size = (ssize_t)supplement.checksum_size;
+    }
+    return size > 0 && found_size == (ssize_t)size && memcmp(found, build_id, size) == 0;
 }
 
 bool elf_file_has_dwarf(const struct elf_file *file) {

@@ -29,6 +29,17 @@ struct elf_file *elf_file_from_image(void *image, size_t size);
 void elf_file_release_descriptor(struct elf_file *file);
 void elf_file_close(struct elf_file *file);
 
+/* What .debug_sup holds: the DWARF 5 way for files to share debug data, as dwz does. */
+struct elf_supplement {
+    bool is_shared_file; /* else this file uses the one at `path` */
+    const char *path;
+    const uint8_t *checksum;
+    size_t checksum_size;
+};
+
+bool elf_file_supplement(const struct elf_file *file, struct elf_supplement *supplement);
+
+/* The checksum of a supplement counts as its build id. */
 bool elf_file_has_build_id(const struct elf_file *file, const uint8_t *build_id, size_t size);
 bool elf_file_has_dwarf(const struct elf_file *file);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/map.h"
 #include "tools/symbols/names.h"
 
 static bool is_function(const struct elf_file *file, const GElf_Sym *symbol, const char *name) {
@@ -145,22 +146,33 @@ static uint64_t hash_name(const char *name, size_t length) {
     return hash;
 }
 
+/* Only the names of parts and clones are entered, which keeps the map small. */
 static void link_namesakes(struct symbol_table *table) {
+    struct elf_symbol *symbols = table->symbols.items;
+    struct map first_by_name = {0};
     for (size_t i = 0; i < table->symbols.count; i++) {
-        struct elf_symbol *symbols = table->symbols.items;
         size_t length = name_plain_length(symbols[i].name);
-        uint32_t first =
-            map_intern(&table->first_by_name, hash_name(symbols[i].name, length), length, i);
-        symbols[i].next_namesake = symbols[first].next_namesake;
-        symbols[first].next_namesake = (uint32_t)i;
+        symbols[i].next_namesake = (uint32_t)i;
+        if (symbols[i].name[length] == '.')
+            map_intern(&first_by_name, hash_name(symbols[i].name, length), length, i);
     }
+    for (size_t i = 0; i < table->symbols.count; i++) {
+        size_t length = name_plain_length(symbols[i].name);
+        uint32_t first = map_find(&first_by_name, hash_name(symbols[i].name, length), length);
+        if (first != MAP_ABSENT && first != i) {
+            symbols[i].next_namesake = symbols[first].next_namesake;
+            symbols[first].next_namesake = (uint32_t)i;
+        }
+    }
+    map_free(&first_by_name);
+    table->linked = true;
 }
 
 /* Goes round the ring of symbols with one plain name, and gives NULL when it is back at `first`. */
 static const struct elf_symbol *next_namesake(struct symbol_table *table,
                                               const struct elf_symbol *first,
                                               const struct elf_symbol *current) {
-    if (table->first_by_name.count == 0)
+    if (!table->linked)
         link_namesakes(table);
     const struct elf_symbol *next = &table->symbols.items[current->next_namesake];
     return next != first ? next : NULL;
@@ -223,5 +235,4 @@ void symbol_table_free(struct symbol_table *table) {
     free(table->symbols.items);
     range_index_free(&table->extents);
     range_index_free(&table->gaps);
-    map_free(&table->first_by_name);
 }

@@ -3,7 +3,6 @@
 #ifndef XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
 #define XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
 
-#include "tools/base/map.h"
 #include "tools/symbols/elf_file.h"
 #include "tools/symbols/unwind_table.h"
 
@@ -12,7 +11,7 @@ struct elf_symbol {
     const char *source; /* the file of a static function, without its folder; else NULL */
     uint64_t start;
     uint64_t size;
-    uint32_t next_namesake; /* symbols with one plain name form a ring */
+    uint32_t next_namesake; /* a function with parts or clones forms a ring with its namesakes */
     uint8_t binding;
     bool may_extend; /* it has no size, but the table is complete enough to reach to the next */
 };
@@ -21,8 +20,8 @@ struct symbol_table {
     /* Once finished: ascending, and of the aliases of an address only the best. */
     ARRAY(struct elf_symbol) symbols;
     struct range_index extents;
-    struct range_index gaps;  /* from each symbol without a size to the next symbol */
-    struct map first_by_name; /* built on first use */
+    struct range_index gaps; /* from each symbol without a size to the next symbol */
+    bool linked;             /* whether `next_namesake` is set, which waits for its first use */
 };
 
 /* Adds the sections of `type`: SHT_SYMTAB or SHT_DYNSYM. False if one of them is corrupt. */

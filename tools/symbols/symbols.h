@@ -41,8 +41,8 @@ struct symbol_frame {
     const char *definition_file;
     uint32_t definition_line;
     /* The position in this function: the address's line, or the call of the next inner frame. */
-    const char *file;
     uint32_t line;
+    const char *file;
     uint64_t start; /* ELF address of the function's entry; 0 if inlined or unknown */
     bool inlined;
     bool named;

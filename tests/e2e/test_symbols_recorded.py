@@ -1,0 +1,49 @@
+"""Names in real recordings."""
+import json
+
+import pytest
+
+import xag
+from support import record, stage, xagent
+from symbolizing import build, build_id, functions
+
+
+def self_shares(recording, *options):
+    report = json.loads(xagent("report", "--json", *options, recording.path).stdout)
+    return {row["name"]: row["self"] / report["total"] for row in report["rows"]}
+
+
+def test_inlined_library_code_carries_the_time_under_main(folder):
+    recording = record(folder, [stage() / "workloads/inlined"])
+    in_library = sum(weight for frames, weight in recording.stacks
+                     if "main" in frames and frames[-1].startswith("std::"))
+    assert in_library >= 0.8 * recording.weight()
+    by_function = self_shares(recording)
+    assert sum(share for name, share in by_function.items() if name.startswith("std::")) >= 0.8
+    by_line = self_shares(recording, "--by", "line")
+    assert sum(share for name, share in by_line.items() if "random." in name) >= 0.8
+    assert self_shares(recording, "--no-inline")["main"] >= 0.8
+
+
+def test_a_rebuild_after_the_recording_is_noticed(folder):
+    program = build(folder, "-g")
+    recording = record(folder, [program, "1000000"])
+    assert recording.weight("main", "from_second", "twin") > 0
+
+    build(folder, "-g", "-O1")
+    result = xagent("convert", "--format", "folded", recording.path)
+    assert f"{program} (it is from another build" in result.stderr
+    assert "program+0x" in result.stdout and "twin" not in result.stdout
+
+
+@pytest.mark.parametrize("flags", [["-g"], []])
+def test_twins_are_two_rows_and_a_cold_part_is_not(folder, flags):
+    program = build(folder, *flags)
+    epoch = xag.Epoch().module(2, program, bytes.fromhex(build_id(program))).thread()
+    for symbol in functions(program):
+        if symbol.name in ("twin", "outer", "outer.cold"):
+            epoch.sample(symbol.start)
+    path = xag.save(folder, epoch.end().chunk())
+    rows = json.loads(xagent("report", "--json", "--no-inline", path).stdout)["rows"]
+    assert sorted((row["name"].split()[0], row["self"] // xag.PERIOD) for row in rows) == \
+        [("outer", 2), ("twin", 1), ("twin", 1)]
