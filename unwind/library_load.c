@@ -1,10 +1,13 @@
 #include "unwind/library.h"
 
+#define CONSEQUENCE ", so stacks end at the rare frames whose unwind rules branch"
+
 #ifdef HAVE_LIBUNWIND
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -75,20 +78,23 @@ const char *library_load(const char *folder) {
         return NULL;
     /* They would feel the moment without descriptors. */
     if (has_other_threads())
-        return "libunwind was left out, as threads were already running, so stacks end at frames "
-               "with unusual unwind rules.";
+        return "libunwind was left out, as threads were already running" CONSEQUENCE ".";
+    /* Its start-up calls mincore, which a filter may answer by killing the host. */
+    if (prctl(PR_GET_SECCOMP) > 0)
+        return "libunwind was left out, as a seccomp filter may forbid its start-up" CONSEQUENCE
+               ".";
     void *handle = open_library(folder);
     bool started = handle != NULL && start(handle);
     /* The host must find no error of ours. */
     dlerror();
     if (started)
         return NULL;
-    return LIBRARY_NAME " could not be loaded, so stacks end at frames with unusual unwind rules; "
-                        "install libunwind8, or copy it beside the agent.";
+    return LIBRARY_NAME " could not be loaded" CONSEQUENCE
+                        "; install libunwind8, or copy it beside the agent.";
 }
 #else
 const char *library_load(const char *folder) {
     (void)folder;
-    return "This build has no libunwind, so stacks end at frames with unusual unwind rules.";
+    return "This build has no libunwind" CONSEQUENCE ".";
 }
 #endif

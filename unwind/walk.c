@@ -50,9 +50,9 @@ enum step_result walk_follow_table(struct walk *walk) {
 /* On aarch64 a frame record may lie anywhere in its frame, so following one gives only a lower
  * bound for sp. A caller whose rule counts from sp is then found through its own record. */
 static bool repair_stack_pointer(struct walk *walk) {
-    unwind_rule rule = walk->place.rule;
     if (!ARCH_HAS_LINK_REGISTER || unwind_known.mode == UNWIND_FP)
         return true;
+    unwind_rule rule = walk->place.rule;
     if (rule_kind(rule) != RULE_SP && rule_kind(rule) != RULE_SCANNED_SP)
         return rule_kind(rule) != RULE_ROW;
     uintptr_t sp = walk->registers.value[ARCH_FP] + rule_fp_slot(rule) - rule_base_offset(rule);

@@ -5,6 +5,7 @@
 #ifdef __x86_64__
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,14 +65,34 @@ static __attribute__((noinline)) bool crosses(relay *middle, callback *function,
            test_space_address(frames[position]) == (uintptr_t)__builtin_return_address(0);
 }
 
-static void hard_tables_are_followed(void) {
-    relay *const relays[] = {base_in_rbx, base_in_memory, base_by_branching};
-    for (size_t i = 0; i < sizeof relays / sizeof relays[0]; i++) {
-        CHECK(crosses(relays[i], sample, 0, 3));
-        CHECK(crosses(relays[i], sample_with_other_rbx, 0, 5));
-    }
+static void hard_table_is_followed(relay *middle) {
+    CHECK(crosses(middle, sample, 0, 3));
+    CHECK(crosses(middle, sample_with_other_rbx, 0, 5));
+}
+
+static void endless_expression_ends_the_walk(void) {
     CHECK(!crosses(base_by_endless_loop, sample, 0, 3));
     CHECK(result.stop == UNWIND_STOP_UNSUPPORTED && result.depth == 2);
+}
+
+static void sample_through_libunwind(void) {
+    base_by_branching(sample, 0);
+}
+
+static void walk_stays_within_its_stated_stack(void) {
+    enum { STATED = 24 << 10, PAINT = 0xa5 };
+    static unsigned char stack[4 * STATED];
+    static ucontext_t caller;
+    static ucontext_t callee;
+    memset(stack, PAINT, sizeof stack);
+    getcontext(&callee);
+    callee.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    callee.uc_link = &caller;
+    makecontext(&callee, sample_through_libunwind, 0);
+    swapcontext(&caller, &callee);
+    CHECK(result.stop == UNWIND_STOP_COMPLETE);
+    for (size_t i = 0; i < sizeof stack - STATED; i++)
+        CHECK(stack[i] == PAINT);
 }
 
 static void libunwind_rests_during_fork(void) {
@@ -138,10 +159,19 @@ static __attribute__((noinline)) void garbage_in_rbp_is_never_complete(void) {
 }
 
 int main(void) {
-    CHECK(unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO}) == NULL);
+    const char *problem = unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+    CHECK((problem != NULL) == (prctl(PR_GET_SECCOMP) > 0));
     space = test_space();
-    hard_tables_are_followed();
-    libunwind_rests_during_fork();
+    hard_table_is_followed(base_in_rbx);
+    hard_table_is_followed(base_in_memory);
+    endless_expression_ends_the_walk();
+    if (problem == NULL) {
+        hard_table_is_followed(base_by_branching);
+        walk_stays_within_its_stated_stack();
+        libunwind_rests_during_fork();
+    } else {
+        printf("skipped in part: %s\n", problem);
+    }
     generated_code_is_crossed_by_frame_pointer();
     frameless_generated_code_hides_no_caller();
     garbage_in_rbp_is_never_complete();

@@ -123,7 +123,7 @@ static void *run_cases(void *program) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    CHECK(unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO}) == NULL);
+    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
