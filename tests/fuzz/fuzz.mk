@@ -14,7 +14,7 @@ $(BUILD)/fuzz/%:
 
 fuzz-%: $(BUILD)/fuzz/%
 	@mkdir -p $<.corpus
-	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$<. $<.corpus
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -len_control=0 -artifact_prefix=$<. $<.corpus
 
 # Expanded late, as targets may be added by files that are read after this one.
 .PHONY: fuzz
