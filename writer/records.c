@@ -1,0 +1,84 @@
+#include "writer/records.h"
+
+#include <string.h>
+
+static void put_text(struct chunk *chunk, const char *text) {
+    size_t size = text != NULL ? strlen(text) : 0;
+    chunk_put_string(chunk, text, size < WRITER_MAX_STRING_SIZE ? size : WRITER_MAX_STRING_SIZE);
+}
+
+void records_put_process(struct chunk *chunk, const struct writer_process *process) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_PROCESS);
+    chunk_put_number(chunk, process->pid);
+    chunk_put_number(chunk, process->parent_pid);
+    put_text(chunk, process->name);
+    chunk_put_number(chunk, process->machine);
+    chunk_put_number(chunk, process->real_time_ns);
+    chunk_put_number(chunk, process->monotonic_ns);
+    put_text(chunk, process->event);
+    chunk_put_number(chunk, process->unit);
+    chunk_put_number(chunk, process->requested_hz);
+    chunk_put_number(chunk, process->clock);
+    chunk_put_number(chunk, process->unwind);
+    chunk_put_number(chunk, process->flags);
+    chunk_put_number(chunk, process->precise_ip);
+    put_text(chunk, XAGENT_VERSION);
+    put_text(chunk, process->host_name);
+    put_text(chunk, process->boot_id);
+    put_text(chunk, process->working_directory);
+    chunk_end_record(chunk, body);
+}
+
+void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_module *module) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_MODULE);
+    chunk_put_number(chunk, id);
+    chunk_put_number(chunk, module->flags);
+    chunk_put_number(chunk, module->bias);
+    chunk_put_number(chunk, module->start);
+    chunk_put_number(chunk, module->end);
+    put_text(chunk, module->path);
+    chunk_put_string(chunk, module->build_id, module->build_id_size);
+    chunk_put_number(chunk, module->file_size);
+    chunk_put_number(chunk, module->modified_ns);
+    chunk_put_string(chunk, module->image,
+                     module->image_size <= WRITER_MAX_IMAGE_SIZE ? module->image_size : 0);
+    chunk_end_record(chunk, body);
+}
+
+void records_put_thread(struct chunk *chunk, const struct writer_thread *thread, uint64_t time_us) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_THREAD);
+    chunk_put_number(chunk, thread->serial);
+    chunk_put_number(chunk, thread->tid);
+    put_text(chunk, thread->name);
+    chunk_put_number(chunk, thread->clock);
+    chunk_put_number(chunk, thread->period);
+    chunk_put_number(chunk, time_us);
+    chunk_end_record(chunk, body);
+}
+
+void records_put_note(struct chunk *chunk, enum format_severity severity, const char *text) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_NOTE);
+    chunk_put_number(chunk, severity);
+    put_text(chunk, text);
+    chunk_end_record(chunk, body);
+}
+
+void records_put_label_set(struct chunk *chunk, uint32_t id, const char *labels, size_t size) {
+    size_t string_count = 0;
+    for (size_t i = 0; i < size; i++)
+        string_count += labels[i] == '\0';
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_LABEL_SET);
+    chunk_put_number(chunk, id);
+    chunk_put_number(chunk, string_count / 2);
+    for (const char *text = labels; text < labels + size; text += strlen(text) + 1)
+        put_text(chunk, text);
+    chunk_end_record(chunk, body);
+}
+
+void records_put_numbers(struct chunk *chunk, enum format_record kind, const uint64_t *numbers,
+                         size_t count) {
+    size_t body = chunk_begin_record(chunk, kind);
+    for (size_t i = 0; i < count; i++)
+        chunk_put_number(chunk, numbers[i]);
+    chunk_end_record(chunk, body);
+}

@@ -1,0 +1,18 @@
+/* The layout of each sized record. The caller has made room in the chunk. Signal-safe. */
+#ifndef XAGENT_WRITER_RECORDS_H
+#define XAGENT_WRITER_RECORDS_H
+
+#include "writer/chunk.h"
+#include "writer/writer.h"
+
+void records_put_process(struct chunk *chunk, const struct writer_process *process);
+void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_module *module);
+void records_put_thread(struct chunk *chunk, const struct writer_thread *thread, uint64_t time_us);
+void records_put_note(struct chunk *chunk, enum format_severity severity, const char *text);
+void records_put_label_set(struct chunk *chunk, uint32_t id, const char *labels, size_t size);
+
+/* For the records that hold only numbers. */
+void records_put_numbers(struct chunk *chunk, enum format_record kind, const uint64_t *numbers,
+                         size_t count);
+
+#endif
