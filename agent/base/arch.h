@@ -1,0 +1,45 @@
+/* What the agent needs from the CPU architecture. Signal-safe. */
+#ifndef XAGENT_AGENT_BASE_ARCH_H
+#define XAGENT_AGENT_BASE_ARCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* Enough to start a walk in the middle of a function. */
+struct arch_registers {
+    uintptr_t program_counter;
+    uintptr_t stack_pointer;
+    uintptr_t frame_pointer;
+    uintptr_t link;
+};
+
+/* Where a signal found the thread. */
+enum arch_position {
+    ARCH_IN_USER_CODE,
+    ARCH_AFTER_CALL,          /* on the way back from a system call */
+    ARCH_IN_INTERRUPTED_CALL, /* asleep in one, which now fails with EINTR */
+    ARCH_IN_RESTARTED_CALL,   /* asleep in one, which starts again */
+};
+
+/* Returns -errno, and leaves errno alone. */
+long arch_system_call(long number, long first, long second, long third, long fourth, long fifth,
+                      long sixth);
+
+void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+/* clone(2), with a new task that runs `function` on the given stack and then exits. */
+long arch_clone(unsigned long flags, void *stack_top, void (*function)(void *), void *argument);
+
+enum arch_position arch_position_of(const ucontext_t *context);
+void arch_make_context(const struct arch_registers *registers, ucontext_t *context);
+
+#if defined(__x86_64__)
+#include "agent/base/arch_x86_64.h"
+#elif defined(__aarch64__)
+#include "agent/base/arch_aarch64.h"
+#else
+#error "xagent runs on x86-64 and aarch64"
+#endif
+
+#endif

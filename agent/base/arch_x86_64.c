@@ -1,0 +1,70 @@
+#include "agent/base/arch.h"
+
+#ifdef __x86_64__
+#include <errno.h>
+
+enum { SYSCALL_INSTRUCTION_SIZE = 2 };
+
+/* clang-format off */
+#define FUNCTION(name, body) \
+    __asm__(".pushsection .text." #name ",\"ax\",@progbits\n.globl " #name "\n.hidden " #name "\n" \
+            ".type " #name ",@function\n" #name ":\n.cfi_startproc\n" body ".cfi_endproc\n" \
+            ".size " #name ",.-" #name "\n.popsection")
+
+FUNCTION(arch_system_call,
+         "mov %rdi, %rax\n"
+         "mov %rsi, %rdi\n"
+         "mov %rdx, %rsi\n"
+         "mov %rcx, %rdx\n"
+         "mov %r8, %r10\n"
+         "mov %r9, %r8\n"
+         "mov 8(%rsp), %r9\n"
+         "syscall\n"
+         "ret\n");
+
+FUNCTION(arch_call_on_stack,
+         "push %rbp\n"
+         ".cfi_def_cfa_offset 16\n"
+         ".cfi_offset %rbp, -16\n"
+         "mov %rsp, %rbp\n"
+         ".cfi_def_cfa_register %rbp\n"
+         "mov %rdx, %rsp\n"
+         "call *%rsi\n"
+         "leave\n"
+         ".cfi_def_cfa %rsp, 8\n"
+         "ret\n");
+
+FUNCTION(arch_clone,
+         "mov %rcx, %r9\n"
+         "mov $56, %eax\n" /* clone */
+         "syscall\n"
+         "test %rax, %rax\n"
+         "jz 1f\n"
+         "ret\n"
+         "1: .cfi_undefined %rip\n"
+         "mov %r9, %rdi\n"
+         "call *%rdx\n"
+         "xor %edi, %edi\n"
+         "mov $60, %eax\n" /* exit */
+         "syscall\n");
+/* clang-format on */
+
+/* The syscall instruction leaves its return address in rcx, and the flags in r11. */
+enum arch_position arch_position_of(const ucontext_t *context) {
+    const greg_t *registers = context->uc_mcontext.gregs;
+    if (registers[REG_R11] != registers[REG_EFL])
+        return ARCH_IN_USER_CODE;
+    if (registers[REG_RCX] == registers[REG_RIP] + SYSCALL_INSTRUCTION_SIZE)
+        return ARCH_IN_RESTARTED_CALL;
+    if (registers[REG_RCX] != registers[REG_RIP])
+        return ARCH_IN_USER_CODE;
+    return registers[REG_RAX] == -EINTR ? ARCH_IN_INTERRUPTED_CALL : ARCH_AFTER_CALL;
+}
+
+void arch_make_context(const struct arch_registers *registers, ucontext_t *context) {
+    context->uc_mcontext = (mcontext_t){0};
+    context->uc_mcontext.gregs[REG_RIP] = (greg_t)registers->program_counter;
+    context->uc_mcontext.gregs[REG_RSP] = (greg_t)registers->stack_pointer;
+    context->uc_mcontext.gregs[REG_RBP] = (greg_t)registers->frame_pointer;
+}
+#endif

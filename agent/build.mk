@@ -1,0 +1,28 @@
+# libxagent.so. LZ4_LIBRARY is a static, position-independent liblz4.
+LZ4_LIBRARY ?= -l:liblz4.a
+AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c unwind/*.c writer/*.c)
+AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/objects/agent/%.o)
+
+# The agent is always optimised, as its wrappers rely on tail calls. Fortified calls would go to
+# libc's functions, which the handler must not use.
+AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
+    -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -DNDEBUG
+AGENT_LINK_FLAGS := -shared -pthread -Wl,-soname,libxagent.so \
+    -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions,--build-id
+ifeq ($(shell $(CC) -dumpmachine),x86_64-linux-gnu)
+AGENT_LINK_FLAGS += -Wl,--version-script=agent/versions_x86_64.map
+endif
+
+.PHONY: agent
+all: agent
+agent: $(BUILD)/libxagent.so
+
+$(BUILD)/libxagent.so: $(AGENT_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) $^ -o $@ $(LZ4_LIBRARY) -ldl
+
+# Else the compiler turns these loops into calls of the functions that they define.
+$(BUILD)/objects/agent/agent/base/bytes.o: AGENT_FLAGS += -ffreestanding
+
+$(BUILD)/objects/agent/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(AGENT_FLAGS) -MMD -MP -c $< -o $@

@@ -1,0 +1,214 @@
+/* Two clocks on a CLOCK_MONOTONIC timer: CPU time at the full rate without perf, and wall time.
+ *
+ * The timer fires whether or not its thread runs. In the blocking calls that the agent wraps, the
+ * signal is blocked: the thread sleeps undisturbed and gets one signal, still inside the wrapper,
+ * when it wakes. Anywhere else the signal wakes it, so the timer backs off, and a CPU timer brings
+ * it back as soon as the thread runs again. */
+#include "agent/clocks/hrtimer.h"
+
+#include "agent/agent.h"
+#include "agent/clocks/timer.h"
+#include "agent/sampler.h"
+#include "agent/thread.h"
+
+enum { SLEEPS_BEFORE_BACKING_OFF = 4, MAX_DOUBLINGS = 14 };
+
+/* A thread that has used no more than this since its last signal has only handled that. */
+#define STILL_ASLEEP_NS (100 * NS_PER_US)
+
+static int64_t period_of(const struct thread *thread) {
+    return (int64_t)thread->identity.period;
+}
+
+static long arm(struct thread *thread) {
+    thread->clock.due_ns = sys_monotonic_ns() + timer_random_start(period_of(thread));
+    thread->clock.last_cpu_ns = sys_thread_cpu_ns(thread->identity.tid);
+    timer_start_cpu(thread, 0, 0);
+    return timer_start_hrtimer(thread, thread->clock.due_ns, period_of(thread));
+}
+
+/* The time that the instants of the grid up to now stand for. */
+static int64_t take_due_time(struct thread *thread, int64_t now_ns) {
+    if (now_ns < thread->clock.due_ns)
+        return 0;
+    int64_t due_time =
+        ((now_ns - thread->clock.due_ns) / period_of(thread) + 1) * period_of(thread);
+    thread->clock.due_ns += due_time;
+    return due_time;
+}
+
+static bool is_backed_off(const struct thread *thread) {
+    return thread->clock.sleeps >= SLEEPS_BEFORE_BACKING_OFF;
+}
+
+static void note_sleep(struct thread *thread, bool has_run) {
+    struct clock_state *clock = &thread->clock;
+    bool was_backed_off = is_backed_off(thread);
+    clock->sleeps = has_run ? 1 : clock->sleeps + 1;
+    if (!is_backed_off(thread)) {
+        if (was_backed_off)
+            timer_start_hrtimer(thread, clock->due_ns, period_of(thread));
+        return;
+    }
+    unsigned doublings = MIN(2 * (clock->sleeps - SLEEPS_BEFORE_BACKING_OFF + 1), MAX_DOUBLINGS);
+    timer_start_hrtimer(thread, clock->due_ns + (period_of(thread) << doublings),
+                        period_of(thread));
+    timer_start_cpu(thread, 2 * STILL_ASLEEP_NS, 0);
+}
+
+static void note_running(struct thread *thread) {
+    if (is_backed_off(thread))
+        timer_start_hrtimer(thread, thread->clock.due_ns, period_of(thread));
+    thread->clock.sleeps = 0;
+}
+
+/* How a signal found its thread. */
+struct finding {
+    int64_t due_time;  /* wall time to account for */
+    int64_t cpu_ns;    /* the thread's CPU clock */
+    int64_t used_ns;   /* of it, since the last signal */
+    int64_t on_cpu_ns; /* the part of due_time that is on the CPU, here */
+    bool is_in_kernel;
+    bool is_asleep; /* outside the wrappers */
+};
+
+/* Rounded at random to whole periods, so that one instant makes one sample. */
+static int64_t share_of(const struct thread *thread, int64_t time, int64_t part, int64_t whole) {
+    const int64_t precision = 1024;
+    int64_t share = time / precision * MIN(precision, part * precision / MAX(whole, 1));
+    int64_t period = period_of(thread);
+    return MIN(time, (share + timer_random_start(period)) / period * period);
+}
+
+static struct finding examine(const struct visit *visit) {
+    struct thread *thread = visit->thread;
+    enum arch_position position = arch_position_of(visit->context);
+    struct finding finding = {
+        .due_time = take_due_time(thread, visit->now_ns),
+        .cpu_ns = sys_thread_cpu_ns(thread->identity.tid),
+        .is_in_kernel = position != ARCH_IN_USER_CODE,
+    };
+    finding.used_ns = finding.cpu_ns - thread->clock.last_cpu_ns;
+    thread->clock.last_cpu_ns = finding.cpu_ns;
+    if (thread->wait.is_ending) {
+        finding.on_cpu_ns = share_of(thread, finding.due_time, finding.cpu_ns - thread->wait.cpu_ns,
+                                     visit->now_ns - thread->wait.start_ns);
+    } else if (position == ARCH_IN_INTERRUPTED_CALL || position == ARCH_IN_RESTARTED_CALL) {
+        finding.is_asleep = true;
+    } else if (finding.due_time <= period_of(thread)) {
+        finding.on_cpu_ns = finding.due_time;
+    } else {
+        /* The signal is late: the thread was in a long system call, or waited for a CPU. */
+        finding.on_cpu_ns = share_of(thread, finding.due_time, finding.used_ns, finding.due_time);
+    }
+    return finding;
+}
+
+static void follow(const struct visit *visit, const struct finding *finding) {
+    if (finding->is_asleep)
+        note_sleep(visit->thread, finding->used_ns > STILL_ASLEEP_NS);
+    else
+        note_running(visit->thread);
+}
+
+static enum format_state on_cpu_state(const struct finding *finding) {
+    return finding->is_in_kernel ? FORMAT_STATE_KERNEL : FORMAT_STATE_USER;
+}
+
+static void weigh_cpu(const struct visit *visit) {
+    struct thread *thread = visit->thread;
+    struct finding finding = examine(visit);
+    follow(visit, &finding);
+    if (finding.on_cpu_ns == 0)
+        return;
+    int64_t period = period_of(thread);
+    int64_t weight = finding.cpu_ns - thread->ledger.charged_ns;
+    if (!thread->clock.has_sampled && weight < period) {
+        weight = (int64_t)ledger_charge_first(thread, finding.cpu_ns, period);
+    } else {
+        /* The usual weight needs no bytes, and samples and debt even out within a few periods. */
+        if (weight > -period && weight < finding.on_cpu_ns + 3 * period)
+            weight = finding.on_cpu_ns;
+        weight = MAX(weight, 0);
+        thread->ledger.charged_ns += weight;
+    }
+    thread->clock.has_sampled = true;
+    sampler_take(visit, on_cpu_state(&finding), (uint64_t)weight);
+}
+
+static void weigh_wall(const struct visit *visit) {
+    struct thread *thread = visit->thread;
+    bool was_backed_off = is_backed_off(thread);
+    int64_t before_wait_ns = 0;
+    if (was_backed_off && thread->wait.is_ending)
+        before_wait_ns = take_due_time(thread, thread->wait.start_ns);
+    struct finding finding = examine(visit);
+    int64_t off_cpu_ns = finding.due_time - finding.on_cpu_ns;
+    if (was_backed_off) {
+        /* The sleep that the timer left alone was where the last signal found the thread. */
+        if (!thread->wait.is_ending) {
+            before_wait_ns = off_cpu_ns;
+            off_cpu_ns = 0;
+        }
+        sampler_repeat(thread, visit->now_ns, (uint64_t)before_wait_ns);
+    }
+    follow(visit, &finding);
+    if (is_backed_off(thread))
+        sampler_remember(visit);
+    sampler_take(visit, FORMAT_STATE_OFF_CPU, (uint64_t)off_cpu_ns);
+    sampler_take(visit, on_cpu_state(&finding), (uint64_t)finding.on_cpu_ns);
+}
+
+bool hrtimer_is_overdue(const struct thread *thread, int64_t instant_ns) {
+    return thread->clock.driver == &clock_wall && thread->clock.due_ns < instant_ns;
+}
+
+void hrtimer_charge_sleep(struct thread *thread, int64_t now_ns) {
+    if (!hrtimer_is_overdue(thread, now_ns))
+        return;
+    bool is_waiting = thread->wait.is_under_way && thread != thread_self;
+    if (is_backed_off(thread))
+        sampler_repeat(
+            thread, now_ns,
+            (uint64_t)take_due_time(thread, is_waiting ? thread->wait.start_ns : now_ns));
+    if (is_waiting) {
+        ucontext_t context;
+        arch_make_context(&thread->wait.registers, &context);
+        struct visit visit = {.thread = thread, .context = &context, .now_ns = now_ns};
+        sampler_take(&visit, FORMAT_STATE_OFF_CPU, (uint64_t)take_due_time(thread, now_ns));
+    }
+}
+
+void hrtimer_suspend(struct thread *thread) {
+    if (thread->clock.hrtimer != CLOCK_NO_TIMER)
+        SYS(SYS_timer_settime, thread->clock.hrtimer, 0, &(struct itimerspec){0}, NULL);
+}
+
+void hrtimer_resume(struct thread *thread) {
+    int timer = thread->clock.hrtimer;
+    if (timer == CLOCK_NO_TIMER)
+        return;
+    /* The timer's own signal would come a little late, when the thread has left the wrapper. */
+    if (sys_monotonic_ns() >= thread->clock.due_ns)
+        host_signal_send(thread, SOURCE_HRTIMER);
+    struct itimerspec times = {sys_timespec(period_of(thread)), sys_timespec(thread->clock.due_ns)};
+    SYS(SYS_timer_settime, timer, TIMER_ABSTIME, &times, NULL);
+}
+
+static void settle_wall(struct thread *thread, int64_t now_ns) {
+    hrtimer_charge_sleep(thread, now_ns);
+    thread->ledger.unsampled += (uint64_t)take_due_time(thread, now_ns);
+}
+
+const struct clock_driver clock_hrtimer_cpu = {
+    .kind = FORMAT_CLOCK_HRTIMER,
+    .arm = arm,
+    .weigh = weigh_cpu,
+};
+
+const struct clock_driver clock_wall = {
+    .kind = FORMAT_CLOCK_HRTIMER,
+    .arm = arm,
+    .weigh = weigh_wall,
+    .settle = settle_wall,
+};

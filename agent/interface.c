@@ -1,0 +1,55 @@
+/* The agent's side of xagent.h. */
+#include "agent/base/next.h"
+#include "agent/base/notes.h"
+#include "agent/control.h"
+#include "agent/thread.h"
+#include "agent/xagent.h"
+
+static void set_phase(void *phase) {
+    control_set_phase(*(enum agent_phase *)phase);
+}
+
+static void flush_threads(void *unused) {
+    (void)unused;
+    control_flush();
+}
+
+/* A constructor of the host may call before the agent's own has run. */
+static int call_if_recording(void (*function)(void *), void *argument) {
+    agent_start();
+    if (agent_is_at_home())
+        thread_call(function, argument);
+    return agent_is_at_home() && agent.phase != AGENT_OFF;
+}
+
+static int start(void) {
+    return call_if_recording(set_phase, &(enum agent_phase){AGENT_SAMPLING});
+}
+
+static int stop(void) {
+    return call_if_recording(set_phase, &(enum agent_phase){AGENT_PAUSED});
+}
+
+static int flush(void) {
+    return call_if_recording(flush_threads, NULL);
+}
+
+static int set_label(const char *key, const char *value) {
+    static atomic_bool has_overflowed;
+    if (thread_self == NULL || key == NULL || key[0] == '\0')
+        return 0;
+    if (labels_set(&thread_self->labels, key, value))
+        return 1;
+    if (!atomic_exchange(&has_overflowed, true))
+        NOTE_WARNING("Some labels were left out: a thread has room for 16, and for 512 bytes.");
+    return 0;
+}
+
+static int clear_labels(void) {
+    if (thread_self != NULL)
+        labels_clear(&thread_self->labels);
+    return thread_self != NULL;
+}
+
+EXPORT const struct xagent_interface xagent_interface_1 = {start, stop, flush, set_label,
+                                                           clear_labels};

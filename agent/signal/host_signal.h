@@ -1,0 +1,33 @@
+/* Gives the host its own SIGURG, as if the agent were absent. Signal-safe. */
+#ifndef XAGENT_AGENT_SIGNAL_HOST_SIGNAL_H
+#define XAGENT_AGENT_SIGNAL_HOST_SIGNAL_H
+
+#include <stdatomic.h>
+
+#include "agent/clocks/clock.h"
+
+enum pending_state { PENDING_EMPTY, PENDING_BUSY, PENDING_FULL };
+
+/* A signal that the agent holds for the host. As in the kernel, a second merges with it. */
+struct pending_signal {
+    _Atomic enum pending_state state;
+    siginfo_t info;
+};
+
+/* The end of every run of the handler. `thread` may be NULL, here and below. */
+void host_signal_deliver(struct thread *thread, siginfo_t *info, void *context, bool is_hosts);
+
+bool host_signal_is_pending(const struct thread *thread);
+bool host_signal_take_pending(struct thread *thread, siginfo_t *info);
+void host_signal_discard_pending(void);
+
+/* Queues one of the agent's own signals. */
+void host_signal_send(const struct thread *thread, enum signal_source source);
+
+/* As tgkill. Sent for real, the host's signal could merge with one of the agent's, and be lost. */
+void host_signal_kill_thread(struct thread *thread);
+
+/* With the signal really blocked, makes the real pending set what the host expects. */
+void host_signal_before_exec(struct thread *thread);
+
+#endif

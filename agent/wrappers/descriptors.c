@@ -1,0 +1,79 @@
+/* To the host, the recording's descriptor is not open: closing it fails, and a dup2 onto it gets
+ * the number. It must survive, as the file may be out of reach after setuid or chroot. */
+#include <unistd.h>
+
+#include "agent/recording/drain.h"
+#include "agent/recording/environment.h"
+#include "agent/recording/output.h"
+#include "agent/wrappers/wrapper.h"
+
+int close_range(unsigned first, unsigned last, int flags);
+void closefrom(int first);
+
+static bool is_agents(int fd) {
+    return agent.is_installed && output_owns(fd);
+}
+
+long wrapper_close(int fd) {
+    return is_agents(fd) ? -EBADF : 0;
+}
+
+EXPORT int close(int fd) {
+    if (is_agents(fd))
+        return (int)wrapper_result(-EBADF);
+    wrapper_forget_signalfd(fd);
+    return NEXT(close)(fd);
+}
+
+static long close_all(unsigned first, unsigned last, unsigned flags) {
+    return arch_system_call(SYS_close_range, first, last, flags, 0, 0, 0);
+}
+
+long wrapper_close_range(unsigned first, unsigned last, unsigned flags) {
+    unsigned ours = (unsigned)output_descriptor();
+    if (ours < first || ours > last || !is_agents((int)ours))
+        return close_all(first, last, flags);
+    long error = ours > first ? close_all(first, ours - 1, flags) : 0;
+    return error == 0 && ours < last ? close_all(ours + 1, last, flags) : error;
+}
+
+EXPORT int close_range(unsigned first, unsigned last, int flags) {
+    return (int)wrapper_result(wrapper_close_range(first, last, (unsigned)flags));
+}
+
+EXPORT void closefrom(int first) {
+    int ours = output_descriptor();
+    first = MAX(first, 0);
+    if (ours >= first && is_agents(ours)) {
+        if (ours > first && close_all((unsigned)first, (unsigned)ours - 1, 0) != 0)
+            for (int fd = first; fd < ours; fd++)
+                SYS(SYS_close, fd);
+        first = ours + 1;
+    }
+    NEXT(closefrom)(first);
+}
+
+static void move_descriptor(void *unused) {
+    (void)unused;
+    output_move_away();
+    environment_update();
+}
+
+static void move_between_writes(void *unused) {
+    drain_exclude_writers(move_descriptor, unused);
+}
+
+void wrapper_free_number(int fd) {
+    if (is_agents(fd) && agent_is_at_home())
+        thread_call(move_between_writes, NULL);
+}
+
+EXPORT int dup2(int from, int to) {
+    wrapper_free_number(to);
+    return NEXT(dup2)(from, to);
+}
+
+EXPORT int dup3(int from, int to, int flags) {
+    wrapper_free_number(to);
+    return NEXT(dup3)(from, to, flags);
+}

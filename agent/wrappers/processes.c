@@ -1,0 +1,149 @@
+/* Exec in each form, spawning, and the ways to end that run no exit handlers. */
+#include <alloca.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "agent/control.h"
+#include "agent/process.h"
+#include "agent/wrappers/wrapper.h"
+
+int execveat(int folder, const char *path, char *const words[], char *const environment[],
+             int flags);
+pid_t _Fork(void);
+
+struct launch {
+    int fd;
+    const char *path;
+    char *const *words;
+    int flags;
+    pid_t *pid;
+    const posix_spawn_file_actions_t *actions;
+    const posix_spawnattr_t *attributes;
+};
+
+#define LAUNCHER(name, call)                                           \
+    static int name(char *const *environment, const void *arguments) { \
+        const struct launch *launch = arguments;                       \
+        return call;                                                   \
+    }
+
+LAUNCHER(exec_path, NEXT(execve)(launch->path, launch->words, environment))
+LAUNCHER(exec_search, NEXT(execvpe)(launch->path, launch->words, environment))
+LAUNCHER(exec_descriptor, NEXT(fexecve)(launch->fd, launch->words, environment))
+LAUNCHER(exec_at,
+         NEXT(execveat)(launch->fd, launch->path, launch->words, environment, launch->flags))
+LAUNCHER(spawn_path, NEXT(posix_spawn)(launch->pid, launch->path, launch->actions,
+                                       launch->attributes, launch->words, environment))
+LAUNCHER(spawn_search, NEXT(posix_spawnp)(launch->pid, launch->path, launch->actions,
+                                          launch->attributes, launch->words, environment))
+
+EXPORT int execve(const char *path, char *const words[], char *const environment[]) {
+    /* Shells and runtimes try each folder of PATH in turn. */
+    if (agent.is_installed && SYS(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT)
+        return NEXT(execve)(path, words, environment);
+    return process_exec(exec_path, environment, &(struct launch){.path = path, .words = words});
+}
+
+EXPORT int execvpe(const char *file, char *const words[], char *const environment[]) {
+    return process_exec(exec_search, environment, &(struct launch){.path = file, .words = words});
+}
+
+EXPORT int fexecve(int fd, char *const words[], char *const environment[]) {
+    return process_exec(exec_descriptor, environment, &(struct launch){.fd = fd, .words = words});
+}
+
+EXPORT int execveat(int folder, const char *path, char *const words[], char *const environment[],
+                    int flags) {
+    struct launch launch = {.fd = folder, .path = path, .words = words, .flags = flags};
+    return process_exec(exec_at, environment, &launch);
+}
+
+EXPORT int execv(const char *path, char *const words[]) {
+    return execve(path, words, environ);
+}
+
+EXPORT int execvp(const char *file, char *const words[]) {
+    return execvpe(file, words, environ);
+}
+
+static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
+                     bool has_environment) {
+    va_list counted;
+    va_copy(counted, rest);
+    size_t count = 0;
+    for (const char *word = first; word != NULL; word = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char **words = alloca((count + 1) * sizeof *words);
+    words[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        words[i] = va_arg(rest, char *);
+    return exec(path, words, has_environment ? va_arg(rest, char *const *) : environ);
+}
+
+#define WRAP_EXEC_LIST(name, exec, has_environment)                       \
+    EXPORT int name(const char *path, const char *first, ...) {           \
+        va_list rest;                                                     \
+        va_start(rest, first);                                            \
+        int result = exec_list(exec, path, first, rest, has_environment); \
+        va_end(rest);                                                     \
+        return result;                                                    \
+    }
+
+WRAP_EXEC_LIST(execl, execve, false)
+WRAP_EXEC_LIST(execle, execve, true)
+WRAP_EXEC_LIST(execlp, execvpe, false)
+
+#define WRAP_SPAWN(name, launcher)                                                           \
+    EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions, \
+                    const posix_spawnattr_t *attributes, char *const words[],                \
+                    char *const environment[]) {                                             \
+        struct launch launch = {0, path, words, 0, pid, actions, attributes};                \
+        return process_spawn(launcher, environment, &launch);                                \
+    }
+
+WRAP_SPAWN(posix_spawn, spawn_path)
+WRAP_SPAWN(posix_spawnp, spawn_search)
+
+EXPORT int system(const char *command) {
+    process_prepare_for_shell();
+    return NEXT(system)(command);
+}
+
+EXPORT FILE *popen(const char *command, const char *mode) {
+    process_prepare_for_shell();
+    return NEXT(popen)(command, mode);
+}
+
+/* fork runs the handlers of pthread_atfork; this does not. */
+EXPORT pid_t _Fork(void) {
+    process_before_fork();
+    pid_t child = NEXT(_Fork)();
+    if (child == 0)
+        process_after_fork_in_child();
+    else
+        process_after_fork_in_parent();
+    return child;
+}
+
+/* The parent leaves by libc's own _exit. */
+EXPORT int daemon(int keeps_folder, int keeps_descriptors) {
+    process_end();
+    int result = NEXT(daemon)(keeps_folder, keeps_descriptors);
+    control_carry_on();
+    return result;
+}
+
+EXPORT void _exit(int status) {
+    process_end();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status) {
+    _exit(status);
+}

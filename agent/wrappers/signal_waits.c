@@ -1,0 +1,143 @@
+/* The calls that take pending signals: they must get the host's SIGURG, and never the agent's. */
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "agent/wrappers/wrapper.h"
+
+enum { MAX_SIGNALFDS = 8 };
+
+/* Each holds a descriptor plus one, or 0. */
+static _Atomic int signalfds[MAX_SIGNALFDS];
+static _Atomic int signalfd_count;
+
+static int take_own_or_other_signal(struct thread *thread, const sigset_t *set, siginfo_t *info,
+                                    const struct timespec *timeout) {
+    int64_t start_ns = sys_monotonic_ns();
+    struct timespec left;
+    for (const struct timespec *wanted = timeout;; wanted = timeout != NULL ? &left : NULL) {
+        int number = NEXT(sigtimedwait)(set, info, wanted);
+        if (number != AGENT_SIGNAL || clock_source_of(thread, info) == SOURCE_HOST)
+            return number;
+        if (host_signal_take_pending(thread, info)) {
+            if (info->si_code == SI_TKILL)
+                info->si_code = SI_USER; /* as libc reports it */
+            return number;
+        }
+        if (timeout != NULL && timeout->tv_sec < INT32_MAX)
+            left = sys_timespec(MAX(0, start_ns + sys_timespec_ns(*timeout) - sys_monotonic_ns()));
+        else if (timeout != NULL)
+            left = *timeout;
+    }
+}
+
+EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
+    bool listens = (host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0;
+    if (!agent.is_installed || (!listens && !wait_is_guarded))
+        return NEXT(sigtimedwait)(set, info, timeout);
+    siginfo_t taken;
+    struct wait wait;
+    WAIT_BEGIN(&wait, listens ? WAIT_LISTENS : WAIT_PLAIN);
+    int number = take_own_or_other_signal(thread_self, set, &taken, timeout);
+    wait_end(&wait);
+    if (number > 0 && info != NULL)
+        *info = taken;
+    return number;
+}
+
+EXPORT int sigwaitinfo(const sigset_t *set, siginfo_t *info) {
+    return sigtimedwait(set, info, NULL);
+}
+
+EXPORT int sigwait(const sigset_t *set, int *number) {
+    int saved_errno = errno;
+    int taken;
+    while ((taken = sigtimedwait(set, NULL, NULL)) < 0 && errno == EINTR)
+        continue;
+    int error = taken < 0 ? errno : 0;
+    errno = saved_errno;
+    if (taken >= 0)
+        *number = taken;
+    return error;
+}
+
+bool wrapper_has_signalfd(void) {
+    return signalfd_count > 0;
+}
+
+bool wrapper_is_signalfd(int fd) {
+    for (size_t i = 0; signalfd_count > 0 && fd >= 0 && i < MAX_SIGNALFDS; i++)
+        if (signalfds[i] == fd + 1)
+            return true;
+    return false;
+}
+
+static bool replace_signalfd(int old, int fresh) {
+    for (size_t i = 0; i < MAX_SIGNALFDS; i++)
+        if (atomic_compare_exchange_strong(&signalfds[i], &(int){old}, fresh))
+            return true;
+    return false;
+}
+
+void wrapper_forget_signalfd(int fd) {
+    if (wrapper_is_signalfd(fd) && agent_is_at_home() && replace_signalfd(fd + 1, 0))
+        signalfd_count--;
+}
+
+EXPORT int signalfd(int fd, const sigset_t *set, int flags) {
+    int result = NEXT(signalfd)(fd, set, flags);
+    if (result < 0 || !agent_is_at_home())
+        return result;
+    wrapper_forget_signalfd(result);
+    if ((host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0 && replace_signalfd(0, result + 1)) {
+        signalfd_count++;
+        wait_expect_host_signals();
+    }
+    return result;
+}
+
+/* Turns one of the agent's signals into the one held for the host. False if there is none. */
+static bool keep_record(struct signalfd_siginfo *record) {
+    siginfo_t info = {.si_code = record->ssi_code};
+    if (record->ssi_code == POLL_IN)
+        info.si_fd = record->ssi_fd;
+    else
+        info.si_value.sival_ptr = (void *)record->ssi_ptr;
+    if (record->ssi_signo != AGENT_SIGNAL || clock_source_of(thread_self, &info) == SOURCE_HOST)
+        return true;
+    if (!host_signal_take_pending(thread_self, &info))
+        return false;
+    bool has_value = info.si_code < 0 && info.si_code != SI_TKILL;
+    *record = (struct signalfd_siginfo){
+        .ssi_signo = AGENT_SIGNAL,
+        .ssi_code = info.si_code,
+        .ssi_pid = (uint32_t)info.si_pid,
+        .ssi_uid = info.si_uid,
+        .ssi_int = has_value ? info.si_value.sival_int : 0,
+        .ssi_ptr = has_value ? (uintptr_t)info.si_value.sival_ptr : 0,
+    };
+    return true;
+}
+
+static ssize_t drop_agent_records(char *records, ssize_t size) {
+    struct signalfd_siginfo record;
+    if (size % (ssize_t)sizeof record != 0)
+        return size;
+    char *kept_end = records;
+    for (char *next = records; next < records + size; next += sizeof record) {
+        memcpy(&record, next, sizeof record);
+        if (keep_record(&record))
+            kept_end = (char *)memcpy(kept_end, &record, sizeof record) + sizeof record;
+    }
+    return kept_end - records;
+}
+
+ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size) {
+    struct wait wait;
+    WAIT_BEGIN(&wait, WAIT_LISTENS);
+    ssize_t result;
+    while ((result = NEXT(read)(fd, buffer, size)) > 0 &&
+           (result = drop_agent_records(buffer, result)) == 0)
+        continue;
+    wait_end(&wait);
+    return result;
+}

@@ -1,0 +1,130 @@
+/* syscall() and prctl(): the way to seccomp, and a way around the other wrappers that runtimes such
+ * as Rust's, Python's and libuv take. */
+#include <linux/futex.h>
+#include <linux/seccomp.h>
+#include <stdarg.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "agent/process.h"
+#include "agent/seccomp.h"
+#include "agent/signal/signal_stack.h"
+#include "agent/wrappers/wrapper.h"
+
+enum { ARGUMENT_COUNT = 6 };
+
+/* Reading more arguments than were passed is harmless on the supported architectures. */
+static void read_arguments(va_list list, long arguments[ARGUMENT_COUNT], size_t first) {
+    for (size_t i = first; i < ARGUMENT_COUNT; i++)
+        arguments[i] = va_arg(list, long);
+}
+
+static void notice_filter(bool is_strict, long program) {
+    if ((is_strict || program != 0) && agent_is_at_home())
+        seccomp_before_filter(is_strict ? NULL : (const struct sock_fprog *)program);
+}
+
+static void notice_prctl(const long *arguments) {
+    if ((int)arguments[0] == PR_SET_SECCOMP &&
+        ((int)arguments[1] == SECCOMP_MODE_STRICT || (int)arguments[1] == SECCOMP_MODE_FILTER))
+        notice_filter((int)arguments[1] == SECCOMP_MODE_STRICT, arguments[2]);
+}
+
+EXPORT int prctl(int option, ...) {
+    long arguments[ARGUMENT_COUNT] = {option};
+    va_list list;
+    va_start(list, option);
+    read_arguments(list, arguments, 1);
+    va_end(list);
+    notice_prctl(arguments);
+    return NEXT(prctl)(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+}
+
+static void notice_call(long number, const long *arguments) {
+    int first = (int)arguments[0];
+    if (number == SYS_prctl)
+        notice_prctl(arguments);
+    else if (number == SYS_seccomp && first == SECCOMP_SET_MODE_FILTER)
+        notice_filter(false, arguments[2]);
+    else if (number == SYS_seccomp && first == SECCOMP_SET_MODE_STRICT && (int)arguments[1] == 0)
+        notice_filter(true, 0);
+    else if (number == SYS_dup3)
+        wrapper_free_number((int)arguments[1]);
+    else if (number == SYS_exit_group)
+        process_end();
+}
+
+/* Some programs pass a bad address on purpose, to learn whether it is mapped. */
+static bool change_mask(struct thread *thread, const long *arguments) {
+    int how = (int)arguments[0];
+    signal_mask mask;
+    if ((how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK) ||
+        arguments[3] != sizeof mask ||
+        (arguments[1] != 0 && !sys_read_memory((uintptr_t)arguments[1], &mask, sizeof mask)))
+        return false;
+    mask = host_mask_change(thread, how, arguments[1] != 0 ? &mask : NULL);
+    if (arguments[2] != 0)
+        memcpy((void *)arguments[2], &mask, sizeof mask);
+    return true;
+}
+
+/* Returns false for a call that is the kernel's to answer. */
+static bool answer_call(long number, const long *arguments, long *result) {
+    struct thread *thread;
+    *result = 0;
+    switch (number) {
+    case SYS_close:
+        *result = wrapper_close((int)arguments[0]);
+        return *result != 0;
+    case SYS_close_range:
+        *result = wrapper_close_range((unsigned)arguments[0], (unsigned)arguments[1],
+                                      (unsigned)arguments[2]);
+        return true;
+    case SYS_rt_sigprocmask:
+        return (thread = thread_of_host()) != NULL && change_mask(thread, arguments);
+    case SYS_rt_sigaction:
+        if ((int)arguments[0] != AGENT_SIGNAL || arguments[3] != sizeof(signal_mask) ||
+            thread_of_host() == NULL)
+            return false;
+        host_action_exchange((const void *)arguments[1], (void *)arguments[2]);
+        return true;
+    case SYS_sigaltstack:
+        if ((thread = thread_of_host()) != NULL)
+            *result = signal_stack_change(thread, (const void *)arguments[0], (void *)arguments[1]);
+        return thread != NULL;
+    default:
+        return false;
+    }
+}
+
+/* The calls that take no mask of their own, and that may sleep. */
+static bool is_wait(long number, const long *arguments) {
+    if (number == SYS_futex)
+        return (arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT ||
+               (arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+    return number == SYS_io_getevents || number == SYS_nanosleep || number == SYS_clock_nanosleep ||
+           (number == SYS_io_uring_enter && arguments[2] > 0) ||
+           (number == SYS_epoll_pwait && arguments[4] == 0) ||
+           (number == SYS_ppoll && arguments[3] == 0);
+}
+
+EXPORT long syscall(long number, ...) {
+    long arguments[ARGUMENT_COUNT];
+    va_list list;
+    va_start(list, number);
+    read_arguments(list, arguments, 0);
+    va_end(list);
+    long result;
+    if (agent.is_installed) {
+        notice_call(number, arguments);
+        if (answer_call(number, arguments, &result))
+            return wrapper_result(result);
+    }
+    struct wait wait = {0};
+    if (wait_is_guarded && is_wait(number, arguments))
+        WAIT_BEGIN(&wait, WAIT_PLAIN);
+    result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                           arguments[4], arguments[5]);
+    wait_end(&wait);
+    return result;
+}

@@ -1,0 +1,74 @@
+/* New threads, and unloaded libraries. */
+#include <dlfcn.h>
+#include <threads.h>
+
+#include "agent/base/notes.h"
+#include "agent/loader.h"
+#include "agent/wrappers/wrapper.h"
+
+/* Ends in a tail call, so that the thread's stack is what it would be without the agent. An int
+ * from a C11 thread comes back in the same register as a pointer. */
+static void *begin_thread(void *argument) {
+    struct thread *thread = argument;
+    void *(*routine)(void *) = thread->launch.routine;
+    void *routine_argument = thread->launch.argument;
+    thread_attach(thread);
+    return routine(routine_argument);
+}
+
+static size_t stack_size_of(const pthread_attr_t *attributes) {
+    pthread_attr_t defaults;
+    size_t size = 0;
+    if (attributes != NULL) {
+        pthread_attr_getstacksize(attributes, &size);
+    } else if (pthread_attr_init(&defaults) == 0) {
+        pthread_attr_getstacksize(&defaults, &size);
+        pthread_attr_destroy(&defaults);
+    }
+    return MAX(size, 1);
+}
+
+static struct thread *take_block(const pthread_attr_t *attributes, void *routine, void *argument) {
+    agent_start();
+    if (!agent_is_at_home() || agent.phase == AGENT_OFF)
+        return NULL;
+    struct thread *thread =
+        thread_take(&(struct thread_launch){routine, argument, stack_size_of(attributes)});
+    if (thread == NULL)
+        NOTE_WARNING("Some threads are not sampled at all: there was no memory for them.");
+    return thread;
+}
+
+EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
+                          void *(*routine)(void *), void *argument) {
+    struct thread *thread = take_block(attributes, routine, argument);
+    if (thread == NULL)
+        return NEXT(pthread_create)(handle, attributes, routine, argument);
+    int error = NEXT(pthread_create)(handle, attributes, begin_thread, thread);
+    if (error != 0)
+        thread_give_back(thread);
+    return error;
+}
+
+EXPORT int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument) {
+    struct thread *thread = take_block(NULL, routine, argument);
+    if (thread == NULL)
+        return NEXT(thrd_create)(handle, routine, argument);
+    int result = NEXT(thrd_create)(handle, (thrd_start_t)(void *)begin_thread, thread);
+    if (result != thrd_success)
+        thread_give_back(thread);
+    return result;
+}
+
+EXPORT int dlclose(void *library) {
+    loader_begin_unload();
+    int result = NEXT(dlclose)(library);
+    loader_end_unload();
+    return result;
+}
+
+/* AddressSanitizer ends a program whose first library is not its own, unless told otherwise. */
+const char *__asan_default_options(void);
+EXPORT const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
+}

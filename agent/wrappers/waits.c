@@ -1,0 +1,130 @@
+/* The other blocking calls. In the default modes each is one test and a jump. */
+#include <aio.h>
+#include <fcntl.h>
+#include <semaphore.h>
+#include <sys/msg.h>
+#include <sys/random.h>
+#include <sys/sem.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include "agent/wrappers/wrapper.h"
+
+#ifdef __GLIBC__
+#define ADDRESS __SOCKADDR_ARG
+#define CONST_ADDRESS __CONST_SOCKADDR_ARG
+#define MESSAGES_FLAGS int
+#else
+#define ADDRESS struct sockaddr *
+#define CONST_ADDRESS const struct sockaddr *
+#define MESSAGES_FLAGS unsigned
+#endif
+
+ssize_t __read_chk(int fd, void *buffer, size_t size, size_t capacity);
+ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t capacity, int flags);
+ssize_t __recvfrom_chk(int fd, void *buffer, size_t size, size_t capacity, int flags, ADDRESS from,
+                       socklen_t *from_size);
+int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *end);
+int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                           const struct timespec *end);
+
+EXPORT ssize_t read(int fd, void *buffer, size_t size) {
+    if (!wait_is_guarded)
+        return NEXT(read)(fd, buffer, size);
+    if (wrapper_is_signalfd(fd))
+        return wrapper_read_signalfd(fd, buffer, size);
+    struct wait wait;
+    WAIT_BEGIN(&wait, WAIT_PLAIN);
+    ssize_t result = NEXT(read)(fd, buffer, size);
+    wait_end(&wait);
+    return result;
+}
+
+EXPORT ssize_t __read_chk(int fd, void *buffer, size_t size, size_t capacity) {
+    return size > capacity ? NEXT(__read_chk)(fd, buffer, size, capacity) : read(fd, buffer, size);
+}
+
+/* clang-format off */
+
+/* A signal ends these early, even with SA_RESTART. */
+WRAP_WAIT(int, nanosleep, (const struct timespec *time, struct timespec *left), (time, left))
+WRAP_WAIT(int, clock_nanosleep,
+          (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
+          (clock, flags, time, left))
+WRAP_WAIT(int, thrd_sleep, (const struct timespec *time, struct timespec *left), (time, left))
+WRAP_WAIT(int, usleep, (useconds_t time), (time))
+WRAP_WAIT(unsigned, sleep, (unsigned time), (time))
+WRAP_WAIT(int, pause, (void), ())
+WRAP_WAIT(int, sem_wait, (sem_t *semaphore), (semaphore))
+WRAP_WAIT(int, sem_timedwait, (sem_t *semaphore, const struct timespec *end), (semaphore, end))
+WRAP_WAIT(int, sem_clockwait, (sem_t *semaphore, clockid_t clock, const struct timespec *end),
+          (semaphore, clock, end))
+WRAP_WAIT(int, semop, (int id, struct sembuf *steps, size_t count), (id, steps, count))
+WRAP_WAIT(int, semtimedop, (int id, struct sembuf *steps, size_t count, const struct timespec *time),
+          (id, steps, count, time))
+WRAP_WAIT(ssize_t, msgrcv, (int id, void *message, size_t size, long type, int flags),
+          (id, message, size, type, flags))
+WRAP_WAIT(int, msgsnd, (int id, const void *message, size_t size, int flags),
+          (id, message, size, flags))
+WRAP_WAIT(int, aio_suspend, (const struct aiocb *const list[], int count, const struct timespec *time),
+          (list, count, time))
+
+/* These fail on a socket with a timeout, or return after part of their work. */
+WRAP_WAIT(ssize_t, readv, (int fd, const struct iovec *parts, int count), (fd, parts, count))
+WRAP_WAIT(ssize_t, write, (int fd, const void *buffer, size_t size), (fd, buffer, size))
+WRAP_WAIT(ssize_t, writev, (int fd, const struct iovec *parts, int count), (fd, parts, count))
+WRAP_WAIT(int, accept, (int fd, ADDRESS peer, socklen_t *size), (fd, peer, size))
+WRAP_WAIT(int, accept4, (int fd, ADDRESS peer, socklen_t *size, int flags), (fd, peer, size, flags))
+WRAP_WAIT(int, connect, (int fd, CONST_ADDRESS peer, socklen_t size), (fd, peer, size))
+WRAP_WAIT(ssize_t, recv, (int fd, void *buffer, size_t size, int flags), (fd, buffer, size, flags))
+WRAP_WAIT(ssize_t, __recv_chk, (int fd, void *buffer, size_t size, size_t capacity, int flags),
+          (fd, buffer, size, capacity, flags))
+WRAP_WAIT(ssize_t, recvfrom,
+          (int fd, void *buffer, size_t size, int flags, ADDRESS from, socklen_t *from_size),
+          (fd, buffer, size, flags, from, from_size))
+WRAP_WAIT(ssize_t, __recvfrom_chk,
+          (int fd, void *buffer, size_t size, size_t capacity, int flags, ADDRESS from,
+           socklen_t *from_size),
+          (fd, buffer, size, capacity, flags, from, from_size))
+WRAP_WAIT(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+WRAP_WAIT(int, recvmmsg,
+          (int fd, struct mmsghdr *messages, unsigned count, MESSAGES_FLAGS flags,
+           struct timespec *time),
+          (fd, messages, count, flags, time))
+WRAP_WAIT(ssize_t, send, (int fd, const void *buffer, size_t size, int flags),
+          (fd, buffer, size, flags))
+WRAP_WAIT(ssize_t, sendto,
+          (int fd, const void *buffer, size_t size, int flags, CONST_ADDRESS to, socklen_t to_size),
+          (fd, buffer, size, flags, to, to_size))
+WRAP_WAIT(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags))
+WRAP_WAIT(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, MESSAGES_FLAGS flags),
+          (fd, messages, count, flags))
+WRAP_WAIT(ssize_t, sendfile, (int to, int from, off_t *offset, size_t size), (to, from, offset, size))
+#ifdef __GLIBC__
+WRAP_WAIT(ssize_t, sendfile64, (int to, int from, off_t *offset, size_t size),
+          (to, from, offset, size))
+#endif
+WRAP_WAIT(ssize_t, splice,
+          (int from, off_t *from_offset, int to, off_t *to_offset, size_t size, unsigned flags),
+          (from, from_offset, to, to_offset, size, flags))
+WRAP_WAIT(ssize_t, getrandom, (void *buffer, size_t size, unsigned flags), (buffer, size, flags))
+
+/* These would carry on by themselves, but threads idle in them, and should not be woken. */
+WRAP_WAIT(int, pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *mutex),
+          (condition, mutex))
+WRAP_WAIT(int, pthread_cond_timedwait,
+          (pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *end),
+          (condition, mutex, end))
+WRAP_WAIT(int, pthread_cond_clockwait,
+          (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+           const struct timespec *end),
+          (condition, mutex, clock, end))
+WRAP_WAIT(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier))
+WRAP_WAIT(int, pthread_join, (pthread_t thread, void **value), (thread, value))
+WRAP_WAIT(pid_t, waitpid, (pid_t pid, int *status, int flags), (pid, status, flags))
+
+/* clang-format on */

@@ -1,0 +1,45 @@
+/* What the wrappers of libc's functions share. A wrapper is as signal-safe as what it wraps, and
+ * only passes the call on until the agent has started. */
+#ifndef XAGENT_AGENT_WRAPPERS_WRAPPER_H
+#define XAGENT_AGENT_WRAPPERS_WRAPPER_H
+
+#include <errno.h>
+
+#include "agent/agent.h"
+#include "agent/base/next.h"
+#include "agent/signal/host_action.h"
+#include "agent/thread.h"
+
+/* From the kernel's convention to libc's. */
+static inline long wrapper_result(long result) {
+    if (result >= 0)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+/* For syscall(), which must take the same care as these wrappers. They return 0 or -errno. */
+long wrapper_close(int fd);
+long wrapper_close_range(unsigned first, unsigned last, unsigned flags);
+void wrapper_free_number(int fd);
+
+/* Signalfds that include the agent's signal. */
+bool wrapper_has_signalfd(void);
+bool wrapper_is_signalfd(int fd);
+void wrapper_forget_signalfd(int fd);
+ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
+
+/* Defines a wrapper for a blocking call. */
+#define WRAP_WAIT(type, name, parameters, arguments) \
+    EXPORT type name parameters {                    \
+        if (wait_is_guarded) {                       \
+            struct wait wait;                        \
+            WAIT_BEGIN(&wait, WAIT_PLAIN);           \
+            type result = NEXT(name) arguments;      \
+            wait_end(&wait);                         \
+            return result;                           \
+        }                                            \
+        return NEXT(name) arguments;                 \
+    }
+
+#endif
