@@ -1,5 +1,6 @@
 """Names in real recordings."""
 import json
+from collections import Counter
 
 import pytest
 
@@ -10,7 +11,10 @@ from symbolizing import build, build_id, functions
 
 def self_shares(recording, *options):
     report = json.loads(xagent("report", "--json", *options, recording.path).stdout)
-    return {row["name"]: row["self"] / report["total"] for row in report["rows"]}
+    shares = Counter()
+    for row in report["rows"]:  # Overloads have one name.
+        shares[row["name"]] += row["self"] / report["total"]
+    return shares
 
 
 def test_inlined_library_code_carries_the_time_under_main(folder):
