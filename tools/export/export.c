@@ -5,10 +5,14 @@
 #include "tools/base/text.h"
 
 extern const struct exporter folded_exporter;
+extern const struct exporter pprof_exporter;
+extern const struct exporter firefox_exporter;
+extern const struct exporter speedscope_exporter;
+extern const struct exporter callgrind_exporter;
 
 const struct exporter *const exporters[] = {
-    &folded_exporter,
-    NULL,
+    &folded_exporter,     &pprof_exporter,     &firefox_exporter,
+    &speedscope_exporter, &callgrind_exporter, NULL,
 };
 
 /* How well a pattern fits: 0 not at all. Any suffix beats a prefix. */

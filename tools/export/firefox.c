@@ -1,0 +1,164 @@
+/* The Gecko format of the Firefox Profiler, in the version that its own perf importer writes.
+ *
+ * Its samples have no weights: each row stands for one interval. So a moment becomes as many rows
+ * as it weighs, and what is left over is carried to the next one. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "tools/analysis/summary.h"
+#include "tools/base/json.h"
+#include "tools/base/message.h"
+#include "tools/export/export.h"
+#include "tools/export/firefox_tables.h"
+#include "tools/export/tracks.h"
+
+enum { GECKO_VERSION = 24, NS_PER_MS = 1000000 };
+enum { ALWAYS_ALLOWED_ROWS = 500000, ALLOWED_ROWS_PER_MOMENT = 4 };
+
+struct writer {
+    struct json json;
+    const struct profile *profile;
+    uint64_t row_weight;
+    uint64_t interval_ns;
+    uint64_t carried;
+};
+
+static uint64_t common_divisor(const struct profile *profile) {
+    uint64_t divisor = 0;
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        for (uint64_t other = profile->samples.items[index].weight; other != 0;) {
+            uint64_t rest = divisor % other;
+            divisor = other;
+            other = rest;
+        }
+    }
+    return divisor;
+}
+
+static void choose_scale(struct writer *writer) {
+    const struct profile *profile = writer->profile;
+    uint64_t most_rows = MAX(profile->timeline.count, profile->samples.count);
+    most_rows = MAX(most_rows * ALLOWED_ROWS_PER_MOMENT, ALWAYS_ALLOWED_ROWS);
+    uint64_t natural = tracks_period(profile);
+    if (natural == 0) {
+        natural = profile->total > most_rows ? common_divisor(profile) : 1;
+    }
+    writer->row_weight = MAX(natural, profile->total / most_rows + 1);
+    if (writer->row_weight > (profile->is_folded ? 1 : natural)) {
+        message_warning("the Firefox Profiler's samples have no weights, so each one in this file "
+                        "stands for %s. pprof and speedscope keep exact values",
+                        summary_weight(profile, writer->row_weight).text);
+    }
+    uint64_t span_ns = profile->last_ns - profile->first_ns;
+    writer->interval_ns = profile->unit == FORMAT_UNIT_NANOSECONDS ? writer->row_weight
+                          : span_ns > 0 ? span_ns / (profile->total / writer->row_weight + 1) + 1
+                                        : NS_PER_MS;
+    writer->carried = writer->row_weight / 2;
+}
+
+static void write_meta(struct writer *writer, const char *product) {
+    struct json *json = &writer->json;
+    json_begin_object(json, "meta");
+    json_unsigned(json, "version", GECKO_VERSION);
+    json_double(json, "interval", (double)writer->interval_ns / NS_PER_MS);
+    json_double(json, "startTime", (double)writer->profile->start_real_ns / NS_PER_MS);
+    json_null(json, "shutdownTime");
+    json_string(json, "product", product);
+    json_unsigned(json, "processType", 0);
+    json_unsigned(json, "stackwalk", 1);
+    json_unsigned(json, "debug", 0);
+    json_unsigned(json, "gcpoison", 0);
+    json_unsigned(json, "asyncstack", 1);
+    json_bool(json, "presymbolicated", true);
+    json_begin_array(json, "markerSchema");
+    json_end_array(json);
+    firefox_write_categories(json);
+    json_end_object(json);
+}
+
+/* A moment's rows lead up to its time, and are pressed together if the last one is too near. */
+static void write_samples(struct writer *writer, const struct track *track,
+                          struct firefox_tables *tables) {
+    struct json *json = &writer->json;
+    firefox_begin_table(json, "samples", (const char *[]){"stack", "time", "responsiveness", NULL});
+    double last_ns = 0;
+    for (size_t index = 0; index < track->moments.count; index++) {
+        const struct profile_moment *moment = &track->moments.items[index];
+        writer->carried += moment->weight;
+        uint64_t rows = writer->carried / writer->row_weight;
+        writer->carried %= writer->row_weight;
+        if (rows == 0) {
+            continue;
+        }
+        uint32_t stack =
+            firefox_tables_stack(tables, writer->profile->samples.items[moment->sample].stack);
+        double step_ns = (double)writer->interval_ns;
+        double end_ns =
+            writer->profile->is_folded ? last_ns + step_ns * (double)rows : (double)moment->time_ns;
+        step_ns = MIN(step_ns, (end_ns - last_ns) / (double)rows);
+        while (rows-- > 0) {
+            json_begin_array(json, NULL);
+            json_unsigned(json, NULL, stack);
+            json_double(json, NULL, (double)(int64_t)(end_ns - step_ns * (double)rows) / NS_PER_MS);
+            json_unsigned(json, NULL, 0);
+            json_end_array(json);
+        }
+        last_ns = end_ns;
+    }
+    firefox_end_table(json);
+}
+
+static void write_thread(struct writer *writer, const struct track *track) {
+    static const char *const marker_columns[] = {"name",     "startTime", "endTime", "phase",
+                                                 "category", "data",      NULL};
+    struct json *json = &writer->json;
+    const struct profile_thread *thread = track->thread;
+    const struct profile_process *process =
+        thread != NULL ? &writer->profile->processes.items[thread->process] : NULL;
+    json_begin_object(json, NULL);
+    json_string(json, "name", thread != NULL ? thread->name : track->title);
+    json_string(json, "processName", process != NULL ? process->name : track->title);
+    json_unsigned(json, "pid", process != NULL ? process->pid : 0);
+    json_unsigned(json, "tid", thread != NULL ? thread->tid : 0);
+    json_string(json, "processType", "default");
+    json_unsigned(json, "registerTime", 0);
+    json_null(json, "unregisterTime");
+    firefox_begin_table(json, "markers", marker_columns);
+    firefox_end_table(json);
+    struct firefox_tables tables = {.profile = writer->profile};
+    write_samples(writer, track, &tables);
+    firefox_tables_write(&tables, json);
+    firefox_tables_free(&tables);
+    json_end_object(json);
+}
+
+static bool write_firefox(const struct profile *profile, FILE *out) {
+    static const char *const empty_lists[] = {"libs", "processes", "pausedRanges"};
+    struct writer writer = {.json = {.out = out}, .profile = profile};
+    struct tracks tracks;
+    tracks_build(&tracks, profile, true);
+    choose_scale(&writer);
+    json_begin_object(&writer.json, NULL);
+    write_meta(&writer, tracks_subject(&tracks, profile));
+    for (size_t index = 0; index < COUNT_OF(empty_lists); index++) {
+        json_begin_array(&writer.json, empty_lists[index]);
+        json_end_array(&writer.json);
+    }
+    json_begin_array(&writer.json, "threads");
+    for (size_t index = 0; index < tracks.list.count; index++) {
+        write_thread(&writer, &tracks.list.items[index]);
+    }
+    json_end_array(&writer.json);
+    json_end_object(&writer.json);
+    tracks_free(&tracks);
+    return true;
+}
+
+const struct exporter firefox_exporter = {
+    .name = "firefox",
+    .summary = "for the Firefox Profiler, with times",
+    .suffixes = {".json"},
+    .needs_timeline = true,
+    .write = write_firefox,
+};

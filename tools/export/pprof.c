@@ -1,0 +1,273 @@
+/* Field numbers are those of profile.proto in google/pprof. An id is our index plus 1. */
+#include "tools/export/pprof.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/text.h"
+#include "tools/export/export.h"
+#include "tools/export/tracks.h"
+
+enum { TOP_SAMPLE_TYPE = 1, TOP_SAMPLE, TOP_MAPPING, TOP_LOCATION, TOP_FUNCTION, TOP_STRING };
+enum { TOP_TIME = 9, TOP_DURATION, TOP_PERIOD_TYPE, TOP_PERIOD, TOP_COMMENT };
+enum { TYPE_NAME = 1, TYPE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
+enum { MAPPING_ID = 1, MAPPING_START, MAPPING_LIMIT, MAPPING_FILE = 5, MAPPING_BUILD_ID };
+enum { MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES, MAPPING_HAS_LINES, MAPPING_HAS_INLINES };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYSTEM_NAME, FUNCTION_FILE, FUNCTION_LINE };
+
+enum { MOST_COMMENTS = 20 };
+enum module_use { MODULE_UNUSED, MODULE_USED, MODULE_WITH_LINES };
+
+struct encoder {
+    const struct profile *profile;
+    struct pprof_options options;
+    struct protobuf *top;
+    struct protobuf entry; /* the message being built, and one inside it */
+    struct protobuf inner;
+    struct intern_table strings;
+    struct map functions; /* by function and file, as in pprof a line has no file of its own */
+    bool *used_locations;
+    enum module_use *modules;
+};
+
+static void add_text(struct encoder *encoder, struct protobuf *message, unsigned field,
+                     const char *text) {
+    if (text != NULL) {
+        char *clean = text_clean(text, strlen(text));
+        protobuf_number(message, field, intern_id(&encoder->strings, clean, strlen(clean)));
+        free(clean);
+    }
+}
+
+static void make_identifier(char *text) {
+    for (; *text != '\0'; text++) {
+        *text = (char)(isalnum((unsigned char)*text) ? *text : '_');
+    }
+}
+
+static void add_type(struct encoder *encoder, unsigned field, const char *name, const char *unit) {
+    char *identifier = memory_copy_string(name);
+    make_identifier(identifier);
+    add_text(encoder, &encoder->entry, TYPE_NAME, identifier);
+    add_text(encoder, &encoder->entry, TYPE_UNIT, unit);
+    protobuf_nest(encoder->top, field, &encoder->entry);
+    free(identifier);
+}
+
+static void add_header(struct encoder *encoder) {
+    const struct profile *profile = encoder->profile;
+    add_type(encoder, TOP_SAMPLE_TYPE, "samples", "count");
+    if (!profile->is_folded) {
+        const char *unit = profile->unit == FORMAT_UNIT_NANOSECONDS ? "nanoseconds" : "count";
+        add_type(encoder, TOP_SAMPLE_TYPE, profile->event, unit);
+        add_type(encoder, TOP_PERIOD_TYPE, profile->event, unit);
+        protobuf_number(encoder->top, TOP_PERIOD, tracks_period(profile));
+        protobuf_number(encoder->top, TOP_TIME, profile->start_real_ns + profile->first_ns);
+        protobuf_number(encoder->top, TOP_DURATION, profile->last_ns - profile->first_ns);
+    }
+    for (size_t index = 0; index < profile->notes.count && index < MOST_COMMENTS; index++) {
+        add_text(encoder, encoder->top, TOP_COMMENT, profile->notes.items[index].text);
+    }
+}
+
+static void add_label(struct encoder *encoder, const char *key, const char *text, uint64_t number) {
+    if (text != NULL ? *text != '\0' : number != 0) {
+        add_text(encoder, &encoder->inner, LABEL_KEY, key);
+        add_text(encoder, &encoder->inner, LABEL_TEXT, text);
+        protobuf_number(&encoder->inner, LABEL_NUMBER, number);
+        protobuf_nest(&encoder->entry, SAMPLE_LABEL, &encoder->inner);
+    }
+}
+
+static bool is_reserved(const char *key) {
+    static const char *const ours[] = {"process", "pid", "thread", "tid", "service_name"};
+    for (size_t index = 0; index < COUNT_OF(ours); index++) {
+        if (strcmp(key, ours[index]) == 0) {
+            return true;
+        }
+    }
+    return !isalpha((unsigned char)key[0]) || strncmp(key, "pprof::", strlen("pprof::")) == 0;
+}
+
+/* A program's keys stay distinct from ours and from each other, whatever has to change in them. */
+static void add_program_labels(struct encoder *encoder, const struct profile_label_set *set) {
+    struct intern_table taken = {0};
+    for (size_t index = 0; index < set->count; index++) {
+        char *plain = memory_copy_string(set->labels[index].key);
+        if (encoder->options.for_server) {
+            make_identifier(plain);
+        }
+        char *key = memory_format("%s%s", is_reserved(plain) ? "label_" : "", plain);
+        while (intern_id(&taken, key, strlen(key)) != index) {
+            char *longer = memory_format("%s_", key);
+            free(key);
+            key = longer;
+        }
+        add_label(encoder, key, set->labels[index].value, 0);
+        free(key);
+        free(plain);
+    }
+    intern_free(&taken);
+}
+
+static void add_labels(struct encoder *encoder, const struct profile_sample *sample) {
+    const struct profile *profile = encoder->profile;
+    const struct profile_thread *thread = &profile->threads.items[sample->thread];
+    const struct profile_process *process = profile_sample_process(profile, sample);
+    add_label(encoder, "process", process->name, 0);
+    if (!encoder->options.without_thread_names) {
+        add_label(encoder, "thread", thread->name, 0);
+    }
+    if (!encoder->options.for_server) {
+        add_label(encoder, "pid", NULL, process->pid);
+        add_label(encoder, "tid", NULL, thread->tid);
+    }
+    add_program_labels(encoder, &profile->label_sets.items[sample->labels]);
+}
+
+static void add_sample(struct encoder *encoder, const struct profile_sample *sample) {
+    const struct profile_stack *stacks = encoder->profile->stacks.items;
+    for (uint32_t stack = sample->stack; stack != PROFILE_EMPTY_STACK;
+         stack = stacks[stack].parent) {
+        encoder->used_locations[stacks[stack].location] = true;
+        protobuf_varint(&encoder->inner, stacks[stack].location + 1);
+    }
+    protobuf_nest(&encoder->entry, SAMPLE_LOCATIONS, &encoder->inner);
+    if (!encoder->profile->is_folded) {
+        protobuf_varint(&encoder->inner, sample->count);
+    }
+    protobuf_varint(&encoder->inner, sample->weight);
+    protobuf_nest(&encoder->entry, SAMPLE_VALUES, &encoder->inner);
+    if (!encoder->profile->is_folded) {
+        add_labels(encoder, sample);
+    }
+    protobuf_nest(encoder->top, TOP_SAMPLE, &encoder->entry);
+}
+
+static uint64_t function_id(struct encoder *encoder, const struct profile_frame *frame) {
+    const struct profile_function *function = &encoder->profile->functions.items[frame->function];
+    const char *file = frame->file != NULL ? frame->file : function->file;
+    size_t count = encoder->functions.count;
+    uint64_t id = map_intern(&encoder->functions, frame->function, (uintptr_t)file, count) + 1;
+    if (id > count) {
+        struct protobuf *message = &encoder->inner;
+        protobuf_number(message, FUNCTION_ID, id);
+        add_text(encoder, message, FUNCTION_NAME, function->name);
+        /* If the two are equal, pprof cuts everything in <> and () out of the name. */
+        if (strcmp(function->linkage_name, function->name) != 0) {
+            add_text(encoder, message, FUNCTION_SYSTEM_NAME, function->linkage_name);
+        }
+        add_text(encoder, message, FUNCTION_FILE, file);
+        protobuf_number(message, FUNCTION_LINE, file == function->file ? function->line : 0);
+        protobuf_nest(encoder->top, TOP_FUNCTION, message);
+    }
+    return id;
+}
+
+static void add_location(struct encoder *encoder, size_t index) {
+    const struct profile_location *location = &encoder->profile->locations.items[index];
+    protobuf_number(&encoder->entry, LOCATION_ID, index + 1);
+    protobuf_number(&encoder->entry, LOCATION_MAPPING, location->module + 1);
+    if (location->module != PROFILE_NO_MODULE) {
+        uint64_t bias = encoder->profile->modules.items[location->module].bias;
+        protobuf_number(&encoder->entry, LOCATION_ADDRESS, location->address + bias);
+    }
+    for (size_t depth = 0; depth < location->frame_count; depth++) {
+        const struct profile_frame *frame = &location->frames[depth];
+        uint64_t function = function_id(encoder, frame);
+        protobuf_number(&encoder->inner, LINE_FUNCTION, function);
+        protobuf_number(&encoder->inner, LINE_NUMBER, frame->line);
+        protobuf_nest(&encoder->entry, LOCATION_LINE, &encoder->inner);
+        if (encoder->modules[location->module] != MODULE_WITH_LINES) {
+            encoder->modules[location->module] = frame->line > 0 ? MODULE_WITH_LINES : MODULE_USED;
+        }
+    }
+    protobuf_nest(encoder->top, TOP_LOCATION, &encoder->entry);
+}
+
+static void add_mapping(struct encoder *encoder, size_t index) {
+    const struct profile_module *module = &encoder->profile->modules.items[index];
+    struct protobuf *message = &encoder->entry;
+    char *build_id = memory_zeroed(module->build_id_size + 1, 2);
+    for (size_t offset = 0; offset < module->build_id_size; offset++) {
+        sprintf(build_id + 2 * offset, "%02x", module->build_id[offset]);
+    }
+    protobuf_number(message, MAPPING_ID, index + 1);
+    protobuf_number(message, MAPPING_START, module->start);
+    protobuf_number(message, MAPPING_LIMIT, module->end > module->start ? module->end : UINT64_MAX);
+    add_text(encoder, message, MAPPING_FILE, *module->path != '\0' ? module->path : module->name);
+    add_text(encoder, message, MAPPING_BUILD_ID, build_id);
+    protobuf_number(message, MAPPING_HAS_FUNCTIONS, true);
+    for (unsigned field = MAPPING_HAS_FILES; field <= MAPPING_HAS_INLINES; field++) {
+        protobuf_number(message, field, encoder->modules[index] == MODULE_WITH_LINES);
+    }
+    protobuf_nest(encoder->top, TOP_MAPPING, message);
+    free(build_id);
+}
+
+/* pprof takes the first mapping for the program. */
+static void add_mappings(struct encoder *encoder) {
+    const struct profile *profile = encoder->profile;
+    for (int programs = 1; programs >= 0; programs--) {
+        for (size_t index = 0; index < profile->modules.count; index++) {
+            bool is_program = (profile->modules.items[index].flags & FORMAT_MODULE_IS_PROGRAM) != 0;
+            if (encoder->modules[index] != MODULE_UNUSED && is_program == programs) {
+                add_mapping(encoder, index);
+            }
+        }
+    }
+}
+
+void pprof_encode(struct protobuf *message, const struct profile *profile,
+                  struct pprof_options options) {
+    struct encoder encoder = {
+        .profile = profile,
+        .options = options,
+        .top = message,
+        .used_locations = memory_zeroed(profile->locations.count, sizeof(bool)),
+        .modules = memory_zeroed(profile->modules.count, sizeof(enum module_use)),
+    };
+    intern_string(&encoder.strings, "");
+    add_header(&encoder);
+    for (size_t index = 0; index < options.sample_count; index++) {
+        add_sample(&encoder, &profile->samples.items[options.first_sample + index]);
+    }
+    for (size_t index = 0; index < profile->locations.count; index++) {
+        if (encoder.used_locations[index]) {
+            add_location(&encoder, index);
+        }
+    }
+    add_mappings(&encoder);
+    for (size_t index = 0; index < encoder.strings.entries.count; index++) {
+        const struct interned *string = &encoder.strings.entries.items[index];
+        protobuf_bytes(message, TOP_STRING, string->text, string->size);
+    }
+    protobuf_free(&encoder.entry);
+    protobuf_free(&encoder.inner);
+    intern_free(&encoder.strings);
+    map_free(&encoder.functions);
+    free(encoder.used_locations);
+    free(encoder.modules);
+}
+
+static bool write_pprof(const struct profile *profile, FILE *out) {
+    struct protobuf message = {0};
+    pprof_encode(&message, profile, (struct pprof_options){.sample_count = profile->samples.count});
+    protobuf_gzip(&message);
+    fwrite(message.bytes.items, 1, message.bytes.count, out);
+    protobuf_free(&message);
+    return true;
+}
+
+const struct exporter pprof_exporter = {
+    .name = "pprof",
+    .summary = "for go tool pprof and profile servers",
+    .suffixes = {".pb.gz", ".pprof", ".pprof.gz", ".pb"},
+    .is_binary = true,
+    .write = write_pprof,
+};

@@ -1,0 +1,21 @@
+/* Encodes a profile, or some of its samples, as pprof's Profile message. Not signal-safe. */
+#ifndef XAGENT_TOOLS_EXPORT_PPROF_H
+#define XAGENT_TOOLS_EXPORT_PPROF_H
+
+#include "tools/export/protobuf.h"
+#include "tools/profile/profile.h"
+
+struct pprof_options {
+    size_t first_sample;
+    size_t sample_count;
+    /* A server makes a series of each set of labels, and is strict about their keys. So this drops
+     * the ids of threads and processes, and keeps only letters, digits and _ in keys. */
+    bool for_server;
+    bool without_thread_names;
+};
+
+/* Appends to `message`, uncompressed, with only the tables' entries that these samples use. */
+void pprof_encode(struct protobuf *message, const struct profile *profile,
+                  struct pprof_options options);
+
+#endif
