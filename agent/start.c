@@ -76,7 +76,8 @@ static void start_unwinder(void) {
     const char *last_slash = strrchr(path, '/');
     struct string_buffer text = STRING_IN(folder);
     string_add_bytes(&text, path, last_slash != NULL ? (size_t)(last_slash - path) : 0);
-    const char *problem = unwind_init(&(struct unwind_setup){modes[agent.settings.unwind], folder});
+    const char *problem = unwind_init(&(struct unwind_setup){modes[agent.settings.unwind], folder,
+                                                             sys_is_forbidden(SYS_mincore)});
     if (problem != NULL)
         NOTE_INFO(problem);
 }

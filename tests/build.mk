@@ -12,7 +12,7 @@ TEST_PRODUCTS := $(addprefix $(BUILD)/,$(basename $(SAMPLE_SOURCES)) \
     $(addsuffix .plugin.so,$(basename $(PLUGIN_SOURCES))) \
     tests/hosts/plugin_same_address.plugin2.so tests/workloads/floor.so)
 
-$(BUILD)/tests/%: tests/%.c tests/hosts/host.h
+$(BUILD)/tests/%: tests/%.c $(wildcard tests/hosts/*.h)
 	@mkdir -p $(@D)
 	$(CC) $(SAMPLE_FLAGS) -I. $< -o $@ -ldl -lm
 

@@ -4,8 +4,10 @@
 #ifndef XAGENT_UNWIND_LIBRARY_H
 #define XAGENT_UNWIND_LIBRARY_H
 
+#include <stdbool.h>
+
 /* Returns NULL, or a sentence that says why it is not at hand. `folder` may be NULL. */
-const char *library_load(const char *folder);
+const char *library_load(const char *folder, bool mincore_is_fatal);
 
 /* On aarch64 its cursor alone is larger than the stack that a walk may use. */
 #if defined(__x86_64__) && __has_include(<libunwind.h>)

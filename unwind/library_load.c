@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -73,16 +72,14 @@ static bool has_other_threads(void) {
     return is_single_threaded != NULL && !*is_single_threaded;
 }
 
-const char *library_load(const char *folder) {
+const char *library_load(const char *folder, bool mincore_is_fatal) {
     if (unwind_library.address_space != NULL)
         return NULL;
     /* They would feel the moment without descriptors. */
     if (has_other_threads())
         return "libunwind was left out, as threads were already running" CONSEQUENCE ".";
-    /* Its start-up calls mincore, which a filter may answer by killing the host. */
-    if (prctl(PR_GET_SECCOMP) > 0)
-        return "libunwind was left out, as a seccomp filter may forbid its start-up" CONSEQUENCE
-               ".";
+    if (mincore_is_fatal)
+        return "libunwind was left out, as a seccomp filter forbids its start-up" CONSEQUENCE ".";
     void *handle = open_library(folder);
     bool started = handle != NULL && start(handle);
     /* The host must find no error of ours. */
@@ -93,8 +90,9 @@ const char *library_load(const char *folder) {
                         "; install libunwind8, or copy it beside the agent.";
 }
 #else
-const char *library_load(const char *folder) {
+const char *library_load(const char *folder, bool mincore_is_fatal) {
     (void)folder;
+    (void)mincore_is_fatal;
     return "This build has no libunwind" CONSEQUENCE ".";
 }
 #endif

@@ -45,7 +45,9 @@ const char *unwind_init(const struct unwind_setup *setup) {
         .musl_thread_exit = (uintptr_t)pthread_exit,
 #endif
     };
-    const char *problem = setup->mode == UNWIND_FP ? NULL : library_load(setup->library_folder);
+    const char *problem = setup->mode == UNWIND_FP
+                              ? NULL
+                              : library_load(setup->library_folder, setup->mincore_is_fatal);
     errno = saved_errno;
     return problem;
 }

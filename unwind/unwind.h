@@ -67,6 +67,7 @@ struct unwind_result {
 struct unwind_setup {
     enum unwind_mode mode;
     const char *library_folder; /* searched first for libunwind and what it needs; may be NULL */
+    bool mincore_is_fatal; /* a seccomp filter kills for it, and libunwind calls it at start-up */
 };
 
 /* Call once, before any walk. Leaves no descriptor open. Returns NULL, or a sentence that says

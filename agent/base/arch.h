@@ -32,6 +32,9 @@ void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_to
 long arch_clone(unsigned long flags, void *stack_top, void (*function)(void *), void *argument);
 
 enum arch_position arch_position_of(const ucontext_t *context);
+/* Makes an ARCH_IN_RESTARTED_CALL fail with EINTR instead. */
+void arch_interrupt_call(ucontext_t *context);
+
 void arch_make_context(const struct arch_registers *registers, ucontext_t *context);
 
 #if defined(__x86_64__)

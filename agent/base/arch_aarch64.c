@@ -64,6 +64,11 @@ enum arch_position arch_position_of(const ucontext_t *context) {
     return around[1] == SVC_INSTRUCTION ? ARCH_IN_RESTARTED_CALL : ARCH_IN_USER_CODE;
 }
 
+void arch_interrupt_call(ucontext_t *context) {
+    context->uc_mcontext.pc += sizeof(uint32_t);
+    context->uc_mcontext.regs[0] = (uint64_t)-EINTR;
+}
+
 void arch_make_context(const struct arch_registers *registers, ucontext_t *context) {
     context->uc_mcontext = (mcontext_t){0};
     context->uc_mcontext.pc = registers->program_counter;

@@ -61,6 +61,11 @@ enum arch_position arch_position_of(const ucontext_t *context) {
     return registers[REG_RAX] == -EINTR ? ARCH_IN_INTERRUPTED_CALL : ARCH_AFTER_CALL;
 }
 
+void arch_interrupt_call(ucontext_t *context) {
+    context->uc_mcontext.gregs[REG_RIP] += SYSCALL_INSTRUCTION_SIZE;
+    context->uc_mcontext.gregs[REG_RAX] = -EINTR;
+}
+
 void arch_make_context(const struct arch_registers *registers, ucontext_t *context) {
     context->uc_mcontext = (mcontext_t){0};
     context->uc_mcontext.gregs[REG_RIP] = (greg_t)registers->program_counter;

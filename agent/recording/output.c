@@ -107,7 +107,7 @@ static int adopt(int opened) {
         return opened;
     SYS(SYS_fstat, opened, &status);
     int fd = output.fd;
-    bool has_place = output_owns(fd);
+    bool has_place = fd != opened && output_owns(fd);
     if (!has_place || SYS(SYS_dup3, opened, fd, O_CLOEXEC) < 0) {
         if (has_place)
             SYS(SYS_close, fd);

@@ -159,7 +159,7 @@ static const char *find_cause(const struct settings *settings, const struct perf
         *remedy = "Leave --unwind out: the default needs no hardware.";
         return "this machine has no last-branch call stacks (LBR)";
     }
-    *remedy = "Use -e cpu, or run on hardware that has it; `xagent doctor` shows what works here.";
+    *remedy = "Use -e cpu, or run on hardware that has it.";
     if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP)
         return "this machine has no hardware counter for it, as is usual in a virtual machine";
     if (error == EINVAL && plan.events[0].freq &&

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "agent/setup/call_numbers.h"
+
 enum { PROBE_MAX_FATAL_CALLS = 8, PROBE_UNKNOWN_LEVEL = -100 };
 
 struct seccomp_probe {

@@ -13,6 +13,8 @@ struct kernel_action {
     signal_mask mask;
 };
 
+enum { HOST_ACTION_LAST_SIGNAL = 64 };
+
 bool host_action_install(void);
 void host_action_after_fork(void);
 bool host_action_is_still_ours(void);
@@ -29,8 +31,11 @@ void host_action_after_exec(void);
 
 /* For any other signal: the sa_mask to really use, and the one to show for a real one.
  * host_action_set_wish says whether the host's own sa_mask held the agent's signal. */
-signal_mask host_action_real_mask(signal_mask mask, unsigned long flags);
+signal_mask host_action_real_mask(const struct kernel_action *action);
 signal_mask host_action_seen_mask(int number, signal_mask real);
 void host_action_set_wish(int number, signal_mask mask, signal_mask real);
+
+/* From now on, the agent's signal is blocked in every handler that runs on a signal stack. */
+void host_action_expect_small_stacks(void);
 
 #endif

@@ -56,7 +56,7 @@ signal_mask host_mask_change(struct thread *thread, int how, const signal_mask *
     if (set == NULL)
         return host_mask_as_seen(&thread->mask, sys_change_mask(SIG_BLOCK, 0));
     /* A second signal frame may not fit on the host's signal stack. */
-    bool stays_blocked = signal_stack_is_hosts(thread);
+    bool stays_blocked = signal_stack_is_tight(thread);
     bool names_agent_signal = how == SIG_UNBLOCK ? !stays_blocked : stays_blocked;
     struct host_mask before = thread->mask; /* handlers that this unblocks may change it */
     signal_mask real = sys_change_mask(how, (*set & ~AGENT_SIGNAL_BIT) |

@@ -74,6 +74,11 @@ static void run_handler(struct thread *thread, siginfo_t *info, ucontext_t *cont
         return;
     if ((action.flags & SA_RESETHAND) != 0)
         host_action_exchange(&(struct kernel_action){.handler = (void *)SIG_DFL}, NULL);
+    /* With a clock that interrupts calls, the real action has SA_RESTART whatever the host's has.
+     */
+    if ((action.flags & SA_RESTART) == 0 && thread != NULL && thread->wait.is_under_way &&
+        arch_position_of(context) == ARCH_IN_RESTARTED_CALL)
+        arch_interrupt_call(context);
     struct host_mask mask_before = thread != NULL ? thread->mask : (struct host_mask){0};
     if (thread != NULL)
         thread->wait.was_interrupted_in_vain = false;

@@ -2,11 +2,13 @@
 
 #include <sys/auxv.h>
 
+#include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
 enum {
     AUXV_MINSIGSTKSZ = 51,
     USUAL_FRAME_SIZE = 4096,
+    ROOMY_STACK_SIZE = 64 << 10,
     HANDLER_ENTRY_SIZE = 1024, /* what the handler uses before it has moved to the agent's stack */
 };
 
@@ -31,6 +33,8 @@ static void settle_on_a_stack(struct thread *thread) {
     if (!is_usable(&real)) {
         real = (stack_t){.ss_sp = thread_stack_bottom(thread), .ss_size = THREAD_STACK_SIZE};
         SYS(SYS_sigaltstack, &real, NULL);
+    } else if (real.ss_size < ROOMY_STACK_SIZE) {
+        host_action_expect_small_stacks();
     }
     thread->space.stacks[1] =
         (struct unwind_range){(uintptr_t)real.ss_sp, (uintptr_t)real.ss_sp + real.ss_size};
@@ -64,8 +68,8 @@ long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *o
     return error;
 }
 
-bool signal_stack_is_hosts(const struct thread *thread) {
+bool signal_stack_is_tight(const struct thread *thread) {
     const stack_t *stack = &thread->host_signal_stack;
-    return is_usable(stack) &&
+    return is_usable(stack) && stack->ss_size < ROOMY_STACK_SIZE &&
            (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->ss_sp < stack->ss_size;
 }

@@ -18,7 +18,7 @@ void signal_stack_detach(struct thread *thread);
 /* As the sigaltstack system call. */
 long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *old);
 
-/* Whether the caller is running on the host's signal stack. */
-bool signal_stack_is_hosts(const struct thread *thread);
+/* Whether the caller is running on a small signal stack of the host. */
+bool signal_stack_is_tight(const struct thread *thread);
 
 #endif

@@ -17,7 +17,13 @@ int tgkill(pid_t pid, pid_t tid, int number);
 /* libc keeps signals 32 and 33 for itself, and out of every mask. */
 #define LIBC_SIGNALS (SIGNAL_BIT(32) | SIGNAL_BIT(33))
 
-enum { LAST_SIGNAL = 64 };
+static struct kernel_action as_kernel_action(const struct sigaction *action) {
+    return (struct kernel_action){
+        .handler = action->sa_handler,
+        .flags = (unsigned)action->sa_flags,
+        .mask = host_mask_from_set(&action->sa_mask),
+    };
+}
 
 static bool is_host_calling(void) {
     return (thread_self == NULL || !thread_self->is_in_agent) && agent_is_at_home();
@@ -27,11 +33,7 @@ static void exchange_agent_action(const struct sigaction *action, struct sigacti
     struct kernel_action wanted = {0};
     struct kernel_action before;
     if (action != NULL)
-        wanted = (struct kernel_action){
-            .handler = action->sa_handler,
-            .flags = (unsigned)action->sa_flags,
-            .mask = host_mask_from_set(&action->sa_mask),
-        };
+        wanted = as_kernel_action(action);
     host_action_exchange(action != NULL ? &wanted : NULL, &before);
     if (old == NULL)
         return;
@@ -42,11 +44,11 @@ static void exchange_agent_action(const struct sigaction *action, struct sigacti
 static int exchange_other_action(int number, const struct sigaction *action,
                                  struct sigaction *old) {
     struct sigaction real;
-    signal_mask wish = 0;
+    struct kernel_action wish = {0};
     if (action != NULL) {
         real = *action;
-        wish = host_mask_from_set(&action->sa_mask);
-        host_mask_to_set(host_action_real_mask(wish, (unsigned)real.sa_flags), &real.sa_mask);
+        wish = as_kernel_action(action);
+        host_mask_to_set(host_action_real_mask(&wish), &real.sa_mask);
     }
     if (NEXT(sigaction)(number, action != NULL ? &real : NULL, old) != 0)
         return -1;
@@ -54,12 +56,12 @@ static int exchange_other_action(int number, const struct sigaction *action,
         host_mask_to_set(host_action_seen_mask(number, host_mask_from_set(&old->sa_mask)),
                          &old->sa_mask);
     if (action != NULL)
-        host_action_set_wish(number, wish, host_mask_from_set(&real.sa_mask));
+        host_action_set_wish(number, wish.mask, host_mask_from_set(&real.sa_mask));
     return 0;
 }
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-    if (number < 1 || number > LAST_SIGNAL || !is_host_calling())
+    if (number < 1 || number > HOST_ACTION_LAST_SIGNAL || !is_host_calling())
         return NEXT(sigaction)(number, action, old);
     if (number != AGENT_SIGNAL)
         return exchange_other_action(number, action, old);
@@ -69,7 +71,7 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
 
 static plain_handler set_handler(plain_handler (*next)(int, plain_handler), int number,
                                  plain_handler handler, int flags) {
-    if (number < 1 || number > LAST_SIGNAL || handler == SIG_ERR || !is_host_calling())
+    if (number < 1 || number > HOST_ACTION_LAST_SIGNAL || handler == SIG_ERR || !is_host_calling())
         return next(number, handler);
     if (number != AGENT_SIGNAL) {
         host_action_set_wish(number, 0, 0);

@@ -15,9 +15,12 @@ int main(void) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = {COUNT(rules), rules};
+    /* An outer filter may kill for the call that checks this one. */
+    int had_filter = prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0;
     MUST(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0)
-        MUST(syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) == -1 && errno == EPERM);
+        MUST(had_filter ||
+             (syscall(SYS_perf_event_open, NULL, 0, -1, -1, 0) == -1 && errno == EPERM));
     else
         fprintf(stderr, "skipped: no seccomp filter could be installed: %m\n");
     run_threads(3, spinner);

@@ -5,7 +5,6 @@
 #ifdef __x86_64__
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -160,7 +159,7 @@ static __attribute__((noinline)) void garbage_in_rbp_is_never_complete(void) {
 
 int main(void) {
     const char *problem = unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
-    CHECK((problem != NULL) == (prctl(PR_GET_SECCOMP) > 0));
+    CHECK(problem == NULL);
     space = test_space();
     hard_table_is_followed(base_in_rbx);
     hard_table_is_followed(base_in_memory);

@@ -11,10 +11,14 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"record", command_record, "run a command, and record where its time goes"},
     {"report", command_report, "show where the time went, as a table or a tree"},
     {"convert", command_convert, "write a profile in another format"},
     {"info", command_info, "show what a recording holds, and how it was made"},
     {"pack", command_pack, "add the names to a recording, so that it opens anywhere"},
+    {"doctor", command_doctor, "say what works on this machine, and why"},
+    {"start", command_start, "start sampling in a running process"},
+    {"stop", command_stop, "stop sampling in a running process"},
 };
 
 static void write_help(FILE *out) {

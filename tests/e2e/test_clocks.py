@@ -1,0 +1,143 @@
+"""Known answers for time: each program's own clock against its profile."""
+import os
+
+import pytest
+
+from support import perf_is_allowed, record, stage
+
+DENIALS = [None, "eperm", "enosys", "kill"]
+HRTIMER = {"clock": "hrtimer"}
+
+
+def need_perf():
+    if not perf_is_allowed():
+        pytest.skip("perf_event_open is denied here")
+
+
+def printed(recording):
+    rows = (line.split() for line in recording.result.stdout.splitlines())
+    return {name: [float(number) for number in numbers] for name, *numbers in rows}
+
+
+def shares(folder, seconds, **options):
+    return record(folder, [stage() / "workloads/shares", seconds], **options)
+
+
+@pytest.mark.parametrize("deny", DENIALS)
+def test_each_function_gets_the_time_that_it_used(folder, deny):
+    recording = shares(folder, 1.5, deny=deny)
+    for name, (truth,) in printed(recording).items():
+        assert recording.weight(name, "burn") == pytest.approx(truth, rel=0.05)
+    info = recording.info
+    assert info["threads"] == 3 and info["lost_samples"] == 0
+    assert info["total"] == pytest.approx(info["cpu_ns"], rel=0.03)
+    assert info["clock"] == ("perf" if deny is None and perf_is_allowed() else "timer")
+    if deny is not None:
+        assert any("seccomp filter denies" in note for note in info["notes"])
+        assert recording.result.stderr.count("xagent:") <= 1
+
+
+@pytest.mark.parametrize("hz", [999, 4000])
+def test_perf_gives_the_asked_rate(folder, hz):
+    need_perf()
+    recording = shares(folder, 1, settings={"hz": hz})
+    assert recording.info["samples"] >= 0.95 * hz
+    assert 0.95 * hz <= recording.info["achieved_hz"] <= 1.1 * hz
+    assert recording.result.stderr == ""
+
+
+@pytest.mark.parametrize("hz", [999, 4000])
+def test_hrtimer_gives_the_asked_rate_without_perf(folder, hz):
+    recording = shares(folder, 1, deny="eperm", settings={"hz": hz, **HRTIMER})
+    assert recording.info["clock"] == "hrtimer" and recording.info["samples"] >= 0.95 * hz
+    for name, (truth,) in printed(recording).items():
+        assert recording.weight(name) == pytest.approx(truth, rel=0.05)
+
+
+@pytest.mark.parametrize("deny", [None, "eperm"])
+def test_a_low_rate_keeps_the_total(folder, deny):
+    recording = shares(folder, 1, deny=deny, settings={"hz": 49})
+    assert 35 <= recording.info["samples"] <= 65
+    assert recording.weight() == pytest.approx(1e9, rel=0.06)
+
+
+def phases(folder, runs, **options):
+    """Its profile, and its summed (CPU, wall) times. A tick is coarse, so timers need more runs."""
+    recording = record(folder, ["sh", "-c", f"{stage()}/workloads/phases;" * runs], **options)
+    truth = {}
+    for name, *times in (line.split() for line in recording.result.stdout.splitlines()):
+        truth[name] = [a + float(b) for a, b in zip(truth.get(name, [0, 0]), times)]
+    return recording, truth
+
+
+@pytest.mark.parametrize("runs, options", [
+    (2, {}), (4, {"deny": "eperm"}), (2, {"deny": "eperm", "settings": HRTIMER}),
+], ids=["default", "timer", "hrtimer"])
+def test_system_time_lies_under_its_caller_and_sleep_is_free(folder, runs, options):
+    recording, truth = phases(folder, runs, **options)
+    for name in ("in_user", "in_kernel"):
+        assert recording.weight(name) == pytest.approx(truth[name][0], rel=0.1)
+    assert recording.weight("in_kernel", "[kernel]") >= 0.9 * recording.weight("in_kernel")
+    assert recording.weight("in_user", "[kernel]") <= 0.1 * recording.weight("in_user")
+    assert recording.weight("in_sleep") <= 0.05 * truth["in_sleep"][1]
+    assert recording.weight() == pytest.approx(sum(cpu for cpu, _ in truth.values()), rel=0.03)
+    assert recording.info["kernel_is_estimate"]
+
+
+def test_wall_time_covers_work_and_sleep(folder):
+    recording, truth = phases(folder, 1, deny="eperm", settings={"event": "wall"})
+    for name, (_, wall) in truth.items():
+        assert recording.weight(name) == pytest.approx(wall, rel=0.1)
+    assert recording.weight("in_sleep", "[off-cpu]") >= 0.95 * recording.weight("in_sleep")
+    for name in ("in_user", "in_kernel"):
+        on_cpu = recording.weight(name) - recording.weight(name, "[off-cpu]")
+        assert on_cpu == pytest.approx(truth[name][0], rel=0.25)
+
+
+def test_threads_that_never_wake_have_their_wall_time_and_stacks(folder):
+    recording = record(folder, [stage() / "programs/idle_threads", 40, 500],
+                       settings={"event": "wall"})
+    each = recording.weight("main")
+    for way in ("in_sleep", "in_condition", "in_read", "in_mutex"):
+        assert recording.weight(way, "[off-cpu]") == pytest.approx(10 * each, rel=0.15)
+    assert recording.info["truncated_stacks"] == 0
+    assert recording.info["samples"] < 40 * 30, "sleepers were woken at the full rate"
+
+
+def test_kernel_frames_are_added_with_privilege(folder):
+    need_perf()
+    if os.geteuid() != 0:
+        pytest.skip("not running as root")
+    recording, truth = phases(folder, 1, unprivileged=False, settings={"kernel": 1})
+    assert recording.weight("in_kernel", "vfs_read") == pytest.approx(truth["in_kernel"][0], rel=0.1)
+    assert recording.weight("in_user") == pytest.approx(truth["in_user"][0], rel=0.1)
+
+
+@pytest.mark.parametrize("deny", [None, "eperm"])
+def test_ten_thousand_short_threads_are_seen_and_leak_nothing(folder, deny):
+    recording = record(folder, [stage() / "programs/short_threads"], deny=deny)
+    spun, used, growth_kib = map(int, recording.result.stdout.split())
+    assert recording.weight() == pytest.approx(used, rel=0.1)
+    assert recording.weight("brief_work") >= 0.9 * spun
+    assert recording.weight("spin_marker") >= 0.5 * spun
+    assert growth_kib < 2048 and recording.info["threads"] == 10001
+
+
+def test_short_processes_add_up_to_what_the_kernel_charged(folder):
+    script = "i=0; while [ $i -lt 150 ]; do /bin/true; i=$((i+1)); done; times"
+    recording = record(folder, ["bash", "-c", script])
+    used = sum(float(word.split("m")[1][:-1]) for word in recording.result.stdout.split()) * 1e9
+    # A process's teardown comes after the agent's last look.
+    assert 0.6 * used <= recording.weight() <= 1.1 * used
+    assert recording.info["processes"] == 151 and recording.info["unfinished_images"] == 0
+
+
+def test_threads_beyond_the_locked_memory_limit_fall_back_to_timers(folder):
+    need_perf()
+    with open("/proc/sys/kernel/perf_event_mlock_kb") as file:
+        pages = int(file.read()) * 1024 // os.sysconf("SC_PAGESIZE") * os.cpu_count()
+    if pages > 2000:
+        pytest.skip("using up this machine's allowance would take too many threads")
+    command = f"ulimit -l 0; exec {stage()}/programs/idle_threads {pages + 20} 1"
+    recording = record(folder, ["bash", "-c", command])
+    assert any("locked memory" in note for note in recording.info["notes"])

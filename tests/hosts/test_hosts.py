@@ -1,0 +1,110 @@
+"""Each host does something that has broken profilers, and checks that it came to no harm.
+
+expected.tsv has the least milliseconds in spin_marker that its profile must hold, so that an agent
+cannot pass by not sampling.
+"""
+import os
+
+import pytest
+
+from support import ROOT, record, stage
+
+EXPECTED_MS = {
+    name: int(least)
+    for name, least, _ in (line.split("\t") for line in (ROOT / "tests/hosts/expected.tsv").open())
+}
+HOSTS = sorted(EXPECTED_MS)
+INTERRUPTING_MODES = {"hrtimer": {"clock": "hrtimer"}, "wall": {"event": "wall"}}
+
+
+def check_host(folder, host, *arguments, **options):
+    recording = record(folder, [stage() / "hosts" / host, *arguments], timeout=60, **options)
+    assert recording.result.stdout.splitlines()[-1:] == ["ok"]
+    assert recording.weight("spin_marker") >= EXPECTED_MS[host] * 1e6
+    assert sorted(os.listdir(folder)) == ["test.xag"], "a core file or a second recording"
+    return recording
+
+
+def need_root():
+    if os.geteuid() != 0:
+        pytest.skip("not running as root")
+
+
+def test_every_host_is_listed():
+    sources = {path.stem for pattern in ("*.c", "*.cc")
+               for path in (ROOT / "tests/hosts").glob(pattern)}
+    assert sources == set(HOSTS)
+
+
+@pytest.mark.parametrize("deny", [None, "kill"], ids=["perf", "kill"])
+@pytest.mark.parametrize("host", HOSTS)
+def test_host_is_unharmed_and_profiled(folder, host, deny):
+    check_host(folder, host, deny=deny)
+
+
+@pytest.mark.parametrize("mode", INTERRUPTING_MODES)
+@pytest.mark.parametrize("host", ["blocking_calls", "no_eintr", "sigurg_awaited", "sigurg_handled",
+                                  "spawn_family", "cxx_cancel", "exec_inherits"])
+def test_waiting_host_is_unharmed_by_the_clocks_that_interrupt(folder, host, mode):
+    check_host(folder, host, deny="eperm", settings=INTERRUPTING_MODES[mode])
+
+
+@pytest.mark.parametrize("host", ["drop_and_exec", "setuid_chdir"])
+def test_recording_is_reached_after_giving_up_root(folder, host):
+    need_root()
+    check_host(folder, host, unprivileged=False)
+
+
+def test_no_descriptor_exists_even_for_a_moment(folder):
+    check_host(folder, "fd_lowest", "race", settings={"hz": 10000})
+
+
+def test_libraries_at_one_address_keep_their_own_names_and_rules(folder):
+    recording = check_host(folder, "plugin_same_address")
+    for plugin in ("plugin_one", "plugin_two"):
+        assert recording.weight("main", plugin, "spin_marker") == pytest.approx(240e6, rel=0.2)
+    assert recording.info["truncated_stacks"] <= 2
+
+
+def test_coroutine_stacks_are_walked_to_their_entry(folder):
+    recording = check_host(folder, "coroutines")
+    assert recording.weight("coroutine", "spin_marker") >= 0.98 * recording.weight("spin_marker")
+    assert recording.weight("[truncated]", "spin_marker") == 0
+
+
+def test_very_deep_stacks_lower_the_rate_and_keep_the_total(folder):
+    recording = check_host(folder, "deep_recursion", settings={"hz": 10000, "unwind": "dwarf"})
+    assert recording.weight("[truncated]", "spin_marker") == recording.weight("spin_marker")
+    assert recording.weight() == pytest.approx(recording.info["cpu_ns"], rel=0.03)
+    assert recording.info["handler_ns"] < 0.15 * recording.info["cpu_ns"]
+
+
+def test_a_sandbox_that_ends_the_recording_is_named(folder):
+    recording = check_host(folder, "seccomp_allow_list")
+    assert any("seccomp filter that leaves" in note for note in recording.info["notes"])
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("hz", [999, 10000])
+@pytest.mark.parametrize("deny", [None, "eperm", "kill"])
+@pytest.mark.parametrize("user", ["root", "nobody"])
+@pytest.mark.parametrize("host", HOSTS)
+def test_host_matrix(folder, host, user, deny, hz):
+    if user == "root":
+        need_root()
+    check_host(folder, host, deny=deny, settings={"hz": hz}, unprivileged=user != "root")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("hz", [999, 10000])
+@pytest.mark.parametrize("mode", INTERRUPTING_MODES)
+@pytest.mark.parametrize("host", HOSTS)
+def test_host_with_the_clocks_that_interrupt(folder, host, mode, hz):
+    check_host(folder, host, settings={"hz": hz, **INTERRUPTING_MODES[mode]})
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("run", range(20))
+@pytest.mark.parametrize("host", HOSTS)
+def test_host_again_and_again(folder, host, run):
+    check_host(folder, host, settings={"hz": 10000})

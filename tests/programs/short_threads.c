@@ -1,0 +1,33 @@
+/* Runs many threads that each live far less than a sampling period. Prints, in ns, the time in
+ * spin_marker and the process's CPU time; then the growth of its address space in KiB. */
+#include "tests/hosts/host.h"
+
+#include <malloc.h>
+
+static void *brief_work(void *argument) {
+    spin_marker(1);
+    return argument;
+}
+
+static long address_space_kib(void) {
+    char text[64] = "";
+    int fd = open("/proc/self/statm", O_RDONLY);
+    MUST(read(fd, text, sizeof text - 1) > 0 && close(fd) == 0);
+    return strtol(text, NULL, 10) * (getpagesize() / 1024);
+}
+
+int main(void) {
+    MUST(mallopt(M_ARENA_MAX, 1));
+    long size_kib = 0;
+    for (int batch = 0; batch < 2500; batch++) {
+        run_threads(4, brief_work);
+        if (batch == 500)
+            size_kib = address_space_kib();
+    }
+    struct rusage usage;
+    MUST(getrusage(RUSAGE_SELF, &usage) == 0);
+    long cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+                  usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    printf("%ld %ld %ld\n", host_spun_us * 1000, cpu_us * 1000, address_space_kib() - size_kib);
+    return 0;
+}

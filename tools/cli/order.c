@@ -1,0 +1,119 @@
+/* `xagent start` and `xagent stop`. An order is a change of the recording's mode bits, so the
+ * kernel lets only its owner give one, and no signal disturbs the program. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "agent/setup/session.h"
+#include "tools/base/memory.h"
+#include "tools/base/message.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/options.h"
+
+/* Returns -1, with errno set, for anything but a recording that some process is writing. */
+static int open_live_recording(int folder, const char *path) {
+    /* The lz4 magic and the block's header come first. A short chunk starts with literals. */
+    enum { HEAD_SIZE = 20 };
+    struct stat status;
+    if (fstatat(folder, path, &status, 0) != 0)
+        return -1;
+    errno = EINVAL;
+    int fd = S_ISREG(status.st_mode) ? openat(folder, path, O_RDONLY | O_NONBLOCK) : -1;
+    if (fd < 0)
+        return -1;
+    char head[HEAD_SIZE] = "";
+    bool is_recording = pread(fd, head, sizeof head, 0) == sizeof head &&
+                        memcmp(head, "\x04\x22\x4d\x18", 4) == 0 &&
+                        memmem(head, sizeof head, FORMAT_MAGIC, FORMAT_MAGIC_SIZE) != NULL;
+    if (is_recording && flock(fd, LOCK_EX | LOCK_NB) != 0)
+        return fd;
+    close(fd);
+    errno = is_recording ? ESRCH : EINVAL;
+    return -1;
+}
+
+static bool is_open_for_writing(int folder, const char *name) {
+    struct stat link;
+    return fstatat(folder, name, &link, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(link.st_mode) &&
+           (link.st_mode & (S_IRUSR | S_IWUSR)) == S_IWUSR;
+}
+
+static int open_recording_of(const char *pid) {
+    char *path = memory_format("/proc/%s/fd", pid);
+    DIR *folder = opendir(path);
+    free(path);
+    if (folder == NULL) {
+        message_error("cannot look into process %s: %s", pid,
+                      errno == ENOENT ? "there is no such process"
+                                      : "it is another user's; run this as that user");
+        return -1;
+    }
+    int fd = -1;
+    for (struct dirent *entry; fd < 0 && (entry = readdir(folder)) != NULL;)
+        if (is_open_for_writing(dirfd(folder), entry->d_name))
+            fd = open_live_recording(dirfd(folder), entry->d_name);
+    closedir(folder);
+    if (fd < 0)
+        message_error("process %s writes no recording; start it with the agent preloaded, and with "
+                      "XAGENT_PAUSED=1 if it should wait for this",
+                      pid);
+    return fd;
+}
+
+static int open_recording(const char *target) {
+    if (target[0] != '\0' && target[strspn(target, "0123456789")] == '\0')
+        return open_recording_of(target);
+    int fd = open_live_recording(AT_FDCWD, target);
+    if (fd < 0)
+        message_error("%s: %s", target,
+                      errno == ESRCH    ? "no process is writing this recording any more"
+                      : errno == EINVAL ? "this is not a recording"
+                                        : strerror(errno));
+    return fd;
+}
+
+static bool give_order(int fd, bool stops) {
+    struct stat status;
+    if (fstat(fd, &status) != 0)
+        return message_error("cannot give the order: %s", strerror(errno));
+    mode_t mode = status.st_mode & ALLPERMS;
+    bool is_repeated = ((mode & SESSION_MODE_STOPPED) != 0) == stops;
+    mode ^= is_repeated ? SESSION_MODE_REPEATED : SESSION_MODE_STOPPED;
+    if (fchmod(fd, mode) != 0)
+        return message_error("cannot give the order: %s",
+                             errno == EPERM ? "only the recording's owner may" : strerror(errno));
+    if (fstat(fd, &status) != 0 || (status.st_mode & ALLPERMS) != mode)
+        return message_error("cannot give the order: the recording's file system keeps no modes");
+    return true;
+}
+
+static int run(int argc, char **argv, bool stops) {
+    const struct cli_usage usage = {
+        .operands = "PID|FILE",
+        .description = stops ? "Stops sampling in all running processes that write this recording, "
+                               "or that of this process. Each obeys when it next runs."
+                             : "Starts sampling in all running processes that write this "
+                               "recording, or that of this process. Each obeys when it next runs.",
+        .options = (const struct cli_option[]){{0}},
+        .least_operands = 1,
+        .most_operands = 1,
+    };
+    int fd = open_recording(cli_parse(argc, argv, &usage).items[0]);
+    if (fd < 0)
+        return STATUS_FAILED;
+    bool is_given = give_order(fd, stops);
+    close(fd);
+    return is_given ? STATUS_DONE : STATUS_FAILED;
+}
+
+int command_start(int argc, char **argv) {
+    return run(argc, argv, false);
+}
+
+int command_stop(int argc, char **argv) {
+    return run(argc, argv, true);
+}

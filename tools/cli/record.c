@@ -1,0 +1,157 @@
+/* `xagent record`: checks all that a bare preload could only warn about, then runs the command. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/setup/perf_plan.h"
+#include "tools/base/memory.h"
+#include "tools/base/message.h"
+#include "tools/base/text.h"
+#include "tools/cli/child.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/options.h"
+#include "tools/cli/program.h"
+#include "tools/cli/record_output.h"
+
+enum { MAX_SETTINGS = 30 };
+
+struct flags {
+    const char *values[MAX_SETTINGS];
+    bool switches[MAX_SETTINGS];
+    bool packs;
+};
+
+static struct cli_operands parse_flags(int argc, char **argv, struct flags *flags) {
+    struct cli_option options[MAX_SETTINGS + 2] = {{0}};
+    for (size_t i = 0; i < settings_table_size; i++) {
+        const struct setting *setting = &settings_table[i];
+        options[i] = (struct cli_option){setting->flag, setting->argument, setting->help,
+                                         setting->short_flag, .value = NULL};
+        if (setting->argument != NULL)
+            options[i].value = &flags->values[i];
+        else
+            options[i].flag = &flags->switches[i];
+    }
+    options[settings_table_size] = (struct cli_option){
+        "pack", NULL, "add the names at once, so that it opens anywhere", .flag = &flags->packs};
+    const struct cli_usage usage = {
+        .operands = "[--] COMMAND [ARGUMENT...]",
+        .description = "Runs a command with the agent preloaded, and records it and all its "
+                       "descendants. It passes SIGINT and SIGTERM on, and exits with the "
+                       "command's status.",
+        .options = options,
+        .epilogue = "In FILE, %e is the program, %p its pid, %t the time and %h the host name.\n"
+                    "With %p, each process writes its own file. Each option but --pack is also a\n"
+                    "variable: --rotate-time is XAGENT_ROTATE_TIME, and -F is XAGENT_HZ.\n",
+        .least_operands = 1,
+        .stops_at_operand = true,
+    };
+    return cli_parse(argc, argv, &usage);
+}
+
+/* A flag overrides its variable, and reaches the agent as that variable. */
+static void gather_settings(const struct flags *flags, struct settings *settings) {
+    settings_init(settings);
+    for (size_t i = 0; i < settings_table_size; i++) {
+        const struct setting *setting = &settings_table[i];
+        const char *flag_value = flags->switches[i] ? "1" : flags->values[i];
+        if (flag_value != NULL)
+            setenv(setting->variable, flag_value, 1);
+        const char *value = getenv(setting->variable);
+        char *name = flag_value != NULL
+                         ? memory_format("--%s (%s)", setting->flag, setting->variable)
+                         : memory_copy_string(setting->variable);
+        char message[SETTINGS_MESSAGE_SIZE];
+        bool is_good = value == NULL || settings_apply(settings, setting, name, value, message);
+        free(name);
+        if (!is_good)
+            cli_usage_error("%.*s", (int)strlen(message) - 1, message);
+    }
+    const char *conflict = settings_drop_conflict(settings);
+    if (conflict != NULL)
+        cli_usage_error("%.*s", (int)strlen(conflict) - 1, conflict);
+}
+
+static bool machine_can_do(const struct settings *settings) {
+    if (event_is_time(&settings->event) && !settings->kernel_frames &&
+        settings->clock != FORMAT_CLOCK_PERF)
+        return true;
+    struct seccomp_probe probe;
+    probe_seccomp(&probe);
+    struct perf_machine machine = perf_machine_real(&probe);
+    struct perf_plan plan;
+    char message[SETTINGS_MESSAGE_SIZE];
+    return perf_plan_negotiate(settings, &machine, &plan, message) || message_error("%s", message);
+}
+
+static void append_to_variable(const char *name, const char *item, size_t length) {
+    const char *list = getenv(name);
+    bool has_items = list != NULL && list[0] != '\0';
+    char *longer =
+        memory_format("%s%s%.*s", has_items ? list : "", has_items ? ":" : "", (int)length, item);
+    setenv(name, longer, 1);
+    free(longer);
+}
+
+/* Last in the list, as a sanitizer's runtime must be first. */
+static bool preload(const char *agent_path) {
+    const char *name = text_base_name(agent_path);
+    const char *list = getenv("LD_PRELOAD");
+    unsetenv(SESSION_VARIABLE);
+    if (list != NULL && strstr(list, name) != NULL)
+        return true;
+    if (strchr(agent_path, ':') != NULL)
+        return message_error("the loader cannot preload %s, as its path has a colon; move it",
+                             agent_path);
+    /* LD_PRELOAD is split at spaces, but the search path is not. */
+    bool has_space = strchr(agent_path, ' ') != NULL;
+    if (has_space)
+        append_to_variable("LD_LIBRARY_PATH", agent_path, (size_t)(name - agent_path) - 1);
+    append_to_variable("LD_PRELOAD", has_space ? name : agent_path, PATH_MAX);
+    return true;
+}
+
+static int run(const char *path, const char *const *words, const struct settings *settings,
+               bool packs, const char *obstacle) {
+    struct child child;
+    struct record_output output;
+    if (!child_fork(&child, path, words))
+        return STATUS_FAILED;
+    if (!record_output_prepare(&output, settings,
+                               &(struct session_names){text_base_name(path), child.pid})) {
+        child_cancel(&child);
+        return STATUS_FAILED;
+    }
+    if (obstacle != NULL)
+        message_warning("%s Only programs that it starts can be recorded.", obstacle);
+    int status = child_run(&child, output.variable);
+    enum record_result result = record_output_finish(&output, settings, packs);
+    if (result == RECORD_NOTHING)
+        message_error("nothing was recorded: %s", obstacle != NULL
+                                                      ? "the command ignores LD_PRELOAD"
+                                                      : "the agent never got to write; "
+                                                        "`xagent doctor PROGRAM` may say why");
+    return status == 0 && result != RECORD_DONE ? STATUS_FAILED : status;
+}
+
+int command_record(int argc, char **argv) {
+    struct flags flags = {0};
+    struct cli_operands words = parse_flags(argc, argv, &flags);
+    struct settings settings;
+    gather_settings(&flags, &settings);
+    char *path = program_find(words.items[0]);
+    if (path == NULL) {
+        message_error("cannot run %s: %s", words.items[0], strerror(errno));
+        return STATUS_FAILED;
+    }
+    int status = STATUS_FAILED;
+    char *agent_path = program_find_agent();
+    if (agent_path != NULL && machine_can_do(&settings) && preload(agent_path)) {
+        char *obstacle = program_preload_obstacle(path, agent_path);
+        status = run(path, words.items, &settings, flags.packs, obstacle);
+        free(obstacle);
+    }
+    free(agent_path);
+    free(path);
+    return status;
+}

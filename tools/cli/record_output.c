@@ -1,0 +1,138 @@
+#include "tools/cli/record_output.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/setup/string_buffer.h"
+#include "tools/analysis/summary.h"
+#include "tools/base/message.h"
+#include "tools/base/text.h"
+#include "tools/profile/pack.h"
+#include "writer/writer.h"
+
+static bool refuse(const char *path, int error) {
+    return message_error("cannot write %s: %s. Choose another file with -o (XAGENT_OUTPUT).", path,
+                         string_of_error(error));
+}
+
+static bool leave_files_to_agent(struct record_output *output) {
+    char folder[PATH_MAX];
+    memcpy(folder, output->path, sizeof folder);
+    if (access(dirname(folder), W_OK | X_OK) != 0)
+        return refuse(output->path, errno);
+    snprintf(output->variable, sizeof output->variable, "XAGENT_OUTPUT=%s",
+             output->session.pattern);
+    return true;
+}
+
+bool record_output_prepare(struct record_output *output, const struct settings *settings,
+                           const struct session_names *names) {
+    struct session *session = &output->session;
+    output->fd = -1;
+    if (!session_init(session, settings, names) || !session_path(session, names, output->path))
+        return refuse("the recording", ENAMETOOLONG);
+    if (session_has_file_per_process(session) || settings_rotate(settings))
+        return leave_files_to_agent(output);
+
+    size_t wanted_length = strlen(output->path);
+    struct stat status;
+    output->fd = writer_claim_file(output->path, settings->file_mode, names->pid);
+    if (output->fd < 0 || fstat(output->fd, &status) != 0)
+        return refuse(output->path, output->fd < 0 ? -output->fd : errno);
+    if (strlen(output->path) != wanted_length)
+        message_warning("that file is still being written, or belongs to someone else; this "
+                        "recording is %s",
+                        output->path);
+    session_set_path(session, output->path);
+    session->device = status.st_dev;
+    session->inode = status.st_ino;
+    session_format(session, &session->handover, output->variable, sizeof output->variable);
+    return true;
+}
+
+/* A pattern for glob that covers each process's file, and each piece. */
+static void describe_files(const struct session *session, bool rotates, char *out, size_t size) {
+    struct string_buffer glob = string_in(out, size);
+    const char *end = session->pattern + strlen(session->pattern);
+    if (rotates && text_ends_with(session->pattern, ".xag"))
+        end -= strlen(".xag");
+    for (const char *next = session->pattern; next < end; next++) {
+        if (*next == '%' && *++next != '%') {
+            string_add(&glob, *next == 'p' ? "[0-9]*" : "*");
+            continue;
+        }
+        string_add(&glob, strchr("*?[\\", *next) != NULL ? "\\" : "");
+        string_add_bytes(&glob, next, 1);
+    }
+    string_add(&glob, rotates ? ".[0-9]*.xag" : "");
+}
+
+static void keep_if_written(const struct session *session, const char *path,
+                            struct string_list *files) {
+    struct stat status;
+    if (stat(path, &status) == 0 && status.st_size > 0 &&
+        (uint64_t)status.st_mtime + 1 >= session->start_ns / UNITS_NS_PER_SECOND)
+        *ARRAY_APPEND(*files) = path;
+}
+
+static const char *relative_to_here(const char *path) {
+    char here[PATH_MAX];
+    size_t length = getcwd(here, sizeof here) != NULL ? strlen(here) : 0;
+    return length > 0 && strncmp(path, here, length) == 0 && path[length] == '/' ? path + length + 1
+                                                                                 : path;
+}
+
+static void sum_up(const struct string_list *files, const char *name) {
+    struct profile profile;
+    if (!profile_load(&profile, files->items, files->count,
+                      &(struct load_options){.skip_symbols = true}))
+        return;
+    struct summary summary;
+    summary_build(&summary, &profile, false);
+    for (size_t i = 0; i < summary.findings.count; i++) {
+        const struct summary_finding *finding = &summary.findings.items[i];
+        if (finding->is_warning || summary.is_hardware_event)
+            message_error("%s", finding->text);
+    }
+    if (summary.recorded_samples == 0)
+        message_warning("%s has no samples. %s", name, summary_why_empty(&summary, &profile));
+    else
+        message_error("%s sample%s in %s; `xagent report` shows them",
+                      units_count(summary.recorded_samples).text,
+                      text_plural(summary.recorded_samples), name);
+    summary_free(&summary);
+    profile_free(&profile);
+}
+
+enum record_result record_output_finish(struct record_output *output,
+                                        const struct settings *settings, bool packs) {
+    struct stat status;
+    if (output->fd >= 0 && fstat(output->fd, &status) == 0 && !S_ISREG(status.st_mode))
+        return RECORD_DONE; /* /dev/null */
+    if (output->fd >= 0)
+        close(output->fd);
+    char pattern[2 * PATH_MAX];
+    describe_files(&output->session, settings_rotate(settings), pattern, sizeof pattern);
+    glob_t found = {0};
+    struct string_list files = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        keep_if_written(&output->session, found.gl_pathv[i], &files);
+
+    enum record_result result = files.count > 0 ? RECORD_DONE : RECORD_NOTHING;
+    if (files.count == 0 && output->fd >= 0)
+        unlink(output->path);
+    for (size_t i = 0; packs && i < files.count; i++)
+        if (!pack_recording(files.items[i], NULL, &(struct load_options){0}))
+            result = RECORD_FAILED;
+    if (files.count > 0 && settings->log_level != LOG_LEVEL_QUIET)
+        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern));
+    free(files.items);
+    globfree(&found);
+    return result;
+}

@@ -1,0 +1,24 @@
+/* The files of one `xagent record`: checked or created before the command starts, and summed up
+ * after it. Not signal-safe. */
+#ifndef XAGENT_TOOLS_CLI_RECORD_OUTPUT_H
+#define XAGENT_TOOLS_CLI_RECORD_OUTPUT_H
+
+#include "agent/setup/session.h"
+
+struct record_output {
+    struct session session;
+    int fd; /* holds the lock on a single file; -1 if the agent creates the files */
+    char path[PATH_MAX];
+    char variable[SESSION_TEXT_SIZE]; /* tells the agent, as NAME=VALUE */
+};
+
+/* Says why if the recording cannot be written. */
+bool record_output_prepare(struct record_output *output, const struct settings *settings,
+                           const struct session_names *names);
+
+enum record_result { RECORD_DONE, RECORD_NOTHING, RECORD_FAILED };
+
+enum record_result record_output_finish(struct record_output *output,
+                                        const struct settings *settings, bool packs);
+
+#endif
