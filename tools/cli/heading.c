@@ -8,22 +8,6 @@
 
 enum { MOST_NOTES = 5 };
 
-__attribute__((format(printf, 2, 3))) static void write_line(const struct terminal *terminal,
-                                                             const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = memory_vformat(format, arguments);
-    va_end(arguments);
-    text_write_wrapped(stdout, "", text, terminal->width);
-    free(text);
-}
-
-static void write_note(const struct terminal *terminal, const char *text, bool is_warning) {
-    fputs(is_warning ? terminal->yellow : terminal->dim, stdout);
-    text_write_wrapped(stdout, is_warning ? "Warning: " : "Note: ", text, terminal->width);
-    fputs(terminal->reset, stdout);
-}
-
 void heading_write_notes(const struct profile *profile, const struct summary *summary,
                          const struct terminal *terminal, size_t most) {
     size_t count = 0;
@@ -32,19 +16,19 @@ void heading_write_notes(const struct profile *profile, const struct summary *su
             const struct profile_note *note = &profile->notes.items[index];
             if (note->source == PROFILE_NOTE_AGENT && note->is_warning == warnings &&
                 count++ < most) {
-                write_note(terminal, note->text, note->is_warning);
+                terminal_write_note(terminal, note->text, note->is_warning);
             }
         }
         for (size_t index = 0; index < summary->findings.count; index++) {
             const struct summary_finding *finding = &summary->findings.items[index];
             if (finding->is_warning == warnings) {
-                write_note(terminal, finding->text, finding->is_warning);
+                terminal_write_note(terminal, finding->text, finding->is_warning);
             }
         }
     }
     if (count > most) {
-        write_line(terminal, "`xagent info` shows %zu more note%s.", count - most,
-                   text_plural(count - most));
+        terminal_write_line(terminal, "", "`xagent info` shows %zu more note%s.", count - most,
+                            text_plural(count - most));
     }
 }
 
@@ -52,24 +36,24 @@ static void write_recording_lines(const struct profile *profile, const struct su
                                   const struct terminal *terminal) {
     bool is_time = profile->unit == FORMAT_UNIT_NANOSECONDS;
     fputs(terminal->bold, stdout);
-    write_line(terminal, "%s: %s%s %s in %s sample%s, %s thread%s, %s process%s",
-               summary->first_process != NULL ? summary->first_process->name : "[unknown]",
-               summary_weight(profile, profile->total).text, is_time ? " of" : "",
-               summary_measure(profile), units_count(profile->sample_count).text,
-               text_plural(profile->sample_count), units_count(summary->threads).text,
-               text_plural(summary->threads), units_count(summary->processes).text,
-               summary->processes == 1 ? "" : "es");
+    terminal_write_line(terminal, "", "%s: %s%s %s in %s sample%s, %s thread%s, %s process%s",
+                        summary->first_process != NULL ? summary->first_process->name : "[unknown]",
+                        summary_weight(profile, profile->total).text, is_time ? " of" : "",
+                        summary_measure(profile), units_count(profile->sample_count).text,
+                        text_plural(profile->sample_count), units_count(summary->threads).text,
+                        text_plural(summary->threads), units_count(summary->processes).text,
+                        summary->processes == 1 ? "" : "es");
     fputs(terminal->reset, stdout);
     char *asked = summary->requested_hz > 0
                       ? memory_format("%s Hz", units_count(summary->requested_hz).text)
                       : memory_format("one in %s", summary_weight(profile, summary->period).text);
-    write_line(terminal, "%s samples a %s-second with the %s clock (asked for %s)",
-               units_count((uint64_t)(summary->achieved_hz + 0.5)).text,
-               strcmp(profile->event, "wall") == 0 ? "thread" : "CPU",
-               profile_clock_name(summary->clock), asked);
+    terminal_write_line(terminal, "", "%s samples a %s-second with the %s clock (asked for %s)",
+                        units_count((uint64_t)(summary->achieved_hz + 0.5)).text,
+                        strcmp(profile->event, "wall") == 0 ? "thread" : "CPU",
+                        profile_clock_name(summary->clock), asked);
     free(asked);
-    write_line(
-        terminal, "%.1f%% of stacks cut, %.1f%% of samples lost, %.1f%% unnamed",
+    terminal_write_line(
+        terminal, "", "%.1f%% of stacks cut, %.1f%% of samples lost, %.1f%% unnamed",
         units_percent(summary->truncated_stacks, profile->sample_count),
         units_percent(summary->lost_samples, summary->lost_samples + summary->recorded_samples),
         units_percent(summary->unnamed_weight, profile->total));
@@ -85,12 +69,14 @@ void heading_write(const struct profile *profile, const struct summary *summary,
         write_recording_lines(profile, summary, terminal);
     }
     if (profile->is_filtered) {
-        write_line(terminal, "The filters keep %.1f%% of %s; shares below are of what they keep.",
-                   units_percent(profile->total, summary->recorded_total),
-                   summary_weight(profile, summary->recorded_total).text);
+        terminal_write_line(terminal, "",
+                            "The filters keep %.1f%% of %s; shares below are of what they keep.",
+                            units_percent(profile->total, summary->recorded_total),
+                            summary_weight(profile, summary->recorded_total).text);
     }
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
-        write_note(terminal, "Part of the recording could not be read; this is the rest.", true);
+        terminal_write_note(terminal, "Part of the recording could not be read; this is the rest.",
+                            true);
     }
     heading_write_notes(profile, summary, terminal, MOST_NOTES);
 }

@@ -14,6 +14,7 @@ static const struct command {
     {"record", command_record, "run a command, and record where its time goes"},
     {"report", command_report, "show where the time went, as a table or a tree"},
     {"convert", command_convert, "write a profile in another format"},
+    {"diff", command_diff, "compare two profiles, and tell real changes from noise"},
     {"info", command_info, "show what a recording holds, and how it was made"},
     {"pack", command_pack, "add the names to a recording, so that it opens anywhere"},
     {"doctor", command_doctor, "say what works on this machine, and why"},

@@ -68,13 +68,17 @@ bool cli_reading_check_folders(const struct load_options *options) {
     return check_folder("--sysroot", options->sysroot);
 }
 
-bool cli_reading_load(struct cli_reading *reading, struct profile *profile,
-                      const char *const *paths, size_t count) {
+bool cli_reading_check(struct cli_reading *reading) {
     struct load_options *options = &reading->options;
     if (reading->time_range != NULL) {
         parse_time_range(reading->time_range, &options->filter);
     }
-    return cli_reading_check_folders(options) && profile_load(profile, paths, count, options);
+    return cli_reading_check_folders(options);
+}
+
+bool cli_reading_load(struct cli_reading *reading, struct profile *profile,
+                      const char *const *paths, size_t count) {
+    return cli_reading_check(reading) && profile_load(profile, paths, count, &reading->options);
 }
 
 void cli_reading_free(struct cli_reading *reading) {

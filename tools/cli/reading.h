@@ -23,6 +23,9 @@ struct cli_reading {
 
 const struct cli_option *cli_reading_start(struct cli_reading *reading);
 
+/* Checks the values and completes `options`, for a command that does its own loading. */
+bool cli_reading_check(struct cli_reading *reading);
+
 /* Checks the values, then does as profile_load. It may be called more than once. */
 bool cli_reading_load(struct cli_reading *reading, struct profile *profile,
                       const char *const *paths, size_t count);

@@ -6,6 +6,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "tools/base/memory.h"
+#include "tools/base/text.h"
+
 enum { DEFAULT_WIDTH = 80, LEAST_WIDTH = 60, MOST_WIDTH = 1000, HOT = 10, WARM = 2 };
 
 static size_t find_width(void) {
@@ -38,4 +41,20 @@ struct terminal terminal_for_stdout(void) {
 
 const char *terminal_heat(const struct terminal *terminal, double percent) {
     return percent >= HOT ? terminal->red : percent >= WARM ? terminal->yellow : "";
+}
+
+void terminal_write_line(const struct terminal *terminal, const char *lead, const char *format,
+                         ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = memory_vformat(format, arguments);
+    va_end(arguments);
+    text_write_wrapped(stdout, lead, text, terminal->width);
+    free(text);
+}
+
+void terminal_write_note(const struct terminal *terminal, const char *text, bool is_warning) {
+    fputs(is_warning ? terminal->yellow : terminal->dim, stdout);
+    text_write_wrapped(stdout, is_warning ? "Warning: " : "Note: ", text, terminal->width);
+    fputs(terminal->reset, stdout);
 }

@@ -1,0 +1,185 @@
+/* How many samples a weight stands for, and whether two runs' weights mean the same.
+ *
+ * Folded text states neither. Its values are counts if they are small. If not, they are sums of
+ * periods, and the period is what most of them are multiples of. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/analysis/diff_steps.h"
+#include "tools/analysis/summary.h"
+#include "tools/base/message.h"
+
+enum {
+    MOST_COUNTS = 50000000,  /* in one file: 14 CPU-hours at 999 Hz, or 50 ms as nanoseconds */
+    LEAST_PERIOD = 10000,    /* the kernel's shortest, in nanoseconds */
+    SHORTEST_OWN = 100000,   /* the agent's shortest */
+    LONGEST_TICK = 10200000, /* of a kernel, or of a profiler at 99 Hz */
+    TELLING_VALUES = 8,      /* fewer may share a large divisor because someone rounded them */
+    MOST_CANDIDATES = 16,
+};
+
+struct values {
+    ARRAY(uint64_t) sorted;
+    size_t distinct;
+};
+
+bool diff_is_span(const struct profile *profile, const struct profile_sample *sample) {
+    enum profile_mark mark = profile_stack_location(profile, sample->stack)->mark;
+    return sample->count == 0 || mark == PROFILE_MARK_OFF_CPU || mark == PROFILE_MARK_UNSAMPLED;
+}
+
+static int compare_values(const void *left_pointer, const void *right_pointer) {
+    uint64_t left = *(const uint64_t *)left_pointer;
+    uint64_t right = *(const uint64_t *)right_pointer;
+    return (left > right) - (left < right);
+}
+
+/* Marks are left out: their weights come from other clocks. */
+static struct values collect_values(const struct profile *profile) {
+    struct values values = {0};
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        const struct profile_sample *sample = &profile->samples.items[index];
+        if (profile_stack_location(profile, sample->stack)->mark == PROFILE_MARK_NONE) {
+            *ARRAY_APPEND(values.sorted) = sample->weight;
+        }
+    }
+    if (values.sorted.count == 0) {
+        *ARRAY_APPEND(values.sorted) = profile->total;
+    }
+    qsort(values.sorted.items, values.sorted.count, sizeof(uint64_t), compare_values);
+    for (size_t index = 0; index < values.sorted.count; index++) {
+        values.distinct +=
+            index == 0 || values.sorted.items[index] != values.sorted.items[index - 1];
+    }
+    return values;
+}
+
+static uint64_t common_divisor(uint64_t left, uint64_t right) {
+    while (right != 0) {
+        uint64_t rest = left % right;
+        left = right;
+        right = rest;
+    }
+    return left;
+}
+
+/* The divisor of most values, or 0. A few are off the grid: a thread's first sample is early. */
+static uint64_t find_grid(const struct values *values) {
+    size_t count = values->sorted.count;
+    for (size_t candidate = 0; candidate < MOST_CANDIDATES; candidate++) {
+        uint64_t grid = values->sorted.items[count * candidate / MOST_CANDIDATES];
+        size_t fitting = 0;
+        for (size_t index = 0; index < count; index++) {
+            uint64_t divisor = common_divisor(values->sorted.items[index], grid);
+            if (divisor >= LEAST_PERIOD) {
+                grid = divisor;
+                fitting++;
+            }
+        }
+        if (fitting * 3 >= count * 2) {
+            return grid;
+        }
+    }
+    return 0;
+}
+
+static void infer_period(struct diff *diff, const struct diff_side *side, struct diff_run *run) {
+    struct values values = collect_values(&run->profile);
+    uint64_t grid = find_grid(&values);
+    uint64_t small_value = values.sorted.items[values.sorted.count / 4];
+    free(values.sorted.items);
+    bool is_telling = values.distinct >= TELLING_VALUES;
+    bool is_odd_period = grid >= SHORTEST_OWN && grid % 10 != 0 && values.sorted.count > 1;
+    if (run->profile.total < MOST_COUNTS && !is_odd_period &&
+        !(is_telling && grid >= SHORTEST_OWN)) {
+        run->period = 1;
+    } else if (grid > 0 && (is_telling || grid <= LONGEST_TICK)) {
+        run->period = (double)grid;
+        diff_note(diff, false,
+                  "The values in %s are multiples of a period, so they are taken for nanoseconds, "
+                  "not for counts of samples. --period says otherwise.",
+                  side->path);
+    } else {
+        run->period = fmin(fmax((double)small_value, SHORTEST_OWN), LONGEST_TICK);
+        diff_note(diff, true,
+                  "The values in %s look like nanoseconds, but do not show how many make a sample. "
+                  "A cautious guess is used, so small changes may be missed. Give --period, or "
+                  "compare the recordings.",
+                  side->path);
+    }
+}
+
+static double mean_period(const struct profile *profile) {
+    double weight = 0;
+    double count = 0;
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        const struct profile_sample *sample = &profile->samples.items[index];
+        if (!diff_is_span(profile, sample)) {
+            weight += (double)sample->weight;
+            count += (double)sample->count;
+        }
+    }
+    if (weight > 0) {
+        return weight / count;
+    }
+    return fmax(1, (double)profile->threads.items[profile->samples.items[0].thread].period);
+}
+
+static void settle_period(struct diff *diff, struct diff_side *side, struct diff_run *run) {
+    const struct profile *profile = &run->profile;
+    if (!profile->is_folded) {
+        run->period = mean_period(profile);
+    } else if (diff->options.folded_period > 0) {
+        run->period = diff->options.folded_period;
+    } else {
+        infer_period(diff, side, run);
+    }
+    run->counts_samples = profile->is_folded && run->period == 1;
+    run->samples =
+        profile->is_folded ? (double)profile->total / run->period : (double)profile->sample_count;
+    side->samples += run->samples;
+}
+
+static bool is_time(const struct diff_run *run) {
+    return run->profile.is_folded ? run->period >= LEAST_PERIOD
+                                  : run->profile.unit == FORMAT_UNIT_NANOSECONDS;
+}
+
+static bool check_event(const struct profile *first, const struct profile *other) {
+    return other->is_folded || strcmp(first->event, other->event) == 0 ||
+           message_error("cannot compare different events: %s measured %s, and %s measured %s, so "
+                         "their shares mean different things. Record both with the same -e",
+                         first->inputs.items[0], first->event, other->inputs.items[0],
+                         other->event);
+}
+
+bool diff_settle_units(struct diff *diff) {
+    const struct diff_run *first = &diff->sides[DIFF_BEFORE].runs.items[0];
+    const struct profile *recording = NULL;
+    bool has_folded = false;
+    diff->weights_compare = true;
+    for (struct diff_side *side = diff->sides; side < diff->sides + DIFF_SIDES; side++) {
+        for (size_t index = 0; index < side->runs.count; index++) {
+            struct diff_run *run = &side->runs.items[index];
+            has_folded |= run->profile.is_folded;
+            recording = recording != NULL || run->profile.is_folded ? recording : &run->profile;
+            if (recording != NULL && !check_event(recording, &run->profile)) {
+                return false;
+            }
+            settle_period(diff, side, run);
+            diff->weights_compare &= is_time(run) == is_time(first);
+        }
+    }
+    diff->is_time = is_time(first) && diff->weights_compare;
+    diff->event = recording != NULL ? recording->event : "unknown";
+    diff->measure = diff->is_time ? "time" : "counts";
+    if (recording != NULL) {
+        diff->measure = summary_measure(recording);
+    }
+    if (recording != NULL && has_folded) {
+        diff_note(diff, true, "Folded text does not say what it measured. It is taken to be %s.",
+                  diff->measure);
+    }
+    return true;
+}
