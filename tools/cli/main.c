@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
     {"record", command_record, "run a command, and record where its time goes"},
     {"report", command_report, "show where the time went, as a table or a tree"},
+    {"annotate", command_annotate, "show a function's source or instructions, with shares"},
     {"convert", command_convert, "write a profile in another format"},
     {"diff", command_diff, "compare two profiles, and tell real changes from noise"},
     {"info", command_info, "show what a recording holds, and how it was made"},

@@ -18,11 +18,24 @@ static void note_warning(void *context, const char *message) {
     *ARRAY_APPEND(naming->warnings) = intern_string(&naming->profile->strings, message);
 }
 
-static struct symbol_module *open_module(struct naming *naming,
-                                         const struct profile_module *module) {
-    const struct profile_process *process = &naming->profile->processes.items[module->process];
+struct symbolizer *symbolize_start(const struct load_options *options,
+                                   void (*warn)(void *context, const char *message),
+                                   void *context) {
+    return symbolizer_create(&(struct symbolizer_options){
+        .sysroot = options->sysroot,
+        .debug_dirs = options->debug_dirs.items,
+        .debug_dir_count = options->debug_dirs.count,
+        .warn = warn,
+        .context = context,
+    });
+}
+
+struct symbol_module *symbolize_open_module(struct symbolizer *symbolizer,
+                                            const struct profile *profile,
+                                            const struct profile_module *module) {
+    const struct profile_process *process = &profile->processes.items[module->process];
     if (module->kind == PROFILE_MODULE_KERNEL) {
-        return symbolizer_open_kernel(naming->symbolizer, process->boot_id);
+        return symbolizer_open_kernel(symbolizer, process->boot_id);
     }
     if (module->kind == PROFILE_MODULE_JIT) {
         struct symbol_process_identity identity = {
@@ -31,7 +44,7 @@ static struct symbol_module *open_module(struct naming *naming,
             .started_ns = process->start_real_ns,
             .ended_ns = process->end_real_ns,
         };
-        return symbolizer_open_jit(naming->symbolizer, &identity);
+        return symbolizer_open_jit(symbolizer, &identity);
     }
     struct symbol_module_identity identity = {
         .path = module->path,
@@ -42,7 +55,7 @@ static struct symbol_module *open_module(struct naming *naming,
         .image = module->image_size > 0 ? module->image : NULL,
         .image_size = module->image_size,
     };
-    return symbolizer_open_module(naming->symbolizer, &identity);
+    return symbolizer_open_module(symbolizer, &identity);
 }
 
 /* Whether this machine could know more than was packed: it may have the debug files that the
@@ -68,8 +81,9 @@ static void resolve_module(struct naming *naming, struct module_names *names) {
     bool improved = false;
     if (is_worth_looking_up(names, packed_warnings.count)) {
         struct symbol_chain *found = memory_zeroed(names->count, sizeof(*found));
-        symbol_module_resolve(open_module(naming, names->module), names->addresses, names->count,
-                              found);
+        symbol_module_resolve(
+            symbolize_open_module(naming->symbolizer, naming->profile, names->module),
+            names->addresses, names->count, found);
         for (size_t position = 0; position < names->count; position++) {
             enum chain_detail known = pack_chain_detail(&names->chains[position]);
             if (pack_chain_detail(&found[position]) > known) {
@@ -137,13 +151,7 @@ bool symbolize_modules(struct profile *profile, const struct load_options *optio
                        void *context) {
     struct naming naming = {.profile = profile};
     bool sound = pack_reader_start(&naming.packed, profile);
-    naming.symbolizer = symbolizer_create(&(struct symbolizer_options){
-        .sysroot = options->sysroot,
-        .debug_dirs = options->debug_dirs.items,
-        .debug_dir_count = options->debug_dirs.count,
-        .warn = note_warning,
-        .context = &naming,
-    });
+    naming.symbolizer = symbolize_start(options, note_warning, &naming);
     visit_modules(&naming, visit, context);
     symbolizer_destroy(naming.symbolizer);
     pack_reader_free(&naming.packed);

@@ -1,5 +1,4 @@
-/* The step that gives every location its frames, module by module. For profile/ only.
- * Not signal-safe. */
+/* The step that gives every location its frames, module by module. Not signal-safe. */
 #ifndef XAGENT_TOOLS_PROFILE_SYMBOLIZE_H
 #define XAGENT_TOOLS_PROFILE_SYMBOLIZE_H
 
@@ -21,6 +20,13 @@ struct module_names {
 bool symbolize_modules(struct profile *profile, const struct load_options *options,
                        void (*visit)(void *context, const struct module_names *names),
                        void *context);
+
+/* For views that need more of a module than its sampled addresses. The caller destroys it. */
+struct symbolizer *symbolize_start(const struct load_options *options,
+                                   void (*warn)(void *context, const char *message), void *context);
+struct symbol_module *symbolize_open_module(struct symbolizer *symbolizer,
+                                            const struct profile *profile,
+                                            const struct profile_module *module);
 
 /* Never fails: what cannot be named becomes module+0xOFFSET, with a warning. */
 void symbolize_profile(struct builder *builder);

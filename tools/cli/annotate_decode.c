@@ -1,0 +1,105 @@
+#include "tools/cli/annotate_decode.h"
+
+#include <capstone/capstone.h>
+#include <elf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { LONGEST_X86 = 15, AARCH64_SIZE = 4 };
+enum { VEX2 = 0xc5, VEX3 = 0xc4, EVEX = 0x62, MAP_0F = 1, MAP_0F3A = 3, VZEROUPPER = 0x77 };
+
+/* The ModRM byte, with the SIB byte and the displacement that it calls for. */
+static size_t operand_size(const uint8_t *modrm) {
+    unsigned mode = modrm[0] >> 6;
+    bool has_sib = mode != 3 && (modrm[0] & 7) == 4;
+    unsigned base = modrm[has_sib] & 7;
+    return 1 + has_sib + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
+}
+
+/* The size of an AVX or AVX-512 instruction, or 0 for any other. Capstone does not know them all,
+ * and one wrong size would garble the instructions that follow. */
+static size_t vector_size(const uint8_t *code, size_t available) {
+    uint8_t bytes[LONGEST_X86] = {0};
+    memcpy(bytes, code, MIN(available, sizeof(bytes)));
+    size_t prefix = bytes[0] == VEX2 ? 2 : bytes[0] == VEX3 ? 3 : bytes[0] == EVEX ? 4 : 0;
+    unsigned map = bytes[0] == VEX2 ? MAP_0F : bytes[1] & 7;
+    uint8_t opcode = bytes[prefix];
+    if (prefix == 0 || (map == MAP_0F && opcode == VZEROUPPER)) {
+        return 0;
+    }
+    static const uint8_t with_immediate[] = {0x70, 0x71, 0x72, 0x73, 0xc2, 0xc4, 0xc5, 0xc6};
+    bool has_immediate =
+        map == MAP_0F3A ||
+        (map == MAP_0F && memchr(with_immediate, opcode, sizeof(with_immediate)) != NULL);
+    return MIN(prefix + 1 + operand_size(&bytes[prefix + 1]) + has_immediate, available);
+}
+
+static char *describe_bytes(const uint8_t *bytes, size_t size) {
+    char digits[LONGEST_X86 * sizeof(" ff")] = "";
+    for (size_t offset = 0; offset < size; offset++) {
+        sprintf(strchr(digits, '\0'), " %02x", bytes[offset]);
+    }
+    return memory_format("(unknown)%s", digits);
+}
+
+static uint64_t direct_target(const cs_insn *decoded) {
+    const char *digits = decoded->op_str + (decoded->op_str[0] == '#');
+    const char *name = decoded->mnemonic;
+    bool branches = name[0] == 'j' || strstr(name, "call") != NULL || strcmp(name, "b") == 0 ||
+                    strcmp(name, "bl") == 0;
+    char *end;
+    uint64_t target = strtoull(digits, &end, 0);
+    return branches && *end == '\0' ? target : 0;
+}
+
+static void decode_range(struct annotate_listing *listing, csh handle, bool is_x86,
+                         const struct symbol_code_range *range) {
+    cs_insn *decoded = cs_malloc(handle);
+    for (size_t offset = 0; offset < range->size;) {
+        const uint8_t *next = range->bytes + offset;
+        size_t left = range->size - offset;
+        uint64_t address = range->start + offset;
+        size_t size = is_x86 ? vector_size(next, left) : MIN(left, (size_t)AARCH64_SIZE);
+        struct annotate_instruction *instruction = ARRAY_APPEND(listing->instructions);
+        instruction->address = address;
+        if (cs_disasm_iter(handle, &next, &left, &address, decoded) &&
+            (size == 0 || size == decoded->size)) {
+            instruction->size = decoded->size;
+            instruction->target = direct_target(decoded);
+            instruction->text = *decoded->op_str == '\0'
+                                    ? memory_copy_string(decoded->mnemonic)
+                                    : memory_format("%-7s %s", decoded->mnemonic, decoded->op_str);
+        } else {
+            instruction->size = MAX(size, 1);
+            instruction->text = describe_bytes(range->bytes + offset, instruction->size);
+        }
+        offset += instruction->size;
+    }
+    cs_free(decoded, 1);
+}
+
+bool annotate_decode(struct annotate_listing *listing, const struct symbol_code *code, bool intel) {
+    bool is_x86 = code->machine == EM_X86_64;
+    csh handle;
+    if ((!is_x86 && code->machine != EM_AARCH64) ||
+        cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, is_x86 ? CS_MODE_64 : CS_MODE_ARM, &handle) !=
+            CS_ERR_OK) {
+        return false;
+    }
+    if (is_x86 && !intel) {
+        cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
+    }
+    for (size_t index = 0; index < code->count; index++) {
+        decode_range(listing, handle, is_x86, &code->ranges[index]);
+    }
+    cs_close(&handle);
+    return true;
+}
+
+void annotate_listing_free(struct annotate_listing *listing) {
+    for (size_t index = 0; index < listing->instructions.count; index++) {
+        free(listing->instructions.items[index].text);
+    }
+    free(listing->instructions.items);
+}
