@@ -6,7 +6,7 @@ AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/objects/agent/%.o)
 # The agent is always optimised, as its wrappers rely on tail calls. Fortified calls would go to
 # libc's functions, which the handler must not use.
 AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
-    -fasynchronous-unwind-tables -U_FORTIFY_SOURCE -DNDEBUG
+    -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -DNDEBUG
 AGENT_LINK_FLAGS := -shared -pthread -Wl,-soname,libxagent.so \
     -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions,--build-id
 ifeq ($(shell $(CC) -dumpmachine),x86_64-linux-gnu)

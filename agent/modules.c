@@ -33,7 +33,7 @@ static struct {
     } slots[1 << PLACEMENT_BITS];
 } modules;
 
-static __thread bool holds_pin __attribute__((tls_model("initial-exec")));
+static __thread bool holds_pin;
 
 static bool holds_code_at(const struct unwind_module *module, uintptr_t address) {
     return address - module->code.start < module->code.end - module->code.start;

@@ -18,8 +18,9 @@ _Static_assert(UNWIND_FRAME_EXACT == WRITER_FRAME_EXACT &&
 enum { HANDLER_SHARE_DIVISOR = 10 };
 #define HANDLER_BURST_NS (5 * NS_PER_MS)
 
-/* A visit that seems longer than this was preempted. */
-#define LONGEST_VISIT_NS NS_PER_MS
+/* A visit that seems longer than this may have been preempted, which reading a CPU clock invites.
+ * It is charged no more than this, and the next one is timed on the thread's CPU clock. */
+#define DOUBTFUL_VISIT_NS (50 * NS_PER_US)
 
 void sampler_init_space(struct unwind_space *space, struct unwind_range stack) {
     *space = (struct unwind_space){
@@ -108,10 +109,19 @@ void sampler_repeat(struct thread *thread, int64_t now_ns, uint64_t weight) {
     commit(&thread->buffer, entry, now_ns, FORMAT_STATE_OFF_CPU, weight);
 }
 
-static void account_for_visit(struct ledger *ledger, int64_t start_ns) {
+static void account_for_visit(struct thread *thread, int64_t start_ns, int64_t start_cpu_ns) {
     static atomic_bool has_lowered_rate;
-    int64_t cost_ns = MIN(sys_monotonic_ns() - start_ns, LONGEST_VISIT_NS);
-    int64_t earned_ns = (start_ns - ledger->last_visit_ns) / HANDLER_SHARE_DIVISOR;
+    struct ledger *ledger = &thread->ledger;
+    bool was_timed = ledger->times_visits_on_cpu;
+    int64_t cost_ns = was_timed ? sys_thread_cpu_ns(thread->identity.tid) - start_cpu_ns
+                                : sys_monotonic_ns() - start_ns;
+    if (ledger->postponed == 0) /* a skipped sample says nothing of the next one's cost */
+        ledger->times_visits_on_cpu = cost_ns > DOUBTFUL_VISIT_NS;
+    cost_ns = was_timed ? cost_ns : MIN(cost_ns, DOUBTFUL_VISIT_NS);
+    int64_t passed_ns = start_ns - ledger->last_visit_ns;
+    if (agent.process.unit == FORMAT_UNIT_NANOSECONDS)
+        passed_ns = MIN(passed_ns, (int64_t)thread->identity.period); /* the rest was off the CPU */
+    int64_t earned_ns = passed_ns / HANDLER_SHARE_DIVISOR;
     ledger->credit_ns = MIN(0, ledger->credit_ns + earned_ns) - cost_ns;
     ledger->last_visit_ns = start_ns;
     ledger->counters.handler_ns += (uint64_t)cost_ns;
@@ -126,9 +136,11 @@ static void visit_thread(void *argument) {
     struct thread *thread = visit->thread;
     visit->now_ns = sys_monotonic_ns();
     if (agent.phase == AGENT_SAMPLING && !agent.is_ending && lock_try(&thread->lock)) {
+        int64_t cpu_ns =
+            thread->ledger.times_visits_on_cpu ? sys_thread_cpu_ns(thread->identity.tid) : 0;
         thread->clock.driver->weigh(visit);
         drain_if_due(thread, visit->now_ns);
-        account_for_visit(&thread->ledger, visit->now_ns);
+        account_for_visit(thread, visit->now_ns, cpu_ns);
         lock_release(&thread->lock);
     }
     control_poll(visit->now_ns);

@@ -52,7 +52,7 @@ struct thread {
 };
 
 /* NULL in a thread that the agent does not know. */
-extern __thread struct thread *thread_self __attribute__((tls_model("initial-exec")));
+extern __thread struct thread *thread_self;
 
 #define FOR_EACH_THREAD(thread)                                                                  \
     for (struct thread * (thread) = thread_first(); (thread) != NULL; (thread) = (thread)->next) \

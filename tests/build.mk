@@ -50,3 +50,12 @@ test:
 soak:
 	@$(MAKE) -s $(PARALLEL) test-products
 	$(PYTEST) -m soak $(if $(ONLY),-k '$(ONLY)')
+
+# Profiles a sample program, prints its report, and writes the page.
+.PHONY: demo
+demo:
+	@$(MAKE) -s $(PARALLEL) all $(BUILD)/tests/workloads/shares
+	$(BUILD)/xagent record -o $(BUILD)/demo.xag -- $(BUILD)/tests/workloads/shares
+	$(BUILD)/xagent report $(BUILD)/demo.xag
+	$(BUILD)/xagent convert -o $(BUILD)/demo.html $(BUILD)/demo.xag
+	@echo 'Open $(BUILD)/demo.html in a browser for the flame graph.'

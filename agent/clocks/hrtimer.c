@@ -101,6 +101,9 @@ static struct finding examine(const struct visit *visit) {
         /* The signal is late: the thread was in a long system call, or waited for a CPU. */
         finding.on_cpu_ns = share_of(thread, finding.due_time, finding.used_ns, finding.due_time);
     }
+    /* A wait in a handler that ends a long wait knows only its own short span. */
+    int64_t period = period_of(thread);
+    finding.on_cpu_ns = MIN(finding.on_cpu_ns, (finding.used_ns / period + 1) * period);
     return finding;
 }
 
@@ -119,10 +122,13 @@ static void weigh_cpu(const struct visit *visit) {
     struct thread *thread = visit->thread;
     struct finding finding = examine(visit);
     follow(visit, &finding);
-    if (finding.on_cpu_ns == 0)
-        return;
     int64_t period = period_of(thread);
     int64_t weight = finding.cpu_ns - thread->ledger.charged_ns;
+    /* A thread that was preempted has missed instants, but has run for its period all the same. */
+    if (!finding.is_asleep && !thread->wait.is_ending && weight >= period / 2)
+        finding.on_cpu_ns = MAX(finding.on_cpu_ns, period);
+    if (finding.on_cpu_ns == 0)
+        return;
     if (!thread->clock.has_sampled && weight < period) {
         weight = (int64_t)ledger_charge_first(thread, finding.cpu_ns, period);
     } else {

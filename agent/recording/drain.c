@@ -11,12 +11,14 @@
 #include "agent/module_files.h"
 #include "agent/modules.h"
 #include "agent/recording/output.h"
+#include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
 enum { WRITER_COUNT = 6, MAIN_WRITER_STACKS = 1 << 16, SPARE_WRITER_STACKS = 1 << 12 };
 
 /* A kill may lose 100 ms of a thread, including the part that no sample has seen yet. */
 #define DUE_SAMPLED_NS (80 * NS_PER_MS)
+#define GO_DUE_SAMPLED_NS (10 * NS_PER_MS)
 #define URGENT_SAMPLED_NS (88 * NS_PER_MS)
 #define STALE_NS NS_PER_SECOND
 #define EPOCH_NS (120 * NS_PER_SECOND)
@@ -198,7 +200,9 @@ bool drain_if_due(struct thread *thread, int64_t now_ns) {
     uint64_t at_risk_ns = buffer->sampled_ns;
     if (agent.process.unit == FORMAT_UNIT_NANOSECONDS)
         at_risk_ns += thread->identity.period;
-    if (buffer->size < BUFFER_DUE_SIZE && at_risk_ns < DUE_SAMPLED_NS &&
+    /* Go exits by a raw system call, so there is no last flush. */
+    uint64_t due_ns = host_action_is_go() ? GO_DUE_SAMPLED_NS : DUE_SAMPLED_NS;
+    if (buffer->size < BUFFER_DUE_SIZE && at_risk_ns < due_ns &&
         now_ns - buffer->oldest_ns < max_age_ns)
         return false;
     bool is_urgent = buffer->size >= BUFFER_URGENT_SIZE || at_risk_ns >= URGENT_SAMPLED_NS;
@@ -217,6 +221,8 @@ void drain_process_record(void) {
     if (slot == NULL)
         return;
     writer_put_process(slot->writer);
+    if (agent.phase != AGENT_SAMPLING)
+        writer_put_end(slot->writer, FORMAT_END_STOPPED, 0);
     release(slot);
 }
 

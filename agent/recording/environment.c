@@ -1,10 +1,12 @@
 #include "agent/recording/environment.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
 #include "agent/base/sys.h"
+#include "agent/modules.h"
 #include "agent/setup/string_buffer.h"
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
@@ -108,6 +110,19 @@ void environment_update(void) {
                    sizeof published.session_entry);
 }
 
+/* Go takes its environment from the first array, which cannot grow, and starts its children by raw
+ * system calls. So the session takes the place of an entry that it makes needless, or the shell's
+ * "_". */
+static void lend_slot_to_go(char **first) {
+    if (first == NULL || !modules_is_go(getauxval(AT_ENTRY)))
+        return;
+    size_t index = find(first, SETTING_PREFIX "OUTPUT");
+    if (first[index] == NULL)
+        index = find(first, "_");
+    if (first[index] != NULL)
+        first[index] = published.session_entry;
+}
+
 void environment_publish(const char *library_path) {
     const char *last_slash = strrchr(library_path, '/');
     published.library_name = last_slash != NULL ? last_slash + 1 : library_path;
@@ -123,6 +138,7 @@ void environment_publish(const char *library_path) {
             return;
         if (count > 0)
             memcpy(larger, environ, count * sizeof *larger);
+        lend_slot_to_go(environ);
         environ = larger;
     }
     environ[index] = published.session_entry;

@@ -20,6 +20,7 @@ struct ledger {
     uint64_t written;    /* weight of the samples in the current drain */
     uint64_t postponed;  /* weight of the samples that were skipped to save time */
     int64_t credit_ns;   /* how long the handler may still take before samples are skipped */
+    bool times_visits_on_cpu;
     int64_t last_visit_ns;
     struct writer_counters counters;
     bool is_closing; /* the thread is ending */

@@ -7,9 +7,11 @@ from support import BUILD, ROOT, require, run
 HANDLER_MAY_CALL = {"__errno_location", "__stack_chk_fail", "LZ4_compress_fast_extState"}
 
 
-def dynamic_symbols(path, kind):
-    lines = run(["nm", "-D", kind, path]).stdout.splitlines()
-    return {line.split()[-1].split("@")[0] for line in lines if line.split()[-2] not in "Aw"}
+def dynamic_symbols(path, defined):
+    rows = (line.split() for line in run(["readelf", "-W", "--dyn-syms", path]).stdout.splitlines())
+    return {row[7].split("@")[0] for row in rows
+            if len(row) >= 8 and row[5] in ("DEFAULT", "PROTECTED") and row[4] != "LOCAL"
+            and row[6] != "ABS" and (row[6] != "UND") == defined}
 
 
 def reachable_imports(folder, root):
@@ -23,7 +25,7 @@ def reachable_imports(folder, root):
     (folder / "hide.map").write_text("{ local: *; };")
     run(["ld", "-shared", "--gc-sections", "--version-script=hide.map", "-u", root, "all.o",
          "-o", "reached.so"], cwd=folder)
-    return dynamic_symbols(folder / "reached.so", "--undefined-only")
+    return dynamic_symbols(folder / "reached.so", defined=False)
 
 
 def test_the_handler_reaches_only_the_allow_list(folder):
@@ -38,7 +40,7 @@ def test_the_same_check_sees_what_start_up_calls(folder):
 
 def test_only_the_listed_symbols_are_exported():
     listed = set((ROOT / "tests/e2e/exported_symbols.txt").read_text().split())
-    assert dynamic_symbols(BUILD / "libxagent.so", "--defined-only") == listed
+    assert dynamic_symbols(BUILD / "libxagent.so", defined=True) == listed
 
 
 @pytest.mark.parametrize("wanted", ["BIND_NOW", "STATIC_TLS"])

@@ -152,7 +152,8 @@ def test_only_a_terminal_is_told_where_the_recording_is(folder):
 def test_a_recording_without_samples_says_why(folder):
     recording = record(folder, ["/bin/true"], settings={"paused": 1})
     result = xagent("report", recording.path)
-    assert "no samples" in result.stdout + result.stderr and "paused" in result.stdout + result.stderr
+    assert "No samples: sampling never started" in result.stdout
+    assert "did not end" not in result.stdout
 
 
 def doctor(*words, prefix=(), **options):

@@ -108,7 +108,7 @@ def test_a_full_disk_stops_the_recording_once_and_not_the_host(folder):
     (folder / "small").mkdir()
     work = " ".join(map(str, preloaded([stage() / "workloads/shares", 1], hz=10000,
                                        output="small/test.xag")))
-    script = f"mount -t tmpfs -o size=4k none small && {work} && cp small/test.xag ."
+    script = f"mount -t tmpfs -o size=12k none small && {work} && cp small/test.xag ."
     result = run(["unshare", "-rm", "sh", "-c", script], cwd=folder)
     assert result.stderr.count("Recording has stopped") == 1 and "No space left" in result.stderr
     assert len(result.stdout.splitlines()) == 3

@@ -16,7 +16,7 @@ static void *work_then_sleep(void *argument) {
 
 __attribute__((destructor)) static void last_work(void) {
     if (works_in_destructor)
-        spin_marker(50 * MS);
+        MUST(spin_marker(50 * MS) > 0);
 }
 
 int main(int argc, char **argv) {

@@ -76,6 +76,9 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
         return "No samples: the program is still running, or was killed, and has written none. It "
                "may have been idle; -e wall samples sleeping threads too.";
     }
+    if (summary->threads == 0 && summary->cpu_ns == 0) {
+        return "No samples: sampling never started. It was paused, or its delay had not run out.";
+    }
     if (profile->unit != FORMAT_UNIT_NANOSECONDS) {
         return "No samples: the event occurred too seldom. Record for longer, or use a smaller "
                "--period.";
@@ -133,8 +136,8 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
     }
     if (summary->unfinished_images > 0) {
         add(summary, true,
-            "%zu of %zu process image%s did not end (killed, or still running): up to 100 ms a "
-            "thread may be missing.",
+            "%zu of %zu process image%s did not end (killed, still running, or left by a raw exit "
+            "as Go's): up to 100 ms a thread may be missing.",
             summary->unfinished_images, summary->images, text_plural(summary->images));
     }
     double unsampled =

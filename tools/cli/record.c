@@ -93,11 +93,12 @@ static void append_to_variable(const char *name, const char *item, size_t length
     free(longer);
 }
 
-/* Last in the list, as a sanitizer's runtime must be first. */
 static bool preload(const char *agent_path) {
     const char *name = text_base_name(agent_path);
     const char *list = getenv("LD_PRELOAD");
     unsetenv(SESSION_VARIABLE);
+    /* The agent's own default for this is lost on a program that has defaults of its own. */
+    append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", PATH_MAX);
     if (list != NULL && strstr(list, name) != NULL)
         return true;
     if (strchr(agent_path, ':') != NULL)

@@ -99,12 +99,9 @@ static void sum_up(const struct string_list *files, const char *name) {
         if (finding->is_warning || summary.is_hardware_event)
             message_error("%s", finding->text);
     }
-    if (summary.recorded_samples == 0)
-        message_warning("%s has no samples. %s", name, summary_why_empty(&summary, &profile));
-    else
-        message_error("%s sample%s in %s; `xagent report` shows them",
-                      units_count(summary.recorded_samples).text,
-                      text_plural(summary.recorded_samples), name);
+    message_error("%s sample%s in %s%s", units_count(summary.recorded_samples).text,
+                  text_plural(summary.recorded_samples), name,
+                  summary.recorded_samples > 0 ? "; see `xagent report`" : "");
     summary_free(&summary);
     profile_free(&profile);
 }

@@ -1,0 +1,15 @@
+# Unit tests of the agent's and the writer's pure parts, each linked with just what it tests.
+AGENT_UNIT_TESTS := $(addprefix $(BUILD)/tests/unit/,perf_plan_test perf_ring_test \
+    seccomp_filter_test writer_driver)
+TEST_PRODUCTS += $(AGENT_UNIT_TESTS)
+
+sanitized_objects = $(addprefix $(BUILD)/objects/sanitized/,$(addsuffix .o,$(basename $(1))))
+
+$(BUILD)/tests/unit/perf_plan_test: $(call sanitized_objects,$(wildcard agent/setup/*.c))
+$(BUILD)/tests/unit/perf_ring_test: $(call sanitized_objects,agent/clocks/perf_ring.c)
+$(BUILD)/tests/unit/seccomp_filter_test: $(call sanitized_objects,agent/seccomp_filter.c)
+$(BUILD)/tests/unit/writer_driver: $(call sanitized_objects,$(wildcard writer/*.c))
+
+$(AGENT_UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/objects/sanitized/tests/unit/%.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(SANITIZE) $^ -o $@ -llz4

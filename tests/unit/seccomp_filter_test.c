@@ -1,0 +1,70 @@
+/* Compares the verdict on seeded random filters with what the kernel does under them. */
+#include "agent/seccomp_filter.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/unit/check.h"
+
+enum { JUMPS = 8, CALL = SYS_getppid, ARGUMENTS_TRIED = 4 };
+
+#define LOAD(field) \
+    (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
+#define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
+
+static bool kernel_always_allows(const struct sock_fprog *program) {
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+        CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program) == 0);
+        bool is_denied = false;
+        for (long argument = CALL - 2; argument < CALL - 2 + ARGUMENTS_TRIED; argument++)
+            is_denied |= syscall(CALL, argument) < 0;
+        syscall(SYS_exit_group, is_denied ? 2 : 0);
+    }
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) != 1);
+    return WEXITSTATUS(status) == 0;
+}
+
+static void verdicts_match_the_kernel(bool reads_arguments) {
+    static const uint16_t tests[] = {BPF_JEQ, BPF_JGT, BPF_JGE, BPF_JSET};
+    uint64_t seed = 7;
+    int allowed_count = 0;
+    for (int round = 0; round < 60; round++) {
+        struct sock_filter steps[JUMPS + 5] = {
+            LOAD(nr),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, CALL, 0, JUMPS + 2),
+            reads_arguments ? LOAD(args[0]) : LOAD(nr),
+        };
+        for (int i = 0; i < JUMPS; i++)
+            steps[3 + i] = (struct sock_filter)BPF_JUMP(
+                BPF_JMP | tests[check_random(&seed) % 4] | BPF_K,
+                CALL - 1 + check_random(&seed) % 3, check_random(&seed) % (JUMPS + 1 - i),
+                check_random(&seed) % (JUMPS + 1 - i));
+        steps[JUMPS + 3] = RETURN(SECCOMP_RET_ERRNO | EPERM);
+        steps[JUMPS + 4] = RETURN(SECCOMP_RET_ALLOW);
+        struct sock_fprog program = {JUMPS + 5, steps};
+        bool is_allowed = seccomp_filter_allows(&program, CALL);
+        /* Where arguments matter, the verdict may only err towards caution. */
+        CHECK(is_allowed == kernel_always_allows(&program) || (reads_arguments && !is_allowed));
+        CHECK(seccomp_filter_allows(&program, SYS_write));
+        allowed_count += is_allowed;
+    }
+    CHECK(allowed_count > 0 && allowed_count < 60);
+}
+
+int main(void) {
+    verdicts_match_the_kernel(false);
+    verdicts_match_the_kernel(true);
+    CHECK(!seccomp_filter_allows(&(struct sock_fprog){0}, CALL));
+    struct sock_filter runs_off[] = {BPF_JUMP(BPF_JMP | BPF_JA, 9, 0, 0),
+                                     RETURN(SECCOMP_RET_ALLOW)};
+    CHECK(!seccomp_filter_allows(&(struct sock_fprog){2, runs_off}, CALL));
+    return 0;
+}
