@@ -20,3 +20,7 @@ $(BUILD)/objects/tools/%.o: %.c
 $(BUILD)/objects/sanitized/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(SANITIZE) -MMD -MP -c $< -o $@
+
+# The assembler embeds the page, so the compiler's dependency files do not name it.
+$(foreach kind,tools sanitized,$(BUILD)/objects/$(kind)/tools/export/html_page.o): \
+    $(wildcard tools/web/*.js tools/web/page.*)

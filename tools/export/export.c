@@ -9,10 +9,12 @@ extern const struct exporter pprof_exporter;
 extern const struct exporter firefox_exporter;
 extern const struct exporter speedscope_exporter;
 extern const struct exporter callgrind_exporter;
+extern const struct exporter html_exporter;
+extern const struct exporter svg_exporter;
 
 const struct exporter *const exporters[] = {
-    &folded_exporter,     &pprof_exporter,     &firefox_exporter,
-    &speedscope_exporter, &callgrind_exporter, NULL,
+    &folded_exporter,    &pprof_exporter, &firefox_exporter, &speedscope_exporter,
+    &callgrind_exporter, &html_exporter,  &svg_exporter,     NULL,
 };
 
 /* How well a pattern fits: 0 not at all. Any suffix beats a prefix. */

@@ -1,0 +1,209 @@
+#include "tools/export/flame.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/text.h"
+
+const char *const flame_kind_names[FLAME_KIND_COUNT] = {
+    "native", "inlined", "kernel", "off-CPU", "JIT", "truncated", "other", "group",
+};
+
+/* One profile on its way into a flame. */
+struct addition {
+    struct flame *flame;
+    const struct profile *profile;
+    uint32_t *functions;    /* the flame's for each of the profile's; 0 until it is needed */
+    struct map stack_nodes; /* by first-level node and stack */
+    ARRAY(uint32_t) pending;
+};
+
+void flame_tree_start(struct flame_tree *tree) {
+    *tree = (struct flame_tree){0};
+    *ARRAY_APPEND(tree->nodes) = (struct flame_node){0};
+}
+
+uint32_t flame_tree_child(struct flame_tree *tree, uint32_t parent, uint32_t site, bool inlined) {
+    uint32_t node = map_intern(&tree->children, parent, site, tree->nodes.count);
+    if (node == tree->nodes.count) {
+        *ARRAY_APPEND(tree->nodes) = (struct flame_node){.parent = parent, .site = site};
+    }
+    tree->nodes.items[node].inlined |= inlined;
+    return node;
+}
+
+void flame_tree_free(struct flame_tree *tree) {
+    free(tree->nodes.items);
+    map_free(&tree->children);
+}
+
+void flame_sum(const struct flame_tree *tree, uint64_t *weights) {
+    for (size_t node = tree->nodes.count - 1; node > FLAME_ROOT; node--) {
+        weights[tree->nodes.items[node].parent] += weights[node];
+    }
+}
+
+/* `identity` tells apart functions of one name. */
+static uint32_t find_function(struct flame *flame, struct flame_function function,
+                              uint64_t identity) {
+    function.name = intern_string(&flame->strings, function.name);
+    uint32_t index = map_intern(&flame->function_ids, (uintptr_t)function.name, identity,
+                                flame->functions.count);
+    if (index == flame->functions.count) {
+        function.full_name = intern_string(&flame->strings, function.full_name);
+        function.qualifier = intern_string(&flame->strings, function.qualifier);
+        function.module = intern_string(&flame->strings, function.module);
+        *ARRAY_APPEND(flame->functions) = function;
+    }
+    return index;
+}
+
+static uint32_t find_site(struct flame *flame, struct flame_site site) {
+    uint32_t index = map_intern(&flame->site_ids, (uint64_t)site.function << 32 | site.line,
+                                (uintptr_t)site.file, flame->sites.count);
+    if (index == flame->sites.count) {
+        site.file = intern_string(&flame->strings, site.file);
+        *ARRAY_APPEND(flame->sites) = site;
+    }
+    return index;
+}
+
+uint32_t flame_mark_site(struct flame *flame, const char *name, enum flame_kind kind) {
+    struct flame_function function = {.name = name, .full_name = name, .kind = kind};
+    uint64_t identity = (uint64_t)kind << 32;
+    return find_site(flame,
+                     (struct flame_site){.function = find_function(flame, function, identity)});
+}
+
+static enum flame_kind kind_of(const struct profile *profile,
+                               const struct profile_function *function) {
+    switch (function->mark) {
+    case PROFILE_MARK_NONE:
+        break;
+    case PROFILE_MARK_TRUNCATED:
+        return FLAME_TRUNCATED;
+    case PROFILE_MARK_KERNEL:
+        return FLAME_KERNEL;
+    case PROFILE_MARK_OFF_CPU:
+        return FLAME_OFF_CPU;
+    default:
+        return FLAME_OTHER;
+    }
+    /* The suffixes are how other tools mark frames in folded text. */
+    enum profile_module_kind module = profile->modules.items[function->module].kind;
+    if (module == PROFILE_MODULE_KERNEL || text_ends_with(function->name, "_[k]")) {
+        return FLAME_KERNEL;
+    }
+    if (module == PROFILE_MODULE_JIT || text_ends_with(function->name, "_[j]")) {
+        return FLAME_JIT;
+    }
+    return text_ends_with(function->name, "_[i]") ? FLAME_INLINED : FLAME_NATIVE;
+}
+
+static uint32_t frame_site(struct addition *addition, const struct profile_frame *frame,
+                           uint32_t module) {
+    const struct profile *profile = addition->profile;
+    struct flame *flame = addition->flame;
+    if (addition->functions[frame->function] == 0) {
+        const struct profile_function *source = &profile->functions.items[frame->function];
+        bool by_name = flame->detail == FLAME_BY_NAME;
+        struct flame_function function = {
+            .name = source->name,
+            .full_name = by_name ? source->name : source->full_name,
+            .qualifier = by_name ? NULL : source->qualifier,
+            .module = source->module != PROFILE_NO_MODULE
+                          ? profile->modules.items[source->module].name
+                          : NULL,
+            .kind = kind_of(profile, source),
+        };
+        addition->functions[frame->function] =
+            find_function(flame, function, by_name ? 0 : frame->function);
+    }
+    struct flame_site site = {.function = addition->functions[frame->function], .module = module};
+    if (flame->detail == FLAME_BY_LINE && frame->file != NULL && frame->line > 0) {
+        site.file = frame->file;
+        site.line = frame->line;
+    }
+    return find_site(flame, site);
+}
+
+static uint32_t add_location(struct addition *addition, uint32_t node, uint32_t stack) {
+    const struct profile_location *location = profile_stack_location(addition->profile, stack);
+    for (size_t index = location->frame_count; index-- > 0;) {
+        const struct profile_frame *frame = &location->frames[index];
+        uint32_t site = frame_site(addition, frame, location->module);
+        node = flame_tree_child(&addition->flame->tree, node, site, frame->inlined);
+    }
+    return node;
+}
+
+static uint32_t add_stack(struct addition *addition, uint32_t top, uint32_t stack) {
+    map_set(&addition->stack_nodes, top, PROFILE_EMPTY_STACK, top);
+    uint32_t node = map_find(&addition->stack_nodes, top, stack);
+    while (node == MAP_ABSENT) {
+        *ARRAY_APPEND(addition->pending) = stack;
+        stack = addition->profile->stacks.items[stack].parent;
+        node = map_find(&addition->stack_nodes, top, stack);
+    }
+    for (; addition->pending.count > 0; addition->pending.count--) {
+        stack = addition->pending.items[addition->pending.count - 1];
+        node = add_location(addition, node, stack);
+        map_set(&addition->stack_nodes, top, stack, node);
+    }
+    return node;
+}
+
+uint32_t *flame_add(struct flame *flame, const struct profile *profile, bool by_process) {
+    if (flame->tree.nodes.count == 0) {
+        flame_tree_start(&flame->tree);
+        flame_mark_site(flame, "all", FLAME_GROUP);
+    }
+    struct addition addition = {
+        .flame = flame,
+        .profile = profile,
+        .functions = memory_zeroed(profile->functions.count, sizeof(uint32_t)),
+    };
+    uint32_t *nodes = memory_zeroed(profile->samples.count, sizeof(*nodes));
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        const struct profile_sample *sample = &profile->samples.items[index];
+        uint32_t top = FLAME_ROOT;
+        if (by_process && !profile->is_folded) {
+            const char *name = profile_sample_process(profile, sample)->name;
+            top = flame_tree_child(&flame->tree, top, flame_mark_site(flame, name, FLAME_GROUP),
+                                   false);
+        }
+        nodes[index] = add_stack(&addition, top, sample->stack);
+    }
+    free(addition.functions);
+    free(addition.pending.items);
+    map_free(&addition.stack_nodes);
+    return nodes;
+}
+
+bool flame_has_several_programs(const struct profile *profile) {
+    for (size_t index = 1; index < profile->samples.count; index++) {
+        if (profile_sample_process(profile, &profile->samples.items[index])->name !=
+            profile_sample_process(profile, &profile->samples.items[0])->name) {
+            return true;
+        }
+    }
+    return false;
+}
+
+const struct flame_function *flame_node_function(const struct flame *flame, uint32_t node) {
+    return &flame->functions.items[flame->sites.items[flame->tree.nodes.items[node].site].function];
+}
+
+enum flame_kind flame_node_kind(const struct flame *flame, uint32_t node) {
+    enum flame_kind kind = flame_node_function(flame, node)->kind;
+    return kind == FLAME_NATIVE && flame->tree.nodes.items[node].inlined ? FLAME_INLINED : kind;
+}
+
+void flame_free(struct flame *flame) {
+    flame_tree_free(&flame->tree);
+    free(flame->functions.items);
+    free(flame->sites.items);
+    map_free(&flame->function_ids);
+    map_free(&flame->site_ids);
+    intern_free(&flame->strings);
+}

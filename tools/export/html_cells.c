@@ -1,0 +1,250 @@
+/* Past the limits, detail goes in this order: slices of time grow, down to FEW_SLICES of them; then
+ * the rarest callers merge into one frame, which keeps every self weight and every line exact; and
+ * last the remaining slices grow too. */
+#include "tools/export/html_cells.h"
+
+#include <stdlib.h>
+
+#include "tools/base/units.h"
+
+enum {
+    MOST_NODES = 2000 * 1000,
+    MOST_CELLS = 2000 * 1000,
+    MOST_SLICES = 2000,
+    FEW_SLICES = 20,
+    LEAST_SLICE_NS = 1000 * 1000,
+    MERGE_STEP = 4,
+};
+
+static const char MERGED_NAME[] = "[rare callers]";
+
+/* Off-CPU time that began before the slice being filled. */
+struct wait {
+    uint32_t row;
+    uint64_t start_ns;
+    uint64_t end_ns;
+};
+
+/* One try at fitting the limits. A row is a distinct pair of lane and node. */
+struct attempt {
+    struct html_cells *cells;
+    struct html_weights weights;
+    struct flame_tree merged; /* empty while nothing is merged */
+    ARRAY(struct html_entry) rows;
+    uint32_t *row_of_entry;
+    uint32_t *cell_of_row; /* the latest */
+    ARRAY(struct wait) waits;
+};
+
+static bool has_timeline(struct html_weights weights) {
+    return weights.profile != NULL && !weights.profile->is_folded &&
+           weights.profile->timeline.count > 0;
+}
+
+static uint64_t moment_start(const struct profile *profile, const struct profile_moment *moment) {
+    uint32_t stack = profile->samples.items[moment->sample].stack;
+    if (profile->unit != FORMAT_UNIT_NANOSECONDS ||
+        profile_stack_location(profile, stack)->mark != PROFILE_MARK_OFF_CPU) {
+        return moment->time_ns;
+    }
+    return moment->time_ns > moment->weight ? moment->time_ns - moment->weight : 0;
+}
+
+static void set_slice(struct html_cells *cells, const struct profile *profile, uint64_t slice_ns) {
+    uint64_t last_ns = profile->timeline.items[profile->timeline.count - 1].time_ns;
+    cells->slice_ns = slice_ns;
+    cells->slice_count = (uint32_t)((last_ns - cells->start_ns) / slice_ns + 1);
+}
+
+static void choose_slices(struct html_cells *cells, const struct profile *profile) {
+    cells->start_ns = UINT64_MAX;
+    for (size_t index = 0; index < profile->timeline.count; index++) {
+        uint64_t start_ns = moment_start(profile, &profile->timeline.items[index]);
+        cells->start_ns = start_ns < cells->start_ns ? start_ns : cells->start_ns;
+    }
+    cells->start_ns -= cells->start_ns % LEAST_SLICE_NS;
+    uint64_t last_ns = profile->timeline.items[profile->timeline.count - 1].time_ns;
+    uint64_t milliseconds = (last_ns - cells->start_ns) / MOST_SLICES / LEAST_SLICE_NS + 1;
+    set_slice(cells, profile, milliseconds * LEAST_SLICE_NS);
+}
+
+static void add_weight(struct attempt *attempt, uint32_t slice, uint32_t row, uint64_t weight) {
+    struct html_cells *cells = attempt->cells;
+    uint32_t known = attempt->cell_of_row[row];
+    struct html_entry entry = attempt->rows.items[row];
+    struct html_cell *cell = known < cells->list.count ? &cells->list.items[known] : NULL;
+    if (cell == NULL || cell->slice != slice || cell->entry.node != entry.node ||
+        cell->entry.lane != entry.lane) {
+        attempt->cell_of_row[row] = (uint32_t)cells->list.count;
+        cell = ARRAY_APPEND(cells->list);
+        *cell = (struct html_cell){slice, entry};
+    }
+    cell->entry.weight += weight;
+}
+
+/* Gives a slice its part of each wait, and keeps those that began earlier still. */
+static void spread_waits(struct attempt *attempt, uint32_t slice, uint64_t slice_start_ns) {
+    size_t kept = 0;
+    for (size_t index = 0; index < attempt->waits.count; index++) {
+        struct wait wait = attempt->waits.items[index];
+        bool began_earlier = wait.start_ns < slice_start_ns;
+        add_weight(attempt, slice, wait.row,
+                   wait.end_ns - (began_earlier ? slice_start_ns : wait.start_ns));
+        if (began_earlier) {
+            attempt->waits.items[kept++] = (struct wait){wait.row, wait.start_ns, slice_start_ns};
+        }
+    }
+    attempt->waits.count = kept;
+}
+
+/* Goes back in time, as a wait is recorded at its end. */
+static void fill_slices(struct attempt *attempt) {
+    struct html_cells *cells = attempt->cells;
+    const struct profile *profile = attempt->weights.profile;
+    size_t left = profile->timeline.count;
+    for (uint32_t slice = cells->slice_count; slice-- > 0;) {
+        uint64_t slice_start_ns = cells->start_ns + slice * cells->slice_ns;
+        for (; left > 0 && profile->timeline.items[left - 1].time_ns >= slice_start_ns; left--) {
+            const struct profile_moment *moment = &profile->timeline.items[left - 1];
+            struct wait wait = {attempt->row_of_entry[moment->sample],
+                                moment_start(profile, moment), moment->time_ns};
+            add_weight(attempt, slice, wait.row, moment->weight - (wait.end_ns - wait.start_ns));
+            if (wait.start_ns < wait.end_ns) {
+                *ARRAY_APPEND(attempt->waits) = wait;
+            }
+        }
+        spread_waits(attempt, slice, slice_start_ns);
+        if (cells->list.count > MOST_CELLS && slice > 0) {
+            return;
+        }
+    }
+}
+
+/* Returns whether the cells are within their limit. */
+static bool fill(struct attempt *attempt) {
+    attempt->cells->list.count = 0;
+    attempt->waits.count = 0;
+    if (has_timeline(attempt->weights)) {
+        fill_slices(attempt);
+    } else {
+        for (size_t index = 0; index < attempt->weights.count; index++) {
+            add_weight(attempt, 0, attempt->row_of_entry[index],
+                       attempt->weights.entries[index].weight);
+        }
+    }
+    return attempt->cells->list.count <= MOST_CELLS;
+}
+
+/* Widens the slices until the cells fit, or there are no more than `fewest`. */
+static bool fill_widening(struct attempt *attempt, uint32_t fewest) {
+    while (!fill(attempt)) {
+        if (attempt->cells->slice_count <= fewest || attempt->cells->slice_ns > UINT64_MAX / 2) {
+            return false;
+        }
+        set_slice(attempt->cells, attempt->weights.profile, attempt->cells->slice_ns * 2);
+    }
+    return true;
+}
+
+static void add_row(struct attempt *attempt, struct map *rows, size_t entry, uint32_t node) {
+    uint32_t lane = attempt->weights.entries[entry].lane;
+    attempt->row_of_entry[entry] = map_intern(rows, lane, node, attempt->rows.count);
+    if (attempt->row_of_entry[entry] == attempt->rows.count) {
+        *ARRAY_APPEND(attempt->rows) = (struct html_entry){.lane = lane, .node = node};
+    }
+}
+
+static void keep_all(struct attempt *attempt) {
+    struct map rows = {0};
+    for (size_t index = 0; index < attempt->weights.count; index++) {
+        add_row(attempt, &rows, index, attempt->weights.entries[index].node);
+    }
+    map_free(&rows);
+}
+
+/* Keeps the nodes that weigh at least `least`, and every leaf. Returns the weight that moved. */
+static uint64_t merge_rare(struct attempt *attempt, struct flame *flame, const uint64_t *totals,
+                           uint64_t least) {
+    const struct flame_node *nodes = flame->tree.nodes.items;
+    uint32_t merged_site = flame_mark_site(flame, MERGED_NAME, FLAME_OTHER);
+    uint32_t *anchors = memory_zeroed(flame->tree.nodes.count, sizeof(*anchors));
+    struct flame_tree *merged = &attempt->merged;
+    flame_tree_free(merged);
+    flame_tree_start(merged);
+    for (size_t node = FLAME_ROOT + 1; node < flame->tree.nodes.count; node++) {
+        uint32_t parent = anchors[nodes[node].parent];
+        anchors[node] = totals[node] < least ? parent
+                                             : flame_tree_child(merged, parent, nodes[node].site,
+                                                                nodes[node].inlined);
+    }
+    struct map rows = {0};
+    uint64_t moved = 0;
+    attempt->rows.count = 0;
+    for (size_t index = 0; index < attempt->weights.count; index++) {
+        const struct html_entry *entry = &attempt->weights.entries[index];
+        const struct flame_node *leaf = &nodes[entry->node];
+        uint32_t parent = anchors[leaf->parent];
+        if (leaf->parent != FLAME_ROOT && totals[leaf->parent] < least) {
+            parent = flame_tree_child(merged, parent, merged_site, false);
+            moved += entry->weight;
+        }
+        add_row(attempt, &rows, index, flame_tree_child(merged, parent, leaf->site, leaf->inlined));
+    }
+    map_free(&rows);
+    free(anchors);
+    return moved;
+}
+
+static void fill_merging(struct attempt *attempt, struct flame *flame,
+                         struct flame_heading *heading) {
+    uint64_t *totals = memory_zeroed(flame->tree.nodes.count, sizeof(*totals));
+    for (size_t index = 0; index < attempt->weights.count; index++) {
+        totals[attempt->weights.entries[index].node] += attempt->weights.entries[index].weight;
+    }
+    flame_sum(&flame->tree, totals);
+    uint64_t whole = totals[FLAME_ROOT];
+    uint64_t least = whole / MOST_NODES + 2;
+    uint64_t moved = merge_rare(attempt, flame, totals, least);
+    while (attempt->merged.nodes.count > MOST_NODES || !fill_widening(attempt, FEW_SLICES)) {
+        if (least > whole / MERGE_STEP) {
+            fill_widening(attempt, 1);
+            break;
+        }
+        least *= MERGE_STEP;
+        moved = merge_rare(attempt, flame, totals, least);
+    }
+    flame_heading_note(heading, true,
+                       "To bound this page's size, callers under %.2g%% are merged into %s, in "
+                       "%.1f%% of the profile. Self figures are exact; totals may be too low. "
+                       "Filters such as --focus and --from bring the detail back.",
+                       units_percent(least, whole), MERGED_NAME, units_percent(moved, whole));
+    flame_tree_free(&flame->tree);
+    flame->tree = attempt->merged;
+    free(totals);
+}
+
+void html_cells_build(struct html_cells *cells, struct flame *flame, struct flame_heading *heading,
+                      struct html_weights weights) {
+    *cells = (struct html_cells){.slice_count = 1};
+    struct attempt attempt = {
+        .cells = cells,
+        .weights = weights,
+        .row_of_entry = memory_zeroed(weights.count, sizeof(uint32_t)),
+        .cell_of_row = memory_zeroed(weights.count, sizeof(uint32_t)),
+    };
+    if (has_timeline(weights)) {
+        choose_slices(cells, weights.profile);
+    }
+    keep_all(&attempt);
+    if (flame->tree.nodes.count > MOST_NODES || !fill_widening(&attempt, FEW_SLICES)) {
+        fill_merging(&attempt, flame, heading);
+    }
+    free(attempt.rows.items);
+    free(attempt.row_of_entry);
+    free(attempt.cell_of_row);
+    free(attempt.waits.items);
+}
+
+void html_cells_free(struct html_cells *cells) {
+    free(cells->list.items);
+}

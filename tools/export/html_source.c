@@ -1,0 +1,136 @@
+/* Puts the heaviest source lines into a page, each with a few lines around it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/analysis/source_file.h"
+#include "tools/export/html_data.h"
+
+enum { MOST_QUOTED_SITES = 10 * 1000, CONTEXT_LINES = 2, MOST_LINE_BYTES = 240 };
+
+struct place {
+    const struct flame_site *site;
+    uint32_t index;
+    uint64_t weight;
+    bool is_quoted;
+};
+
+static int compare_weights(const void *left_pointer, const void *right_pointer) {
+    const struct place *left = left_pointer;
+    const struct place *right = right_pointer;
+    if (left->weight != right->weight) {
+        return left->weight > right->weight ? -1 : 1;
+    }
+    return (left->index > right->index) - (left->index < right->index);
+}
+
+static int compare_positions(const void *left_pointer, const void *right_pointer) {
+    const struct flame_site *left = ((const struct place *)left_pointer)->site;
+    const struct flame_site *right = ((const struct place *)right_pointer)->site;
+    if (left->file != right->file) {
+        return strcmp(left->file, right->file);
+    }
+    return left->line != right->line ? (left->line < right->line ? -1 : 1)
+                                     : (left > right) - (left < right);
+}
+
+/* Fills `places` with the sites that have a line, by file and line, and returns how many. */
+static size_t collect_places(struct place *places, const struct flame *flame,
+                             const struct html_cells *cells) {
+    uint64_t *totals = memory_zeroed(flame->tree.nodes.count, sizeof(*totals));
+    for (size_t index = 0; index < cells->list.count; index++) {
+        totals[cells->list.items[index].entry.node] += cells->list.items[index].entry.weight;
+    }
+    flame_sum(&flame->tree, totals);
+    for (size_t node = 0; node < flame->tree.nodes.count; node++) {
+        places[flame->tree.nodes.items[node].site].weight += totals[node];
+    }
+    free(totals);
+    size_t count = 0;
+    for (uint32_t index = 0; index < flame->sites.count; index++) {
+        const struct flame_site *site = &flame->sites.items[index];
+        if (site->file != NULL && places[index].weight > 0) {
+            places[count++] = (struct place){site, index, places[index].weight, false};
+        }
+    }
+    qsort(places, count, sizeof(*places), compare_weights);
+    for (size_t index = 0; index < count && index < MOST_QUOTED_SITES; index++) {
+        places[index].is_quoted = true;
+    }
+    qsort(places, count, sizeof(*places), compare_positions);
+    return count;
+}
+
+static void write_line(struct json *json, const struct source_file *file, uint32_t number) {
+    char *text = source_file_line(file, number);
+    if (text == NULL) {
+        return;
+    }
+    if (strlen(text) > MOST_LINE_BYTES) {
+        size_t end = MOST_LINE_BYTES - strlen("…");
+        while ((text[end] & 0xc0) == 0x80) {
+            end--;
+        }
+        memcpy(text + end, "…", sizeof("…"));
+    }
+    char key[sizeof("4294967295")];
+    snprintf(key, sizeof(key), "%u", number);
+    json_string(json, key, text);
+    free(text);
+}
+
+static void write_text(struct json *json, const struct source_file *file,
+                       const struct place *places, size_t count) {
+    uint64_t next = 1;
+    json_begin_object(json, "text");
+    for (const struct place *place = places; place < places + count; place++) {
+        uint64_t line = place->site->line;
+        if (!place->is_quoted || line > file->line_count) {
+            continue;
+        }
+        next = line > next + CONTEXT_LINES ? line - CONTEXT_LINES : next;
+        for (; next <= line + CONTEXT_LINES; next++) {
+            write_line(json, file, (uint32_t)next);
+        }
+    }
+    json_end_object(json);
+}
+
+static void write_file(struct json *json, const struct profile *profile, const struct place *places,
+                       size_t count) {
+    const struct source_options options = {0};
+    const struct flame_site *first = places[0].site;
+    struct source_file file;
+    bool is_read = source_file_load(&file, first->file, &options);
+    json_begin_object(json, NULL);
+    json_string(json, "path", first->file);
+    json_string(json, "problem", is_read ? NULL : file.problem);
+    json_bool(json, "isNewer",
+              is_read && source_file_is_newer(&file, profile,
+                                              &profile->modules.items[first->module], &options));
+    write_text(json, &file, places, is_read ? count : 0);
+    json_begin_array(json, "sites");
+    for (size_t index = 0; index < count; index++) {
+        json_begin_array(json, NULL);
+        json_unsigned(json, NULL, places[index].index);
+        json_unsigned(json, NULL, places[index].site->line);
+        json_end_array(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    source_file_free(&file);
+}
+
+void html_source_write(struct json *json, const struct profile *profile, const struct flame *flame,
+                       const struct html_cells *cells) {
+    struct place *places = memory_zeroed(flame->sites.count, sizeof(*places));
+    size_t count = collect_places(places, flame, cells);
+    json_begin_array(json, "files");
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && places[end].site->file == places[start].site->file) {
+            end++;
+        }
+        write_file(json, profile, places + start, end - start);
+    }
+    json_end_array(json);
+    free(places);
+}

@@ -1,0 +1,65 @@
+// The data that tools/export/html_*.c put into the page.
+import { byId } from "./dom.js";
+
+/**
+ * @typedef {"native" | "inlined" | "kernel" | "off-CPU" | "JIT" | "truncated" | "other" | "group"}
+ *   Kind
+ *
+ * @typedef {object} FunctionData
+ * @property {string} name
+ * @property {string | null} fullName null if it is the name
+ * @property {string | null} qualifier tells it from others of its name
+ * @property {string | null} module
+ * @property {Kind} kind
+ *
+ * @typedef {object} SourceFile
+ * @property {string} path
+ * @property {string | null} problem why it could not be read
+ * @property {boolean} isNewer than the program
+ * @property {Record<number, string>} text by line; only around the heaviest lines
+ * @property {[number, number][]} sites each site in the file, and its line
+ *
+ * @typedef {object} Change in a function's self share, from 0 to 1
+ * @property {number} before
+ * @property {number} after
+ * @property {number} low the interval for after minus before
+ * @property {number} high
+ * @property {boolean} isSignificant
+ *
+ * A site is a line of a function. Nodes form the tree of stacks: node 0 is the root, and parents
+ * come before their children. A cell is the weight of one node, in one lane and slice of time.
+ * @typedef {object} Data
+ * @property {string} title
+ * @property {string} subtitle
+ * @property {string | null} whyEmpty
+ * @property {boolean} isTime weights are nanoseconds
+ * @property {{title: string, text: string}[]} facts
+ * @property {{text: string, isWarning: boolean}[]} notes
+ * @property {FunctionData[]} functions
+ * @property {number[]} siteFunctions
+ * @property {number[]} nodeParentDistances a node's index minus its parent's
+ * @property {number[]} nodeSites
+ * @property {number[]} nodeInlined
+ * @property {number} startNs
+ * @property {number} sliceNs 0 without a timeline
+ * @property {number} sliceCount
+ * @property {number[]} cellSlices
+ * @property {number[]} cellLanes
+ * @property {number[]} cellNodes
+ * @property {number[]} cellWeights
+ * @property {{name: string, detail: string}[]} lanes threads, or before and after
+ * @property {SourceFile[]} files
+ * @property {(Change | null)[]} [changes] by function; only in a comparison
+ */
+
+/** @returns {Promise<Data>} */
+export function readData() {
+  const text = atob(byId("data").textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let index = 0; index < text.length; index++) {
+    bytes[index] = text.charCodeAt(index);
+  }
+  byId("data").remove();
+  const inflated = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Response(inflated).json();
+}

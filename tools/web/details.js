@@ -1,0 +1,84 @@
+// The selected function: its figures, callers, callees and source.
+import { changeSentence } from "./changes.js";
+import { byId, element, meter } from "./dom.js";
+import { formatCount, formatShare, shareOf } from "./format.js";
+import { kindBadge } from "./palette.js";
+import { NONE } from "./profile.js";
+import { hotSource } from "./source.js";
+import { describeWeight, shortened } from "./tooltip.js";
+/** @import { State } from "./state.js" */
+/** @import { Tally } from "./weights.js" */
+
+const MOST_NEIGHBORS = 50;
+
+/**
+ * @param {State} state
+ * @param {string} title
+ * @param {Tally} tally
+ * @param {number} whole the selected function's total
+ */
+function neighborList(state, title, tally, whole) {
+  const ids = tally.keys();
+  const items = ids.slice(0, MOST_NEIGHBORS).map((id) => {
+    const { name } = state.profile.functions[id];
+    const share = shareOf(tally.total[id], whole);
+    const bar = meter("span", formatShare(share), share);
+    const button = element("button", "", bar, element("span", "name", name));
+    button.title = `${name}: ${state.profile.formatWeight(tally.total[id])}`;
+    button.addEventListener("click", () => {
+      byId("details").focus();
+      state.update({ selected: id });
+    });
+    return element("li", "", button);
+  });
+  if (ids.length === 0 || ids.length > MOST_NEIGHBORS) {
+    const rest = ids.length ? `and ${formatCount(ids.length - MOST_NEIGHBORS)} more` : "none";
+    items.push(element("li", "soft", rest));
+  }
+  const section = element("div", "", element("h3", "", title), element("ul", "", ...items));
+  section.id = title.toLowerCase();
+  return section;
+}
+
+/**
+ * @param {State} state
+ * @param {number} id
+ */
+function describeFunction(state, id) {
+  const { profile, weights } = state;
+  const { name, fullName, module, qualifier, kind } = profile.functions[id];
+  const change = profile.data.changes?.[id];
+  const total = weights.functions.total[id];
+  const { callers, callees, sites } = weights.around(id);
+  const figures = [
+    describeWeight(state, "Self", weights.functions.self[id]),
+    describeWeight(state, "total", total),
+    module,
+    qualifier,
+  ];
+  const parts = [
+    element("h2", "", shortened(fullName ?? name), kindBadge(state, profile.kindOf(id))),
+    change ? changeSentence(change) : element("p", "soft", figures.filter(Boolean).join(" · ")),
+    element(
+      "div",
+      "neighbors",
+      neighborList(state, "Callers", callers, total),
+      neighborList(state, "Callees", callees, total),
+    ),
+  ];
+  const source = hotSource(state, sites, total);
+  if (source.length === 0 && total > 0 && kind === "native" && module && !change) {
+    source.push(element("p", "soft", `No source lines: ${module} has no debug data for it.`));
+  }
+  return [...parts, ...source];
+}
+
+/** @param {State} state */
+export function showDetails(state) {
+  state.watch(["range", "lanes", "selected", "isDark"], () => {
+    const { selected } = state.choices;
+    const parts = selected === NONE ? [] : describeFunction(state, selected);
+    byId("details").replaceChildren(...parts);
+    byId("details").scrollTop = 0;
+  });
+}

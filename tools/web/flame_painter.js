@@ -1,0 +1,129 @@
+// Draws the boxes of a flame graph on a canvas.
+import { frameColor, themeValue, tint } from "./palette.js";
+/** @import { Box, Frame } from "./frames.js" */
+/** @import { State } from "./state.js" */
+
+export const ROW_HEIGHT = 19;
+const BOX_HEIGHT = ROW_HEIGHT - 1;
+const LABEL_PADDING = 4;
+const LABEL_BASELINE = 13;
+const FEWEST_LETTERS = 3;
+const HATCH_STEP = 7;
+
+export class FlamePainter {
+  /**
+   * @param {State} state
+   * @param {CanvasRenderingContext2D} context
+   */
+  constructor(state, context) {
+    this.state = state;
+    this.context = context;
+    this.textColor = themeValue("--text");
+    this.font = `11px ${themeValue("--mono")}`;
+    context.font = this.font;
+    this.letterWidth = context.measureText("m").width;
+  }
+
+  /**
+   * @param {Box} box
+   * @param {boolean} isAboveZoom
+   */
+  paint(box, isAboveZoom) {
+    const { context, state } = this;
+    const { frame } = box;
+    context.globalAlpha = isAboveZoom ? 0.55 : 1;
+    context.fillStyle = frame ? frameColor(state, frame) : tint(state, "other", 0.55);
+    if (box.width < 2 * LABEL_PADDING) {
+      context.fillRect(box.left, box.row * ROW_HEIGHT, box.width * 0.85, BOX_HEIGHT);
+    } else {
+      this.#trace(box, 0);
+      context.fill();
+    }
+    if (frame) {
+      this.#decorate(box, frame);
+    } else {
+      this.#label(box, "many thin frames", "italic");
+    }
+    context.globalAlpha = 1;
+  }
+
+  /**
+   * @param {Box} box
+   * @param {string} color
+   * @param {number} thickness
+   */
+  outline(box, color, thickness) {
+    this.context.strokeStyle = color;
+    this.context.lineWidth = thickness;
+    this.#trace(box, thickness / 2);
+    this.context.stroke();
+  }
+
+  /**
+   * @param {Box} box
+   * @param {Frame} frame
+   */
+  #decorate(box, frame) {
+    const { profile, choices } = this.state;
+    const kind = profile.kindOf(frame.id, frame.isInlined);
+    const change = profile.data.changes?.[frame.id];
+    let { name } = profile.functions[frame.id];
+    if (kind === "truncated") {
+      this.#hatch(box);
+    }
+    if (change?.isSignificant) {
+      name = `${change.after > change.before ? "▲" : "▼"} ${name}`;
+    }
+    this.#label(box, name, kind === "inlined" ? "italic" : "");
+    if (frame.id === choices.selected && box.width > LABEL_PADDING) {
+      this.outline(box, this.textColor, 1);
+    }
+  }
+
+  /**
+   * @param {Box} box
+   * @param {number} inset
+   */
+  #trace({ left, row, width }, inset) {
+    const inner = Math.max(1, width - 1 - 2 * inset);
+    const top = row * ROW_HEIGHT + inset;
+    this.context.beginPath();
+    this.context.roundRect(left + inset, top, inner, BOX_HEIGHT - 2 * inset, 2);
+  }
+
+  /** @param {Box} box */
+  #hatch(box) {
+    const { context } = this;
+    const top = box.row * ROW_HEIGHT;
+    context.save();
+    this.#trace(box, 0);
+    context.clip();
+    context.beginPath();
+    for (let x = box.left - BOX_HEIGHT; x < box.left + box.width; x += HATCH_STEP) {
+      context.moveTo(x, top + BOX_HEIGHT);
+      context.lineTo(x + BOX_HEIGHT, top);
+    }
+    context.strokeStyle = tint(this.state, "truncated", 0.6);
+    context.lineWidth = 2;
+    context.stroke();
+    context.restore();
+  }
+
+  /**
+   * @param {Box} box
+   * @param {string} name
+   * @param {string} style
+   */
+  #label(box, name, style) {
+    const room = box.width - 2 * LABEL_PADDING;
+    const letters = Math.floor(room / this.letterWidth);
+    if (letters < Math.min(FEWEST_LETTERS + 1, name.length)) {
+      return;
+    }
+    const text = name.length > letters ? `${name.slice(0, letters - 1)}…` : name;
+    this.context.font = `${style} ${this.font}`;
+    this.context.fillStyle = this.textColor;
+    const baseline = box.row * ROW_HEIGHT + LABEL_BASELINE;
+    this.context.fillText(text, box.left + LABEL_PADDING, baseline, room);
+  }
+}

@@ -1,0 +1,208 @@
+// The frames of a flame graph, and their places. Both are worked out only as far as they are seen,
+// so the cost follows the size of the screen more than that of the profile.
+import { ROOT } from "./profile.js";
+/** @import { Weights } from "./weights.js" */
+
+/**
+ * @typedef {object} Source what all frames of one graph share
+ * @property {Weights} weights
+ * @property {Weights | null} other the other side of a comparison
+ * @property {boolean} isInverted
+ *
+ * @typedef {object} Box
+ * @property {Frame | null} frame null for a run of frames that are too thin to draw
+ * @property {Box | null} parent
+ * @property {number} row
+ * @property {number} left
+ * @property {number} width
+ */
+
+const THINNEST_BOX = 0.75;
+
+/** One function at one place in the graph: it merges the nodes of all its lines. */
+export class Frame {
+  /** @type {Frame[] | null} */
+  #children = null;
+  /** @type {number[]} */
+  nodes = [];
+  /** @type {number[]} when inverted, the leaf from which each node was reached */
+  leaves = [];
+  total = 0;
+  otherTotal = 0;
+  isInlined = false;
+
+  /**
+   * @param {Source} source
+   * @param {Frame | null} parent
+   * @param {number} id of the function
+   */
+  constructor(source, parent, id) {
+    this.source = source;
+    this.parent = parent;
+    this.id = id;
+  }
+
+  /** @param {Source} source */
+  static root(source) {
+    const root = new Frame(source, null, ROOT);
+    root.nodes = [ROOT];
+    root.total = source.weights.whole;
+    root.otherTotal = source.other?.whole ?? 0;
+    return root;
+  }
+
+  /** The functions from below the root down to this one. */
+  get path() {
+    const path = [];
+    for (let frame = /** @type {Frame} */ (this); frame.parent; frame = frame.parent) {
+      path.push(frame.id);
+    }
+    return path.reverse();
+  }
+
+  /** Heaviest first. */
+  get children() {
+    if (!this.#children) {
+      /** @type {Map<number, Frame>} */
+      const found = new Map();
+      if (this.source.isInverted) {
+        this.#findCallers(found);
+      } else {
+        this.#findCallees(found);
+      }
+      this.#children = [...found.values()]
+        .filter((child) => child.total > 0)
+        .sort((left, right) => right.total - left.total || left.id - right.id);
+    }
+    return this.#children;
+  }
+
+  /** @param {Map<number, Frame>} found */
+  #findCallees(found) {
+    const { weights, other } = this.source;
+    const { ends } = weights.profile;
+    for (const node of this.nodes) {
+      for (let child = node + 1; child < ends[node]; child = ends[child]) {
+        this.#join(found, child, weights.total[child], other ? other.total[child] : 0);
+      }
+    }
+  }
+
+  /** @param {Map<number, Frame>} found */
+  #findCallers(found) {
+    const { weights, other } = this.source;
+    const { parents, nodeCount } = weights.profile;
+    const count = this.parent ? this.nodes.length : nodeCount;
+    for (let index = 0; index < count; index++) {
+      const node = this.parent ? parents[this.nodes[index]] : index;
+      const leaf = this.parent ? this.leaves[index] : index;
+      if (node !== ROOT) {
+        const caller = this.#join(found, node, weights.self[leaf], other ? other.self[leaf] : 0);
+        caller?.leaves.push(leaf);
+      }
+    }
+  }
+
+  /**
+   * @param {Map<number, Frame>} found
+   * @param {number} node
+   * @param {number} weight
+   * @param {number} otherWeight
+   */
+  #join(found, node, weight, otherWeight) {
+    if (weight === 0 && otherWeight === 0) {
+      return null;
+    }
+    const { nodeFunctions, nodeInlined } = this.source.weights.profile;
+    let child = found.get(nodeFunctions[node]);
+    if (!child) {
+      child = new Frame(this.source, this, nodeFunctions[node]);
+      found.set(child.id, child);
+    }
+    child.nodes.push(node);
+    child.total += weight;
+    child.otherTotal += otherWeight;
+    child.isInlined ||= nodeInlined[node] > 0;
+    return child;
+  }
+}
+
+export class Layout {
+  /**
+   * @param {Frame} root
+   * @param {number[]} zoom a path, followed as far as it has weight
+   * @param {number} width
+   */
+  constructor(root, zoom, width) {
+    /** @type {Box} the frame that is zoomed to */
+    this.top = { frame: root, parent: null, row: 0, left: 0, width };
+    /** @type {Box[][]} */
+    this.rows = [[this.top]];
+    this.isWhole = false;
+    for (const id of zoom) {
+      const frame = this.top.frame?.children.find((child) => child.id === id);
+      if (!frame) {
+        break;
+      }
+      this.top = { frame, parent: this.top, row: this.rows.length, left: 0, width };
+      this.rows.push([this.top]);
+    }
+  }
+
+  /** @param {number} rowCount */
+  extendTo(rowCount) {
+    while (!this.isWhole && this.rows.length < rowCount) {
+      const row = this.rows[this.rows.length - 1].flatMap(placeChildren);
+      this.isWhole = row.length === 0;
+      if (!this.isWhole) {
+        this.rows.push(row);
+      }
+    }
+  }
+
+  /**
+   * The box at the end of a path, or at its last part that is drawn.
+   * @param {number[]} path
+   */
+  find(path) {
+    this.extendTo(path.length + 1);
+    let found = this.rows[0][0];
+    for (const id of path) {
+      const next = this.rows[found.row + 1]?.find(
+        (box) => box.parent === found && box.frame?.id === id,
+      );
+      if (!next) {
+        break;
+      }
+      found = next;
+    }
+    return found;
+  }
+}
+
+/** @param {Box} parent */
+function placeChildren(parent) {
+  if (!parent.frame) {
+    return [];
+  }
+  /** @type {Box[]} */
+  const boxes = [];
+  const scale = parent.width / parent.frame.total;
+  const row = parent.row + 1;
+  let left = parent.left;
+  let thinWidth = 0;
+  for (const frame of parent.frame.children) {
+    const width = frame.total * scale;
+    if (width >= THINNEST_BOX) {
+      boxes.push({ frame, parent, row, left, width });
+      left += width;
+    } else {
+      thinWidth += width;
+    }
+  }
+  // Left blank, the thin frames would pass for their parent's own weight.
+  if (thinWidth >= THINNEST_BOX) {
+    boxes.push({ frame: null, parent, row, left, width: thinWidth });
+  }
+  return boxes;
+}

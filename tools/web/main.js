@@ -1,0 +1,36 @@
+// Starts the page. tools/export/html_page.c joins the modules into one script by dropping their
+// imports, so each import is one line and no two modules have a top-level name in common.
+import { readData } from "./data.js";
+import { showDetails } from "./details.js";
+import { byId } from "./dom.js";
+import { FlameView } from "./flame.js";
+import { showHeading } from "./heading.js";
+import { Profile } from "./profile.js";
+import { State } from "./state.js";
+import { TableView } from "./table.js";
+import { TimelineView } from "./timeline.js";
+import { showToolbar } from "./toolbar.js";
+
+async function start() {
+  const state = new State(new Profile(await readData()));
+  const hasTimeline = state.profile.data.sliceNs > 0;
+  byId("message").hidden = true;
+  byId("report").hidden = false;
+  byId("timeline").hidden = !hasTimeline;
+  showHeading(state);
+  showToolbar(state);
+  if (hasTimeline) {
+    new TimelineView(state);
+  }
+  new TableView(state);
+  new FlameView(state);
+  showDetails(state);
+}
+
+start().catch((error) => {
+  byId("report").hidden = true;
+  byId("message").hidden = false;
+  byId("message").textContent =
+    `This page is damaged, or the browser is older than 2023 (${error}). ` +
+    "Write it again with xagent, or try another browser.";
+});

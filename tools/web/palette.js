@@ -1,0 +1,102 @@
+// The colours of frames, in both themes.
+import { frameShares } from "./changes.js";
+import { element } from "./dom.js";
+/** @import { Kind } from "./data.js" */
+/** @import { Frame } from "./frames.js" */
+/** @import { State } from "./state.js" */
+
+/** @type {Record<Kind | "match" | "grew" | "shrank", [number, number]>} hue and saturation */
+const TINTS = {
+  native: [31, 94],
+  inlined: [174, 50],
+  kernel: [262, 70],
+  "off-CPU": [214, 72],
+  JIT: [98, 52],
+  truncated: [352, 86],
+  other: [30, 7],
+  group: [30, 6],
+  match: [298, 78],
+  grew: [2, 90],
+  shrank: [213, 90],
+};
+/** The change in a frame's share that gets the deepest of the pale shades. */
+const LARGE_CHANGE = 0.05;
+
+/**
+ * @param {State} state
+ * @param {keyof typeof TINTS} name
+ * @param {number} strength 1 is a usual frame; towards 0 it fades into the background
+ * @param {number} turn degrees of hue
+ */
+export function tint(state, name, strength = 1, turn = 0) {
+  const [hue, saturation] = TINTS[name];
+  const depth = name === "group" ? strength / 2.4 : strength;
+  return state.choices.isDark
+    ? `hsl(${hue + turn} ${saturation * 0.66 * Math.min(1, depth)}% ${13 + 22 * depth}%)`
+    : `hsl(${hue + turn} ${saturation}% ${99 - 25 * depth}%)`;
+}
+
+/**
+ * Neighbours differ a little, and a function looks the same everywhere.
+ * @param {string} name
+ */
+function turnOf(name) {
+  let hash = 0;
+  for (let index = 0; index < Math.min(name.length, 64); index++) {
+    hash = (hash * 33 + name.charCodeAt(index)) % 1009;
+  }
+  return (hash % 23) - 11;
+}
+
+/**
+ * @param {State} state
+ * @param {Frame} frame
+ */
+function changeColor(state, frame) {
+  const change = state.profile.data.changes?.[frame.id];
+  if (change?.isSignificant) {
+    return tint(state, change.after > change.before ? "grew" : "shrank", 1.25);
+  }
+  const { before, after } = frameShares(state, frame);
+  const size = Math.sqrt(Math.min(1, Math.abs(after - before) / LARGE_CHANGE));
+  if (size < 0.2) {
+    return tint(state, "group");
+  }
+  return tint(state, after > before ? "grew" : "shrank", 0.3 + 0.3 * size);
+}
+
+/**
+ * @param {State} state
+ * @param {Frame} frame
+ */
+export function frameColor(state, frame) {
+  const { profile, matches } = state;
+  if (matches?.[frame.id]) {
+    return tint(state, "match", 1.1);
+  }
+  if (profile.data.changes) {
+    return changeColor(state, frame);
+  }
+  const kind = profile.kindOf(frame.id, frame.isInlined);
+  const turn = kind === "native" ? turnOf(profile.functions[frame.id].name) : 0;
+  return tint(state, kind, matches ? 0.55 : 1, turn);
+}
+
+/**
+ * Names a kind in words, for those who cannot go by colour.
+ * @param {State} state
+ * @param {Kind} kind
+ */
+export function kindBadge(state, kind) {
+  if (kind !== "inlined" && kind !== "kernel" && kind !== "JIT") {
+    return "";
+  }
+  const badge = element("span", "badge", kind);
+  badge.style.background = tint(state, kind, 0.7);
+  return badge;
+}
+
+/** @param {string} name of a property in page.css */
+export function themeValue(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(name);
+}

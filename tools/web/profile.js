@@ -1,0 +1,79 @@
+// The page's data in typed arrays. Nodes are renumbered so that each subtree is a run of indexes,
+// which turns every walk of the tree into a plain loop.
+import { formatCount, formatDuration } from "./format.js";
+/** @import { Data, SourceFile } from "./data.js" */
+
+export const ROOT = 0;
+export const NONE = -1;
+
+/** @param {number[]} distances from each node to its parent */
+function orderSubtrees(distances) {
+  const sizes = new Int32Array(distances.length).fill(1);
+  for (let node = distances.length - 1; node > ROOT; node--) {
+    sizes[node - distances[node]] += sizes[node];
+  }
+  const places = new Int32Array(distances.length);
+  const filled = new Int32Array(distances.length);
+  for (let node = ROOT + 1; node < distances.length; node++) {
+    const parent = node - distances[node];
+    places[node] = places[parent] + 1 + filled[parent];
+    filled[parent] += sizes[node];
+  }
+  return { sizes, places };
+}
+
+export class Profile {
+  /** @param {Data} data */
+  constructor(data) {
+    this.data = data;
+    this.functions = data.functions;
+    this.nodeCount = data.nodeSites.length;
+    this.parents = new Int32Array(this.nodeCount);
+    /** The first node after each one's subtree. */
+    this.ends = new Int32Array(this.nodeCount);
+    this.nodeSites = new Int32Array(this.nodeCount);
+    this.nodeFunctions = new Int32Array(this.nodeCount);
+    this.nodeInlined = new Uint8Array(this.nodeCount);
+    this.functionInlined = new Uint8Array(data.functions.length);
+    this.cellNodes = new Int32Array(data.cellNodes);
+    this.#arrangeNodes();
+    /** @type {{file: SourceFile, line: number}[]} by site; sparse */
+    this.sitePlaces = new Array(data.siteFunctions.length);
+    for (const file of data.files) {
+      for (const [site, line] of file.sites) {
+        this.sitePlaces[site] = { file, line };
+      }
+    }
+  }
+
+  #arrangeNodes() {
+    const { nodeParentDistances, nodeSites, nodeInlined, siteFunctions } = this.data;
+    const { sizes, places } = orderSubtrees(nodeParentDistances);
+    for (let node = 0; node < places.length; node++) {
+      const place = places[node];
+      this.parents[place] = places[node - nodeParentDistances[node]];
+      this.ends[place] = place + sizes[node];
+      this.nodeSites[place] = nodeSites[node];
+      this.nodeFunctions[place] = siteFunctions[nodeSites[node]];
+      this.nodeInlined[place] = nodeInlined[node];
+      this.functionInlined[this.nodeFunctions[place]] |= nodeInlined[node];
+    }
+    for (let cell = 0; cell < this.cellNodes.length; cell++) {
+      this.cellNodes[cell] = places[this.cellNodes[cell]];
+    }
+  }
+
+  /**
+   * @param {number} id of a function
+   * @param {boolean} isInlined by default, whether it is anywhere
+   */
+  kindOf(id, isInlined = this.functionInlined[id] > 0) {
+    const { kind } = this.functions[id];
+    return kind === "native" && isInlined ? "inlined" : kind;
+  }
+
+  /** @param {number} weight */
+  formatWeight(weight) {
+    return this.data.isTime && weight > 0 ? formatDuration(weight) : formatCount(weight);
+  }
+}

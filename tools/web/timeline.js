@@ -1,0 +1,258 @@
+// A track for each thread. Dragging over them, or choosing threads, filters the rest of the page.
+import { byId, clamp, element, freshCanvas, onKeys } from "./dom.js";
+import { formatMoment, formatShare, shareOf } from "./format.js";
+import { themeValue, tint } from "./palette.js";
+import { ROOT } from "./profile.js";
+/** @import { State } from "./state.js" */
+
+const LANE_HEIGHT = 22;
+const TRACK_HEIGHT = 18;
+const NARROWEST_BAR = 3;
+const TICK_SPACING = 90;
+const SHORTEST_DRAG = 3;
+const KEY_STEPS = 20;
+/** The layers of a bar, from the bottom. */
+const LAYERS = /** @type {const} */ (["match", "native", "kernel", "off-CPU"]);
+
+/**
+ * The layer of each node's own weight.
+ * @param {State} state
+ */
+function nodeLayers({ profile, matches }) {
+  const byFunction = profile.functions.map(({ kind }) =>
+    LAYERS.indexOf(kind === "kernel" || kind === "off-CPU" ? kind : "native"),
+  );
+  const layers = new Uint8Array(profile.nodeCount);
+  for (let node = ROOT; node < profile.nodeCount; ) {
+    const id = profile.nodeFunctions[node];
+    layers[node] = matches?.[id] ? 0 : byFunction[id];
+    node = matches?.[id] ? profile.ends[node] : node + 1;
+  }
+  return layers;
+}
+
+/**
+ * Weights by lane, then by bar and layer.
+ * @param {State} state
+ * @param {number} slicesPerBar
+ */
+function sumBars(state, slicesPerBar) {
+  const { cellNodes, data } = state.profile;
+  const { cellLanes, cellSlices, cellWeights } = data;
+  const layers = nodeLayers(state);
+  const size = Math.ceil(data.sliceCount / slicesPerBar) * LAYERS.length;
+  const lanes = data.lanes.map(() => new Float64Array(size));
+  for (let cell = 0; cell < cellNodes.length; cell++) {
+    const bar = Math.floor(cellSlices[cell] / slicesPerBar);
+    lanes[cellLanes[cell]][bar * LAYERS.length + layers[cellNodes[cell]]] += cellWeights[cell];
+  }
+  return lanes;
+}
+
+/**
+ * @param {Float64Array} bars
+ * @param {number} start of one bar's layers
+ */
+function barWeight(bars, start) {
+  return LAYERS.reduce((sum, _, layer) => sum + bars[start + layer], 0);
+}
+
+/** @param {Float64Array[]} lanes */
+function heaviestBar(lanes) {
+  let most = 0;
+  for (const bars of lanes) {
+    for (let start = 0; start < bars.length; start += LAYERS.length) {
+      most = Math.max(most, barWeight(bars, start));
+    }
+  }
+  return most;
+}
+
+export class TimelineView {
+  #tracks = byId("tracks");
+
+  /** @param {State} state */
+  constructor(state) {
+    this.state = state;
+    this.data = state.profile.data;
+    this.buttons = this.#makeButtons();
+    byId("lanes").append(...this.buttons);
+    state.watch(["lanes"], () => this.#markButtons());
+    state.watch(["lanes", "query", "isDark"], () => this.#drawTracks());
+    state.watch(["range"], () => this.#placeRange());
+    new ResizeObserver(() => {
+      this.#drawAxis();
+      this.#drawTracks();
+    }).observe(this.#tracks);
+    this.#listenToPointer();
+    onKeys(this.#tracks, {
+      ArrowLeft: (event) => this.#nudge(-1, event.shiftKey),
+      ArrowRight: (event) => this.#nudge(1, event.shiftKey),
+      Escape: () => state.update({ range: null }),
+    });
+  }
+
+  #makeButtons() {
+    const { lanes, cellLanes, cellWeights } = this.data;
+    const weights = new Float64Array(lanes.length);
+    cellLanes.forEach((lane, cell) => (weights[lane] += cellWeights[cell]));
+    return lanes.map(({ name, detail }, lane) => {
+      const share = formatShare(shareOf(weights[lane], this.state.unfiltered));
+      const parts = [element("span", "", name), element("span", "soft", detail)];
+      const button = element("button", "", ...parts, element("span", "", share));
+      button.title = `${name}: click for this thread alone, or with Shift to add it`;
+      button.tabIndex = lane === 0 ? 0 : -1;
+      button.addEventListener("click", (event) =>
+        this.#choose(lane, event.shiftKey || event.ctrlKey || event.metaKey),
+      );
+      onKeys(button, {
+        ArrowUp: () => this.buttons[lane - 1]?.focus(),
+        ArrowDown: () => this.buttons[lane + 1]?.focus(),
+        Escape: () => this.state.update({ lanes: [] }),
+      });
+      return button;
+    });
+  }
+
+  /**
+   * @param {number} lane
+   * @param {boolean} keepsOthers
+   */
+  #choose(lane, keepsOthers) {
+    const { lanes } = this.state.choices;
+    const others = keepsOthers ? lanes.filter((other) => other !== lane) : [];
+    const isDropped = lanes.includes(lane) && (keepsOthers || lanes.length === 1);
+    this.state.update({ lanes: isDropped ? others : [...others, lane] });
+  }
+
+  #markButtons() {
+    this.buttons.forEach((button, lane) =>
+      button.setAttribute("aria-pressed", String(this.state.choices.lanes.includes(lane))),
+    );
+  }
+
+  #drawAxis() {
+    const { startNs, sliceNs, sliceCount } = this.data;
+    const width = Math.max(1, this.#tracks.clientWidth);
+    const nsPerPixel = (sliceNs * sliceCount) / width;
+    const least = nsPerPixel * TICK_SPACING;
+    const power = 10 ** Math.floor(Math.log10(least));
+    const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+    const ticks = [];
+    for (let index = 0; index < width / TICK_SPACING; index++) {
+      const ns = (Math.ceil(startNs / step) + index) * step;
+      const left = (ns - startNs) / nsPerPixel;
+      if (left < width - TICK_SPACING / 2) {
+        ticks.push(element("span", "", formatMoment(ns, step)));
+        ticks[index].style.left = `${left}px`;
+      }
+    }
+    byId("axis").replaceChildren(...ticks);
+  }
+
+  #drawTracks() {
+    const { sliceCount, sliceNs, isTime, lanes } = this.data;
+    const width = Math.max(1, this.#tracks.clientWidth);
+    const slicesPerBar = Math.ceil((NARROWEST_BAR * sliceCount) / width);
+    const sums = sumBars(this.state, slicesPerBar);
+    const full = isTime ? slicesPerBar * sliceNs : heaviestBar(sums);
+    const context = freshCanvas("tracks-canvas", width, lanes.length * LANE_HEIGHT);
+    const background = themeValue("--hover");
+    const chosen = this.state.choices.lanes;
+    context.translate(0, (LANE_HEIGHT - TRACK_HEIGHT) / 2);
+    sums.forEach((bars, lane) => {
+      context.globalAlpha = chosen.length === 0 || chosen.includes(lane) ? 1 : 0.3;
+      context.fillStyle = background;
+      context.fillRect(0, 0, width, TRACK_HEIGHT);
+      this.#drawBars(context, bars, (width * slicesPerBar) / sliceCount, full);
+      context.translate(0, LANE_HEIGHT);
+    });
+  }
+
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Float64Array} bars
+   * @param {number} barWidth
+   * @param {number} full the weight that fills a track's height
+   */
+  #drawBars(context, bars, barWidth, full) {
+    const colors = LAYERS.map((name) => tint(this.state, name, name === "off-CPU" ? 0.6 : 1.3));
+    for (let start = 0; start < bars.length; start += LAYERS.length) {
+      const scale = TRACK_HEIGHT / Math.max(full, barWeight(bars, start));
+      const left = Math.round((start / LAYERS.length) * barWidth);
+      const right = Math.round((start / LAYERS.length + 1) * barWidth);
+      let top = TRACK_HEIGHT;
+      colors.forEach((color, layer) => {
+        const height = bars[start + layer] * scale;
+        if (height > 0) {
+          top -= height;
+          context.fillStyle = color;
+          context.fillRect(left, top, right - left, height);
+        }
+      });
+    }
+  }
+
+  #placeRange() {
+    const { range } = this.state.choices;
+    const marker = byId("range");
+    marker.hidden = !range;
+    if (range) {
+      marker.style.left = `${(100 * range.from) / this.data.sliceCount}%`;
+      marker.style.width = `${(100 * (range.to - range.from)) / this.data.sliceCount}%`;
+    }
+  }
+
+  /** @param {number} clientX */
+  #sliceAt(clientX) {
+    const { left, width } = this.#tracks.getBoundingClientRect();
+    const { sliceCount } = this.data;
+    return clamp(Math.floor(((clientX - left) / width) * sliceCount), 0, sliceCount - 1);
+  }
+
+  #listenToPointer() {
+    const tracks = this.#tracks;
+    let startX = 0;
+    let hasMoved = false;
+    tracks.addEventListener("pointerdown", (event) => {
+      if (event.button === 0) {
+        tracks.setPointerCapture(event.pointerId);
+        startX = event.clientX;
+        hasMoved = false;
+      }
+    });
+    tracks.addEventListener("pointermove", ({ pointerId, clientX }) => {
+      const isFar = hasMoved || Math.abs(clientX - startX) >= SHORTEST_DRAG;
+      if (tracks.hasPointerCapture(pointerId) && isFar) {
+        const ends = [this.#sliceAt(startX), this.#sliceAt(clientX)];
+        hasMoved = true;
+        this.state.update({ range: { from: Math.min(...ends), to: Math.max(...ends) + 1 } });
+      }
+    });
+    tracks.addEventListener("pointerup", ({ pointerId }) => {
+      if (tracks.hasPointerCapture(pointerId) && !hasMoved) {
+        this.state.update({ range: null });
+      }
+    });
+  }
+
+  /**
+   * @param {number} direction
+   * @param {boolean} resizes
+   */
+  #nudge(direction, resizes) {
+    const { sliceCount } = this.data;
+    const { range } = this.state.choices;
+    const step = Math.ceil(sliceCount / KEY_STEPS);
+    if (!range) {
+      const from = direction > 0 ? 0 : sliceCount - step;
+      this.state.update({ range: { from, to: from + step } });
+    } else if (resizes) {
+      const to = clamp(range.to + direction * step, range.from + 1, sliceCount);
+      this.state.update({ range: { from: range.from, to } });
+    } else {
+      const shift = clamp(direction * step, -range.from, sliceCount - range.to);
+      this.state.update({ range: { from: range.from + shift, to: range.to + shift } });
+    }
+  }
+}

@@ -1,0 +1,144 @@
+// The controls above the flame graph, its legend, and the keys that work anywhere.
+import { byId, element, onKeys } from "./dom.js";
+import { formatMoment, formatPlural, formatShare, shareOf } from "./format.js";
+import { openDialog } from "./heading.js";
+import { tint } from "./palette.js";
+import { AFTER, BEFORE } from "./state.js";
+/** @import { Choices, State } from "./state.js" */
+
+const LEGEND_KINDS = /** @type {const} */ (
+  ["native", "inlined", "kernel", "off-CPU", "JIT", "truncated"]
+);
+
+/**
+ * @param {State} state
+ * @param {string} id
+ * @param {Partial<Choices>} changes
+ * @param {() => boolean} isPressed
+ */
+function connectSwitch(state, id, changes, isPressed) {
+  byId(id).addEventListener("click", () => isPressed() || state.update(changes));
+  state.watch(["isInverted", "lanes"], () =>
+    byId(id).setAttribute("aria-pressed", String(isPressed())),
+  );
+}
+
+/** @param {State} state */
+function describeMatches({ matches, weights, isQueryMalformed }) {
+  if (!matches) {
+    return isQueryMalformed ? "Not a valid regular expression" : "";
+  }
+  const count = matches.filter((isMatch, id) => isMatch && weights.functions.total[id]).length;
+  const share = formatShare(shareOf(weights.matched(matches), weights.whole));
+  return count > 0 ? `${share} in ${formatPlural(count, "function")}` : "No match";
+}
+
+/** @param {State} state */
+function connectSearch(state) {
+  const input = /** @type {HTMLInputElement} */ (byId("search"));
+  input.addEventListener("input", () => state.update({ query: input.value }));
+  onKeys(input, {
+    Enter: () => byId("functions").focus(),
+    Escape: () => {
+      input.value = "";
+      state.update({ query: "" });
+      byId("flame").focus();
+    },
+  });
+  state.watch(["query", "range", "lanes"], () => {
+    byId("matched").textContent = describeMatches(state);
+  });
+}
+
+/** @param {State} state */
+function describeFilter({ profile, choices: { range, lanes }, weights, unfiltered }) {
+  const { startNs, sliceNs, changes } = profile.data;
+  const parts = [];
+  if (range) {
+    const ends = [range.from, range.to].map((at) => formatMoment(startNs + at * sliceNs, sliceNs));
+    parts.push(ends.join(" to "));
+  }
+  if (lanes.length > 0 && !changes) {
+    parts.push(formatPlural(lanes.length, "thread"));
+  }
+  const share = formatShare(shareOf(weights.whole, unfiltered));
+  const kept = `${profile.formatWeight(weights.whole)}, ${share}`;
+  return parts.length > 0 ? `${parts.join(", ")}: ${kept}` : "";
+}
+
+/**
+ * A button that is there only while it has something to undo.
+ * @param {State} state
+ * @param {string} id
+ * @param {Partial<Choices>} changes
+ * @param {() => string} describe
+ */
+function connectChip(state, id, changes, describe) {
+  const chip = byId(id);
+  chip.addEventListener("click", () => {
+    state.update(changes);
+    byId("flame").focus();
+  });
+  state.watch(["zoom", "range", "lanes"], () => {
+    chip.textContent = describe();
+    chip.hidden = !chip.textContent;
+  });
+}
+
+/**
+ * @param {State} state
+ * @returns {[string, string][]} texts and colours
+ */
+function legendEntries(state) {
+  const { profile } = state;
+  if (profile.data.changes) {
+    return [
+      ["▲ grew significantly", tint(state, "grew", 1.25)],
+      ["▼ shrank significantly", tint(state, "shrank", 1.25)],
+      ["wider, untested", tint(state, "grew", 0.5)],
+      ["narrower, untested", tint(state, "shrank", 0.5)],
+    ];
+  }
+  const present = new Set(profile.functions.map((_, id) => profile.kindOf(id)));
+  return LEGEND_KINDS.filter((kind) => present.has(kind)).map((kind) => [kind, tint(state, kind)]);
+}
+
+/** @param {State} state */
+function drawLegend(state) {
+  const items = legendEntries(state).map(([text, color]) => {
+    const swatch = element("i", "");
+    swatch.style.background = color;
+    return element("li", "", swatch, text);
+  });
+  byId("legend").replaceChildren(...items);
+}
+
+/** @param {State} state */
+function connectShortcuts(state) {
+  const { choices } = state;
+  for (const id of ["search", "facts", "keys"]) {
+    byId(id).addEventListener("keydown", (event) => event.stopPropagation());
+  }
+  onKeys(document.documentElement, {
+    "/": () => byId("search").focus(),
+    "?": () => openDialog("keys"),
+    i: () => state.update({ isInverted: !choices.isInverted, zoom: [] }),
+    t: () => state.update({ isDark: !choices.isDark }),
+    Escape: () => state.update({ zoom: [] }),
+  });
+}
+
+/** @param {State} state */
+export function showToolbar(state) {
+  const { choices } = state;
+  connectSwitch(state, "top-down", { isInverted: false, zoom: [] }, () => !choices.isInverted);
+  connectSwitch(state, "inverted", { isInverted: true, zoom: [] }, () => choices.isInverted);
+  connectSwitch(state, "before", { lanes: [BEFORE] }, () => choices.lanes[0] === BEFORE);
+  connectSwitch(state, "after", { lanes: [AFTER] }, () => choices.lanes[0] === AFTER);
+  byId("sides").hidden = !state.profile.data.changes;
+  connectSearch(state);
+  connectChip(state, "reset-zoom", { zoom: [] }, () => (choices.zoom.length ? "Zoomed" : ""));
+  connectChip(state, "filter", { range: null, lanes: [] }, () => describeFilter(state));
+  state.watch(["isDark"], () => drawLegend(state));
+  connectShortcuts(state);
+}

@@ -1,0 +1,82 @@
+// What is said about the frame under the pointer or the keyboard's cursor.
+import { changeSentence, describeShares, frameShares } from "./changes.js";
+import { byId, clamp, element } from "./dom.js";
+import { formatShare, shareOf } from "./format.js";
+import { kindBadge } from "./palette.js";
+/** @import { Box, Frame } from "./frames.js" */
+/** @import { State } from "./state.js" */
+
+const TOOLTIP_OFFSET = 14;
+const LONGEST_NAME = 400;
+
+/**
+ * @param {State} state
+ * @param {string} title
+ * @param {number} weight
+ */
+export function describeWeight({ profile, weights }, title, weight) {
+  const share = formatShare(shareOf(weight, weights.whole));
+  return `${title} ${share} (${profile.formatWeight(weight)})`;
+}
+
+/** @param {string} name */
+export function shortened(name) {
+  return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name;
+}
+
+/**
+ * @param {State} state
+ * @param {Frame} frame
+ */
+function describeFigures(state, frame) {
+  const { changes } = state.profile.data;
+  if (changes) {
+    const change = changes[frame.id];
+    const here = element("p", "", `This frame: ${describeShares(frameShares(state, frame))}`);
+    return change ? [here, changeSentence(change)] : [here];
+  }
+  const { weights, isInverted } = frame.source;
+  const parts = [describeWeight(state, isInverted ? "This path" : "Total", frame.total)];
+  if (!isInverted) {
+    const self = frame.nodes.reduce((sum, node) => sum + weights.self[node], 0);
+    parts.push(describeWeight(state, "self", self));
+  }
+  return [element("p", "", parts.join(" · "))];
+}
+
+/**
+ * @param {State} state
+ * @param {Box} box
+ */
+export function describeBox(state, { frame }) {
+  if (!frame) {
+    return [element("p", "", "Frames too thin to draw. Zoom in, or look in the table.")];
+  }
+  const { name, module, qualifier } = state.profile.functions[frame.id];
+  const badge = kindBadge(state, state.profile.kindOf(frame.id, frame.isInlined));
+  return [
+    element("p", "name", shortened(name), badge),
+    ...describeFigures(state, frame),
+    element("p", "soft", [module, qualifier].filter(Boolean).join(" · ")),
+  ];
+}
+
+/**
+ * @param {HTMLElement[]} lines
+ * @param {number} x in the window
+ * @param {number} y
+ */
+export function showTooltip(lines, x, y) {
+  const tooltip = byId("tooltip");
+  tooltip.replaceChildren(...lines);
+  tooltip.hidden = false;
+  const { offsetWidth, offsetHeight } = tooltip;
+  const left = clamp(x + TOOLTIP_OFFSET, 0, innerWidth - offsetWidth - TOOLTIP_OFFSET);
+  const fitsBelow = y + TOOLTIP_OFFSET + offsetHeight < innerHeight;
+  const top = fitsBelow ? y + TOOLTIP_OFFSET : y - TOOLTIP_OFFSET - offsetHeight;
+  tooltip.style.translate = `${Math.round(left)}px ${Math.round(top)}px`;
+}
+
+export function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
