@@ -90,7 +90,8 @@ def test_node(folder, mode):
 @each_mode
 def test_java(folder, mode):
     command = ["java", "-XX:+PreserveFramePointer", "-XX:-UsePerfData", "-cp", build_java(), "Work"]
-    recording = compare(folder, command, mode, complete=0.8)
+    # The stacks that it overflows on purpose are too deep to walk.
+    recording = compare(folder, command, mode, complete=0.7)
     assert share(recording, "JavaMain", "[jit]") > 0.2
 
 
