@@ -158,6 +158,17 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
     }
 }
 
+static void compare_rows(struct comparison *comparison, bool tested, size_t family) {
+    struct diff *diff = comparison->diff;
+    comparison->shares = find_limits(diff, SHARES_RISK / fmax(1, (double)family));
+    comparison->weights = find_limits(diff, WEIGHTS_RISK / fmax(1, (double)family));
+    for (size_t id = 0; id < diff->rows.count; id++) {
+        if (diff->rows.items[id].tested == tested) {
+            compare_row(comparison, &diff->rows.items[id], id);
+        }
+    }
+}
+
 static void compare_totals(struct diff *diff, const struct tally tallies[DIFF_SIDES]) {
     struct limits limits = find_limits(diff, TOTAL_RISK);
     struct evidence totals;
@@ -189,12 +200,8 @@ void diff_compare(struct diff *diff) {
                       strcmp(row->name, profile_mark_name(PROFILE_MARK_UNSAMPLED)) != 0;
         diff->tested_rows += row->tested;
     }
-    double tests = fmax(1, (double)diff->tested_rows);
-    comparison.shares = find_limits(diff, SHARES_RISK / tests);
-    comparison.weights = find_limits(diff, WEIGHTS_RISK / tests);
-    for (size_t id = 0; id < diff->rows.count; id++) {
-        compare_row(&comparison, &diff->rows.items[id], id);
-    }
+    compare_rows(&comparison, true, diff->tested_rows);
+    compare_rows(&comparison, false, diff->rows.count);
     if (diff->weights_compare) {
         compare_totals(diff, tallies);
     }

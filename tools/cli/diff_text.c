@@ -143,7 +143,7 @@ static void write_verdict(const struct page *page) {
         return;
     }
     terminal_write_line(&page->terminal, "",
-                        "%s of %s function%s changed significantly%s. The margins hold for all of "
+                        "%s of %s tested function%s changed significantly%s. The margins hold for all of "
                         "them at once, with %.0f%% confidence.",
                         marked > 0 ? units_count(marked).text : "None",
                         units_count(diff->tested_rows).text, text_plural(diff->tested_rows),

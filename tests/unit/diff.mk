@@ -1,0 +1,10 @@
+# The comparison's statistics. Not under the sanitizers: it makes thousands of comparisons.
+DIFF_TEST_SOURCES := $(wildcard $(addsuffix /*.c,tools/analysis tools/base tools/profile \
+    tools/symbols agent/setup))
+DIFF_TESTS := $(addprefix $(BUILD)/tests/unit/,diff_test statistics_test)
+TEST_PRODUCTS += $(DIFF_TESTS)
+
+$(DIFF_TESTS): $(BUILD)/%: $(BUILD)/objects/tools/%.o \
+    $(DIFF_TEST_SOURCES:%.c=$(BUILD)/objects/tools/%.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ -o $@ $(TOOLS_LIBRARIES)
