@@ -83,13 +83,15 @@ static void compare(struct diff *diff, const struct design *design, double growt
     /* Nanoseconds are taken to come from a clock, so the noise of these totals has to be stated. */
     struct diff_options options = {
         .noise = design->total > design->samples[0] ? 1 / sqrt(design->samples[0]) : 0};
-    CHECK(diff_load(diff, folders[DIFF_BEFORE], folders[DIFF_AFTER], &(struct load_options){0}, &options));
+    CHECK(diff_load(diff, folders[DIFF_BEFORE], folders[DIFF_AFTER], &(struct load_options){0},
+                    &options));
 }
 
 static bool flags_anything(const struct diff *diff) {
     bool flagged = diff->total.significant;
     for (size_t index = 0; index < diff->rows.count; index++) {
-        flagged |= diff->rows.items[index].share.significant || diff->rows.items[index].weight.significant;
+        flagged |=
+            diff->rows.items[index].share.significant || diff->rows.items[index].weight.significant;
     }
     return flagged;
 }

@@ -16,7 +16,8 @@ static void limits_match_tables_and_closed_forms(void) {
     for (int digits = 1; digits <= 7; digits++) {
         double risk = pow(10, -digits);
         CHECK(near(statistics_student_limit(risk, 1), 1 / tan(risk * M_PI / 2), 1e-6));
-        CHECK(near(statistics_student_limit(risk, 2), (1 - risk) * sqrt(2 / (risk * (2 - risk))), 1e-6));
+        CHECK(near(statistics_student_limit(risk, 2), (1 - risk) * sqrt(2 / (risk * (2 - risk))),
+                   1e-6));
     }
 }
 

@@ -78,6 +78,7 @@ struct diff {
     struct diff_change total;    /* weight a run; only if weights_compare */
     ARRAY(struct diff_row) rows; /* significant shares first, then by the size of that change */
     size_t tested_rows;
+    double scatter; /* the factor by which noise across the functions widened their margins */
     ARRAY(struct diff_note) notes;
 
     struct intern_table names;

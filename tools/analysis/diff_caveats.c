@@ -6,11 +6,18 @@
 
 enum { ENOUGH_RUNS = 5 };
 #define NOTABLE_SHARE 0.01
+#define NOTABLE_SCATTER 1.25
 #define NOTABLE_UNSAMPLED 0.05
 
 static void note_design(struct diff *diff) {
     size_t before = diff->sides[DIFF_BEFORE].runs.count;
     size_t after = diff->sides[DIFF_AFTER].runs.count;
+    if (diff->scatter >= NOTABLE_SCATTER) {
+        diff_note(diff, false,
+                  "Many functions moved by more than sampling explains. That is taken for noise, "
+                  "and makes the margins %.1f times as wide. Repeated runs would tell if it is.",
+                  diff->scatter);
+    }
     if (!diff->has_repeats) {
         diff_note(diff, false,
                   "One run a side shows that these two runs differ, not that the programs do: a "

@@ -113,7 +113,7 @@ static double effective_samples(const struct tally tallies[DIFF_SIDES], int side
     return whole / period * fmin(1, tally->evenness);
 }
 
-static struct margins share_margins(const struct tally_row *row, double samples,
+static struct margins share_margins(const struct tally_row *row, double samples, double scatter,
                                     const struct limits *limits) {
     double share = row->share.mean;
     size_t freedom = MIN(row->drift.freedom, MOST_DRIFT_FREEDOM);
@@ -122,7 +122,7 @@ static struct margins share_margins(const struct tally_row *row, double samples,
     if (variance > 0) {
         samples = fmin(samples, share * (1 - share) / variance);
     }
-    return statistics_share_margins(share, samples, limits->normal);
+    return statistics_share_margins(share, samples / (scatter * scatter), limits->normal);
 }
 
 static double total_margin(const struct diff *diff, const struct tally *tally, double limit) {
@@ -131,6 +131,7 @@ static double total_margin(const struct diff *diff, const struct tally *tally, d
 }
 
 static void compare_row(const struct comparison *comparison, struct diff_row *result, size_t id) {
+    double scatter = comparison->diff->scatter;
     struct evidence shares;
     struct evidence weights;
     for (int side = 0; side < DIFF_SIDES; side++) {
@@ -138,11 +139,11 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
         const struct tally_row *row = &tally->rows[id];
         double samples = effective_samples(comparison->tallies, side, id);
         shares.series[side] = row->share;
-        shares.sampling[side] = share_margins(row, samples, &comparison->shares);
+        shares.sampling[side] = share_margins(row, samples, scatter, &comparison->shares);
         shares.grain[side] = (double)row->share.count / samples;
 
         double total = tally->whole.weight.mean;
-        struct margins own = share_margins(row, samples, &comparison->weights);
+        struct margins own = share_margins(row, samples, scatter, &comparison->weights);
         double common =
             row->share.mean * total_margin(comparison->diff, tally, comparison->weights.normal);
         weights.series[side] = row->weight;
@@ -200,7 +201,12 @@ void diff_compare(struct diff *diff) {
                       strcmp(row->name, profile_mark_name(PROFILE_MARK_UNSAMPLED)) != 0;
         diff->tested_rows += row->tested;
     }
+    diff->scatter = 1;
     compare_rows(&comparison, true, diff->tested_rows);
+    if (!diff->has_repeats) {
+        diff->scatter = diff_measure_scatter(diff, comparison.shares.normal);
+        compare_rows(&comparison, true, diff->tested_rows);
+    }
     compare_rows(&comparison, false, diff->rows.count);
     if (diff->weights_compare) {
         compare_totals(diff, tallies);

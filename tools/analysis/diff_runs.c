@@ -41,7 +41,7 @@ static bool list_runs(struct listing *listing, const char *path) {
         const char *file = files.items[index];
         size_t size = piece_stem_size(file);
         uint32_t run = intern_id(&stems, file, size > 0 ? size : strlen(file) + 1);
-        if (run == listing->runs.count) {
+        if (run >= listing->runs.count) {
             *ARRAY_APPEND(listing->runs) = (struct string_list){0};
         }
         *ARRAY_APPEND(listing->runs.items[run]) = file;

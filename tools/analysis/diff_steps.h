@@ -32,6 +32,9 @@ struct diff_drift {
 struct diff_drift *diff_measure_drift(const struct profile *profile, const uint32_t *row_by_sample,
                                       size_t row_count);
 
+/* By what factor the rows' margins, of `limit` standard errors, are too narrow: 1 or more. */
+double diff_measure_scatter(const struct diff *diff, double limit);
+
 /* Makes the rows, in the order of their ids in diff->names, and the total. */
 void diff_compare(struct diff *diff);
 

@@ -84,30 +84,60 @@ static uint64_t find_grid(const struct values *values) {
     return 0;
 }
 
+static uint64_t small_value(const struct values *values) {
+    return values->sorted.items[values->sorted.count / 4];
+}
+
+/* Under MOST_COUNTS it takes a sign of a clock: a period that no one would round to, many values on
+ * one grid, or the agent's own marks. */
+static bool holds_counts(const struct profile *profile, const struct values *values,
+                         uint64_t grid) {
+    if (small_value(values) < LEAST_PERIOD) {
+        return true;
+    }
+    bool has_marks = values->sorted.count < profile->samples.count;
+    bool has_period = grid >= SHORTEST_OWN && values->sorted.count > 1 &&
+                      (grid % 10 != 0 || values->distinct >= TELLING_VALUES);
+    return profile->total < MOST_COUNTS && !has_period &&
+           !(has_marks && small_value(values) >= SHORTEST_OWN);
+}
+
+/* Events sampled one in N look just like counts that someone scaled, so the user must decide. */
+static void note_common_factor(struct diff *diff, const struct diff_side *side,
+                               const struct values *values) {
+    uint64_t factor = 0;
+    for (size_t index = 0; index < values->sorted.count; index++) {
+        factor = common_divisor(values->sorted.items[index], factor);
+    }
+    if (factor > 1 && values->distinct >= TELLING_VALUES) {
+        diff_note(diff, true,
+                  "The values in %s are all multiples of %s. If that is one sample, the margins "
+                  "are too narrow: give it as --period.",
+                  side->path, units_count(factor).text);
+    }
+}
+
 static void infer_period(struct diff *diff, const struct diff_side *side, struct diff_run *run) {
     struct values values = collect_values(&run->profile);
     uint64_t grid = find_grid(&values);
-    uint64_t small_value = values.sorted.items[values.sorted.count / 4];
-    free(values.sorted.items);
-    bool is_telling = values.distinct >= TELLING_VALUES;
-    bool is_odd_period = grid >= SHORTEST_OWN && grid % 10 != 0 && values.sorted.count > 1;
-    if (run->profile.total < MOST_COUNTS && !is_odd_period &&
-        !(is_telling && grid >= SHORTEST_OWN)) {
+    if (holds_counts(&run->profile, &values, grid)) {
         run->period = 1;
-    } else if (grid > 0 && (is_telling || grid <= LONGEST_TICK)) {
+        note_common_factor(diff, side, &values);
+    } else if (grid > 0 && (values.distinct >= TELLING_VALUES || grid <= LONGEST_TICK)) {
         run->period = (double)grid;
         diff_note(diff, false,
                   "The values in %s are multiples of a period, so they are taken for nanoseconds, "
                   "not for counts of samples. --period says otherwise.",
                   side->path);
     } else {
-        run->period = fmin(fmax((double)small_value, SHORTEST_OWN), LONGEST_TICK);
+        run->period = fmin(fmax((double)small_value(&values), SHORTEST_OWN), LONGEST_TICK);
         diff_note(diff, true,
                   "The values in %s look like nanoseconds, but do not show how many make a sample. "
                   "A cautious guess is used, so small changes may be missed. Give --period, or "
                   "compare the recordings.",
                   side->path);
     }
+    free(values.sorted.items);
 }
 
 static double mean_period(const struct profile *profile) {

@@ -142,12 +142,12 @@ static void write_verdict(const struct page *page) {
         terminal_write_line(&page->terminal, "", "No function has enough samples to be tested.");
         return;
     }
-    terminal_write_line(&page->terminal, "",
-                        "%s of %s tested function%s changed significantly%s. The margins hold for all of "
-                        "them at once, with %.0f%% confidence.",
-                        marked > 0 ? units_count(marked).text : "None",
-                        units_count(diff->tested_rows).text, text_plural(diff->tested_rows),
-                        marked > 0 ? " (*)" : "", 100 * DIFF_CONFIDENCE);
+    terminal_write_line(
+        &page->terminal, "",
+        "%s of %s tested function%s changed significantly%s. The margins hold for all of "
+        "them at once, with %.0f%% confidence.",
+        marked > 0 ? units_count(marked).text : "None", units_count(diff->tested_rows).text,
+        text_plural(diff->tested_rows), marked > 0 ? " (*)" : "", 100 * DIFF_CONFIDENCE);
 }
 
 static void write_advice(const struct page *page) {
