@@ -117,8 +117,8 @@ static void write_thread(struct writer *writer, const struct track *track) {
     const struct profile_process *process =
         thread != NULL ? &writer->profile->processes.items[thread->process] : NULL;
     json_begin_object(json, NULL);
-    json_string(json, "name", thread != NULL ? thread->name : track->title);
-    json_string(json, "processName", process != NULL ? process->name : track->title);
+    json_string(json, "name", track->name);
+    json_string(json, "processName", process != NULL ? process->name : track->name);
     json_unsigned(json, "pid", process != NULL ? process->pid : 0);
     json_unsigned(json, "tid", thread != NULL ? thread->tid : 0);
     json_string(json, "processType", "default");

@@ -42,8 +42,8 @@ static enum category category_of(const struct profile *profile,
     return frame->inlined ? INLINED : kind == PROFILE_MODULE_JIT ? JIT : NATIVE;
 }
 
-/* `function (in library)`. Without the library, the importer would take some names for addresses
- * or for places in a script. */
+/* `function (in library)`. The importer would take some names for places in a script without the
+ * library, and for addresses without the space. */
 static uint32_t name_of(struct firefox_tables *tables, const struct profile_function *function) {
     if (function->mark != PROFILE_MARK_NONE) {
         return intern_id(&tables->strings, function->name, strlen(function->name));
@@ -53,9 +53,11 @@ static uint32_t name_of(struct firefox_tables *tables, const struct profile_func
     for (char *next = library; (next = strpbrk(next, "()")) != NULL;) {
         *next = *next == '(' ? '[' : ']';
     }
-    char *text = function->qualifier != NULL ? memory_format("%s (%s) (in %s)", function->name,
-                                                             function->qualifier, library)
-                                             : memory_format("%s (in %s)", function->name, library);
+    const char *space = strncmp(function->name, "0x", 2) == 0 ? " " : "";
+    char *text = function->qualifier != NULL
+                     ? memory_format("%s%s (%s) (in %s)", space, function->name,
+                                     function->qualifier, library)
+                     : memory_format("%s%s (in %s)", space, function->name, library);
     uint32_t name = intern_id(&tables->strings, text, strlen(text));
     free(text);
     free(library);

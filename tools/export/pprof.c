@@ -121,7 +121,7 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
     const struct profile_process *process = profile_sample_process(profile, sample);
     add_label(encoder, "process", process->name, 0);
     if (!encoder->options.without_thread_names) {
-        add_label(encoder, "thread", thread->name, 0);
+        add_label(encoder, "thread", thread->serial != 0 ? thread->name : "[no thread]", 0);
     }
     if (!encoder->options.for_server) {
         add_label(encoder, "pid", NULL, process->pid);

@@ -5,16 +5,20 @@
 
 #include "tools/base/text.h"
 
+#define ALL_STACKS "all stacks"
+
 static struct track start_track(const struct profile *profile, uint32_t index) {
     if (index == PROFILE_NONE) {
-        return (struct track){.title = memory_copy_string("all stacks")};
+        return (struct track){.name = ALL_STACKS, .title = memory_copy_string(ALL_STACKS)};
     }
     const struct profile_thread *thread = &profile->threads.items[index];
     const struct profile_process *process = &profile->processes.items[thread->process];
+    const char *name = thread->serial != 0 ? thread->name : "[no thread]";
     return (struct track){
         .thread = thread,
-        .title = memory_format("%s (tid %" PRIu64 ") in %s (pid %" PRIu64 ")", thread->name,
-                               thread->tid, process->name, process->pid),
+        .name = name,
+        .title = memory_format("%s (tid %" PRIu64 ") in %s (pid %" PRIu64 ")", name, thread->tid,
+                               process->name, process->pid),
     };
 }
 

@@ -7,7 +7,8 @@
 
 struct track {
     const struct profile_thread *thread; /* NULL for folded text, and if there are no samples */
-    char *title;
+    const char *name;
+    char *title; /* the name, with the process and the ids */
     uint64_t weight;
     ARRAY(struct profile_moment) moments;
 };
