@@ -115,3 +115,13 @@ bool output_would_overwrite(const char *path, const char *input) {
            S_ISREG(source.st_mode) && written.st_dev == source.st_dev &&
            written.st_ino == source.st_ino;
 }
+
+bool output_spares(const char *path, const char *const *inputs, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        if (output_would_overwrite(path, inputs[index])) {
+            return message_error("the output would overwrite the input %s; choose another name",
+                                 inputs[index]);
+        }
+    }
+    return true;
+}

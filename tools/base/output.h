@@ -21,5 +21,7 @@ bool output_close(struct output *output, bool keep);
 
 /* Whether writing to `path` (NULL and "-" are stdout) would change the file `input`. */
 bool output_would_overwrite(const char *path, const char *input);
+/* Whether it would change none of these. If it would, it says so. */
+bool output_spares(const char *path, const char *const *inputs, size_t count);
 
 #endif

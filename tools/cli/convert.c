@@ -40,20 +40,10 @@ static const struct exporter *choose_format(const char *format, const char *path
     return exporter;
 }
 
-static bool spares(const char *path, const char *const *inputs, size_t count) {
-    for (size_t index = 0; index < count; index++) {
-        if (output_would_overwrite(path, inputs[index])) {
-            return message_error("the output would overwrite the input %s; choose another name",
-                                 inputs[index]);
-        }
-    }
-    return true;
-}
-
 static bool export(const struct exporter *exporter, const struct profile *profile,
                    const char *path) {
     struct output output;
-    if (!spares(path, profile->inputs.items, profile->inputs.count) ||
+    if (!output_spares(path, profile->inputs.items, profile->inputs.count) ||
         !output_open(&output, path)) {
         return false;
     }

@@ -5,6 +5,7 @@
 
 #include "tools/base/message.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/diff_graph.h"
 #include "tools/cli/reading.h"
 
 enum { MOST_NAMED_REGRESSIONS = 5 };
@@ -16,6 +17,8 @@ struct request {
     const char *noise;
     const char *period;
     const char *limit;
+    const char *format;
+    const char *output;
     bool json;
 };
 
@@ -91,6 +94,10 @@ int command_diff(int argc, char **argv) {
         {"period", "VALUE", "what one sample adds in folded text; default: inferred",
          .value = &request.period},
         {"limit", "ROWS", "rows to show; 0 is all", 'n', .value = &request.limit},
+        {"format", "html|svg", "draw a differential flame graph; default: by the suffix of -o", 'f',
+         .value = &request.format},
+        {"output", "FILE", "where to write the flame graph; default: stdout", 'o',
+         .value = &request.output},
         {"json", NULL, "write JSON", .flag = &request.json},
         {0},
     };
@@ -108,6 +115,7 @@ int command_diff(int argc, char **argv) {
     if (strcmp(paths[DIFF_BEFORE], "-") == 0 && strcmp(paths[DIFF_AFTER], "-") == 0) {
         cli_usage_error("only one side can come from standard input");
     }
+    diff_graph_writer *graph = diff_graph_choose(request.format, request.output, request.json);
     struct diff diff;
     struct diff_view view = {.diff = &diff, .whole_names = reading.options.full_names};
     struct diff_options diff_options = plan(&view, &request);
@@ -118,12 +126,17 @@ int command_diff(int argc, char **argv) {
     if (!loaded) {
         return STATUS_FAILED;
     }
-    if (request.json) {
+    int status = STATUS_DONE;
+    if (graph != NULL) {
+        status = diff_graph_write(&diff, graph, request.output) ? STATUS_DONE : STATUS_FAILED;
+    } else if (request.json) {
         diff_write_json(&view);
     } else {
         diff_write_text(&view);
     }
-    int status = view.has_limit ? check_limit(&diff, view.limit) : STATUS_DONE;
+    if (status == STATUS_DONE && view.has_limit) {
+        status = check_limit(&diff, view.limit);
+    }
     diff_free(&diff);
     return status;
 }

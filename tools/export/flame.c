@@ -12,7 +12,7 @@ const char *const flame_kind_names[FLAME_KIND_COUNT] = {
 /* One profile on its way into a flame. */
 struct addition {
     struct flame *flame;
-    const struct profile *profile;
+    struct flame_input input;
     uint32_t *functions;    /* the flame's for each of the profile's; 0 until it is needed */
     struct map stack_nodes; /* by first-level node and stack */
     ARRAY(uint32_t) pending;
@@ -68,11 +68,15 @@ static uint32_t find_site(struct flame *flame, struct flame_site site) {
     return index;
 }
 
-uint32_t flame_mark_site(struct flame *flame, const char *name, enum flame_kind kind) {
+static uint32_t plain_site(struct flame *flame, const char *name, enum flame_kind kind,
+                           uint64_t identity) {
     struct flame_function function = {.name = name, .full_name = name, .kind = kind};
-    uint64_t identity = (uint64_t)kind << 32;
     return find_site(flame,
                      (struct flame_site){.function = find_function(flame, function, identity)});
+}
+
+uint32_t flame_mark_site(struct flame *flame, const char *name, enum flame_kind kind) {
+    return plain_site(flame, name, kind, (uint64_t)kind << 32);
 }
 
 static enum flame_kind kind_of(const struct profile *profile,
@@ -100,41 +104,55 @@ static enum flame_kind kind_of(const struct profile *profile,
     return text_ends_with(function->name, "_[i]") ? FLAME_INLINED : FLAME_NATIVE;
 }
 
-static uint32_t frame_site(struct addition *addition, const struct profile_frame *frame,
-                           uint32_t module) {
-    const struct profile *profile = addition->profile;
-    struct flame *flame = addition->flame;
-    if (addition->functions[frame->function] == 0) {
-        const struct profile_function *source = &profile->functions.items[frame->function];
-        bool by_name = flame->detail == FLAME_BY_NAME;
-        struct flame_function function = {
-            .name = source->name,
-            .full_name = by_name ? source->name : source->full_name,
-            .qualifier = by_name ? NULL : source->qualifier,
-            .module = source->module != PROFILE_NO_MODULE
-                          ? profile->modules.items[source->module].name
-                          : NULL,
-            .kind = kind_of(profile, source),
-        };
-        addition->functions[frame->function] =
-            find_function(flame, function, by_name ? 0 : frame->function);
+static uint32_t frame_function(struct addition *addition, const struct profile_location *location,
+                               uint32_t frame) {
+    const struct flame_input *input = &addition->input;
+    const struct profile *profile = input->profile;
+    uint32_t index = location->frames[frame].function;
+    const struct profile_function *source = &profile->functions.items[index];
+    const char *name =
+        input->frame_name != NULL ? input->frame_name(input, location, frame) : source->name;
+    if (name == source->name && addition->functions[index] != 0) {
+        return addition->functions[index];
     }
-    struct flame_site site = {.function = addition->functions[frame->function], .module = module};
-    if (flame->detail == FLAME_BY_LINE && frame->file != NULL && frame->line > 0) {
-        site.file = frame->file;
-        site.line = frame->line;
+    bool by_name = addition->flame->detail == FLAME_BY_NAME;
+    bool has_module = source->module != PROFILE_NO_MODULE;
+    struct flame_function function = {
+        .name = name,
+        .full_name = by_name ? name : source->full_name,
+        .qualifier = by_name ? NULL : source->qualifier,
+        .module = has_module ? profile->modules.items[source->module].name : NULL,
+        .kind = kind_of(profile, source),
+    };
+    uint32_t found = find_function(addition->flame, function, by_name ? 0 : index);
+    if (name == source->name) {
+        addition->functions[index] = found;
     }
-    return find_site(flame, site);
+    return found;
 }
 
 static uint32_t add_location(struct addition *addition, uint32_t node, uint32_t stack) {
-    const struct profile_location *location = profile_stack_location(addition->profile, stack);
-    for (size_t index = location->frame_count; index-- > 0;) {
+    struct flame *flame = addition->flame;
+    const struct profile_location *location =
+        profile_stack_location(addition->input.profile, stack);
+    for (uint32_t index = location->frame_count; index-- > 0;) {
         const struct profile_frame *frame = &location->frames[index];
-        uint32_t site = frame_site(addition, frame, location->module);
-        node = flame_tree_child(&addition->flame->tree, node, site, frame->inlined);
+        struct flame_site site = {.function = frame_function(addition, location, index),
+                                  .module = location->module};
+        if (flame->detail == FLAME_BY_LINE && frame->file != NULL && frame->line > 0) {
+            site.file = frame->file;
+            site.line = frame->line;
+        }
+        node = flame_tree_child(&flame->tree, node, find_site(flame, site), frame->inlined);
     }
     return node;
+}
+
+/* Folded text has a frame for the process already, which a recording's must match by name. */
+static uint32_t add_process(struct flame *flame, const char *name) {
+    uint32_t site = flame->detail == FLAME_BY_NAME ? plain_site(flame, name, FLAME_GROUP, 0)
+                                                   : flame_mark_site(flame, name, FLAME_GROUP);
+    return flame_tree_child(&flame->tree, FLAME_ROOT, site, false);
 }
 
 static uint32_t add_stack(struct addition *addition, uint32_t top, uint32_t stack) {
@@ -142,7 +160,7 @@ static uint32_t add_stack(struct addition *addition, uint32_t top, uint32_t stac
     uint32_t node = map_find(&addition->stack_nodes, top, stack);
     while (node == MAP_ABSENT) {
         *ARRAY_APPEND(addition->pending) = stack;
-        stack = addition->profile->stacks.items[stack].parent;
+        stack = addition->input.profile->stacks.items[stack].parent;
         node = map_find(&addition->stack_nodes, top, stack);
     }
     for (; addition->pending.count > 0; addition->pending.count--) {
@@ -153,24 +171,24 @@ static uint32_t add_stack(struct addition *addition, uint32_t top, uint32_t stac
     return node;
 }
 
-uint32_t *flame_add(struct flame *flame, const struct profile *profile, bool by_process) {
+uint32_t *flame_add(struct flame *flame, struct flame_input input) {
+    const struct profile *profile = input.profile;
     if (flame->tree.nodes.count == 0) {
         flame_tree_start(&flame->tree);
-        flame_mark_site(flame, "all", FLAME_GROUP);
+        plain_site(flame, "all", FLAME_GROUP, UINT64_MAX);
     }
     struct addition addition = {
         .flame = flame,
-        .profile = profile,
+        .input = input,
         .functions = memory_zeroed(profile->functions.count, sizeof(uint32_t)),
     };
     uint32_t *nodes = memory_zeroed(profile->samples.count, sizeof(*nodes));
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
         uint32_t top = FLAME_ROOT;
-        if (by_process && !profile->is_folded) {
+        if (input.by_process && !profile->is_folded) {
             const char *name = profile_sample_process(profile, sample)->name;
-            top = flame_tree_child(&flame->tree, top, flame_mark_site(flame, name, FLAME_GROUP),
-                                   false);
+            top = add_process(flame, input.program != NULL ? input.program : name);
         }
         nodes[index] = add_stack(&addition, top, sample->stack);
     }

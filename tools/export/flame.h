@@ -63,9 +63,18 @@ struct flame {
     struct intern_table strings;
 };
 
-/* Adds a profile's stacks, and returns the node of each of its samples; the caller frees that.
- * With `by_process` the first level is the name of the process. */
-uint32_t *flame_add(struct flame *flame, const struct profile *profile, bool by_process);
+struct flame_input {
+    const struct profile *profile;
+    bool by_process;     /* the first level is the name of the process */
+    const char *program; /* stands for that name, unless NULL */
+    /* Unless NULL, it names the frames in place of their functions. */
+    const char *(*frame_name)(const struct flame_input *input,
+                              const struct profile_location *location, uint32_t frame);
+    const void *context;
+};
+
+/* Adds a profile's stacks, and returns the node of each of its samples; the caller frees that. */
+uint32_t *flame_add(struct flame *flame, struct flame_input input);
 void flame_free(struct flame *flame);
 
 /* Whether a level of process names would tell anything apart. */

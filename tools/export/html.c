@@ -19,14 +19,6 @@ struct page {
     struct table threads; /* heaviest first */
 };
 
-static void write_lane(struct json *json, const char *name, char *detail) {
-    json_begin_object(json, NULL);
-    json_string(json, "name", name);
-    json_string(json, "detail", detail);
-    json_end_object(json);
-    free(detail);
-}
-
 static void write_lanes(struct json *json, const struct page *page) {
     const struct profile *profile = page->profile;
     size_t count = page->threads.rows.count;
@@ -36,11 +28,12 @@ static void write_lanes(struct json *json, const struct page *page) {
             &profile->threads.items[page->threads.rows.items[lane].subject];
         const struct profile_process *process = &profile->processes.items[thread->process];
         if (lane == MOST_LANES - 1 && count > MOST_LANES) {
-            write_lane(json, "other threads", memory_copy_string(units_count(count - lane).text));
+            html_data_write_lane(json, "other threads",
+                                 memory_copy_string(units_count(count - lane).text));
         } else if (thread->serial == 0) {
-            write_lane(json, process->name, memory_copy_string("no thread"));
+            html_data_write_lane(json, process->name, memory_copy_string("no thread"));
         } else {
-            write_lane(json, thread->name, memory_format("%" PRIu64, thread->tid));
+            html_data_write_lane(json, thread->name, memory_format("%" PRIu64, thread->tid));
         }
     }
     json_end_array(json);
@@ -59,7 +52,9 @@ static void build_cells(struct page *page) {
     for (uint32_t rank = 0; rank < page->threads.rows.count; rank++) {
         lanes[page->threads.rows.items[rank].subject] = rank < MOST_LANES ? rank : MOST_LANES - 1;
     }
-    uint32_t *nodes = flame_add(&page->flame, profile, flame_has_several_programs(profile));
+    struct flame_input input = {.profile = profile,
+                                .by_process = flame_has_several_programs(profile)};
+    uint32_t *nodes = flame_add(&page->flame, input);
     struct html_entry *entries = memory_zeroed(profile->samples.count, sizeof(*entries));
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];

@@ -1,5 +1,7 @@
 #include "tools/export/html_data.h"
 
+#include <stdlib.h>
+
 static void write_heading(struct json *json, const struct flame_heading *heading) {
     json_string(json, "title", heading->title);
     json_string(json, "subtitle", heading->subtitle);
@@ -74,4 +76,12 @@ void html_data_write(struct json *json, const struct flame_heading *heading,
     write_functions(json, flame);
     write_tree(json, flame);
     write_cells(json, cells);
+}
+
+void html_data_write_lane(struct json *json, const char *name, char *detail) {
+    json_begin_object(json, NULL);
+    json_string(json, "name", name);
+    json_string(json, "detail", detail);
+    json_end_object(json);
+    free(detail);
 }

@@ -9,6 +9,9 @@
 void html_data_write(struct json *json, const struct flame_heading *heading,
                      const struct flame *flame, const struct html_cells *cells);
 
+/* Writes an item of the array "lanes", and frees `detail`. */
+void html_data_write_lane(struct json *json, const char *name, char *detail);
+
 /* Writes the source files, with the text around their heaviest lines. */
 void html_source_write(struct json *json, const struct profile *profile, const struct flame *flame,
                        const struct html_cells *cells);

@@ -1,6 +1,7 @@
 /* A static flame graph, coloured by the kind of each frame. */
 #include <stdlib.h>
 
+#include "tools/base/units.h"
 #include "tools/export/export.h"
 #include "tools/export/svg_graph.h"
 
@@ -27,8 +28,13 @@ static char *remark_on(const struct svg_graph *graph, uint32_t node) {
     enum flame_kind kind = flame_node_kind(graph->flame, node);
     const char *module = flame_node_function(graph->flame, node)->module;
     bool is_plain = kind == FLAME_NATIVE || kind >= FLAME_OTHER;
-    return memory_format("%s%s%s%s", is_plain ? "" : ", ", is_plain ? "" : flame_kind_names[kind],
-                         module != NULL ? "\n" : "", module != NULL ? module : "");
+    uint64_t total = graph->totals[node];
+    return memory_format(
+        "%s, %.2f%%%s%s%s%s",
+        (graph->heading->is_time ? units_duration(total) : units_count(total)).text,
+        units_percent(total, graph->totals[FLAME_ROOT]), is_plain ? "" : ", ",
+        is_plain ? "" : flame_kind_names[kind], module != NULL ? "\n" : "",
+        module != NULL ? module : "");
 }
 
 /* Lists the kinds that occur, and returns how many. */
@@ -49,7 +55,9 @@ static size_t fill_legend(struct svg_legend_entry *legend, const struct flame *f
 
 static bool write_svg(const struct profile *profile, FILE *out) {
     struct flame flame = {.detail = FLAME_BY_FUNCTION};
-    uint32_t *nodes = flame_add(&flame, profile, flame_has_several_programs(profile));
+    struct flame_input input = {.profile = profile,
+                                .by_process = flame_has_several_programs(profile)};
+    uint32_t *nodes = flame_add(&flame, input);
     uint64_t *totals = memory_zeroed(flame.tree.nodes.count, sizeof(*totals));
     for (size_t index = 0; index < profile->samples.count; index++) {
         totals[nodes[index]] += profile->samples.items[index].weight;

@@ -13,8 +13,8 @@ enum {
     ROW_HEIGHT = 17,
     BASELINE = 12,
     LABEL_PADDING = 3,
-    HEADING_HEIGHT = 58,
-    LEGEND_HEIGHT = 34,
+    HEADING_HEIGHT = 52,
+    LEGEND_HEIGHT = 24,
     SWATCH = 11,
     LEAST_LABEL_COLUMNS = 4,
     TITLE_COLUMNS = 110,
@@ -134,13 +134,10 @@ static void write_rectangle(FILE *out, double left, unsigned top, double width, 
 static void write_box(const struct svg_graph *graph, const struct box *box, unsigned top,
                       FILE *out) {
     const char *name = flame_node_function(graph->flame, box->node)->name;
-    uint64_t total = graph->totals[box->node];
     char *remark = graph->remark(graph, box->node);
     fputs("<g><title>", out);
     write_escaped(out, name);
-    fprintf(out, "\n%s, %.2f%%",
-            (graph->heading->is_time ? units_duration(total) : units_count(total)).text,
-            units_percent(total, graph->totals[FLAME_ROOT]));
+    fputc('\n', out);
     for (char *rest = remark; rest != NULL;) {
         write_escaped(out, strsep(&rest, "\n"));
         fputs(rest != NULL ? "\n" : "</title>", out);
@@ -201,7 +198,7 @@ static void write_heading(const struct flame_heading *heading, const struct flam
     finish_text(out, heading->subtitle, NOTE_COLUMNS);
     for (size_t index = 0; index < warnings->notes.count; index++) {
         fprintf(out, "\n<text x=\"%d\" y=\"%zu\" fill=\"#9a3412\"><title>", MARGIN,
-                HEADING_HEIGHT + index * ROW_HEIGHT + LABEL_PADDING);
+                HEADING_HEIGHT + index * ROW_HEIGHT + BASELINE);
         write_escaped(out, warnings->notes.items[index].text);
         fputs("</title>", out);
         finish_text(out, warnings->notes.items[index].text, NOTE_COLUMNS);
@@ -214,8 +211,9 @@ void svg_graph_write(const struct svg_graph *graph, FILE *out) {
     struct flame_heading warnings = {0};
     lay_out(&layout, graph);
     collect_warnings(&warnings, graph->heading, &layout);
-    unsigned bottom = HEADING_HEIGHT + ((unsigned)warnings.notes.count + layout.rows) * ROW_HEIGHT;
-    unsigned height = bottom + LEGEND_HEIGHT;
+    unsigned legend_top = HEADING_HEIGHT + (unsigned)warnings.notes.count * ROW_HEIGHT;
+    unsigned top = legend_top + LEGEND_HEIGHT;
+    unsigned height = top + layout.rows * ROW_HEIGHT + MARGIN;
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
@@ -226,9 +224,9 @@ void svg_graph_write(const struct svg_graph *graph, FILE *out) {
     write_heading(graph->heading, &warnings, out);
     for (size_t index = 0; index < layout.boxes.count; index++) {
         const struct box *box = &layout.boxes.items[index];
-        write_box(graph, box, bottom - (box->depth + 1) * ROW_HEIGHT, out);
+        write_box(graph, box, top + box->depth * ROW_HEIGHT, out);
     }
-    write_legend(graph, bottom + MARGIN / 2, out);
+    write_legend(graph, legend_top, out);
     fputs("</svg>\n", out);
     flame_heading_free(&warnings);
     free(layout.boxes.items);

@@ -25,7 +25,7 @@ struct svg_graph {
     size_t legend_count;
     const void *context;
     struct svg_look (*look)(const struct svg_graph *graph, uint32_t node);
-    /* What follows a frame's name and weight in its tooltip; it is freed after use. */
+    /* What follows a frame's name in its tooltip; it is freed after use. */
     char *(*remark)(const struct svg_graph *graph, uint32_t node);
 };
 

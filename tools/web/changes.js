@@ -7,16 +7,25 @@ import { AFTER } from "./state.js";
 /** @import { State } from "./state.js" */
 
 /**
+ * @param {State} state
+ * @param {number} weight on the side that is shown
+ * @param {number} otherWeight
+ */
+function sideShares({ weights, otherWeights, choices }, weight, otherWeight) {
+  const shown = shareOf(weight, weights.whole);
+  const other = shareOf(otherWeight, otherWeights?.whole ?? 0);
+  return choices.lanes[0] === AFTER
+    ? { before: other, after: shown }
+    : { before: shown, after: other };
+}
+
+/**
  * The share of each side that goes through a frame.
  * @param {State} state
  * @param {Frame} frame
  */
 export function frameShares(state, frame) {
-  const shown = shareOf(frame.total, frame.source.weights.whole);
-  const other = shareOf(frame.otherTotal, frame.source.other?.whole ?? 0);
-  return state.choices.lanes[0] === AFTER
-    ? { before: other, after: shown }
-    : { before: shown, after: other };
+  return sideShares(state, frame.total, frame.otherTotal);
 }
 
 /** @param {{before: number, after: number}} shares */
@@ -37,12 +46,33 @@ export function changeClass({ isSignificant, before, after }) {
   return after > before ? "grew" : "shrank";
 }
 
+/**
+ * Functions are tested, not frames. A frame has part in its function's change if its own self
+ * weight moved the same way.
+ * @param {State} state
+ * @param {Frame} frame
+ * @returns {"grew" | "shrank" | null} null unless it has part in a significant change
+ */
+export function frameVerdict(state, frame) {
+  const change = state.profile.data.changes?.[frame.id];
+  if (!change?.isSignificant) {
+    return null;
+  }
+  const { weights, other } = frame.source;
+  const { before, after } = sideShares(state, frame.self(weights), other ? frame.self(other) : 0);
+  if ((after - before) * (change.after - change.before) <= 0) {
+    return null;
+  }
+  return after > before ? "grew" : "shrank";
+}
+
 /** @param {Change} change */
-export function changeSentence(change) {
-  return element(
-    "p",
-    "",
-    `Self, in all stacks: ${describeShares(change)}; interval ${describeInterval(change)}, `,
-    element("span", changeClass(change), change.isSignificant ? "significant" : "not significant"),
-  );
+export function changeSentences(change) {
+  const doubt = change.isTested ? "not significant" : "too few samples to tell";
+  const verdict = change.isSignificant ? "significant" : doubt;
+  const figures = `${describeShares(change)}; interval ${describeInterval(change)}`;
+  return [
+    element("p", "", `Self, in all stacks: ${figures}: `, element("span", changeClass(change), verdict)),
+    element("p", "soft", change.weight ?? ""),
+  ];
 }

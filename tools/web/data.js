@@ -25,6 +25,8 @@ import { byId } from "./dom.js";
  * @property {number} low the interval for after minus before
  * @property {number} high
  * @property {boolean} isSignificant
+ * @property {boolean} isTested false with too few samples to tell
+ * @property {string | null} weight how its self time changed, in words
  *
  * A site is a line of a function. Nodes form the tree of stacks: node 0 is the root, and parents
  * come before their children. A cell is the weight of one node, in one lane and slice of time.

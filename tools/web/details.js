@@ -1,5 +1,5 @@
 // The selected function: its figures, callers, callees and source.
-import { changeSentence } from "./changes.js";
+import { changeSentences } from "./changes.js";
 import { byId, element, meter } from "./dom.js";
 import { formatCount, formatShare, shareOf } from "./format.js";
 import { kindBadge } from "./palette.js";
@@ -24,7 +24,7 @@ function neighborList(state, title, tally, whole) {
     const share = shareOf(tally.total[id], whole);
     const bar = meter("span", formatShare(share), share);
     const button = element("button", "", bar, element("span", "name", name));
-    button.title = `${name}: ${state.profile.formatWeight(tally.total[id])}`;
+    button.title = name;
     button.addEventListener("click", () => {
       byId("details").focus();
       state.update({ selected: id });
@@ -56,21 +56,34 @@ function describeFunction(state, id) {
     module,
     qualifier,
   ];
-  const parts = [
-    element("h2", "", shortened(fullName ?? name), kindBadge(state, profile.kindOf(id))),
-    change ? changeSentence(change) : element("p", "soft", figures.filter(Boolean).join(" · ")),
-    element(
-      "div",
-      "neighbors",
-      neighborList(state, "Callers", callers, total),
-      neighborList(state, "Callees", callees, total),
-    ),
-  ];
   const source = hotSource(state, sites, total);
-  if (source.length === 0 && total > 0 && kind === "native" && module && !change) {
+  if (source.length === 0 && total > 0 && kind === "native" && module && !profile.data.changes) {
     source.push(element("p", "soft", `No source lines: ${module} has no debug data for it.`));
   }
-  return [...parts, ...source];
+  const neighbors = [
+    neighborList(state, "Callers", callers, total),
+    neighborList(state, "Callees", callees, total),
+  ];
+  const summary = element("p", "soft", figures.filter(Boolean).join(" · "));
+  return [
+    element("h2", "", shortened(fullName ?? name), kindBadge(state, id)),
+    ...(change ? changeSentences(change) : [summary]),
+    element(
+      "div",
+      "parts",
+      element("div", "neighbors", ...neighbors),
+      source.length > 0 ? element("div", "lines", ...source) : "",
+    ),
+  ];
+}
+
+function revealHottestLine() {
+  const lines = document.querySelector(".lines");
+  const hottest = document.querySelector(".hottest");
+  if (lines && hottest) {
+    const distance = hottest.getBoundingClientRect().top - lines.getBoundingClientRect().top;
+    lines.scrollTop = distance > 0.75 * lines.clientHeight ? distance - lines.clientHeight / 2 : 0;
+  }
 }
 
 /** @param {State} state */
@@ -79,6 +92,6 @@ export function showDetails(state) {
     const { selected } = state.choices;
     const parts = selected === NONE ? [] : describeFunction(state, selected);
     byId("details").replaceChildren(...parts);
-    byId("details").scrollTop = 0;
+    revealHottestLine();
   });
 }

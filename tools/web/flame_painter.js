@@ -1,4 +1,5 @@
 // Draws the boxes of a flame graph on a canvas.
+import { frameVerdict } from "./changes.js";
 import { frameColor, themeValue, tint } from "./palette.js";
 /** @import { Box, Frame } from "./frames.js" */
 /** @import { State } from "./state.js" */
@@ -66,13 +67,13 @@ export class FlamePainter {
   #decorate(box, frame) {
     const { profile, choices } = this.state;
     const kind = profile.kindOf(frame.id, frame.isInlined);
-    const change = profile.data.changes?.[frame.id];
+    const verdict = frameVerdict(this.state, frame);
     let { name } = profile.functions[frame.id];
     if (kind === "truncated") {
       this.#hatch(box);
     }
-    if (change?.isSignificant) {
-      name = `${change.after > change.before ? "▲" : "▼"} ${name}`;
+    if (verdict) {
+      name = `${verdict === "grew" ? "▲" : "▼"} ${name}`;
     }
     this.#label(box, name, kind === "inlined" ? "italic" : "");
     if (frame.id === choices.selected && box.width > LABEL_PADDING) {

@@ -60,6 +60,15 @@ export class Frame {
     return path.reverse();
   }
 
+  /**
+   * The weight that is spent in this frame itself. When inverted, only the first level has any.
+   * @param {Weights} weights
+   */
+  self(weights) {
+    const isCaller = this.source.isInverted && this.parent?.parent;
+    return isCaller ? 0 : this.nodes.reduce((sum, node) => sum + weights.self[node], 0);
+  }
+
   /** Heaviest first. */
   get children() {
     if (!this.#children) {

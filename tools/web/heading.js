@@ -13,7 +13,7 @@ export function openDialog(id) {
 function showFacts({ facts, notes, whyEmpty }) {
   const warnings = notes.filter(({ isWarning }) => isWarning).map(({ text }) => text);
   for (const text of whyEmpty ? [whyEmpty, ...warnings] : warnings) {
-    byId("warnings").append(element("li", "warning", text));
+    byId("warnings").append(element("li", "warning", element("b", "", "Warning: "), text));
   }
   for (const { title, text } of facts) {
     byId("fact-list").append(element("dt", "", title), element("dd", "", text));

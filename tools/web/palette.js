@@ -1,5 +1,5 @@
 // The colours of frames, in both themes.
-import { frameShares } from "./changes.js";
+import { frameShares, frameVerdict } from "./changes.js";
 import { element } from "./dom.js";
 /** @import { Kind } from "./data.js" */
 /** @import { Frame } from "./frames.js" */
@@ -53,9 +53,9 @@ function turnOf(name) {
  * @param {Frame} frame
  */
 function changeColor(state, frame) {
-  const change = state.profile.data.changes?.[frame.id];
-  if (change?.isSignificant) {
-    return tint(state, change.after > change.before ? "grew" : "shrank", 1.25);
+  const verdict = frameVerdict(state, frame);
+  if (verdict) {
+    return tint(state, verdict, 1.25);
   }
   const { before, after } = frameShares(state, frame);
   const size = Math.sqrt(Math.min(1, Math.abs(after - before) / LARGE_CHANGE));
@@ -85,10 +85,13 @@ export function frameColor(state, frame) {
 /**
  * Names a kind in words, for those who cannot go by colour.
  * @param {State} state
- * @param {Kind} kind
+ * @param {number} id of a function
+ * @param {boolean} [isInlined]
  */
-export function kindBadge(state, kind) {
-  if (kind !== "inlined" && kind !== "kernel" && kind !== "JIT") {
+export function kindBadge(state, id, isInlined) {
+  const kind = state.profile.kindOf(id, isInlined);
+  const isInName = state.profile.functions[id].name === `[${kind}]`;
+  if (isInName || !["inlined", "kernel", "JIT"].includes(kind)) {
     return "";
   }
   const badge = element("span", "badge", kind);

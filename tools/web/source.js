@@ -26,6 +26,11 @@ function linesToShow(file, hot) {
   return [...shown].sort((left, right) => left - right);
 }
 
+/** @param {string[]} texts */
+function commonIndent(texts) {
+  return Math.min(...texts.filter(Boolean).map((text) => text.length - text.trimStart().length));
+}
+
 /** @param {number | undefined} share */
 function lineShareCell(share) {
   return share ? meter("td", formatShare(share), share) : element("td", "");
@@ -37,7 +42,9 @@ function lineShareCell(share) {
  */
 function sourceTable(file, hot) {
   const [hottest] = hot.keys();
-  const rows = linesToShow(file, hot).map((line, index, lines) => {
+  const lines = linesToShow(file, hot);
+  const indent = commonIndent(lines.map((line) => file.text[line] ?? ""));
+  const rows = lines.map((line, index) => {
     const shares = hot.get(line);
     const row = element(
       "tr",
@@ -45,13 +52,13 @@ function sourceTable(file, hot) {
       lineShareCell(shares?.self),
       lineShareCell(shares?.total),
       element("td", "", String(line)),
-      element("td", shares ? "" : "soft", file.text[line] ?? ""),
+      element("td", shares ? "" : "soft", file.text[line]?.slice(indent) ?? ""),
     );
     row.classList.toggle("hottest", line === hottest);
     return row;
   });
   const titles = ["Self", "Total", "Line", ""].map((title) => element("td", "soft", title));
-  return element("table", "source", element("tr", "", ...titles), ...rows);
+  return element("table", "source", element("tr", "titles", ...titles), ...rows);
 }
 
 /**

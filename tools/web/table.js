@@ -48,7 +48,7 @@ function nameColumns(state) {
     cell: (id) => {
       const { name, fullName, qualifier } = functions[id];
       const aside = qualifier ? element("span", "soft", ` ${qualifier}`) : "";
-      const cell = element("td", "name", name, aside, kindBadge(state, state.profile.kindOf(id)));
+      const cell = element("td", "name", name, aside, kindBadge(state, id));
       cell.title = fullName ?? name;
       return cell;
     },
@@ -72,7 +72,7 @@ function nameColumns(state) {
 function weightColumn(state, key, title) {
   /** @param {number} id */
   const value = (id) => state.weights.functions[key][id];
-  return numberColumn(title, "138px", value, (id) => {
+  return numberColumn(title, "120px", value, (id) => {
     const share = shareOf(value(id), state.weights.whole);
     const weight = element("span", "soft", state.profile.formatWeight(value(id)));
     return element("td", "figures", weight, meter("span", formatShare(share), share));

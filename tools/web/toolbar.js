@@ -93,10 +93,10 @@ function legendEntries(state) {
   const { profile } = state;
   if (profile.data.changes) {
     return [
-      ["▲ grew significantly", tint(state, "grew", 1.25)],
-      ["▼ shrank significantly", tint(state, "shrank", 1.25)],
-      ["wider, untested", tint(state, "grew", 0.5)],
-      ["narrower, untested", tint(state, "shrank", 0.5)],
+      ["▲ self grew significantly", tint(state, "grew", 1.25)],
+      ["▼ self shrank significantly", tint(state, "shrank", 1.25)],
+      ["wider", tint(state, "grew", 0.5)],
+      ["narrower", tint(state, "shrank", 0.5)],
     ];
   }
   const present = new Set(profile.functions.map((_, id) => profile.kindOf(id)));
@@ -113,6 +113,11 @@ function drawLegend(state) {
   byId("legend").replaceChildren(...items);
 }
 
+function toggleExpanded() {
+  const isExpanded = byId("report").classList.toggle("expanded");
+  byId("expand").textContent = isExpanded ? "Shrink" : "Expand";
+}
+
 /** @param {State} state */
 function connectShortcuts(state) {
   const { choices } = state;
@@ -123,6 +128,7 @@ function connectShortcuts(state) {
     "/": () => byId("search").focus(),
     "?": () => openDialog("keys"),
     i: () => state.update({ isInverted: !choices.isInverted, zoom: [] }),
+    e: toggleExpanded,
     t: () => state.update({ isDark: !choices.isDark }),
     Escape: () => state.update({ zoom: [] }),
   });
@@ -136,6 +142,7 @@ export function showToolbar(state) {
   connectSwitch(state, "before", { lanes: [BEFORE] }, () => choices.lanes[0] === BEFORE);
   connectSwitch(state, "after", { lanes: [AFTER] }, () => choices.lanes[0] === AFTER);
   byId("sides").hidden = !state.profile.data.changes;
+  byId("expand").addEventListener("click", toggleExpanded);
   connectSearch(state);
   connectChip(state, "reset-zoom", { zoom: [] }, () => (choices.zoom.length ? "Zoomed" : ""));
   connectChip(state, "filter", { range: null, lanes: [] }, () => describeFilter(state));

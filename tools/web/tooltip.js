@@ -1,5 +1,5 @@
 // What is said about the frame under the pointer or the keyboard's cursor.
-import { changeSentence, describeShares, frameShares } from "./changes.js";
+import { changeSentences, describeShares, frameShares } from "./changes.js";
 import { byId, clamp, element } from "./dom.js";
 import { formatShare, shareOf } from "./format.js";
 import { kindBadge } from "./palette.js";
@@ -15,8 +15,8 @@ const LONGEST_NAME = 400;
  * @param {number} weight
  */
 export function describeWeight({ profile, weights }, title, weight) {
-  const share = formatShare(shareOf(weight, weights.whole));
-  return `${title} ${share} (${profile.formatWeight(weight)})`;
+  const text = `${title} ${formatShare(shareOf(weight, weights.whole))}`;
+  return profile.data.changes ? text : `${text} (${profile.formatWeight(weight)})`;
 }
 
 /** @param {string} name */
@@ -33,13 +33,12 @@ function describeFigures(state, frame) {
   if (changes) {
     const change = changes[frame.id];
     const here = element("p", "", `This frame: ${describeShares(frameShares(state, frame))}`);
-    return change ? [here, changeSentence(change)] : [here];
+    return change ? [here, ...changeSentences(change)] : [here];
   }
   const { weights, isInverted } = frame.source;
   const parts = [describeWeight(state, isInverted ? "This path" : "Total", frame.total)];
   if (!isInverted) {
-    const self = frame.nodes.reduce((sum, node) => sum + weights.self[node], 0);
-    parts.push(describeWeight(state, "self", self));
+    parts.push(describeWeight(state, "self", frame.self(weights)));
   }
   return [element("p", "", parts.join(" · "))];
 }
@@ -53,7 +52,7 @@ export function describeBox(state, { frame }) {
     return [element("p", "", "Frames too thin to draw. Zoom in, or look in the table.")];
   }
   const { name, module, qualifier } = state.profile.functions[frame.id];
-  const badge = kindBadge(state, state.profile.kindOf(frame.id, frame.isInlined));
+  const badge = kindBadge(state, frame.id, frame.isInlined);
   return [
     element("p", "name", shortened(name), badge),
     ...describeFigures(state, frame),
