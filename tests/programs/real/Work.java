@@ -14,7 +14,7 @@ public class Work {
             int[] garbage = i % 10_000 == 0 ? null : new int[200];
             try {
                 caught += garbage[0];
-                if (i % 50_000 == 1) {
+                if (i == 1) {
                     recurse(0);
                 }
             } catch (NullPointerException | StackOverflowError fault) {
