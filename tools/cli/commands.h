@@ -12,6 +12,7 @@ int command_convert(int argc, char **argv);
 int command_diff(int argc, char **argv);
 int command_info(int argc, char **argv);
 int command_pack(int argc, char **argv);
+int command_push(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_start(int argc, char **argv);
 int command_stop(int argc, char **argv);

@@ -18,6 +18,7 @@ static const struct command {
     {"diff", command_diff, "compare two profiles, and tell real changes from noise"},
     {"info", command_info, "show what a recording holds, and how it was made"},
     {"pack", command_pack, "add the names to a recording, so that it opens anywhere"},
+    {"push", command_push, "send finished recordings to a Pyroscope server"},
     {"doctor", command_doctor, "say what works on this machine, and why"},
     {"start", command_start, "start sampling in a running process"},
     {"stop", command_stop, "stop sampling in a running process"},

@@ -31,7 +31,7 @@ struct encoder {
     struct protobuf inner;
     struct intern_table strings;
     struct map functions; /* by function and file, as in pprof a line has no file of its own */
-    bool *used_locations;
+    bool *used_locations; /* one more than the profile has: the last stands for what is too deep */
     enum module_use *modules;
 };
 
@@ -67,7 +67,8 @@ static void add_header(struct encoder *encoder) {
         add_type(encoder, TOP_SAMPLE_TYPE, profile->event, unit);
         add_type(encoder, TOP_PERIOD_TYPE, profile->event, unit);
         protobuf_number(encoder->top, TOP_PERIOD, tracks_period(profile));
-        protobuf_number(encoder->top, TOP_TIME, profile->start_real_ns + profile->first_ns);
+        protobuf_number(encoder->top, TOP_TIME,
+                        profile->start_real_ns + profile->first_ns + encoder->options.delay_ns);
         protobuf_number(encoder->top, TOP_DURATION, profile->last_ns - profile->first_ns);
     }
     for (size_t index = 0; index < profile->notes.count && index < MOST_COMMENTS; index++) {
@@ -132,10 +133,13 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
 
 static void add_sample(struct encoder *encoder, const struct profile_sample *sample) {
     const struct profile_stack *stacks = encoder->profile->stacks.items;
-    for (uint32_t stack = sample->stack; stack != PROFILE_EMPTY_STACK;
-         stack = stacks[stack].parent) {
-        encoder->used_locations[stacks[stack].location] = true;
-        protobuf_varint(&encoder->inner, stacks[stack].location + 1);
+    size_t depth = 0;
+    for (uint32_t stack = sample->stack; stack != PROFILE_EMPTY_STACK;) {
+        bool is_cut = ++depth == encoder->options.most_depth && stacks[stack].depth > 1;
+        size_t location = is_cut ? encoder->profile->locations.count : stacks[stack].location;
+        encoder->used_locations[location] = true;
+        protobuf_varint(&encoder->inner, location + 1);
+        stack = is_cut ? PROFILE_EMPTY_STACK : stacks[stack].parent;
     }
     protobuf_nest(&encoder->entry, SAMPLE_LOCATIONS, &encoder->inner);
     if (!encoder->profile->is_folded) {
@@ -190,6 +194,17 @@ static void add_location(struct encoder *encoder, size_t index) {
     protobuf_nest(encoder->top, TOP_LOCATION, &encoder->entry);
 }
 
+static void add_cut_location(struct encoder *encoder) {
+    uint64_t function = encoder->functions.count + 1;
+    protobuf_number(&encoder->entry, FUNCTION_ID, function);
+    add_text(encoder, &encoder->entry, FUNCTION_NAME, profile_mark_name(PROFILE_MARK_TRUNCATED));
+    protobuf_nest(encoder->top, TOP_FUNCTION, &encoder->entry);
+    protobuf_number(&encoder->entry, LOCATION_ID, encoder->profile->locations.count + 1);
+    protobuf_number(&encoder->inner, LINE_FUNCTION, function);
+    protobuf_nest(&encoder->entry, LOCATION_LINE, &encoder->inner);
+    protobuf_nest(encoder->top, TOP_LOCATION, &encoder->entry);
+}
+
 static void add_mapping(struct encoder *encoder, size_t index) {
     const struct profile_module *module = &encoder->profile->modules.items[index];
     struct protobuf *message = &encoder->entry;
@@ -229,7 +244,7 @@ void pprof_encode(struct protobuf *message, const struct profile *profile,
         .profile = profile,
         .options = options,
         .top = message,
-        .used_locations = memory_zeroed(profile->locations.count, sizeof(bool)),
+        .used_locations = memory_zeroed(profile->locations.count + 1, sizeof(bool)),
         .modules = memory_zeroed(profile->modules.count, sizeof(enum module_use)),
     };
     intern_string(&encoder.strings, "");
@@ -241,6 +256,9 @@ void pprof_encode(struct protobuf *message, const struct profile *profile,
         if (encoder.used_locations[index]) {
             add_location(&encoder, index);
         }
+    }
+    if (encoder.used_locations[profile->locations.count]) {
+        add_cut_location(&encoder);
     }
     add_mappings(&encoder);
     for (size_t index = 0; index < encoder.strings.entries.count; index++) {

@@ -12,6 +12,8 @@ struct pprof_options {
      * the ids of threads and processes, and keeps only letters, digits and _ in keys. */
     bool for_server;
     bool without_thread_names;
+    size_t most_depth; /* deeper stacks lose their outer locations to [truncated]; 0 for no limit */
+    uint64_t delay_ns; /* added to the profile's time */
 };
 
 /* Appends to `message`, uncompressed, with only the tables' entries that these samples use. */

@@ -14,6 +14,11 @@ struct profile_filter {
     struct string_list ignore;    /* no frame may match */
     uint64_t from_ns;             /* after the start of the first process */
     uint64_t until_ns;            /* excluded; 0 for no end */
+    /* Only the samples of chunks that end after the first of these offsets in their file, and not
+     * after the second (0 for no end). Whatever the file gains later, they come in the same order.
+     */
+    uint64_t from_byte;
+    uint64_t until_byte;
 };
 
 /* All zero is a good default. */

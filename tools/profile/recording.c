@@ -88,12 +88,16 @@ static void note_ending(struct reading *reading, uint32_t process, bool ended) {
     map_set(&reading->ended, process, 0, ended);
 }
 
-static void read_chunk(struct reading *reading, struct chunk *chunk) {
+static void read_chunk(struct reading *reading, struct chunk *chunk, uint64_t end) {
+    const struct profile_filter *filter = &reading->builder->options->filter;
     struct recording_epoch *epoch = find_epoch(reading->recording, chunk);
     struct chunk_state state = {.builder = reading->builder,
                                 .epoch_ids = &epoch->ids,
                                 .process = PROFILE_NONE,
                                 .next_stack_id = chunk->first_stack,
+                                .skips_samples =
+                                    end <= filter->from_byte ||
+                                    (filter->until_byte > 0 && end > filter->until_byte),
                                 .thread = PROFILE_NONE};
     if (chunk->image != 0) {
         state.process = builder_process(reading->builder, chunk->image);
@@ -153,7 +157,7 @@ bool recording_read(struct recording *recording, struct builder *builder,
     chunk_reader_start(&reader, input->descriptor, input->size);
     while (chunk_reader_next(&reader, &chunk)) {
         message_progress("reading", input->path, reader.offset, input->size);
-        read_chunk(&reading, &chunk);
+        read_chunk(&reading, &chunk, reader.offset);
     }
     chunk_reader_free(&reader);
     for (size_t index = 0; index < reading.processes.count; index++) {

@@ -10,6 +10,7 @@ struct chunk_state {
     struct map *epoch_ids; /* the epoch's stack and label set ids, to the profile's */
     uint32_t process;      /* PROFILE_NONE in a chunk that belongs to no process */
     uint64_t next_stack_id;
+    bool skips_samples; /* it is read only for what it defines */
 
     uint32_t thread; /* PROFILE_NONE before the first THREAD record */
     uint32_t labels;

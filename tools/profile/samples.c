@@ -160,7 +160,7 @@ bool records_read_sample(struct chunk_state *state, uint8_t kind, struct cursor 
     if (records->failed || !builder_admit_weight(state->builder, weight)) {
         return false;
     }
-    if (!profile->processes.items[state->process].left_out) {
+    if (!profile->processes.items[state->process].left_out && !state->skips_samples) {
         add_sample(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight);
     }
     return true;

@@ -1,0 +1,241 @@
+"""xagent push, against a stand-in server that decodes each upload with the real pprof."""
+import base64
+import contextlib
+import fcntl
+import json
+import os
+import re
+import time
+
+import pytest
+
+from pyroscope import Reply, StandIn
+from support import BUILD, record, require, run, stage, start, xagent
+from xag import PERIOD, Epoch, save, started
+
+SECRET = "s3cret-Zq81xW"
+DIRECT = {"no_proxy": "*"}
+
+
+@pytest.fixture
+def server():
+    require("go")
+    with StandIn() as stand_in:
+        yield stand_in
+
+
+def arguments(server, *more):
+    return ["push", "--url", server.url, "--service", "shop", *more]
+
+
+def push(server, *more, env=None, **options):
+    return xagent(*arguments(server, *more), env={**DIRECT, **(env or {})}, **options)
+
+
+@contextlib.contextmanager
+def watching(server, folder):
+    with start([BUILD / "sanitized/xagent", *arguments(server, "--watch", folder)],
+               env=DIRECT) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def fresh(image=1):
+    return started(image, start_ns=time.time_ns())
+
+
+def piece(folder, number=1, samples=1):
+    return save(folder, fresh(number).sample(1, times=samples).chunk(), name=f"a.{number:06}.xag")
+
+
+def test_push_sends_a_real_rotating_recording_once(folder, server):
+    with watching(server, folder) as process:
+        work = f"{stage()}/workloads/shares 0.2"
+        record(folder, ["sh", "-c", f"{work}; sleep 1; {work}"], settings={"rotate_time": "1s"})
+        wait_for(lambda: server.accepted)
+        process.terminate()
+        assert process.wait(60) == 0, process.stderr.read()
+    total = json.loads(xagent("report", "--json", folder).stdout)["total"]
+    assert server.total == total and len(server.accepted) > 1
+    assert any(re.search(r"burn \S+shares.c:\d+", upload.text) for upload in server.accepted)
+    assert "not sent before" in push(server, folder).stdout and server.total == total
+
+
+def test_push_names_the_series_and_tidies_labels(folder, server):
+    epoch = fresh().labels(1, **{"http.route": "/a", "http-route": "/b", "9": "c"}).sample(1)
+    path = save(folder, epoch.chunk())
+    push(server, "--service=shop & co", "--label=region=eu west", "--label=pod=1", "--tenant=t", path)
+    push(server, "--thread-names", f"--url={server.url}/ingest/", path)
+    first, second = server.accepted
+    assert first.query["name"] == "shop & co{region=eu west,pod=1}"
+    assert first.headers["X-Scope-OrgID"] == "t" and "Authorization" not in first.headers
+    assert "http_route:[/b] http_route_:[/a] label_9:[c] process:[app]\n" in first.text
+    assert "thread:[main]" in second.text and "tid:" not in second.text
+
+
+def test_push_splits_and_goes_on_after_a_restart(folder, server):
+    epoch = fresh()
+    for index in range(20_000):
+        epoch.sample(index // 100, index % 100)
+    path = save(folder, epoch.chunk())
+    server.script = [None, Reply(503)]
+    assert "is kept" in push(server, "--retries=0", path, status=1).stderr
+    assert [upload.count for upload in server.accepted] == [16_000]
+    with path.open("ab") as file:
+        file.write(epoch.thread(time_us=30_000_000).sample(0, 0, times=7).chunk())
+    push(server, path)
+    assert [upload.total // PERIOD for upload in server.accepted] == [16_000, 4_000, 7]
+    assert len({re.search("Time: .*", upload.text)[0] for upload in server.accepted}) == 3
+
+
+def test_push_fits_long_names_and_deep_stacks(folder, server):
+    epoch = Epoch(start_ns=time.time_ns()).module(path="/gone/" + "m" * 1000).thread()
+    epoch.sample(*range(1500)).sample(*range(2000, 3000))
+    for address in range(3000, 4000):
+        epoch.sample(address)
+    push(server, save(folder, epoch.chunk()))
+    assert server.total == 1002 * PERIOD and len(server.accepted) > 2
+    assert [upload.depth for upload in server.accepted if "[truncated]" in upload.text] == [1000]
+
+
+def test_push_backs_off_and_retries(folder, server):
+    server.script = [Reply(None), None, Reply(429, headers={"Retry-After": 1}), None, Reply(500)]
+    for number in (1, 2, 3):
+        piece(folder, number)
+    result = push(server, "--timeout=3s", folder)
+    assert server.total == 3 * PERIOD and len(server.times) == 6
+    assert server.times[3] - server.times[2] >= 1 and server.times[5] - server.times[4] >= 0.5
+    assert result.stderr.count("Trying again") == 3
+
+
+@pytest.mark.parametrize("status", [302, 400, 401, 413, 422])
+def test_push_keeps_a_refused_piece_and_does_not_retry(folder, server, status):
+    server.script = [Reply(status, "why\x1b[2J", {"Location": server.url + "/ingest"})]
+    refused = piece(folder, 1, samples=1)
+    piece(folder, 2, samples=2)
+    result = push(server, folder, status=1)
+    assert f"{refused} was not accepted: HTTP status {status}" in result.stderr
+    assert "\x1b" not in result.stderr and (len(server.times), server.total) == (2, 2 * PERIOD)
+    push(server, folder)
+    assert server.total == 3 * PERIOD
+
+
+def test_push_waits_until_a_piece_is_finished(folder, server):
+    epoch = fresh()
+    path = save(folder, epoch.sample(1).chunk(), name="a.000001.xag")
+    with path.open("ab", buffering=0) as writer:
+        fcntl.flock(writer, fcntl.LOCK_SH)
+        os.utime(path, (time.time() - 9,) * 2)
+        save(folder, name="b.000002.xag")
+        assert "still being written" in push(server, path, status=1).stderr
+        save(folder, name="a.000002.xag")
+        os.utime(path, (time.time() + 60,) * 2)
+        assert "left for later" in push(server, folder).stdout and server.total == 0
+        os.utime(path, (time.time() - 3,) * 2)
+        push(server, folder)
+        writer.write(epoch.end().chunk())
+    push(server, folder)
+    assert (len(server.times), server.total) == (1, PERIOD)
+
+
+def test_push_sends_a_new_recording_of_an_old_name_and_forgets_those_gone(folder, server):
+    for image, name in enumerate(["a.xag", "a.xag", "b.xag", "c.xag"], 1):
+        for old in folder.glob("*.xag"):
+            old.unlink()
+        push(server, save(folder, fresh(image).sample(1).chunk(), name=name))
+    assert server.total == 4 * PERIOD
+    assert len((folder / ".xagent-push").read_text().splitlines()) == 2
+
+
+def test_push_watches_through_bad_files_and_an_outage(folder, server):
+    os.mkfifo(folder / "pipe.xag")
+    save(folder, b"a;b 1\n", name="0.xag")
+    with watching(server, folder) as process:
+        piece(folder, 1)
+        wait_for(lambda: server.accepted)
+        assert "another xagent push" in push(server, folder, status=1).stderr
+        server.script = [Reply(503, headers={"Retry-After": 500})] * 2
+        piece(folder, 2)
+        wait_for(lambda: len(server.times) == 2)
+        process.terminate()
+        assert process.wait(60) == 1
+        assert process.stderr.read().count("0.xag is not an xagent recording") == 1
+    server.script = []
+    push(server, folder, status=1)
+    assert server.total == 2 * PERIOD
+
+
+def test_push_needs_only_to_read_the_folder(folder, server):
+    pieces = folder / "pieces"
+    pieces.mkdir()
+    piece(pieces).chmod(0o444)
+    pieces.chmod(0o555)
+    command = [stage() / "xagent", *arguments(server, pieces)]
+    assert "--state" in run(command, env=DIRECT, unprivileged=True, status=1).stderr
+    for _ in range(2):
+        run([*command, "--state", folder / "state"], env=DIRECT, unprivileged=True)
+    assert server.total == PERIOD
+    pieces.chmod(0o755)
+
+
+def test_push_leaves_alone_what_is_not_a_state_file(folder, server):
+    path = piece(folder)
+    content = path.read_bytes()
+    assert "not that of a state file" in push(server, "--state", path, path, status=1).stderr
+    assert path.read_bytes() == content and server.times == []
+
+
+def test_push_sends_credentials_and_never_shows_them(folder, server):
+    file = save(folder, f"{SECRET}\r\n".encode("utf-8-sig"), name="secret")
+    basic = "Basic " + base64.b64encode(f"bob:{SECRET}".encode()).decode()
+    for number, (options, env, header) in enumerate([
+            ([], {"XAGENT_PUSH_TOKEN": SECRET}, f"Bearer {SECRET}"),
+            (["--token-file", file], {}, f"Bearer {SECRET}"),
+            ([], {"XAGENT_PUSH_USER": "bob", "XAGENT_PUSH_PASSWORD": SECRET}, basic),
+            (["--user=bob", "--password-file", file], {}, basic)]):
+        path = piece(folder, number + 1)
+        server.script = [Reply(400, f"I do not like {header}")]
+        refused = push(server, *options, path, env=env, status=1)
+        assert header.split()[1] not in refused.stdout + refused.stderr
+        push(server, *options, path, env=env)
+        assert server.accepted[-1].headers["Authorization"] == header
+    for options, env, status in [
+            ([], {"XAGENT_PUSH_TOKEN": f"{SECRET}\nX-Other: 1"}, 1),
+            ([], {"XAGENT_PUSH_PASSWORD": SECRET}, 1), (["--token-file", SECRET], {}, 1),
+            (["--url", server.url.replace("//", f"//bob:{SECRET}@")], {}, 2)]:
+        assert SECRET not in push(server, *options, path, env=env, status=status).stderr
+
+
+@pytest.mark.parametrize("name, is_valid", [("IP:127.0.0.1", True), ("DNS:other.invalid", False)])
+def test_push_checks_the_certificate(folder, name, is_valid):
+    require("openssl", "go")
+    pem = folder / "server.pem"
+    run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+         "-nodes", "-subj", "/CN=test", "-addext", f"subjectAltName={name}", "-keyout", pem,
+         "-out", pem])
+    with StandIn(pem) as server:
+        result = push(server, piece(folder), status=1)
+        assert "--ca-file" in result.stderr and "Trying again" not in result.stderr
+        push(server, "--ca-file", pem, folder, status=0 if is_valid else 1)
+        assert len(server.times) == len(server.accepted) == is_valid
+
+
+@pytest.mark.parametrize("option", [
+    "--url=127.0.0.1", "--service=a{b", "--service=", "--label=a", "--label=a=b,c=d",
+    "--tenant=a\nb", "--timeout=0", "--retries=-1", "--watch"])
+def test_push_refuses_wrong_usage(folder, server, option):
+    assert option.split("=")[0] in push(server, option, piece(folder), status=2).stderr
+    assert server.times == []
+
+
+def test_only_push_needs_libcurl():
+    assert "curl" not in run(["ldd", BUILD / "xagent"]).stdout

@@ -1,0 +1,180 @@
+#include "tools/push/push.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/base/text.h"
+#include "tools/base/units.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/reading.h"
+#include "tools/profile/input.h"
+
+#define INGEST_PATH "/ingest"
+#define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
+
+/* A series has 30 labels, which must also hold the program's 16, ours and the server's own. */
+enum { MOST_LABELS = 6, LONGEST_VALUE = 2048 };
+enum { DEFAULT_RETRIES = 5, MOST_RETRIES = 1000000 };
+
+struct request {
+    const char *url;
+    const char *timeout;
+    const char *retries;
+    struct string_list labels;
+    struct http_options http;
+};
+
+/* A wrong URL is never repeated, as it may hold a secret. */
+static void check_url(const char *url) {
+    if (strncasecmp(url, "http://", strlen("http://")) != 0 &&
+        strncasecmp(url, "https://", strlen("https://")) != 0) {
+        cli_usage_error("--url must start with http:// or https://");
+    }
+    if (strchr(url, '@') != NULL) {
+        cli_usage_error("--url must hold no credentials, as every user can see a command line. "
+                        "Use XAGENT_PUSH_USER and XAGENT_PUSH_PASSWORD");
+    }
+    if (strpbrk(url, "?#") != NULL) {
+        cli_usage_error("--url takes the server's address alone, without ? or #");
+    }
+}
+
+static void check_value(const char *what, const char *value) {
+    char *clean = text_clean(value, strlen(value));
+    bool is_plain = strcmp(clean, value) == 0;
+    free(clean);
+    if (!is_plain || *value == '\0' || strlen(value) > LONGEST_VALUE || strpbrk(value, "{},=")) {
+        cli_usage_error("%s takes plain text of 1 to %d bytes without { } , or =, not '%s'", what,
+                        LONGEST_VALUE, value);
+    }
+}
+
+static void check_labels(const struct string_list *labels) {
+    if (labels->count > MOST_LABELS) {
+        cli_usage_error("--label can be given at most %d times", MOST_LABELS);
+    }
+    for (size_t index = 0; index < labels->count; index++) {
+        const char *label = labels->items[index];
+        size_t key_size = strspn(label, KEY_CHARACTERS);
+        if (!isalpha((unsigned char)label[0]) || label[key_size] != '=') {
+            cli_usage_error(
+                "--label takes KEY=VALUE, with a KEY of letters, digits and _, not '%s'", label);
+        }
+        check_value("the value of a --label", label + key_size + 1);
+    }
+}
+
+static void check_request(struct request *request, const struct push_options *options) {
+    if (request->url == NULL || options->service == NULL) {
+        cli_usage_error("push needs --url and --service");
+    }
+    check_url(request->url);
+    check_value("--service", options->service);
+    check_labels(&request->labels);
+    if (request->http.tenant != NULL) {
+        check_value("--tenant", request->http.tenant);
+    }
+    uint64_t timeout_ns = 0;
+    if (!units_parse_duration(request->timeout, &timeout_ns) ||
+        timeout_ns < UNITS_NS_PER_SECOND / 100) {
+        cli_usage_error("--timeout takes a time of 10ms or more, not '%s'", request->timeout);
+    }
+    request->http.timeout_seconds = (double)timeout_ns / UNITS_NS_PER_SECOND;
+    if (options->watch && !input_is_folder(options->path)) {
+        cli_usage_error("--watch follows a folder, and %s is not one", options->path);
+    }
+}
+
+static char *make_ingest_url(const char *url) {
+    size_t size = strlen(url);
+    while (url[size - 1] == '/') {
+        size--;
+    }
+    char *base = memory_format("%.*s", (int)size, url);
+    bool has_path = strchr(strchr(url, '/') + 2, '/') != NULL && text_ends_with(base, INGEST_PATH);
+    char *ingest_url = memory_format("%s%s", base, has_path ? "" : INGEST_PATH);
+    free(base);
+    return ingest_url;
+}
+
+static char *make_series(const char *service, const struct string_list *labels) {
+    char *series = memory_copy_string(service);
+    for (size_t index = 0; index < labels->count; index++) {
+        char *longer = memory_format("%s%c%s%s", series, index == 0 ? '{' : ',',
+                                     labels->items[index], index + 1 == labels->count ? "}" : "");
+        free(series);
+        series = longer;
+    }
+    return series;
+}
+
+static bool push(const struct request *request, struct pyroscope *server,
+                 const struct push_options *options) {
+    server->most_retries =
+        request->retries != NULL
+            ? (uint64_t)cli_number("--retries", request->retries, 0, MOST_RETRIES)
+        : options->watch ? UINT64_MAX
+                         : DEFAULT_RETRIES;
+    if (!cli_reading_check_folders(&options->loading) ||
+        !credentials_read(&server->credentials, &server->credential_sources) ||
+        (server->http = http_open(&request->http)) == NULL) {
+        return false;
+    }
+    char *ingest_url = make_ingest_url(request->url);
+    char *series = make_series(options->service, &request->labels);
+    server->ingest_url = ingest_url;
+    server->series = series;
+    bool done = push_run(server, options);
+    http_close(server->http);
+    free(series);
+    free(ingest_url);
+    return done;
+}
+
+int command_push(int argc, char **argv) {
+    struct request request = {.timeout = "30s", .http.ca_file = getenv("SSL_CERT_FILE")};
+    struct push_options options = {0};
+    struct pyroscope server = {0};
+    const struct cli_option table[] = {
+        {"url", "URL", "the server, such as http://pyroscope:4040", .value = &request.url},
+        {"service", "NAME", "the name to file the profiles under", .value = &options.service},
+        {"watch", NULL, "follow the folder until SIGINT or SIGTERM", .flag = &options.watch},
+        {"state", "FILE", "notes what was sent; default: DIR/.xagent-push",
+         .value = &options.state_path},
+        {"label", "KEY=VALUE", "add this label to every profile", .list = &request.labels},
+        {"thread-names", NULL, "label samples with their thread's name",
+         .flag = &server.with_thread_names},
+        {"tenant", "ID", "send this as X-Scope-OrgID", .value = &request.http.tenant},
+        {"token-file", "FILE", "a bearer token; default: XAGENT_PUSH_TOKEN",
+         .value = &server.credential_sources.token_file},
+        {"user", "NAME", "for basic authentication; default: XAGENT_PUSH_USER",
+         .value = &server.credential_sources.user},
+        {"password-file", "FILE", "its password; default: XAGENT_PUSH_PASSWORD",
+         .value = &server.credential_sources.password_file},
+        {"ca-file", "FILE", "trust these certificates; default: SSL_CERT_FILE",
+         .value = &request.http.ca_file},
+        {"timeout", "TIME", "for one upload; default: 30s", .value = &request.timeout},
+        {"retries", "COUNT", "of one upload; default: 5, or no limit with --watch",
+         .value = &request.retries},
+        {"debug-dir", "DIR", "also look for debug files here", .list = &options.loading.debug_dirs},
+        {"sysroot", "DIR", "find the recorded files under this root",
+         .value = &options.loading.sysroot},
+        {0},
+    };
+    const struct cli_usage usage = {
+        .operands = "--url URL --service NAME FILE|DIR",
+        .description = "Names the code in finished recordings, and sends them as pprof to Grafana "
+                       "Pyroscope. What was accepted is not sent again, and nothing is deleted.",
+        .options = table,
+        .least_operands = 1,
+        .most_operands = 1,
+    };
+    options.path = cli_parse(argc, argv, &usage).items[0];
+    check_request(&request, &options);
+    bool done = push(&request, &server, &options);
+    credentials_free(&server.credentials);
+    free(request.labels.items);
+    free(options.loading.debug_dirs.items);
+    return done ? STATUS_DONE : STATUS_FAILED;
+}

@@ -1,0 +1,125 @@
+#include "tools/push/folder.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <time.h>
+
+#include "tools/base/message.h"
+#include "tools/base/text.h"
+#include "tools/base/units.h"
+#include "tools/symbols/paths.h"
+
+#define SUFFIX ".xag"
+
+enum { LEAST_DIGITS = 6, QUIET_SECONDS = 2 };
+
+static uint64_t to_ns(struct timespec time) {
+    return (uint64_t)time.tv_sec * UNITS_NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* Of NAME.000001.xag, the size of `NAME.`; 0 for a file that has no number. */
+static size_t stem_size(const char *path) {
+    if (!text_ends_with(path, SUFFIX)) {
+        return 0;
+    }
+    size_t end = strlen(path) - strlen(SUFFIX);
+    size_t start = end;
+    while (start > 0 && isdigit((unsigned char)path[start - 1])) {
+        start--;
+    }
+    return end - start >= LEAST_DIGITS && start > 0 && path[start - 1] == '.' ? start : 0;
+}
+
+static int compare_pieces(const void *left_pointer, const void *right_pointer) {
+    const char *left = ((const struct piece *)left_pointer)->path;
+    const char *right = ((const struct piece *)right_pointer)->path;
+    return strverscmp(left, right);
+}
+
+static void add_piece(struct folder_listing *listing, const char *folder, const char *name) {
+    char *path = memory_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        free(path);
+        return;
+    }
+    *ARRAY_APPEND(listing->pieces) = (struct piece){.path = path,
+                                                    .size = (uint64_t)status.st_size,
+                                                    .modified_ns = path_modified_ns(&status),
+                                                    .changed_ns = to_ns(status.st_ctim)};
+}
+
+static void carry_marks(struct folder_listing *listing, const struct folder_listing *earlier) {
+    for (size_t index = 0; index < earlier->pieces.count; index++) {
+        const struct piece *old = &earlier->pieces.items[index];
+        struct piece *piece = listing->pieces.count > 0
+                                  ? bsearch(old, listing->pieces.items, listing->pieces.count,
+                                            sizeof(*old), compare_pieces)
+                                  : NULL;
+        if (piece != NULL) {
+            piece->was_sent = old->was_sent;
+            piece->is_settled =
+                old->is_settled && old->size == piece->size && old->changed_ns == piece->changed_ns;
+        } else if (!old->was_sent && old->size > 0) {
+            message_warning("%s was removed before it was sent. If the agent did that, raise "
+                            "XAGENT_KEEP",
+                            old->path);
+        }
+    }
+}
+
+bool folder_scan(struct folder_listing *listing, const char *folder, const char *also) {
+    DIR *stream = opendir(folder);
+    if (stream == NULL) {
+        return message_error("cannot read the folder %s: %s", folder, strerror(errno));
+    }
+    struct folder_listing earlier = *listing;
+    *listing = (struct folder_listing){0};
+    for (const struct dirent *entry; (entry = readdir(stream)) != NULL;) {
+        if (text_ends_with(entry->d_name, SUFFIX) ||
+            (also != NULL && strcmp(entry->d_name, also) == 0)) {
+            add_piece(listing, folder, entry->d_name);
+        }
+    }
+    closedir(stream);
+    struct piece *pieces = listing->pieces.items;
+    if (pieces != NULL) {
+        qsort(pieces, listing->pieces.count, sizeof(*pieces), compare_pieces);
+        for (size_t index = 0; index + 1 < listing->pieces.count; index++) {
+            size_t stem = stem_size(pieces[index].path);
+            pieces[index].has_successor =
+                stem > 0 && stem == stem_size(pieces[index + 1].path) &&
+                strncmp(pieces[index].path, pieces[index + 1].path, stem) == 0;
+        }
+    }
+    carry_marks(listing, &earlier);
+    folder_free(&earlier);
+    return true;
+}
+
+bool folder_piece_is_finished(const struct piece *piece, int descriptor) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (piece->has_successor &&
+        to_ns(now) >= piece->modified_ns + QUIET_SECONDS * UNITS_NS_PER_SECOND) {
+        return true;
+    }
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
+        flock(descriptor, LOCK_UN);
+        return true;
+    }
+    /* Where locks do not work, as on NFS with a read-only descriptor, only time can tell. */
+    return errno != EWOULDBLOCK &&
+           to_ns(now) >= piece->modified_ns + QUIET_SECONDS * UNITS_NS_PER_SECOND;
+}
+
+void folder_free(struct folder_listing *listing) {
+    for (size_t index = 0; index < listing->pieces.count; index++) {
+        free(listing->pieces.items[index].path);
+    }
+    free(listing->pieces.items);
+}

@@ -1,0 +1,36 @@
+/* The recordings in a folder, and which of them are finished. A listing starts as {0} and owns its
+ * pieces until folder_free. Not signal-safe. */
+#ifndef XAGENT_TOOLS_PUSH_FOLDER_H
+#define XAGENT_TOOLS_PUSH_FOLDER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "tools/base/memory.h"
+
+struct piece {
+    char *path;
+    uint64_t size;
+    uint64_t modified_ns;
+    uint64_t changed_ns; /* also by chmod */
+    bool has_successor;  /* a piece of the same recording has a higher number */
+    /* For the caller. The first is cleared when the file changes. */
+    bool is_settled;
+    bool was_sent;
+};
+
+struct folder_listing {
+    ARRAY(struct piece) pieces; /* in natural order */
+};
+
+/* Lists the regular files named *.xag, and the one named `also` unless that is NULL. Pieces that
+ * were listed before keep their marks; one that has gone unsent gets a warning. Says why if it
+ * fails. */
+bool folder_scan(struct folder_listing *listing, const char *folder, const char *also);
+
+/* No writer holds it, or the writers have moved on and left it alone for a while. */
+bool folder_piece_is_finished(const struct piece *piece, int descriptor);
+
+void folder_free(struct folder_listing *listing);
+
+#endif

@@ -1,0 +1,124 @@
+#include "tools/push/ledger.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tools/base/message.h"
+
+#define LINE_START "xagent/1"
+#define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
+#define FNV_PRIME UINT64_C(0x100000001b3)
+
+enum { LINE_SIZE = 128, FIELD_COUNT = 7, FIELD_SIZE = 17, HEXADECIMAL = 16 };
+
+_Static_assert(sizeof(LINE_START) + FIELD_COUNT * FIELD_SIZE == LINE_SIZE, "a line is full");
+_Static_assert(sizeof(struct ledger_entry) == FIELD_COUNT * sizeof(uint64_t), "all are numbers");
+
+uint64_t ledger_hash(const char *text) {
+    uint64_t hash = FNV_OFFSET;
+    for (; *text != '\0'; text++) {
+        hash = (hash ^ (uint8_t)*text) * FNV_PRIME;
+    }
+    return hash;
+}
+
+static void format_line(char line[LINE_SIZE + 1], const struct ledger_entry *entry) {
+    uint64_t fields[FIELD_COUNT];
+    memcpy(fields, entry, sizeof(fields));
+    char *end = stpcpy(line, LINE_START);
+    for (size_t index = 0; index < FIELD_COUNT; index++) {
+        end += sprintf(end, " %016" PRIx64, fields[index]);
+    }
+    stpcpy(end, "\n");
+}
+
+static bool parse_line(const char *line, struct ledger_entry *entry) {
+    uint64_t fields[FIELD_COUNT];
+    for (size_t index = 0; index < FIELD_COUNT; index++) {
+        fields[index] = strtoull(line + strlen(LINE_START) + index * FIELD_SIZE, NULL, HEXADECIMAL);
+    }
+    memcpy(entry, fields, sizeof(fields));
+    char expected[LINE_SIZE + 1];
+    format_line(expected, entry);
+    return strcmp(line, expected) == 0;
+}
+
+static bool read_entries(struct ledger *ledger) {
+    while (true) {
+        char line[LINE_SIZE + 1] = "";
+        ssize_t size = read(ledger->descriptor, line, LINE_SIZE);
+        if (size <= 0) {
+            return size == 0 || message_error("cannot read %s: %s", ledger->path, strerror(errno));
+        }
+        if (!parse_line(line, ARRAY_APPEND(ledger->entries))) {
+            return message_error("line %zu of %s is not that of a state file. Choose another file "
+                                 "with --state, or remove it to send everything again",
+                                 ledger->entries.count, ledger->path);
+        }
+    }
+}
+
+bool ledger_open(struct ledger *ledger, const char *path) {
+    /* The folder may belong to the profiled service, which must not lead us to another file. */
+    int flags = O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    *ledger = (struct ledger){.path = path, .descriptor = open(path, flags, DEFFILEMODE)};
+    struct stat status;
+    bool is_open = ledger->descriptor >= 0 && fstat(ledger->descriptor, &status) == 0;
+    if (!is_open || !S_ISREG(status.st_mode)) {
+        return message_error(
+            "cannot keep track of what was sent in %s: %s. Give a file that can "
+            "be written with --state",
+            path, is_open || errno == ELOOP ? "it is not a regular file" : strerror(errno));
+    }
+    if (flock(ledger->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        return message_error("another xagent push is using %s. Wait for it, or give this one its "
+                             "own --state",
+                             path);
+    }
+    return read_entries(ledger);
+}
+
+struct ledger_entry *ledger_find(struct ledger *ledger, struct ledger_entry fresh,
+                                 const struct map *present) {
+    for (size_t index = 0; index < ledger->entries.count; index++) {
+        if (ledger->entries.items[index].key == fresh.key) {
+            return &ledger->entries.items[index];
+        }
+    }
+    for (size_t index = 0; index < ledger->entries.count; index++) {
+        struct ledger_entry *entry = &ledger->entries.items[index];
+        if (entry->folder == fresh.folder &&
+            map_find(present, entry->folder, entry->name) == MAP_ABSENT) {
+            *entry = fresh;
+            return entry;
+        }
+    }
+    struct ledger_entry *entry = ARRAY_APPEND(ledger->entries);
+    *entry = fresh;
+    return entry;
+}
+
+bool ledger_save(const struct ledger *ledger, const struct ledger_entry *entry) {
+    char line[LINE_SIZE + 1];
+    format_line(line, entry);
+    errno = ENOSPC; /* what a short write means */
+    return (pwrite(ledger->descriptor, line, LINE_SIZE,
+                   (off_t)(entry - ledger->entries.items) * LINE_SIZE) == LINE_SIZE &&
+            fdatasync(ledger->descriptor) == 0) ||
+           message_error("cannot write %s: %s. Nothing more is sent, as it would be sent twice",
+                         ledger->path, strerror(errno));
+}
+
+void ledger_close(struct ledger *ledger) {
+    if (ledger->descriptor >= 0) {
+        close(ledger->descriptor);
+    }
+    free(ledger->entries.items);
+}

@@ -1,0 +1,26 @@
+/* Sends a profile to Grafana Pyroscope's ingest API, in parts that fit its default limits.
+ * Not signal-safe. */
+#ifndef XAGENT_TOOLS_PUSH_PYROSCOPE_H
+#define XAGENT_TOOLS_PUSH_PYROSCOPE_H
+
+#include "tools/profile/profile.h"
+#include "tools/push/http.h"
+
+/* The caller fills it in, and owns all that it points to. */
+struct pyroscope {
+    struct http *http;
+    const char *ingest_url;
+    const char *series; /* service{key=value,...} */
+    struct credential_sources credential_sources;
+    struct credentials credentials;
+    bool with_thread_names;
+    uint64_t most_retries;
+    double pause_seconds; /* before the next upload, to stay within the rate limit; starts as 0 */
+};
+
+/* Sends the samples from `*next` on that fit in one upload, with retries, and if they are accepted
+ * moves `*next` past them. `part` counts the profile's uploads. Says why if it fails. */
+enum http_outcome pyroscope_send_part(struct pyroscope *server, const struct profile *profile,
+                                      uint64_t part, uint64_t *next);
+
+#endif
