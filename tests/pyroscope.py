@@ -51,7 +51,8 @@ def decode(query, headers, body):
     check(len(keys) + query["name"].count("=") < MOST_SERIES_LABELS, 422, "too many labels")
     check(-FURTHEST_AHEAD_SECONDS < time.time() - int(query["from"]) < OLDEST_SECONDS, 422,
           "outside of the ingestion window")
-    return Upload(query, headers, sum(int(value) for value, _ in samples), len(samples), depth, text)
+    total = sum(int(value) for value, _ in samples)
+    return Upload(query, headers, total, len(samples), depth, text)
 
 
 class Handler(http.server.BaseHTTPRequestHandler):

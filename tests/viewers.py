@@ -88,7 +88,7 @@ def firefox(path):
     with firefox_profiler(path) as query:
         threads = query("thread", "list")["threads"]
         handles = ",".join(thread["threadHandle"] for thread in threads)
-        listing = query("thread", "functions", "--limit", "0", "--include-idle", "--thread", handles)
+        listing = query("thread", "functions", "--limit=0", "--include-idle", "--thread", handles)
     own, inclusive = Counter(), Counter()
     for function in listing["functions"]:
         own[function["name"].lstrip()] += function["selfSamples"]

@@ -126,7 +126,8 @@ def test_annotate_finds_the_instructions_that_objdump_does(folder, tools):
 def test_annotate_stays_in_step_after_instructions_that_capstone_lacks(folder):
     vector = ["vpternlogd $1, 64(%rax,%rbx,2), %ymm17, %ymm18", "kmovd %k1, %eax",
               "vpcmpub $4, 0x12345(%rip), %ymm20, %k1", "vpdpbusd (%rsp), %zmm1, %zmm2",
-              "vpshufd $3, 8(,%rax,4), %ymm29", "vzeroupper", "vaddph %zmm1, %zmm2, %zmm3"]
+              "vpshufd $3, 8(,%rax,4), %ymm29", "vzeroupper", "vaddph %zmm1, %zmm2, %zmm3",
+              "rdsspq %rax", "gf2p8affineqb $1, 8(%r9), %xmm1", "movdiri %eax, (%rbx)", "serialize"]
     text = SOURCE.replace("    return 0;", f'__asm__("{";".join(vector)}"); return 0;')
     program = Program(folder, text=text.encode())
     result = program.annotate("--intel", "work")

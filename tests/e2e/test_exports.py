@@ -137,6 +137,16 @@ def test_speedscope_keeps_the_order_of_time(folder):
     assert profile["weights"] == [2 * PERIOD, PERIOD, PERIOD]
 
 
+def test_speedscope_gets_sums_when_the_order_would_be_too_much(folder):
+    epoch = started().sample(*range(10_000)).sample(*range(9_999))
+    deep, shallow = max(epoch.stacks.values()), max(epoch.stacks.values()) - 1
+    for _ in range(1_100):
+        epoch.sample(root=deep).sample(root=shallow)
+    result = xagent("convert", "--format", "speedscope", save(folder, epoch.chunk()))
+    assert json.loads(result.stdout)["profiles"][0]["weights"] == [1_101 * PERIOD] * 2
+    assert "Time Order" in result.stderr
+
+
 @SOURCES
 def test_the_firefox_profiler_shows_the_figures_of_report(folder, source):
     path = source(folder)

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import re
+import socket
 import time
 
 import pytest
@@ -73,7 +74,8 @@ def test_push_sends_a_real_rotating_recording_once(folder, server):
 def test_push_names_the_series_and_tidies_labels(folder, server):
     epoch = fresh().labels(1, **{"http.route": "/a", "http-route": "/b", "9": "c"}).sample(1)
     path = save(folder, epoch.chunk())
-    push(server, "--service=shop & co", "--label=region=eu west", "--label=pod=1", "--tenant=t", path)
+    push(server, "--service=shop & co", "--label=region=eu west", "--label=pod=1", "--tenant=t",
+         path)
     push(server, "--thread-names", f"--url={server.url}/ingest/", path)
     first, second = server.accepted
     assert first.query["name"] == "shop & co{region=eu west,pod=1}"
@@ -237,5 +239,29 @@ def test_push_refuses_wrong_usage(folder, server, option):
     assert server.times == []
 
 
-def test_only_push_needs_libcurl():
-    assert "curl" not in run(["ldd", BUILD / "xagent"]).stdout
+def test_push_retries_while_nothing_listens(folder, server):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = push(server, f"--url=http://127.0.0.1:{closed.getsockname()[1]}", "--retries=1",
+                      piece(folder), status=1)
+    assert result.stderr.count("Trying again") == 1 and "is kept" in result.stderr
+
+
+def test_push_warns_of_a_piece_that_was_removed_unsent(folder, server):
+    server.script = [Reply(422)]
+    refused = piece(folder, 1)
+    piece(folder, 2)
+    with watching(server, folder) as process:
+        wait_for(lambda: server.accepted)
+        refused.unlink()
+        process.terminate()
+        assert f"{refused} was removed before it was sent" in process.communicate(timeout=60)[1]
+
+
+def test_only_push_needs_libcurl(folder, server):
+    path = piece(folder)
+    for name in ("libcurl.so.4", "libcurl-gnutls.so.4"):
+        save(folder, b"broken", name=name)
+    env = {"LD_LIBRARY_PATH": folder}
+    assert "push needs libcurl" in push(server, path, env=env, status=1).stderr
+    assert "m+0x1" in xagent("report", path, env=env).stdout

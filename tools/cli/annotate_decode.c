@@ -8,6 +8,7 @@
 
 enum { LONGEST_X86 = 15, AARCH64_SIZE = 4 };
 enum { VEX2 = 0xc5, VEX3 = 0xc4, EVEX = 0x62, MAP_0F = 1, MAP_0F3A = 3, VZEROUPPER = 0x77 };
+enum { REX = 0x40, ESCAPE = 0x0f, ESCAPE_38 = 0x38, ESCAPE_3A = 0x3a };
 
 /* The ModRM byte, with the SIB byte and the displacement that it calls for. */
 static size_t operand_size(const uint8_t *modrm) {
@@ -33,6 +34,20 @@ static size_t vector_size(const uint8_t *code, size_t available) {
         map == MAP_0F3A ||
         (map == MAP_0F && memchr(with_immediate, opcode, sizeof(with_immediate)) != NULL);
     return MIN(prefix + 1 + operand_size(&bytes[prefix + 1]) + has_immediate, available);
+}
+
+/* Other new instructions follow the escape byte 0F, and nearly all have a ModRM byte. */
+static size_t unknown_size(const uint8_t *code, size_t available) {
+    uint8_t bytes[LONGEST_X86] = {0};
+    memcpy(bytes, code, MIN(available, sizeof(bytes)));
+    size_t size = bytes[0] == 0x66 || bytes[0] == 0xf2 || bytes[0] == 0xf3;
+    size += (bytes[size] & 0xf0) == REX;
+    if (bytes[size++] != ESCAPE) {
+        return 1;
+    }
+    bool has_immediate = bytes[size] == ESCAPE_3A;
+    size += has_immediate || bytes[size] == ESCAPE_38 ? 2 : 1;
+    return MIN(size + operand_size(&bytes[size]) + has_immediate, available);
 }
 
 static char *describe_bytes(const uint8_t *bytes, size_t size) {
@@ -71,7 +86,8 @@ static void decode_range(struct annotate_listing *listing, csh handle, bool is_x
                                     ? memory_copy_string(decoded->mnemonic)
                                     : memory_format("%-7s %s", decoded->mnemonic, decoded->op_str);
         } else {
-            instruction->size = MAX(size, 1);
+            instruction->size =
+                size > 0 ? size : unknown_size(range->bytes + offset, range->size - offset);
             instruction->text = describe_bytes(range->bytes + offset, instruction->size);
         }
         offset += instruction->size;

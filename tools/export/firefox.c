@@ -45,6 +45,7 @@ static void choose_scale(struct writer *writer) {
         natural = profile->total > most_rows ? common_divisor(profile) : 1;
     }
     writer->row_weight = MAX(natural, profile->total / most_rows + 1);
+    uint64_t rows = profile->total / MAX(writer->row_weight, 1);
     if (writer->row_weight > (profile->is_folded ? 1 : natural)) {
         message_warning("the Firefox Profiler's samples have no weights, so each one in this file "
                         "stands for %s. pprof and speedscope keep exact values",
@@ -52,8 +53,8 @@ static void choose_scale(struct writer *writer) {
     }
     uint64_t span_ns = profile->last_ns - profile->first_ns;
     writer->interval_ns = profile->unit == FORMAT_UNIT_NANOSECONDS ? writer->row_weight
-                          : span_ns > 0 ? span_ns / (profile->total / writer->row_weight + 1) + 1
-                                        : NS_PER_MS;
+                          : span_ns > 0                            ? span_ns / MAX(rows, 1) + 1
+                                                                   : NS_PER_MS;
     writer->carried = writer->row_weight / 2;
 }
 
