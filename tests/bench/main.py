@@ -11,16 +11,13 @@ import sys
 import time
 from pathlib import Path
 
-from results import Session, Target, not_measured, table, target_table
+from results import PEER_HEADING, Session, Target, not_measured, table, target_table
 from running import AGENT, Failure, write_back
 
 # Each is a module in sections/ whose `measure` yields its rows.
 DEFAULT_SECTIONS = ["pause", "walk", "startup", "cc1plus", "memory", "large", "llvm", "threads",
                     "libraries", "idle", "converter", "report", "peers", "steady"]
 SECTIONS = [*DEFAULT_SECTIONS, "diff"]
-PEER_HEADING = ["Program", "Profiler", "Samples a CPU-second", "Complete stacks",
-                "Cost a sample, µs", "Overhead, %", "Bytes a sample", "Memory, MB",
-                "Start-up, ms", "First report, s"]
 
 
 def section_names(text: str) -> list[str]:

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 TAIL = 0.025
+PEER_HEADING = ["Program", "Profiler", "Samples a CPU-second", "Complete stacks",
+                "Cost a sample, µs", "Overhead, %", "Bytes a sample", "Memory, MB",
+                "Start-up, ms", "First report, s"]
 
 
 def number(value: float) -> str:

@@ -9,6 +9,7 @@ from running import ROOT, SCRATCH, WORKLOADS, Command, Failure, run
 
 SOURCES = ROOT / "tests/workloads"
 PYTHON_WORK = ROOT / "tests/bench/programs/work.py"
+DEFAULT_STACK_COPY = 8192
 REDIS_REQUESTS = 150_000
 REDIS_START_SECONDS = 20
 
@@ -16,7 +17,7 @@ REDIS_START_SECONDS = 20
 @dataclass(frozen=True)
 class Workload:
     command: Command
-    stack_copy: int = 8192
+    stack_copy: int = DEFAULT_STACK_COPY
     """The bytes of stack that perf needs to finish nearly all of its stacks."""
     load: Callable[[], None] | None = None
 

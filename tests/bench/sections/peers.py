@@ -1,0 +1,164 @@
+"""The peer table, and the targets that compare with a peer."""
+import statistics
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import running
+import workloads
+from costs import added_start_up_ms, calibration, pauses
+from peers import Gperftools, Perf
+from profilers import Profiler, Run, Xagent
+from results import (PEER_HEADING, Estimate, Session, Target, at_least, at_most, estimate,
+                     not_measured, number, table)
+from running import Failure, TooSlow, alternate
+from workloads import Workload
+
+REPORT_SECONDS = 10
+
+
+@dataclass
+class Habits:
+    """The costs of a profiler that do not depend on the program."""
+    delivery_us: list[float]
+    start_up_ms: Estimate
+    start_up_cpu_ns: float
+
+
+@dataclass
+class Entry:
+    """One profiler on one program."""
+    profiler: Profiler
+    runs: list[Run] = field(default_factory=list)
+    complete_share: float = 0
+    first_report: str = ""
+    failure: str = ""
+
+    def take_turn(self, workload: Workload) -> None:
+        if self.failure:
+            return
+        try:
+            self.runs.append(self.profiler.record(workload.command, workload.load))
+            if len(self.runs) == 1 and type(self.profiler) is not Profiler:
+                self.first_report = self.time_report(workload)
+                self.complete_share = self.profiler.complete_share()
+        except Failure as failure:
+            self.failure = str(failure)
+
+    def time_report(self, workload: Workload) -> str:
+        try:
+            command = self.profiler.report_command(workload.command[0])
+            return number(running.measure(command, limit=REPORT_SECONDS).wall_ns / 1e9)
+        except TooSlow:
+            return f"over {REPORT_SECONDS}"
+
+    def sample_costs_us(self, habits: Habits) -> list[tuple[Run, float]]:
+        """Pairs each measurement of the delivery with one of the runs, in turn."""
+        def own_us(run: Run) -> float:
+            if not self.profiler.has_own_process:
+                return run.handler_us
+            own_ns = run.whole.cpu_ns - run.host.cpu_ns - habits.start_up_cpu_ns
+            return max(0, own_ns) / run.samples / 1e3
+
+        runs = self.runs * len(habits.delivery_us)
+        return [(run, delivery + own_us(run)) for run, delivery in zip(runs, habits.delivery_us)]
+
+    def overhead(self, habits: Habits, less_us: float = 0) -> Estimate:
+        """In percent of the host's own CPU time."""
+        def percent(run: Run, cost_us: float) -> float:
+            added_ns = run.samples * (cost_us - less_us) * 1e3 + habits.start_up_cpu_ns
+            return 100 * added_ns / (run.whole.cpu_ns - added_ns)
+        return estimate(percent(*pair) for pair in self.sample_costs_us(habits))
+
+    def bytes_a_sample(self) -> float:
+        return statistics.median(run.size / run.samples for run in self.runs)
+
+    def peak_kb(self) -> float:
+        return statistics.median(
+            run.host.peak_kb + run.host.parent_peak_kb * self.profiler.has_own_process
+            for run in self.runs)
+
+    def cells(self, habits: Habits, bare: "Entry") -> list[str]:
+        rate = statistics.median(run.samples * 1e9 / run.host.cpu_ns for run in self.runs)
+        return [number(rate), f"{100 * self.complete_share:.1f}%",
+                estimate(cost for _, cost in self.sample_costs_us(habits)).text(),
+                self.overhead(habits).text(), number(self.bytes_a_sample()),
+                f"{(self.peak_kb() - bare.peak_kb()) / 1024:.1f}",
+                number(habits.start_up_ms.value), self.first_report]
+
+
+def contenders(stack_copy: int) -> list[Profiler]:
+    return [Xagent(), Perf(stack_copy), Perf(stack_copy, compress=True), Perf(None), Gperftools()]
+
+
+def learn_habits(session: Session) -> tuple[dict[str, Habits], dict[str, str]]:
+    """Also returns, for each profiler that cannot run, the reason."""
+    working, reasons = [], {}
+    for profiler in contenders(workloads.DEFAULT_STACK_COPY):
+        try:
+            profiler.record(["/bin/true"])
+            working.append(profiler)
+        except Failure as failure:
+            reasons[profiler.name] = str(failure)
+    paused = pauses(working, session.rounds(9))
+    starts = alternate(working, session.rounds(9), lambda it: added_start_up_ms(it, ["/bin/true"]))
+    bare_ns, *cpu_ns = map(statistics.median, alternate(
+        [Profiler(), *working], session.rounds(9), lambda it: it.time(["/bin/true"])[1].cpu_ns))
+    return {profiler.name: Habits([pause.delivery_us for pause in paused[index]],
+                                  estimate(starts[index]), cpu_ns[index] - bare_ns)
+            for index, profiler in enumerate(working)}, reasons
+
+
+def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits],
+          session: Session) -> Iterator[Target]:
+    ours = entries["xagent"]
+    costs = calibration(session.quick)
+    # Differences within a round, so that a machine that changes its speed cancels out.
+    beyond = [pause.delivery_us - empty.mean_us for pause, empty in zip(costs.agent, costs.empty)]
+    paired = Habits(beyond, habits["xagent"].start_up_ms, habits["xagent"].start_up_cpu_ns)
+    yield at_most(f"{program}: added CPU above the empty handler's", ours.overhead(paired), 0.8,
+                  " points")
+    if program == "sqlite3":
+        yield at_most("sqlite3: bytes a sample", ours.bytes_a_sample(), 16)
+
+    plain, packed = entries["perf dwarf"], entries["perf dwarf -z"]
+    if plain.failure or packed.failure:
+        yield not_measured(f"{program} against perf dwarf", plain.failure or packed.failure)
+        return
+    best = min(entry.overhead(habits[entry.profiler.name]).value for entry in (plain, packed))
+    yield at_most(f"{program}: added CPU, to be below perf dwarf's",
+                  ours.overhead(habits["xagent"]), best, "%")
+    if program == "sqlite3":
+        yield at_least("sqlite3: fewer bytes a sample than perf dwarf -z",
+                       packed.bytes_a_sample() / ours.bytes_a_sample(), 8, "×")
+
+
+def compare(program: str, workload: Workload, habits: dict[str, Habits], reasons: dict[str, str],
+            session: Session) -> Iterator[Target]:
+    bare = Entry(Profiler())
+    entries = {profiler.name: Entry(profiler, failure=reasons.get(profiler.name, ""))
+               for profiler in contenders(workload.stack_copy)}
+    bare.take_turn(workload)
+    if bare.failure:
+        raise Failure(bare.failure)
+    is_real = program in workloads.REAL
+    alternate(list(entries.values()), session.rounds(2) if is_real else 1,
+              lambda entry: entry.take_turn(workload))
+    rows = [[program, name, *([f"cannot run: {entry.failure}"] if entry.failure
+                              else entry.cells(habits[name], bare))]
+            for name, entry in entries.items()]
+    session.peer_rows += rows
+    print(table(PEER_HEADING, rows), end="\n\n", file=sys.stderr)
+    if entries["xagent"].failure:
+        raise Failure(entries["xagent"].failure)
+    if is_real:
+        yield from judge(program, entries, habits, session)
+
+
+def measure(session: Session) -> Iterator[Target]:
+    habits, reasons = learn_habits(session)
+    for program, prepare in (workloads.REAL | workloads.SAMPLES).items():
+        try:
+            yield from compare(program, prepare(), habits, reasons, session)
+        except Failure as failure:
+            yield not_measured(f"Peers on {program}", failure)
