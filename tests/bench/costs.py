@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from profilers import EmptyHandler, Profiler, Run, Xagent
-from results import Estimate, estimate, number
+from results import number
 from running import PROGRAMS, Command, alternate
 
 PAUSE_SECONDS = 0.2
+# Columns of the output of programs/pause_total.c.
+MEDIAN, TOTAL, SHORT_TOTAL = 1, 4, 5
 
 
 @dataclass(frozen=True)
@@ -16,27 +18,29 @@ class Pause:
     median_us: float
     mean_us: float
     handler_us: float
-
-    @property
-    def delivery_us(self) -> float:
-        """All that the handler's own clock does not see."""
-        return self.mean_us - self.handler_us
+    delivery_us: float
+    """The mean of the short pauses, less what the handler's own clock saw."""
 
 
 def pauses(profilers: Sequence[Profiler], rounds: int) -> list[list[Pause]]:
     """Each profiler's pauses, a round each. Means leave out what pauses an unprofiled run."""
-    def paused_share(run: Run) -> float:
-        return float(run.host.output.split()[4]) / run.host.cpu_ns
+    def paused_share(run: Run, column: int) -> float:
+        return float(run.host.output.split()[column]) / run.host.cpu_ns
 
-    def pause(run: Run) -> Pause:
-        added_ns = (paused_share(run) - usual_share) * run.host.cpu_ns
-        return Pause(float(run.host.output.split()[1]) / 1e3, added_ns / run.samples / 1e3,
-                     run.handler_us)
+    def pause(run: Run, hz: int) -> Pause:
+        period_us = 1e6 / hz
+        mean_us, short_us = (period_us * (paused_share(run, column) - usual[column])
+                             for column in (TOTAL, SHORT_TOTAL))
+        handler_us = period_us * run.handler_ns / run.host.cpu_ns
+        return Pause(float(run.host.output.split()[MEDIAN]) / 1e3, mean_us, handler_us,
+                     short_us - handler_us)
 
     bare, *profiled = alternate([Profiler(), *profilers], rounds,
                                 lambda it: it.record([PROGRAMS / "pause_total", PAUSE_SECONDS]))
-    usual_share = statistics.median(map(paused_share, bare))
-    return [[pause(run) for run in runs] for runs in profiled]
+    usual = {column: statistics.median(paused_share(run, column) for run in bare)
+             for column in (TOTAL, SHORT_TOTAL)}
+    return [[pause(run, profiler.hz) for run in runs]
+            for profiler, runs in zip(profilers, profiled)]
 
 
 @dataclass(frozen=True)
@@ -47,22 +51,22 @@ class Calibration:
 
     @property
     def empty_us(self) -> float:
-        return statistics.median(pause.mean_us for pause in self.empty)
+        return statistics.median(pause.median_us for pause in self.empty)
 
     @property
-    def beyond_empty_us(self) -> Estimate:
-        """What the agent adds to the empty handler's pause outside its own timing."""
-        return estimate(ours.delivery_us - empty.mean_us
-                        for ours, empty in zip(self.agent, self.empty))
+    def beyond_empty_us(self) -> list[float]:
+        """What the agent adds to the empty handler's pause outside its own timing, by round."""
+        return [ours.delivery_us - empty.delivery_us for ours, empty in zip(self.agent, self.empty)]
 
     def costs_us(self, runs: Sequence[Run]) -> list[float]:
         """The agent's whole cost a sample in each of these runs."""
-        return [self.empty_us + self.beyond_empty_us.value + run.handler_us for run in runs]
+        delivery_us = self.empty_us + max(0, statistics.median(self.beyond_empty_us))
+        return [delivery_us + run.handler_us for run in runs]
 
 
 @functools.cache
 def calibration(quick: bool) -> Calibration:
-    return Calibration(*pauses([EmptyHandler(), Xagent()], 4 if quick else 15))
+    return Calibration(*pauses([EmptyHandler(), Xagent()], 6 if quick else 21))
 
 
 def handler_text(*series: Sequence[Run]) -> str:

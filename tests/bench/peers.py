@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from profilers import Profiler
-from running import PROGRAMS, SCRATCH, Command, Failure, Usage, run
+from running import PROGRAMS, SCRATCH, Command, Failure, run
 
 # A peer does not say why a walk ended. Its stack counts as complete if one of its two outermost
 # frames is among those that start a process or a thread.
@@ -34,7 +34,7 @@ class Perf(Profiler):
         return ["perf", "record", "-q", "-e", "task-clock:u", "-F", self.hz, "--user-callchains",
                 *self.options, *quick, "-o", self.file, "--"]
 
-    def count(self, host: Usage) -> tuple[float, float]:
+    def count(self) -> tuple[int, int]:
         return len(run(["perf", "script", "-i", self.file, "-F", "tid"]).split()), 0
 
     def complete_share(self) -> float:
@@ -76,7 +76,7 @@ class Gperftools(Profiler):
             at = end
         return stacks, data[(at + 3) * words.itemsize:].decode(errors="replace")
 
-    def count(self, host: Usage) -> tuple[float, float]:
+    def count(self) -> tuple[int, int]:
         return self.read()[0].total(), int(self.meter.read_text().split()[1])
 
     def complete_share(self) -> float:

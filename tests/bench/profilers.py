@@ -11,10 +11,8 @@ HZ = 999
 @dataclass(frozen=True)
 class Run:
     host: Usage
-    whole: Usage
-    """With the profiler's own processes."""
-    samples: float
-    handler_ns: float
+    samples: int
+    handler_ns: int
     size: int
 
     @property
@@ -37,8 +35,8 @@ class Profiler:
     def launcher(self) -> Command:
         return []
 
-    def count(self, host: Usage) -> tuple[float, float]:
-        """The samples of the latest run, and the time in ns in the profiler's handler."""
+    def count(self) -> tuple[int, int]:
+        """The samples of the latest run, and the time in ns in its handler."""
         return 0, 0
 
     def complete_share(self) -> float:
@@ -58,9 +56,9 @@ class Profiler:
         return host, whole if self.has_own_process else host
 
     def record(self, command: Command, meanwhile: Callable[[], None] | None = None) -> Run:
-        host, whole = self.time(command, meanwhile)
+        host, _ = self.time(command, meanwhile)
         size = self.file.stat().st_size if self.file.exists() else 0
-        return Run(host, whole, *self.count(host), size)
+        return Run(host, *self.count(), size)
 
 
 class EmptyHandler(Profiler):
@@ -68,9 +66,6 @@ class EmptyHandler(Profiler):
 
     def settings(self) -> dict[str, object]:
         return {"LD_PRELOAD": WORKLOADS / "floor.so", "FLOOR_HZ": self.hz}
-
-    def count(self, host: Usage) -> tuple[float, float]:
-        return self.hz * host.cpu_ns / 1e9, 0
 
 
 class Xagent(Profiler):
@@ -88,7 +83,7 @@ class Xagent(Profiler):
         fields = json.loads(run([XAGENT, "info", "--json", self.file]))
         return [int(fields[name]) for name in names]
 
-    def count(self, host: Usage) -> tuple[float, float]:
+    def count(self) -> tuple[int, int]:
         samples, handler_ns = self.info("samples", "handler_ns")
         return samples, handler_ns
 

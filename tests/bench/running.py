@@ -40,13 +40,14 @@ class Usage:
     wall_ns: int
     cpu_ns: int
     peak_kb: int
+    parent_cpu_ns: int
     parent_peak_kb: int
     output: str
 
     @staticmethod
     def read(path: Path, output: str) -> "Usage":
-        wall_ns, cpu_ns, peak_kb, parent_peak_kb = map(int, path.read_text().split())
-        return Usage(wall_ns, cpu_ns, peak_kb, parent_peak_kb, output)
+        wall, cpu, peak, parent_cpu, parent_peak = map(int, path.read_text().split())
+        return Usage(wall, cpu, peak, parent_cpu, parent_peak, output)
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ from running import ROOT, SCRATCH, WORKLOADS, Command, Failure, run
 
 SOURCES = ROOT / "tests/workloads"
 PYTHON_WORK = ROOT / "tests/bench/programs/work.py"
-DEFAULT_STACK_COPY = 8192
+DEFAULT_STACK_COPY, DEEP_STACK_COPY = 8192, 32768
 REDIS_REQUESTS = 150_000
 REDIS_START_SECONDS = 20
 
@@ -23,7 +23,8 @@ class Workload:
 
 
 def sqlite() -> Workload:
-    return Workload(["/usr/bin/sqlite3", ":memory:", f".read '{SOURCES / 'query.sql'}'"], 16384)
+    return Workload(["/usr/bin/sqlite3", ":memory:", f".read '{SOURCES / 'query.sql'}'"],
+                    DEEP_STACK_COPY)
 
 
 def python() -> Workload:
@@ -36,7 +37,7 @@ def cc1plus() -> Workload:
     run(["g++", "-O2", "-E", SOURCES / "templates.cc", "-o", source])
     compiler = Path(run(["g++", "-print-prog-name=cc1plus"]).strip())
     return Workload([compiler, "-quiet", "-fpreprocessed", "-O2", source, "-o", "templates.s"],
-                    16384)
+                    DEEP_STACK_COPY)
 
 
 def redis() -> Workload:

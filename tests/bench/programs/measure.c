@@ -1,14 +1,15 @@
-/* Runs a command and writes to FILE: its wall time and CPU time in ns, its peak resident memory in
- * KB, and that of this program's parent, which may be a profiler. A child of Python would inherit
- * Python's peak. Usage: measure FILE [NAME=VALUE]... COMMAND... */
+/* Runs a command and writes to FILE its wall time and CPU time in ns and its peak resident memory
+ * in KB; then the CPU time meanwhile and the peak of this program's parent, which may be a
+ * profiler. A child of Python would inherit Python's peak.
+ * Usage: measure FILE [NAME=VALUE]... COMMAND... */
 #include "tests/hosts/host.h"
 
 #include <spawn.h>
 #include <sys/resource.h>
 
-static int64_t now_ns(void) {
+static int64_t now_ns(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
@@ -38,17 +39,21 @@ int main(int argc, char **argv) {
     pid_t child;
     int status;
     struct rusage usage;
-    int64_t start_ns = now_ns();
+    clockid_t parent_clock;
+    MUST(clock_getcpuclockid(getppid(), &parent_clock) == 0);
+    int64_t parent_start_ns = now_ns(parent_clock);
+    int64_t start_ns = now_ns(CLOCK_MONOTONIC);
     int error = posix_spawnp(&child, argv[first], NULL, NULL, argv + first, environ);
     if (error != 0)
         fail("%s: %s", argv[first], strerror(error));
     MUST(wait4(child, &status, 0, &usage) == child);
-    int64_t wall_ns = now_ns() - start_ns;
+    int64_t wall_ns = now_ns(CLOCK_MONOTONIC) - start_ns;
+    int64_t parent_ns = now_ns(parent_clock) - parent_start_ns;
 
     FILE *out = fopen(argv[1], "w");
     MUST(out != NULL);
-    fprintf(out, "%ld %ld %ld %ld\n", wall_ns, ns_of(usage.ru_utime) + ns_of(usage.ru_stime),
-            usage.ru_maxrss, parent_peak_kb());
+    fprintf(out, "%ld %ld %ld %ld %ld\n", wall_ns, ns_of(usage.ru_utime) + ns_of(usage.ru_stime),
+            usage.ru_maxrss, parent_ns, parent_peak_kb());
     MUST(fclose(out) == 0);
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

@@ -1,4 +1,5 @@
 """The peer table, and the targets that compare with a peer."""
+import itertools
 import statistics
 import sys
 from collections.abc import Iterator
@@ -22,7 +23,6 @@ class Habits:
     """The costs of a profiler that do not depend on the program."""
     delivery_us: list[float]
     start_up_ms: Estimate
-    start_up_cpu_ns: float
 
 
 @dataclass
@@ -52,23 +52,19 @@ class Entry:
         except TooSlow:
             return f"over {REPORT_SECONDS}"
 
-    def sample_costs_us(self, habits: Habits) -> list[tuple[Run, float]]:
+    def sample_costs_us(self, delivery_us: list[float]) -> list[tuple[Run, float]]:
         """Pairs each measurement of the delivery with one of the runs, in turn."""
         def own_us(run: Run) -> float:
-            if not self.profiler.has_own_process:
-                return run.handler_us
-            own_ns = run.whole.cpu_ns - run.host.cpu_ns - habits.start_up_cpu_ns
-            return max(0, own_ns) / run.samples / 1e3
+            process_ns = run.host.parent_cpu_ns * self.profiler.has_own_process
+            return run.handler_us + process_ns / run.samples / 1e3
 
-        runs = self.runs * len(habits.delivery_us)
-        return [(run, delivery + own_us(run)) for run, delivery in zip(runs, habits.delivery_us)]
+        return [(run, delivery + own_us(run))
+                for run, delivery in zip(itertools.cycle(self.runs), delivery_us)]
 
-    def overhead(self, habits: Habits, less_us: float = 0) -> Estimate:
-        """In percent of the host's own CPU time."""
-        def percent(run: Run, cost_us: float) -> float:
-            added_ns = run.samples * (cost_us - less_us) * 1e3 + habits.start_up_cpu_ns
-            return 100 * added_ns / (run.whole.cpu_ns - added_ns)
-        return estimate(percent(*pair) for pair in self.sample_costs_us(habits))
+    def overhead(self, delivery_us: list[float]) -> Estimate:
+        """In percent of the host's CPU time."""
+        return estimate(100 * run.samples * cost_us * 1e3 / run.host.cpu_ns
+                        for run, cost_us in self.sample_costs_us(delivery_us))
 
     def bytes_a_sample(self) -> float:
         return statistics.median(run.size / run.samples for run in self.runs)
@@ -81,8 +77,8 @@ class Entry:
     def cells(self, habits: Habits, bare: "Entry") -> list[str]:
         rate = statistics.median(run.samples * 1e9 / run.host.cpu_ns for run in self.runs)
         return [number(rate), f"{100 * self.complete_share:.1f}%",
-                estimate(cost for _, cost in self.sample_costs_us(habits)).text(),
-                self.overhead(habits).text(), number(self.bytes_a_sample()),
+                estimate(cost for _, cost in self.sample_costs_us(habits.delivery_us)).text(),
+                self.overhead(habits.delivery_us).text(), number(self.bytes_a_sample()),
                 f"{(self.peak_kb() - bare.peak_kb()) / 1024:.1f}",
                 number(habits.start_up_ms.value), self.first_report]
 
@@ -100,24 +96,23 @@ def learn_habits(session: Session) -> tuple[dict[str, Habits], dict[str, str]]:
             working.append(profiler)
         except Failure as failure:
             reasons[profiler.name] = str(failure)
-    paused = pauses(working, session.rounds(9))
-    starts = alternate(working, session.rounds(9), lambda it: added_start_up_ms(it, ["/bin/true"]))
-    bare_ns, *cpu_ns = map(statistics.median, alternate(
-        [Profiler(), *working], session.rounds(9), lambda it: it.time(["/bin/true"])[1].cpu_ns))
-    return {profiler.name: Habits([pause.delivery_us for pause in paused[index]],
-                                  estimate(starts[index]), cpu_ns[index] - bare_ns)
-            for index, profiler in enumerate(working)}, reasons
+    costs = calibration(session.quick)
+    by_signal = [pause.median_us for pause in costs.empty]
+    delivery_us = {"xagent": [sum(pair) for pair in zip(by_signal, costs.beyond_empty_us)],
+                   "gperftools": by_signal}
+    in_kernel = [profiler for profiler in working if profiler.has_own_process]
+    for profiler, paused in zip(in_kernel, pauses(in_kernel, session.rounds(5))):
+        delivery_us[profiler.name] = [pause.median_us for pause in paused]
+    starts = alternate(working, session.rounds(5), lambda it: added_start_up_ms(it, ["/bin/true"]))
+    return {profiler.name: Habits(delivery_us[profiler.name], estimate(times))
+            for profiler, times in zip(working, starts)}, reasons
 
 
 def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits],
           session: Session) -> Iterator[Target]:
     ours = entries["xagent"]
-    costs = calibration(session.quick)
-    # Differences within a round, so that a machine that changes its speed cancels out.
-    beyond = [pause.delivery_us - empty.mean_us for pause, empty in zip(costs.agent, costs.empty)]
-    paired = Habits(beyond, habits["xagent"].start_up_ms, habits["xagent"].start_up_cpu_ns)
-    yield at_most(f"{program}: added CPU above the empty handler's", ours.overhead(paired), 0.8,
-                  " points")
+    yield at_most(f"{program}: added CPU above the empty handler's",
+                  ours.overhead(calibration(session.quick).beyond_empty_us), 0.8, " points")
     if program == "sqlite3":
         yield at_most("sqlite3: bytes a sample", ours.bytes_a_sample(), 16)
 
@@ -125,9 +120,10 @@ def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits],
     if plain.failure or packed.failure:
         yield not_measured(f"{program} against perf dwarf", plain.failure or packed.failure)
         return
-    best = min(entry.overhead(habits[entry.profiler.name]).value for entry in (plain, packed))
+    best = min(entry.overhead(habits[entry.profiler.name].delivery_us).value
+               for entry in (plain, packed))
     yield at_most(f"{program}: added CPU, to be below perf dwarf's",
-                  ours.overhead(habits["xagent"]), best, "%")
+                  ours.overhead(habits["xagent"].delivery_us), best, "%")
     if program == "sqlite3":
         yield at_least("sqlite3: fewer bytes a sample than perf dwarf -z",
                        packed.bytes_a_sample() / ours.bytes_a_sample(), 8, "×")
