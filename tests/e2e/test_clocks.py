@@ -109,7 +109,8 @@ def test_kernel_frames_are_added_with_privilege(folder):
     if os.geteuid() != 0:
         pytest.skip("not running as root")
     recording, truth = phases(folder, 1, unprivileged=False, settings={"kernel": 1})
-    assert recording.weight("in_kernel", "vfs_read") == pytest.approx(truth["in_kernel"][0], rel=0.1)
+    in_read = recording.weight("in_kernel", "vfs_read")
+    assert in_read == pytest.approx(truth["in_kernel"][0], rel=0.1)
     assert recording.weight("in_user") == pytest.approx(truth["in_user"][0], rel=0.1)
 
 

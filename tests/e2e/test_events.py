@@ -44,7 +44,8 @@ def test_record_refuses_an_event_that_perf_denies(folder):
     command = [stage() / "workloads/noperf", "kill", stage() / "xagent", "record", "-e", "faults",
                "touch", "started"]
     result = run(command, cwd=folder, status=1, unprivileged=True)
-    assert "seccomp filter denies perf_event_open" in result.stderr and "CAP_PERFMON" in result.stderr
+    assert "seccomp filter denies perf_event_open" in result.stderr
+    assert "CAP_PERFMON" in result.stderr
     assert os.listdir(folder) == []
 
 

@@ -51,4 +51,4 @@ def test_nothing_is_bound_or_allocated_late(wanted):
 def test_it_needs_only_libc():
     lines = run(["readelf", "-d", BUILD / "libxagent.so"]).stdout.splitlines()
     needed = {line.split("[")[1].split(".")[0] for line in lines if "(NEEDED)" in line}
-    assert {name for name in needed if not name.startswith("ld-")} <= {"libc", "libdl", "libpthread"}
+    assert all(name.startswith("ld-") for name in needed - {"libc", "libdl", "libpthread"})

@@ -90,7 +90,8 @@ def test_record_works_from_a_folder_with_a_space(folder):
     (folder / "my tools").mkdir()
     for name in ("xagent", "libxagent.so"):
         shutil.copy(stage() / name, folder / "my tools")
-    run(["my tools/xagent", "record", "-o", "a b.xag", stage() / "workloads/shares", 0.1], cwd=folder)
+    run(["my tools/xagent", "record", "-o", "a b.xag", stage() / "workloads/shares", 0.1],
+        cwd=folder)
     assert Recording(folder / "a b.xag").weight("burn") > 80e6
 
 
@@ -104,7 +105,8 @@ def test_record_can_pack_at_once(folder, output):
 
 
 @pytest.mark.parametrize("settings, hz", [
-    ({"hz": "1k"}, 1000), ({"hz": " 999 "}, 999), ({"hz": "2.5kHz\r"}, 2500), ({"hz": '"500"'}, 500),
+    ({"hz": "1k"}, 1000), ({"hz": " 999 "}, 999), ({"hz": "2.5kHz\r"}, 2500),
+    ({"hz": '"500"'}, 500),
     ({"hz": "", "event": "", "clock": "", "log": ""}, 999),
     ({"event": "CPU", "clock": "Auto", "unwind": " DWARF"}, 999),
 ])

@@ -44,8 +44,8 @@ def test_flush_leaves_nothing_for_a_kill_to_lose(folder):
 
 
 def test_labels_filter_and_group(folder):
-    recording = service(folder, "label tenant a label kind read during 200 label tenant b after 100 "
-                        "thread 50 clear before 100")
+    recording = service(folder, "label tenant a label kind read during 200 label tenant b "
+                        "after 100 thread 50 clear before 100")
     rows = json.loads(xagent("report", "--by", "label", "--json", recording.path).stdout)["rows"]
     by_label = {row["name"]: row["total"] for row in rows}
     assert by_label["tenant=a"] == pytest.approx(200e6, rel=0.1)
@@ -131,7 +131,8 @@ def test_a_restart_overwrites_no_piece_and_a_sidecar_may_read_them(folder):
     earlier = {path: path.read_bytes() for path in pieces(folder)}
     service(folder, "after 20", settings=settings, umask=0o077)
     assert all(path.read_bytes() == content for path, content in earlier.items())
-    assert Recording(pieces(folder)[-1]).weight("before") == 0 and len(pieces(folder)) > len(earlier)
+    assert Recording(pieces(folder)[-1]).weight("before") == 0
+    assert len(pieces(folder)) > len(earlier)
     assert {stat.S_IMODE(path.stat().st_mode) for path in pieces(folder)} == {0o644}
 
 
