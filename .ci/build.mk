@@ -17,8 +17,8 @@ lint: lint-c lint-python lint-shell lint-web
 lint-c:
 	clang-format --dry-run --Werror $(FILES)
 	printf '%s\n' $(filter %.c,$(FILES)) | grep . | $(TIDY) $(PROJECT_FLAGS) $(LINT_FLAGS) \
-	    -Wno-macro-redefined -fno-caret-diagnostics
-	printf '%s\n' $(filter %.cc,$(FILES)) | grep . | $(TIDY) -I. -fno-caret-diagnostics
+	    -Wno-macro-redefined -Wno-unknown-attributes -fno-caret-diagnostics
+	printf '%s\n' $(filter %.cc,$(FILES)) | grep . | $(TIDY) -I. -Wno-unknown-attributes -fno-caret-diagnostics
 
 lint-python:
 	$(PYTHON) -m flake8 .

@@ -12,6 +12,7 @@ enum { STEP_DELAY, STEP_DURATION };
 static struct {
     struct lock lock;
     _Atomic int64_t next_step_ns; /* on the monotonic clock */
+    _Atomic int64_t sampling_end_ns;
 } control;
 
 static void plan_next_step(void) {
@@ -24,7 +25,7 @@ static void plan_next_step(void) {
     if (session->schedule_step == STEP_DELAY)
         control.next_step_ns = start_ns;
     else if (session->schedule_step == STEP_DURATION && settings->duration_ns > 0)
-        control.next_step_ns = start_ns + (int64_t)settings->duration_ns;
+        control.sampling_end_ns = control.next_step_ns = start_ns + (int64_t)settings->duration_ns;
     else
         control.next_step_ns = INT64_MAX;
 }
@@ -51,6 +52,8 @@ static enum agent_phase wished_phase(void) {
 void control_begin_process(void) {
     lock_release(&control.lock);
     agent.is_ending = false;
+    control.sampling_end_ns = INT64_MAX;
+    output_refresh_orders();
     if (output_is_new())
         agent.session.orders_seen = output_orders();
     plan_next_step();
@@ -70,6 +73,8 @@ static void change_phase(enum agent_phase phase) {
         drain_and_end(FORMAT_END_STOPPED);
     else
         ledger_skip_process();
+    if (sys_monotonic_ns() >= control.sampling_end_ns)
+        control.sampling_end_ns = INT64_MAX; /* an order may start it again */
     agent.phase = phase;
     struct patience patience = {0};
     FOR_EACH_THREAD(thread) {
@@ -95,6 +100,21 @@ void control_poll(int64_t now_ns) {
     catch_up(now_ns);
     change_phase(wished_phase());
     lock_release(&control.lock);
+}
+
+static void poll_now(void *unused) {
+    (void)unused;
+    control_poll(sys_monotonic_ns());
+}
+
+void control_poll_from_wrapper(void) {
+    if ((agent.phase == AGENT_PAUSED || sys_monotonic_ns() >= control.next_step_ns) &&
+        agent.phase != AGENT_OFF && agent_is_at_home())
+        thread_call(poll_now, NULL);
+}
+
+int64_t control_sampling_end_ns(void) {
+    return control.sampling_end_ns;
 }
 
 void control_set_phase(enum agent_phase phase) {

@@ -11,6 +11,13 @@ void control_begin_process(void);
 /* Does whatever is due. It is cheap, and does not wait for another thread that is at it. */
 void control_poll(int64_t now_ns);
 
+/* The same for threads that hardly use the CPU, and so get no signal. Signals need not be blocked.
+ */
+void control_poll_from_wrapper(void);
+
+/* When the duration runs out, on the monotonic clock. A sleeping process notices that late. */
+int64_t control_sampling_end_ns(void);
+
 /* Nothing follows AGENT_OFF. */
 void control_set_phase(enum agent_phase phase);
 

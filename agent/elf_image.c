@@ -29,7 +29,7 @@ static struct unwind_range segment_at(const Elf64_Phdr *headers, size_t count, u
 
 static void read_notes(struct unwind_range notes, uintptr_t alignment, struct elf_image *image) {
     uintptr_t mask = alignment - 1;
-    for (uintptr_t at = notes.start; at + sizeof(Elf64_Nhdr) <= notes.end;) {
+    for (uintptr_t at = notes.start; at != 0 && at + sizeof(Elf64_Nhdr) <= notes.end;) {
         const Elf64_Nhdr *note = (const Elf64_Nhdr *)at;
         const char *name = (const char *)(note + 1);
         uintptr_t content = ((uintptr_t)name + note->n_namesz + mask) & ~mask;

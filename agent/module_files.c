@@ -10,15 +10,26 @@
 
 #define DELETED_MARK " (deleted)"
 
-enum { MAX_FILES = 16384, STORE_SIZE = 4 << 20, UNKNOWABLE_SIZE = 1 };
+enum { MAX_FILES = 8192, BLOCK_SIZE = 32 << 10, UNKNOWABLE_SIZE = 1 };
+
+struct file {
+    uint64_t fingerprint;
+    struct writer_module description;
+    uint8_t build_id[ELF_IMAGE_MAX_BUILD_ID];
+    char path[];
+};
+
+/* Memory is mapped as it is needed: to a host that calls mlockall, even untouched pages count. */
+struct block {
+    _Atomic size_t used;
+    char bytes[BLOCK_SIZE - sizeof(size_t)];
+};
 
 /* Two threads that meet a file at once may both add it, which costs only an id. */
 static struct {
     _Atomic uint32_t count;
-    _Atomic size_t stored;
-    _Atomic uint64_t fingerprints[MAX_FILES]; /* 0 until the description is whole */
-    struct writer_module descriptions[MAX_FILES];
-    char store[STORE_SIZE];
+    struct block *_Atomic block;
+    struct file *_Atomic by_index[MAX_FILES];
 } files;
 
 static bool read_link(const char *link, char path[PATH_MAX]) {
@@ -76,27 +87,40 @@ static uint64_t fingerprint_of(const struct writer_module *module) {
     return hash != 0 ? hash : 1;
 }
 
-static const void *keep(const void *bytes, size_t size) {
-    size_t offset = atomic_fetch_add(&files.stored, size);
-    if (offset + size > STORE_SIZE)
+static void *allocate(size_t size) {
+    size = (size + sizeof(uint64_t) - 1) & ~(sizeof(uint64_t) - 1);
+    struct block *block = files.block;
+    size_t offset = block != NULL ? atomic_fetch_add(&block->used, size) : BLOCK_SIZE;
+    if (offset + size <= sizeof block->bytes)
+        return block->bytes + offset;
+    if ((block = sys_map(sizeof *block)) == NULL)
         return NULL;
-    return size > 0 ? memcpy(files.store + offset, bytes, size) : files.store;
+    block->used = size;
+    files.block = block;
+    return block->bytes;
 }
 
 static uint32_t intern(struct writer_module module) {
     uint64_t fingerprint = fingerprint_of(&module);
-    uint32_t count = MIN(files.count, MAX_FILES);
-    for (uint32_t index = 0; index < count; index++)
-        if (files.fingerprints[index] == fingerprint)
+    uint32_t count = MIN(atomic_load(&files.count), MAX_FILES);
+    for (uint32_t index = 0; index < count; index++) {
+        const struct file *known = files.by_index[index];
+        if (known != NULL && known->fingerprint == fingerprint)
             return FORMAT_FIRST_MODULE + index;
+    }
+    size_t path_size = strlen(module.path) + 1;
     uint32_t index = count < MAX_FILES ? files.count++ : MAX_FILES;
-    if (index >= MAX_FILES || (module.path = keep(module.path, strlen(module.path) + 1)) == NULL ||
-        (module.build_id = keep(module.build_id, module.build_id_size)) == NULL) {
-        NOTE_WARNING("A process ran code from over 16,000 files. Further ones have no names.");
+    struct file *file = index < MAX_FILES ? allocate(sizeof *file + path_size) : NULL;
+    if (file == NULL) {
+        NOTE_WARNING("Some libraries have no names: memory ran out, or there were over 8,000.");
         return 0;
     }
-    files.descriptions[index] = module;
-    files.fingerprints[index] = fingerprint;
+    module.path = memcpy(file->path, module.path, path_size);
+    if (module.build_id != NULL)
+        module.build_id = memcpy(file->build_id, module.build_id, module.build_id_size);
+    file->description = module;
+    file->fingerprint = fingerprint;
+    files.by_index[index] = file;
     return FORMAT_FIRST_MODULE + index;
 }
 
@@ -130,5 +154,5 @@ uint32_t module_files_add(const struct elf_image *image, const char *name, uint3
 }
 
 const struct writer_module *module_files_get(uint32_t id) {
-    return &files.descriptions[id - FORMAT_FIRST_MODULE];
+    return &files.by_index[id - FORMAT_FIRST_MODULE]->description;
 }

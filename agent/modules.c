@@ -157,10 +157,12 @@ uint32_t modules_agent_id(void) {
 }
 
 const char *modules_agent_path(void) {
-    return module_files_get(modules.permanent[AGENT].id)->path;
+    return modules_agent_id() != 0 ? module_files_get(modules_agent_id())->path : "libxagent.so";
 }
 
 bool modules_is_go(uintptr_t address) {
+    if (modules.permanent[PROGRAM].id == 0)
+        return false; /* too early to tell, and for Go to have started */
     if (holds_code_at(&modules.permanent[PROGRAM], address))
         return modules.program_is_go;
     struct loaded_object object;

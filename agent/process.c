@@ -1,6 +1,5 @@
 #include "agent/process.h"
 
-#include <alloca.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -18,8 +17,7 @@
 #include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
-/* The copy lies on the stack, as a vfork child must not allocate. */
-enum { MAX_COPIED_ENVIRONMENT = 2048, NAME_SIZE = 64 };
+enum { NAME_SIZE = 64, SCRATCH_SIZE = THREAD_STACK_SIZE / 2 };
 
 static void stamp_image(void) {
     struct writer_process *process = &agent.process;
@@ -78,10 +76,6 @@ void process_before_fork(void) {
     unwind_before_fork();
 }
 
-void process_after_fork_in_parent(void) {
-    unwind_after_fork(false);
-}
-
 static void begin_forked_image(void *unused) {
     (void)unused;
     stamp_image();
@@ -97,9 +91,9 @@ static void begin_forked_image(void *unused) {
     thread_after_fork();
 }
 
-void process_after_fork_in_child(void) {
-    unwind_after_fork(true);
-    if (agent.is_installed)
+void process_after_fork(bool is_child) {
+    unwind_after_fork(is_child);
+    if (is_child && agent.is_installed)
         thread_call(begin_forked_image, NULL);
 }
 
@@ -112,24 +106,23 @@ void process_end(void) {
         thread_call(end_image, &(enum format_end){FORMAT_END_EXIT});
 }
 
-/* Kept apart, so that only a launch with the agent in it needs this much stack. */
-__attribute__((noinline)) static int launch_with_session(process_launcher *launch,
-                                                         char *const *environment,
-                                                         const void *arguments, bool is_same_pid) {
+/* A vfork child must not allocate, and the host's stack may be tiny. So the copy lies at the far
+ * end of the agent's stack, which no handler reaches. */
+static int launch_with_session(process_launcher *launch, char *const *environment,
+                               const void *arguments, bool is_same_pid) {
     size_t capacity = environment_child_capacity(environment);
-    if (capacity > MAX_COPIED_ENVIRONMENT)
+    if (thread_self == NULL || capacity * sizeof(char *) + SESSION_TEXT_SIZE > SCRATCH_SIZE)
         return launch(environment, arguments);
     struct session_handover handover = {0};
-    if (is_same_pid && thread_self != NULL)
+    if (is_same_pid)
         handover = (struct session_handover){
             .pid = agent.process.pid,
             .thread_cpu_ns = (uint64_t)thread_self->ledger.reported_ns,
             .process_cpu_ns = (uint64_t)ledger_process_recorded_ns(),
         };
-    size_t entry_size = session_text_size(&agent.session);
-    char *entry = alloca(entry_size);
-    char **copy = alloca(capacity * sizeof *copy);
-    session_format(&agent.session, &handover, entry, entry_size);
+    char **copy = (char **)thread_stack_bottom(thread_self);
+    char *entry = (char *)(copy + capacity);
+    session_format(&agent.session, &handover, entry);
     environment_for_child(environment, entry, copy);
     return launch(copy, arguments);
 }

@@ -13,8 +13,7 @@ void process_describe(void);
 void process_begin(void);
 
 void process_before_fork(void);
-void process_after_fork_in_parent(void);
-void process_after_fork_in_child(void);
+void process_after_fork(bool is_child);
 
 void process_end(void);
 

@@ -9,8 +9,7 @@
 #include "agent/recording/drain.h"
 #include "agent/thread.h"
 
-_Static_assert(UNWIND_FRAME_EXACT == WRITER_FRAME_EXACT &&
-                   (int)UNWIND_FRAME_MODULE_SHIFT == (int)WRITER_FRAME_MODULE_SHIFT &&
+_Static_assert((int)UNWIND_FRAME_MODULE_SHIFT == (int)WRITER_FRAME_MODULE_SHIFT &&
                    (int)UNWIND_STOP_UNSUPPORTED == (int)FORMAT_STOP_UNSUPPORTED,
                "the unwinder's frames and reasons go to the writer as they are");
 
@@ -146,8 +145,11 @@ static void visit_thread(void *argument) {
     control_poll(visit->now_ns);
 }
 
-/* This may run on a small signal stack of the host, so it leaves that at once. */
-void sampler_on_signal(int number, siginfo_t *info, void *context) {
+ARCH_SIGNAL_ENTRY(sampler_on_signal, sampler_handle);
+arch_signal_function sampler_handle;
+
+/* This may run on a small stack, if the host has set one by a raw call, so it leaves at once. */
+struct arch_jump sampler_handle(int number, siginfo_t *info, ucontext_t *context, uintptr_t frame) {
     (void)number;
     struct thread *thread = thread_self;
     struct visit visit = {
@@ -157,5 +159,5 @@ void sampler_on_signal(int number, siginfo_t *info, void *context) {
     };
     if (thread != NULL && visit.source != SOURCE_HOST && visit.source != SOURCE_NUDGE)
         thread_call_on_stack(visit_thread, &visit);
-    host_signal_deliver(thread, info, context, visit.source == SOURCE_HOST);
+    return host_signal_deliver(thread, info, context, frame, visit.source == SOURCE_HOST);
 }

@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 #include "agent/base/notes.h"
 #include "agent/control.h"
+#include "agent/recording/environment.h"
 #include "agent/seccomp_filter.h"
 #include "agent/thread.h"
 
@@ -15,7 +16,32 @@ static const long essential_calls[] = {
     SYS_fstat,        SYS_clock_gettime,  SYS_getpid,       SYS_gettid,
 };
 
+/* Start-up makes these through libc, or before it could know better. */
+static const long start_up_calls[] = {
+    SYS_uname, SYS_getcwd,    SYS_getppid, SYS_readlinkat,  SYS_fcntl,         SYS_flock,
+    SYS_prctl, SYS_prlimit64, SYS_madvise, SYS_sigaltstack, SYS_timer_settime, SYS_timer_delete,
+};
+
 static atomic_bool has_known_filter;
+
+/* A filter outlives an exec, but what the agent has learned of it does not. */
+static void warn_next_image(void) {
+    uint64_t sandbox = agent.phase == AGENT_OFF ? SESSION_SANDBOX_FORBIDS_AGENT : 0;
+    for (size_t i = 0; i < COUNT_OF(start_up_calls); i++)
+        sandbox |= sys_is_forbidden(start_up_calls[i]) ? SESSION_SANDBOX_FORBIDS_AGENT : 0;
+    if (sandbox != 0 && agent.phase != AGENT_OFF && !sys_is_forbidden(SYS_execve))
+        NOTE_INFO("Any program that ", agent.process.name,
+                  " runs is not profiled: its seccomp filter might kill the agent's start-up.");
+    if (sys_is_forbidden(SYS_clone) || sys_is_forbidden(SYS_wait4))
+        sandbox |= SESSION_SANDBOX_FORBIDS_PROBE;
+    agent.session.sandbox |= sandbox;
+    environment_update();
+}
+
+static bool is_usable(const struct sock_fprog *program, long number) {
+    unsigned verdicts = seccomp_filter_verdicts(program, number);
+    return (verdicts & SECCOMP_MAY_ALLOW) != 0 && (verdicts & SECCOMP_MAY_KILL) == 0;
+}
 
 void seccomp_init(const struct seccomp_probe *probe) {
     has_known_filter = probe->has_filter;
@@ -33,7 +59,7 @@ static void adapt_to_filter(void *argument) {
         return; /* the kernel will refuse it */
     bool can_go_on = true;
     for (size_t i = 0; i < COUNT_OF(essential_calls); i++)
-        can_go_on &= seccomp_filter_allows(&copy, essential_calls[i]);
+        can_go_on &= is_usable(&copy, essential_calls[i]);
     if (!can_go_on && agent.phase != AGENT_OFF) {
         NOTE_WARNING("Recording of ", agent.process.name,
                      " ended when it installed a seccomp filter that leaves the agent no way to "
@@ -41,9 +67,10 @@ static void adapt_to_filter(void *argument) {
         control_set_phase(AGENT_OFF);
     }
     for (long number = 0; number < SYS_CALL_LIMIT; number++)
-        if (!seccomp_filter_allows(&copy, number) && number != SYS_rt_sigprocmask)
+        if (!is_usable(&copy, number) && number != SYS_rt_sigprocmask)
             sys_forbid(number);
     has_known_filter = true;
+    warn_next_image();
 }
 
 void seccomp_before_filter(const struct sock_fprog *program) {

@@ -68,13 +68,15 @@ static void jump(struct paths *paths, size_t next, const struct sock_filter *ste
         reach(paths, next + step->jf, accumulator);
 }
 
-static bool returns_allow(const struct sock_filter *step) {
-    uint32_t action = step->k & SECCOMP_RET_ACTION_FULL;
-    return BPF_RVAL(step->code) == BPF_K &&
-           (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG);
+static unsigned verdict_of(const struct sock_filter *step) {
+    uint32_t action = BPF_RVAL(step->code) == BPF_K ? step->k & SECCOMP_RET_ACTION_FULL : 0;
+    if (action == SECCOMP_RET_ALLOW || action == SECCOMP_RET_LOG)
+        return SECCOMP_MAY_ALLOW;
+    return action == SECCOMP_RET_ERRNO ? SECCOMP_MAY_FAIL : SECCOMP_MAY_KILL;
 }
 
-bool seccomp_filter_allows(const struct sock_fprog *program, long number) {
+unsigned seccomp_filter_verdicts(const struct sock_fprog *program, long number) {
+    unsigned verdicts = 0;
     struct paths paths;
     paths.length = program->len < BPF_MAXINSNS ? program->len : BPF_MAXINSNS;
     memset(paths.at, 0, (paths.length + 1) * sizeof paths.at[0]);
@@ -88,8 +90,8 @@ bool seccomp_filter_allows(const struct sock_fprog *program, long number) {
             jump(&paths, index + 1, step, accumulator);
         else if (BPF_CLASS(step->code) != BPF_RET)
             reach(&paths, index + 1, compute(step, accumulator, number));
-        else if (!returns_allow(step))
-            return false;
+        else
+            verdicts |= verdict_of(step);
     }
-    return paths.at[paths.length].knowledge == UNREACHED;
+    return verdicts | (paths.at[paths.length].knowledge != UNREACHED ? SECCOMP_MAY_KILL : 0);
 }

@@ -5,7 +5,10 @@
 #include <linux/filter.h>
 #include <stdbool.h>
 
-/* Whether it lets the system call through, whatever the arguments. An empty one allows nothing. */
-bool seccomp_filter_allows(const struct sock_fprog *program, long number);
+enum { SECCOMP_MAY_ALLOW = 1, SECCOMP_MAY_FAIL = 2, SECCOMP_MAY_KILL = 4 };
+
+/* All that it may do to the system call, with any arguments. An empty one kills. Traps and tracers
+ * count as killing: the host's handler does not expect the agent's calls. */
+unsigned seccomp_filter_verdicts(const struct sock_fprog *program, long number);
 
 #endif

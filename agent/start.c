@@ -18,7 +18,7 @@
 #include "agent/seccomp.h"
 #include "agent/setup/string_buffer.h"
 #include "agent/signal/host_action.h"
-#include "agent/signal/signal_stack.h"
+#include "agent/signal/other_actions.h"
 #include "agent/thread.h"
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *library);
@@ -69,17 +69,23 @@ static void start_unwinder(void) {
         [FORMAT_UNWIND_AUTO] = UNWIND_AUTO,
         [FORMAT_UNWIND_FP] = UNWIND_FP,
         [FORMAT_UNWIND_DWARF] = UNWIND_DWARF,
-        [FORMAT_UNWIND_LBR] = UNWIND_FP, /* it walks nothing, and so needs no libunwind */
+        [FORMAT_UNWIND_LBR] = UNWIND_FP, /* it walks nothing */
     };
     char folder[PATH_MAX];
     const char *path = modules_agent_path();
     const char *last_slash = strrchr(path, '/');
     struct string_buffer text = STRING_IN(folder);
     string_add_bytes(&text, path, last_slash != NULL ? (size_t)(last_slash - path) : 0);
-    const char *problem = unwind_init(&(struct unwind_setup){modes[agent.settings.unwind], folder,
-                                                             sys_is_forbidden(SYS_mincore)});
+    const char *problem = unwind_init(&(struct unwind_setup){
+        .mode = modes[agent.settings.unwind],
+        /* It would double the start-up, and bind a host that later loads its own libunwind or
+         * liblzma to the system's. */
+        .uses_libunwind = agent.settings.unwind == FORMAT_UNWIND_DWARF,
+        .library_folder = folder,
+        .mincore_is_fatal = sys_is_forbidden(SYS_mincore),
+    });
     if (problem != NULL)
-        NOTE_INFO(problem);
+        NOTE_WARNING(problem);
 }
 
 static void describe_sampling(void) {
@@ -103,6 +109,14 @@ static void describe_sampling(void) {
     }
 }
 
+static void after_fork_in_parent(void) {
+    process_after_fork(false);
+}
+
+static void after_fork_in_child(void) {
+    process_after_fork(true);
+}
+
 static void end_at_exit(void *unused) {
     (void)unused;
     process_end();
@@ -115,12 +129,11 @@ static void begin_process(void *unused) {
 
 static void start_sampling(void) {
     struct seccomp_probe probe;
-    probe_seccomp(&probe);
+    probe_seccomp(&probe, (agent.session.sandbox & SESSION_SANDBOX_FORBIDS_PROBE) == 0);
     seccomp_init(&probe);
     clock_choose(&probe);
     describe_sampling();
     start_unwinder();
-    signal_stack_init();
     wait_init();
     struct thread *thread = thread_init() ? thread_take(&(struct thread_launch){0}) : NULL;
     if (thread == NULL || !host_action_install()) {
@@ -128,8 +141,10 @@ static void start_sampling(void) {
         return;
     }
     agent.is_installed = true;
+    for (int number = 1; number <= SIGTERM; number++)
+        other_actions_catch_default(number);
     thread_call(begin_process, NULL);
-    pthread_atfork(process_before_fork, process_after_fork_in_parent, process_after_fork_in_child);
+    pthread_atfork(process_before_fork, after_fork_in_parent, after_fork_in_child);
     /* Registered before main, and for no library, this runs after every destructor. */
     __cxa_atexit(end_at_exit, NULL, NULL);
     at_quick_exit(process_end);
@@ -141,9 +156,11 @@ static void start(void) {
     next_resolve_all();
     if (getauxval(AT_SECURE) != 0)
         return;
-    process_describe();
     read_settings();
     bool is_inherited = inherit_session();
+    if ((agent.session.sandbox & SESSION_SANDBOX_FORBIDS_AGENT) != 0)
+        return;
+    process_describe();
     notes_init(agent.settings.log_level, !is_inherited || agent.session.announced == 0);
     modules_init();
     if (open_recording(is_inherited)) {

@@ -16,7 +16,7 @@
 #include "agent/signal/wait.h"
 #include "unwind/unwind.h"
 
-enum { THREAD_STACK_SIZE = 256 << 10 }; /* handlers of the host may run on it too */
+enum { THREAD_STACK_SIZE = 128 << 10 }; /* Go's handlers run on it too */
 
 /* What a new thread needs from the one that creates it. */
 struct thread_launch {

@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import resource
 import shutil
 import signal
 import subprocess
@@ -93,12 +94,21 @@ def preloaded(command, *, deny=None, **settings):
     return [*prefix, "env", f"LD_PRELOAD={stage() / 'libxagent.so'}", *variables, *command]
 
 
+def children_cpu_ns():
+    """The kernel's own account, which owes nothing to the agent."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return (usage.ru_utime + usage.ru_stime) * 1e9
+
+
 def record(folder, command, *, deny=None, settings=None, unprivileged=True, **options):
     """Runs a command in `folder` under the agent, and returns its Recording."""
     settings = {"output": folder / "test.xag", **(settings or {})}
-    result = run(preloaded(command, deny=deny, **settings), cwd=folder, unprivileged=unprivileged,
-                 **options)
-    return Recording(Path(settings["output"]), result)
+    line = preloaded(command, deny=deny, **settings)
+    before_ns = children_cpu_ns()
+    result = run(line, cwd=folder, unprivileged=unprivileged, **options)
+    recording = Recording(Path(settings["output"]), result)
+    recording.charged_ns = children_cpu_ns() - before_ns
+    return recording
 
 
 class Recording:

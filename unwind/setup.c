@@ -45,9 +45,8 @@ const char *unwind_init(const struct unwind_setup *setup) {
         .musl_thread_exit = (uintptr_t)pthread_exit,
 #endif
     };
-    const char *problem = setup->mode == UNWIND_FP
-                              ? NULL
-                              : library_load(setup->library_folder, setup->mincore_is_fatal);
+    const char *problem =
+        setup->uses_libunwind ? library_load(setup->library_folder, setup->mincore_is_fatal) : NULL;
     errno = saved_errno;
     return problem;
 }

@@ -66,6 +66,7 @@ struct unwind_result {
 
 struct unwind_setup {
     enum unwind_mode mode;
+    bool uses_libunwind;
     const char *library_folder; /* searched first for libunwind and what it needs; may be NULL */
     bool mincore_is_fatal; /* a seccomp filter kills for it, and libunwind calls it at start-up */
 };

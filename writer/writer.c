@@ -165,7 +165,7 @@ static void put_module_once(struct writer *writer, uint32_t id) {
 /* Sets that fall out of the small cache are defined again, so any number of them costs no memory.
  */
 static uint32_t intern_labels(struct writer *writer, const struct writer_sample *sample) {
-    if (sample->labels_size == 0)
+    if (sample->labels == NULL || sample->labels_size == 0)
         return 0;
     make_room(writer);
     uint64_t hash = XXH64(sample->labels, sample->labels_size, 0);

@@ -2,6 +2,7 @@
 #ifndef XAGENT_AGENT_BASE_ARCH_H
 #define XAGENT_AGENT_BASE_ARCH_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
@@ -31,6 +32,21 @@ void arch_call_on_stack(void *argument, void (*function)(void *), void *stack_to
 /* clone(2), with a new task that runs `function` on the given stack and then exits. */
 long arch_clone(unsigned long flags, void *stack_top, void (*function)(void *), void *argument);
 
+/* What a signal's entry does once its function has returned: with a handler, it moves the stack
+ * pointer and the handler's arguments by `shift`, and jumps there as if the kernel had. */
+struct arch_jump {
+    void *handler;
+    intptr_t shift;
+};
+
+/* ARCH_SIGNAL_ENTRY(name, function) defines a signal handler that calls such a function. */
+typedef struct arch_jump arch_signal_function(int number, siginfo_t *info, ucontext_t *context,
+                                              uintptr_t frame);
+
+/* Mends the pointers inside a signal frame that was copied `shift` bytes away. */
+void arch_mend_moved_context(ucontext_t *moved, intptr_t shift);
+
+uintptr_t arch_stack_pointer(const ucontext_t *context);
 enum arch_position arch_position_of(const ucontext_t *context);
 /* Makes an ARCH_IN_RESTARTED_CALL fail with EINTR instead. */
 void arch_interrupt_call(ucontext_t *context);

@@ -2,51 +2,47 @@
 
 #ifdef __x86_64__
 #include <errno.h>
+#include <stddef.h>
 
 enum { SYSCALL_INSTRUCTION_SIZE = 2 };
 
 /* clang-format off */
-#define FUNCTION(name, body) \
-    __asm__(".pushsection .text." #name ",\"ax\",@progbits\n.globl " #name "\n.hidden " #name "\n" \
-            ".type " #name ",@function\n" #name ":\n.cfi_startproc\n" body ".cfi_endproc\n" \
-            ".size " #name ",.-" #name "\n.popsection")
+ARCH_FUNCTION(arch_system_call,
+    "mov %rdi, %rax\n"
+    "mov %rsi, %rdi\n"
+    "mov %rdx, %rsi\n"
+    "mov %rcx, %rdx\n"
+    "mov %r8, %r10\n"
+    "mov %r9, %r8\n"
+    "mov 8(%rsp), %r9\n"
+    "syscall\n"
+    "ret\n");
 
-FUNCTION(arch_system_call,
-         "mov %rdi, %rax\n"
-         "mov %rsi, %rdi\n"
-         "mov %rdx, %rsi\n"
-         "mov %rcx, %rdx\n"
-         "mov %r8, %r10\n"
-         "mov %r9, %r8\n"
-         "mov 8(%rsp), %r9\n"
-         "syscall\n"
-         "ret\n");
+ARCH_FUNCTION(arch_call_on_stack,
+    "push %rbp\n"
+    ".cfi_def_cfa_offset 16\n"
+    ".cfi_offset %rbp, -16\n"
+    "mov %rsp, %rbp\n"
+    ".cfi_def_cfa_register %rbp\n"
+    "mov %rdx, %rsp\n"
+    "call *%rsi\n"
+    "leave\n"
+    ".cfi_def_cfa %rsp, 8\n"
+    "ret\n");
 
-FUNCTION(arch_call_on_stack,
-         "push %rbp\n"
-         ".cfi_def_cfa_offset 16\n"
-         ".cfi_offset %rbp, -16\n"
-         "mov %rsp, %rbp\n"
-         ".cfi_def_cfa_register %rbp\n"
-         "mov %rdx, %rsp\n"
-         "call *%rsi\n"
-         "leave\n"
-         ".cfi_def_cfa %rsp, 8\n"
-         "ret\n");
-
-FUNCTION(arch_clone,
-         "mov %rcx, %r9\n"
-         "mov $56, %eax\n" /* clone */
-         "syscall\n"
-         "test %rax, %rax\n"
-         "jz 1f\n"
-         "ret\n"
-         "1: .cfi_undefined %rip\n"
-         "mov %r9, %rdi\n"
-         "call *%rdx\n"
-         "xor %edi, %edi\n"
-         "mov $60, %eax\n" /* exit */
-         "syscall\n");
+ARCH_FUNCTION(arch_clone,
+    "mov %rcx, %r9\n"
+    "mov $56, %eax\n" /* clone */
+    "syscall\n"
+    "test %rax, %rax\n"
+    "jz 1f\n"
+    "ret\n"
+    "1: .cfi_undefined %rip\n"
+    "mov %r9, %rdi\n"
+    "call *%rdx\n"
+    "xor %edi, %edi\n"
+    "mov $60, %eax\n" /* exit */
+    "syscall\n");
 /* clang-format on */
 
 /* The syscall instruction leaves its return address in rcx, and the flags in r11. */
@@ -59,6 +55,15 @@ enum arch_position arch_position_of(const ucontext_t *context) {
     if (registers[REG_RCX] != registers[REG_RIP])
         return ARCH_IN_USER_CODE;
     return registers[REG_RAX] == -EINTR ? ARCH_IN_INTERRUPTED_CALL : ARCH_AFTER_CALL;
+}
+
+void arch_mend_moved_context(ucontext_t *moved, intptr_t shift) {
+    if (moved->uc_mcontext.fpregs != NULL)
+        moved->uc_mcontext.fpregs = (void *)((char *)moved->uc_mcontext.fpregs + shift);
+}
+
+uintptr_t arch_stack_pointer(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
 void arch_interrupt_call(ucontext_t *context) {

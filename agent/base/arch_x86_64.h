@@ -6,6 +6,36 @@
 #define ARCH_AUDIT_ID 0xc000003eU
 #define ARCH_VDSO_CLOCK_GETTIME "__vdso_clock_gettime"
 
+#define ARCH_RED_ZONE 128
+
+/* clang-format off */
+#define ARCH_FUNCTION(name, body) \
+    __asm__(".pushsection .text." #name ",\"ax\",@progbits\n.globl " #name "\n.hidden " #name "\n" \
+            ".type " #name ",@function\n" #name ":\n.cfi_startproc\n" body ".cfi_endproc\n" \
+            ".size " #name ",.-" #name "\n.popsection")
+
+#define ARCH_SIGNAL_ENTRY(name, function) \
+    ARCH_FUNCTION(name, \
+        "mov %rsp, %rcx\n" \
+        "push %rdi\n.cfi_adjust_cfa_offset 8\n" \
+        "push %rsi\n.cfi_adjust_cfa_offset 8\n" \
+        "push %rdx\n.cfi_adjust_cfa_offset 8\n" \
+        "call " #function "\n" \
+        "mov %rax, %r11\n" \
+        "mov %rdx, %rcx\n" \
+        "pop %rdx\n.cfi_adjust_cfa_offset -8\n" \
+        "pop %rsi\n.cfi_adjust_cfa_offset -8\n" \
+        "pop %rdi\n.cfi_adjust_cfa_offset -8\n" \
+        "test %r11, %r11\n" \
+        "jnz 1f\n" \
+        "ret\n" \
+        "1: add %rcx, %rsi\n" \
+        "add %rcx, %rdx\n" \
+        "add %rcx, %rsp\n" \
+        "xor %eax, %eax\n" \
+        "jmp *%r11\n")
+/* clang-format on */
+
 /* The registers hold for as long as the calling function has not returned. */
 #define ARCH_CAPTURE_REGISTERS(registers)                                                     \
     __asm__ volatile("lea 0(%%rip), %0\n mov %%rsp, %1\n mov %%rbp, %2"                       \

@@ -139,8 +139,8 @@ long sys_write_quietly(int fd, const void *bytes, size_t size) {
 
 /* splitmix64. The clock keeps forked children apart. */
 uint64_t sys_random(void) {
-    uint64_t value = sys.random_state +=
-        UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)sys_monotonic_ns();
+    uint64_t value = atomic_fetch_add(&sys.random_state, UINT64_C(0x9e3779b97f4a7c15)) +
+                     (uint64_t)sys_monotonic_ns();
     value = (value ^ (value >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     value = (value ^ (value >> 27)) * UINT64_C(0x94d049bb133111eb);
     return value ^ (value >> 31);

@@ -15,8 +15,17 @@
 #define NS_PER_US INT64_C(1000)
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_SECOND INT64_C(1000000000)
-#define MIN(left, right) ((left) < (right) ? (left) : (right))
-#define MAX(left, right) ((left) > (right) ? (left) : (right))
+/* Each argument is evaluated once, and they nest. */
+#define MIN(left, right) PICK(<, left, right, __COUNTER__)
+#define MAX(left, right) PICK(>, left, right, __COUNTER__)
+#define PICK(order, left, right, id) PICK_NAMED(order, left, right, id)
+#define PICK_NAMED(order, left, right, id)                   \
+    ({                                                       \
+        __typeof__((left) + (right)) left_##id = (left);     \
+        __typeof__((left) + (right)) right_##id = (right);   \
+        left_##id order right_##id ? left_##id : right_##id; \
+    })
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* A signal mask as the kernel has it. */

@@ -20,7 +20,7 @@ static struct {
 } clocks;
 
 static long arm_paused(struct thread *thread) {
-    return timer_start_cpu(thread, PAUSED_POLL_NS, PAUSED_POLL_NS);
+    return timer_start_cpu(thread, timer_random_start(PAUSED_POLL_NS), PAUSED_POLL_NS);
 }
 
 static void ignore_signal(const struct visit *visit) {

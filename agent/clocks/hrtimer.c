@@ -8,6 +8,7 @@
 
 #include "agent/agent.h"
 #include "agent/clocks/timer.h"
+#include "agent/control.h"
 #include "agent/sampler.h"
 #include "agent/thread.h"
 
@@ -29,6 +30,7 @@ static long arm(struct thread *thread) {
 
 /* The time that the instants of the grid up to now stand for. */
 static int64_t take_due_time(struct thread *thread, int64_t now_ns) {
+    now_ns = MIN(now_ns, control_sampling_end_ns());
     if (now_ns < thread->clock.due_ns)
         return 0;
     int64_t due_time =

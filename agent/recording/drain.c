@@ -15,6 +15,7 @@
 #include "agent/thread.h"
 
 enum { WRITER_COUNT = 6, MAIN_WRITER_STACKS = 1 << 16, SPARE_WRITER_STACKS = 1 << 12 };
+enum { SWEEPS_FOR_PROCESS = 4 }; /* how seldom the time of unseen threads is looked for */
 
 /* A kill may lose 100 ms of a thread, including the part that no sample has seen yet. */
 #define DUE_SAMPLED_NS (80 * NS_PER_MS)
@@ -26,6 +27,7 @@ enum { WRITER_COUNT = 6, MAIN_WRITER_STACKS = 1 << 16, SPARE_WRITER_STACKS = 1 <
 static struct {
     _Atomic uint32_t next_epoch;
     _Atomic int64_t next_sweep_ns;
+    _Atomic unsigned sweep_count;
     struct slot {
         struct lock lock;
         struct writer *writer;
@@ -189,6 +191,8 @@ static void sweep(struct writer *writer, int64_t now_ns) {
             put_thread(writer, thread, now_ns);
         lock_release(&thread->lock);
     }
+    if (++drain.sweep_count % SWEEPS_FOR_PROCESS == 0)
+        ledger_put_process(writer, recording_time_us(now_ns));
 }
 
 bool drain_if_due(struct thread *thread, int64_t now_ns) {
@@ -202,7 +206,8 @@ bool drain_if_due(struct thread *thread, int64_t now_ns) {
         at_risk_ns += thread->identity.period;
     /* Go exits by a raw system call, so there is no last flush. */
     uint64_t due_ns = host_action_is_go() ? GO_DUE_SAMPLED_NS : DUE_SAMPLED_NS;
-    if (buffer->size < BUFFER_DUE_SIZE && at_risk_ns < due_ns &&
+    /* A process that is killed young must at least be known to be missing. */
+    if (output_has_written() && buffer->size < BUFFER_DUE_SIZE && at_risk_ns < due_ns &&
         now_ns - buffer->oldest_ns < max_age_ns)
         return false;
     bool is_urgent = buffer->size >= BUFFER_URGENT_SIZE || at_risk_ns >= URGENT_SAMPLED_NS;

@@ -106,8 +106,9 @@ static void remember_settings(void) {
 }
 
 void environment_update(void) {
-    session_format(&agent.session, &(struct session_handover){0}, published.session_entry,
-                   sizeof published.session_entry);
+    /* After a raw exec nobody knows how much was recorded, and nothing must count twice. */
+    struct session_handover all_of_it = {agent.process.pid, INT64_MAX, INT64_MAX};
+    session_format(&agent.session, &all_of_it, published.session_entry);
 }
 
 /* Go takes its environment from the first array, which cannot grow, and starts its children by raw
@@ -123,6 +124,18 @@ static void lend_slot_to_go(char **first) {
         first[index] = published.session_entry;
 }
 
+/* Some programs look for it after the end of main's third argument. 0 if it is not there. */
+static size_t auxiliary_vector_size(const void *after_environment) {
+    const size_t largest = 64 * sizeof(Elf64_auxv_t);
+    const Elf64_auxv_t *entries = after_environment;
+    uintptr_t room = getauxval(AT_RANDOM) - (uintptr_t)entries; /* those bytes lie just above */
+    size_t count = 0;
+    while (room <= largest && (count + 1) * sizeof *entries <= room)
+        if (entries[count++].a_type == AT_NULL)
+            return count * sizeof *entries;
+    return 0;
+}
+
 void environment_publish(const char *library_path) {
     const char *last_slash = strrchr(library_path, '/');
     published.library_name = last_slash != NULL ? last_slash + 1 : library_path;
@@ -133,9 +146,12 @@ void environment_publish(const char *library_path) {
     size_t count = count_entries(environ);
     size_t index = find(environ, SESSION_VARIABLE);
     if (index == count) {
-        char **larger = sys_map((count + 2) * sizeof *larger);
+        size_t vector_size = auxiliary_vector_size(environ + count + 1);
+        char **larger = sys_map((count + 2) * sizeof *larger + vector_size);
         if (larger == NULL)
             return;
+        if (vector_size > 0)
+            memcpy(larger + count + 2, environ + count + 1, vector_size);
         if (count > 0)
             memcpy(larger, environ, count * sizeof *larger);
         lend_slot_to_go(environ);

@@ -42,7 +42,7 @@ static int64_t process_faults(void) {
 void ledger_begin_process(int64_t thread_ns, int64_t process_ns) {
     memset(&books, 0, sizeof books);
     books.first_thread_base_ns = thread_ns;
-    books.recorded_ns = process_ns;
+    books.recorded_ns = MIN(process_ns, sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID));
     if (process_ns > 0 && counts_faults())
         books.recorded_faults = process_faults();
 }
@@ -152,20 +152,30 @@ void ledger_put_thread(struct writer *writer, struct thread *thread, uint64_t ti
     ledger->written = 0;
 }
 
+/* The order of the readings can only make this too small, which a later call makes up for. */
+static int64_t time_of_no_thread(void) {
+    int64_t rest_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    FOR_EACH_THREAD(thread) {
+        if (!agent.is_ending)
+            rest_ns -= MAX(0, sys_thread_cpu_ns(thread->identity.tid) - thread->ledger.reported_ns);
+    }
+    return MAX(0, rest_ns - books.recorded_ns);
+}
+
 /* Threads cost the kernel time before and after the agent sees them, and some it never sees. */
 void ledger_put_process(struct writer *writer, uint64_t time_us) {
     writer_put_thread(writer, &(struct writer_thread){0});
-    for (size_t i = 0; i < POOL_COUNT; i++)
+    for (size_t i = 0; agent.is_ending && i < POOL_COUNT; i++)
         put_unsampled(writer, books.pools[i].routine,
                       atomic_exchange(&books.pools[i].balance_ns, 0), time_us);
 
-    int64_t rest_ns = MAX(0, sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - books.recorded_ns);
+    int64_t rest_ns = time_of_no_thread();
     books.recorded_ns += rest_ns;
     if (counts_cpu())
         put_unsampled(writer, NULL, rest_ns, time_us);
     writer_put_counters(writer, &(struct writer_counters){.cpu_ns = (uint64_t)rest_ns});
 
-    if (counts_faults()) {
+    if (agent.is_ending && counts_faults()) {
         int64_t rest = MAX(0, process_faults() - books.recorded_faults);
         books.recorded_faults += rest;
         put_unsampled(writer, NULL, rest, time_us);

@@ -41,13 +41,13 @@ static bool try_calls_in_child(volatile size_t *next) {
     return child > 0;
 }
 
-void probe_seccomp(struct seccomp_probe *probe) {
+void probe_seccomp(struct seccomp_probe *probe, bool may_fork) {
     *probe = (struct seccomp_probe){.has_filter = prctl(PR_GET_SECCOMP, 0, 0, 0, 0) > 0};
     if (!probe->has_filter)
         return;
     size_t *next =
         mmap(NULL, sizeof *next, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    bool can_try = next != MAP_FAILED && !child_would_be_init();
+    bool can_try = may_fork && next != MAP_FAILED && !child_would_be_init();
     while (can_try && *next < RISKY_COUNT) {
         can_try = try_calls_in_child(next);
         if (can_try && *next < RISKY_COUNT)

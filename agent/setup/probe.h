@@ -16,8 +16,9 @@ struct seccomp_probe {
     long fatal_calls[PROBE_MAX_FATAL_CALLS]; /* system calls that kill, or could not be tried */
 };
 
-/* Under a seccomp filter, tries the agent's less common system calls in a child. */
-void probe_seccomp(struct seccomp_probe *probe);
+/* Under a seccomp filter, tries the agent's less common system calls in a child, or
+ * without `may_fork` takes them to be fatal. */
+void probe_seccomp(struct seccomp_probe *probe, bool may_fork);
 bool probe_call_is_fatal(const struct seccomp_probe *probe, long number);
 
 /* Reads the first line of a small file, such as one in /proc. */

@@ -65,9 +65,7 @@ static void expand(struct string_buffer *text, const char *pattern, const struct
         struct utsname host;
         if (*pattern != '%') {
             string_add_bytes(text, pattern, 1);
-        } else if (pattern[1] == '\0' || strchr("epth%", pattern[1]) == NULL) {
-            string_add(text, percent);
-        } else if (*++pattern == '%') {
+        } else if (pattern[1] == '\0' || strchr("epth%", pattern[1]) == NULL || *++pattern == '%') {
             string_add(text, percent);
         } else if (*pattern == 't') {
             add_time(text, session->start_ns / 1000000000);
@@ -123,16 +121,12 @@ void session_set_path(struct session *session, const char *path) {
     add_doubling_percents(&text, path);
 }
 
-size_t session_text_size(const struct session *session) {
-    return SESSION_TEXT_SIZE - PATH_MAX + strlen(session->pattern);
-}
-
 void session_format(const struct session *session, const struct session_handover *handover,
-                    char *out, size_t size) {
+                    char out[SESSION_TEXT_SIZE]) {
     uint64_t numbers[NUMBER_COUNT];
     memcpy(numbers, session, sizeof numbers);
     memcpy(numbers + FIRST_HANDOVER_NUMBER, handover, sizeof *handover);
-    struct string_buffer text = string_in(out, size);
+    struct string_buffer text = string_in(out, SESSION_TEXT_SIZE);
     string_add(&text, SESSION_VARIABLE "=");
     for (size_t i = 0; i < NUMBER_COUNT; i++) {
         string_add_number(&text, numbers[i]);

@@ -18,7 +18,10 @@ enum {
     SESSION_MODE_ORDERS = SESSION_MODE_STOPPED | SESSION_MODE_REPEATED,
 };
 
-enum { SESSION_TEXT_SIZE = PATH_MAX + 300 };
+/* What a seccomp filter that an earlier image installed might kill for. */
+enum { SESSION_SANDBOX_FORBIDS_PROBE = 1, SESSION_SANDBOX_FORBIDS_AGENT = 2 };
+
+enum { SESSION_TEXT_SIZE = PATH_MAX + 400 };
 
 /* What a process has recorded of its CPU clocks, which run on across an exec. */
 struct session_handover {
@@ -35,6 +38,7 @@ struct session {
     uint64_t inode;
     uint64_t announced; /* 1 once some process has given the warnings of start-up */
     struct session_handover handover;
+    uint64_t sandbox; /* SESSION_SANDBOX_* */
     uint64_t is_paused;
     uint64_t orders_seen;   /* the SESSION_MODE_ORDERS last obeyed */
     uint64_t schedule_step; /* how many of the delay and the duration have run out */
@@ -64,8 +68,7 @@ void session_set_path(struct session *session, const char *path);
 
 /* Writes NAME=VALUE, with `handover` in place of the session's own. */
 void session_format(const struct session *session, const struct session_handover *handover,
-                    char *out, size_t size);
-size_t session_text_size(const struct session *session);
+                    char out[SESSION_TEXT_SIZE]);
 bool session_parse(const char *value, struct session *session);
 
 #endif

@@ -16,8 +16,6 @@ static struct {
     struct kernel_action ours;
     atomic_bool has_handler;
     atomic_bool is_go;
-    atomic_bool has_small_stack;
-    _Atomic signal_mask edited; /* signals whose sa_mask has the agent's bit flipped */
 } actions;
 
 static long set_real(const struct kernel_action *action, struct kernel_action *old) {
@@ -92,38 +90,4 @@ void host_action_before_exec(void) {
 void host_action_after_exec(void) {
     if (actions.hosts.handler == (void *)SIG_IGN)
         set_real(&actions.ours, NULL);
-}
-
-/* A handler is sampled, even if it asks for all signals to be blocked, unless its signal stack may
- * have no room for a second signal frame. Go sets its stacks by raw calls. */
-signal_mask host_action_real_mask(const struct kernel_action *action) {
-    if ((action->flags & SA_ONSTACK) != 0 &&
-        (actions.has_small_stack || modules_is_go((uintptr_t)action->handler)))
-        return action->mask | AGENT_SIGNAL_BIT;
-    return host_mask_is_full(action->mask) ? action->mask & ~AGENT_SIGNAL_BIT : action->mask;
-}
-
-void host_action_expect_small_stacks(void) {
-    if (atomic_exchange(&actions.has_small_stack, true))
-        return;
-    for (int number = 1; number <= HOST_ACTION_LAST_SIGNAL; number++) {
-        struct kernel_action action = {0};
-        SYS(SYS_rt_sigaction, number, NULL, &action, sizeof(signal_mask));
-        if ((action.flags & SA_ONSTACK) == 0 || (action.mask & AGENT_SIGNAL_BIT) != 0)
-            continue;
-        action.mask |= AGENT_SIGNAL_BIT;
-        SYS(SYS_rt_sigaction, number, &action, NULL, sizeof(signal_mask));
-        actions.edited ^= SIGNAL_BIT(number);
-    }
-}
-
-signal_mask host_action_seen_mask(int number, signal_mask real) {
-    return (actions.edited & SIGNAL_BIT(number)) != 0 ? real ^ AGENT_SIGNAL_BIT : real;
-}
-
-void host_action_set_wish(int number, signal_mask mask, signal_mask real) {
-    if (mask != real)
-        actions.edited |= SIGNAL_BIT(number);
-    else
-        actions.edited &= ~SIGNAL_BIT(number);
 }

@@ -1,4 +1,4 @@
-/* The host's signal actions. The real action for the agent's signal is always the agent's; the
+/* The host's action for the agent's signal. The real action is always the agent's; the
  * host's is kept here. All but host_action_install is signal-safe. */
 #ifndef XAGENT_AGENT_SIGNAL_HOST_ACTION_H
 #define XAGENT_AGENT_SIGNAL_HOST_ACTION_H
@@ -13,8 +13,6 @@ struct kernel_action {
     signal_mask mask;
 };
 
-enum { HOST_ACTION_LAST_SIGNAL = 64 };
-
 bool host_action_install(void);
 void host_action_after_fork(void);
 bool host_action_is_still_ours(void);
@@ -28,14 +26,5 @@ bool host_action_is_go(void);
 /* An ignored signal stays ignored across exec. The second call is for an exec that failed. */
 void host_action_before_exec(void);
 void host_action_after_exec(void);
-
-/* For any other signal: the sa_mask to really use, and the one to show for a real one.
- * host_action_set_wish says whether the host's own sa_mask held the agent's signal. */
-signal_mask host_action_real_mask(const struct kernel_action *action);
-signal_mask host_action_seen_mask(int number, signal_mask real);
-void host_action_set_wish(int number, signal_mask mask, signal_mask real);
-
-/* From now on, the agent's signal is blocked in every handler that runs on a signal stack. */
-void host_action_expect_small_stacks(void);
 
 #endif

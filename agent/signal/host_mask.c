@@ -5,7 +5,7 @@
 #include "agent/signal/host_mask.h"
 
 #include "agent/agent.h"
-#include "agent/signal/signal_stack.h"
+#include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
 /* The kernel and libc keep a few out of any mask, and hosts often leave out the fault signals. */
@@ -55,12 +55,14 @@ static signal_mask apply(int how, signal_mask set, signal_mask before) {
 signal_mask host_mask_change(struct thread *thread, int how, const signal_mask *set) {
     if (set == NULL)
         return host_mask_as_seen(&thread->mask, sys_change_mask(SIG_BLOCK, 0));
-    /* A second signal frame may not fit on the host's signal stack. */
-    bool stays_blocked = signal_stack_is_tight(thread);
-    bool names_agent_signal = how == SIG_UNBLOCK ? !stays_blocked : stays_blocked;
+    /* Inside the host's own handler for it the signal is really blocked, and the return lifts that.
+     */
+    if (host_action_has_handler() && (sys_change_mask(SIG_BLOCK, 0) &
+                                      apply(how, *set, AGENT_SIGNAL_BIT) & AGENT_SIGNAL_BIT) != 0)
+        return sys_change_mask(how, *set);
     struct host_mask before = thread->mask; /* handlers that this unblocks may change it */
     signal_mask real = sys_change_mask(how, (*set & ~AGENT_SIGNAL_BIT) |
-                                                (names_agent_signal ? AGENT_SIGNAL_BIT : 0));
+                                                (how == SIG_UNBLOCK ? AGENT_SIGNAL_BIT : 0));
     signal_mask seen = host_mask_as_seen(&before, real);
     remember(&before, apply(how, *set, seen));
     thread->mask = before;

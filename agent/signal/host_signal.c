@@ -7,6 +7,7 @@
 
 #include "agent/agent.h"
 #include "agent/signal/host_action.h"
+#include "agent/signal/signal_stack.h"
 #include "agent/thread.h"
 
 static struct pending_signal for_process;
@@ -67,11 +68,11 @@ void host_signal_kill_thread(struct thread *thread) {
         host_signal_send(thread, SOURCE_NUDGE);
 }
 
-static void run_handler(struct thread *thread, siginfo_t *info, ucontext_t *context) {
+static struct arch_jump enter_handler(struct thread *thread, ucontext_t *context, uintptr_t frame) {
     struct kernel_action action;
     host_action_exchange(NULL, &action);
     if (action.handler == (void *)SIG_DFL || action.handler == (void *)SIG_IGN)
-        return;
+        return (struct arch_jump){0};
     if ((action.flags & SA_RESETHAND) != 0)
         host_action_exchange(&(struct kernel_action){.handler = (void *)SIG_DFL}, NULL);
     /* With a clock that interrupts calls, the real action has SA_RESTART whatever the host's has.
@@ -79,14 +80,14 @@ static void run_handler(struct thread *thread, siginfo_t *info, ucontext_t *cont
     if ((action.flags & SA_RESTART) == 0 && thread != NULL && thread->wait.is_under_way &&
         arch_position_of(context) == ARCH_IN_RESTARTED_CALL)
         arch_interrupt_call(context);
-    struct host_mask mask_before = thread != NULL ? thread->mask : (struct host_mask){0};
     if (thread != NULL)
         thread->wait.was_interrupted_in_vain = false;
     sys_change_mask(SIG_SETMASK, host_mask_from_set(&context->uc_sigmask) | action.mask |
                                      ((action.flags & SA_NODEFER) != 0 ? 0 : AGENT_SIGNAL_BIT));
-    ((void (*)(int, siginfo_t *, void *))action.handler)(AGENT_SIGNAL, info, context);
-    if (thread != NULL && thread == thread_self)
-        thread->mask = mask_before;
+    bool is_on_stack = (action.flags & SA_ONSTACK) != 0;
+    return (struct arch_jump){
+        action.handler,
+        host_action_is_go() ? 0 : signal_stack_move_frame(context, frame, is_on_stack)};
 }
 
 static void offer_to_other_threads(const struct thread *self) {
@@ -111,8 +112,8 @@ static void hold_while_blocked(struct thread *thread, const siginfo_t *info, uco
         offer_to_other_threads(thread);
 }
 
-void host_signal_deliver(struct thread *thread, siginfo_t *info, void *raw_context, bool is_hosts) {
-    ucontext_t *context = raw_context;
+struct arch_jump host_signal_deliver(struct thread *thread, siginfo_t *info, ucontext_t *context,
+                                     uintptr_t frame, bool is_hosts) {
     if (thread != NULL && thread->wait.unblocks_signal)
         thread->wait.was_interrupted_in_vain =
             arch_position_of(context) == ARCH_IN_INTERRUPTED_CALL;
@@ -120,7 +121,7 @@ void host_signal_deliver(struct thread *thread, siginfo_t *info, void *raw_conte
      * for ever, but does not mind spurious ones. */
     is_hosts |= host_action_is_go();
     if (!is_hosts && !host_signal_is_pending(thread))
-        return;
+        return (struct arch_jump){0};
     if (is_hosts && !host_action_is_go())
         wait_expect_host_signals();
 
@@ -133,8 +134,9 @@ void host_signal_deliver(struct thread *thread, siginfo_t *info, void *raw_conte
     } else if (is_hosts || host_signal_take_pending(thread, info)) {
         if (thread != NULL && host_signal_is_pending(thread))
             host_signal_send(thread, SOURCE_NUDGE);
-        run_handler(thread, info, context);
+        return enter_handler(thread, context, frame);
     }
+    return (struct arch_jump){0};
 }
 
 void host_signal_before_exec(struct thread *thread) {

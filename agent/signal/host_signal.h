@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "agent/base/arch.h"
 #include "agent/clocks/clock.h"
 
 enum pending_state { PENDING_EMPTY, PENDING_BUSY, PENDING_FULL };
@@ -15,7 +16,8 @@ struct pending_signal {
 };
 
 /* The end of every run of the handler. `thread` may be NULL, here and below. */
-void host_signal_deliver(struct thread *thread, siginfo_t *info, void *context, bool is_hosts);
+struct arch_jump host_signal_deliver(struct thread *thread, siginfo_t *info, ucontext_t *context,
+                                     uintptr_t frame, bool is_hosts);
 
 bool host_signal_is_pending(const struct thread *thread);
 bool host_signal_take_pending(struct thread *thread, siginfo_t *info);

@@ -1,75 +1,79 @@
 #include "agent/signal/signal_stack.h"
 
-#include <sys/auxv.h>
+#include <errno.h>
 
-#include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
-enum {
-    AUXV_MINSIGSTKSZ = 51,
-    USUAL_FRAME_SIZE = 4096,
-    ROOMY_STACK_SIZE = 64 << 10,
-    HANDLER_ENTRY_SIZE = 1024, /* what the handler uses before it has moved to the agent's stack */
-};
+#define DISARMS_ITSELF (1U << 31) /* SS_AUTODISARM */
 
-static size_t smallest_usable_size;
+enum { FRAME_ALIGNMENT = 64 };
 
-void signal_stack_init(void) {
-    size_t frame_size = getauxval(AUXV_MINSIGSTKSZ);
-    smallest_usable_size = (frame_size > 0 ? frame_size : USUAL_FRAME_SIZE) + HANDLER_ENTRY_SIZE;
+static stack_t agents_stack(const struct thread *thread) {
+    return (stack_t){.ss_sp = thread_stack_bottom(thread), .ss_size = THREAD_STACK_SIZE};
 }
 
-static bool is_enabled(const stack_t *stack) {
-    return (stack->ss_flags & SS_DISABLE) == 0;
+/* A disabled stack has no size. */
+static bool holds(stack_t stack, uintptr_t address) {
+    return address - (uintptr_t)stack.ss_sp < stack.ss_size;
 }
 
-static bool is_usable(const stack_t *stack) {
-    return is_enabled(stack) && stack->ss_size >= smallest_usable_size;
-}
-
-/* Makes the real signal stack follow the host's. */
-static void settle_on_a_stack(struct thread *thread) {
-    stack_t real = thread->host_signal_stack;
-    if (!is_usable(&real)) {
-        real = (stack_t){.ss_sp = thread_stack_bottom(thread), .ss_size = THREAD_STACK_SIZE};
-        SYS(SYS_sigaltstack, &real, NULL);
-    } else if (real.ss_size < ROOMY_STACK_SIZE) {
-        host_action_expect_small_stacks();
-    }
+/* Takes note of the real signal stack as the host's, and puts the agent's in its place. One that
+ * disarms itself stays, as only the kernel can arm it again. */
+static void take_over(struct thread *thread) {
+    stack_t *hosts = &thread->host_signal_stack;
+    stack_t agents = agents_stack(thread);
+    *hosts = (stack_t){.ss_flags = SS_DISABLE};
+    SYS(SYS_sigaltstack, NULL, hosts);
+    if (((unsigned)hosts->ss_flags & DISARMS_ITSELF) == 0)
+        SYS(SYS_sigaltstack, &agents, NULL);
+    const stack_t *walked = hosts->ss_size > 0 ? hosts : &agents;
     thread->space.stacks[1] =
-        (struct unwind_range){(uintptr_t)real.ss_sp, (uintptr_t)real.ss_sp + real.ss_size};
+        (struct unwind_range){(uintptr_t)walked->ss_sp, (uintptr_t)walked->ss_sp + walked->ss_size};
 }
 
 void signal_stack_attach(struct thread *thread) {
-    thread->host_signal_stack = (stack_t){.ss_flags = SS_DISABLE};
-    SYS(SYS_sigaltstack, NULL, &thread->host_signal_stack);
-    settle_on_a_stack(thread);
+    take_over(thread);
 }
 
 void signal_stack_detach(struct thread *thread) {
     stack_t real = {0};
     if (SYS(SYS_sigaltstack, NULL, &real) == 0 && real.ss_sp == thread_stack_bottom(thread))
-        SYS(SYS_sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL);
+        SYS(SYS_sigaltstack, &thread->host_signal_stack, NULL);
 }
 
 long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *old) {
+    stack_t hosts = thread->host_signal_stack;
+    bool is_in_use = holds(hosts, (uintptr_t)__builtin_frame_address(0)) &&
+                     ((unsigned)hosts.ss_flags & DISARMS_ITSELF) == 0;
+    if (stack != NULL && is_in_use)
+        return -EPERM;
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
     stack_t before = {0};
     long error = SYS(SYS_sigaltstack, stack, &before);
-    if (before.ss_sp == thread_stack_bottom(thread))
-        before = thread->host_signal_stack;
-    if (error == 0 && stack != NULL) {
-        SYS(SYS_sigaltstack, NULL, &thread->host_signal_stack);
-        settle_on_a_stack(thread);
-    }
+    if (error == 0 && stack != NULL)
+        take_over(thread);
     sys_change_mask(SIG_SETMASK, mask);
+    hosts.ss_flags |= is_in_use ? SS_ONSTACK : 0;
     if (error == 0 && old != NULL)
-        *old = before;
+        *old = before.ss_sp == thread_stack_bottom(thread) ? hosts : before;
     return error;
 }
 
-bool signal_stack_is_tight(const struct thread *thread) {
-    const stack_t *stack = &thread->host_signal_stack;
-    return is_usable(stack) && stack->ss_size < ROOMY_STACK_SIZE &&
-           (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack->ss_sp < stack->ss_size;
+intptr_t signal_stack_move_frame(ucontext_t *context, uintptr_t frame, bool is_on_stack) {
+    const struct thread *thread = thread_self;
+    uintptr_t interrupted = arch_stack_pointer(context);
+    if (thread == NULL || !holds(agents_stack(thread), frame) ||
+        holds(agents_stack(thread), interrupted))
+        return 0;
+    stack_t hosts = thread->host_signal_stack;
+    bool enters_hosts = is_on_stack && hosts.ss_size > 0 && !holds(hosts, interrupted);
+    uintptr_t new_top =
+        enters_hosts ? (uintptr_t)hosts.ss_sp + hosts.ss_size : interrupted - ARCH_RED_ZONE;
+    uintptr_t top = (uintptr_t)thread;
+    intptr_t shift = (intptr_t)(new_top - top) & -FRAME_ALIGNMENT;
+    if (enters_hosts && !holds(hosts, frame + (uintptr_t)shift))
+        return 0;
+    memcpy((char *)frame + shift, (const void *)frame, top - frame);
+    arch_mend_moved_context((ucontext_t *)((char *)context + shift), shift);
+    return shift;
 }

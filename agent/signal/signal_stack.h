@@ -1,15 +1,13 @@
-/* Each thread has a signal stack, so that a sample needs no room on a tiny stack of the host. It is
- * the agent's unless the host installs one that will do. Each call is for the calling thread.
- * Signal-safe. */
+/* Each thread's real signal stack is the agent's, so that a sample needs no room on a tiny stack of
+ * the host, and never touches a signal stack that the host shares or has freed. The frames of the
+ * host's own signals are moved to where the kernel would have put them.
+ * Each call is for the calling thread. Signal-safe. */
 #ifndef XAGENT_AGENT_SIGNAL_SIGNAL_STACK_H
 #define XAGENT_AGENT_SIGNAL_SIGNAL_STACK_H
 
-#include <signal.h>
-#include <stdbool.h>
+#include "agent/base/arch.h"
 
 struct thread;
-
-void signal_stack_init(void); /* not signal-safe */
 
 /* The caller has all signals blocked. */
 void signal_stack_attach(struct thread *thread);
@@ -18,7 +16,8 @@ void signal_stack_detach(struct thread *thread);
 /* As the sigaltstack system call. */
 long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *old);
 
-/* Whether the caller is running on a small signal stack of the host. */
-bool signal_stack_is_tight(const struct thread *thread);
+/* Copies the signal frame at `frame` off the agent's stack, and returns how far. `is_on_stack` is
+ * the host's SA_ONSTACK. */
+intptr_t signal_stack_move_frame(ucontext_t *context, uintptr_t frame, bool is_on_stack);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "agent/agent.h"
 #include "agent/clocks/hrtimer.h"
+#include "agent/control.h"
 #include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
@@ -41,6 +42,10 @@ void wait_begin(struct wait *wait, enum wait_kind kind) {
     /* Blocked even a moment before the call, a sample's signal would make a signalfd readable. */
     bool blocks = !is_open && kind != WAIT_WATCHES;
     wait->mask = sys_change_mask(SIG_BLOCK, blocks ? AGENT_SIGNAL_BIT : 0);
+    /* An earlier wait that is not further out on the stack was left by longjmp, still blocking. */
+    if (thread->wait.is_under_way &&
+        thread->wait.registers.stack_pointer <= wait->registers.stack_pointer)
+        wait->mask &= ~AGENT_SIGNAL_BIT;
     thread->wait.is_listening = listens;
     thread->wait.unblocks_signal = kind == WAIT_UNBLOCKS;
     thread->wait.was_interrupted_in_vain = false;
@@ -68,4 +73,6 @@ void wait_end(struct wait *wait) {
     if ((wait->mask & AGENT_SIGNAL_BIT) == 0)
         sys_change_mask(SIG_UNBLOCK, AGENT_SIGNAL_BIT);
     state->is_ending = false;
+    if (was_under_way)
+        control_poll_from_wrapper();
 }

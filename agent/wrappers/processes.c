@@ -1,6 +1,7 @@
 /* Exec in each form, spawning, and the ways to end that run no exit handlers. */
 #include <alloca.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -123,10 +124,42 @@ EXPORT FILE *popen(const char *command, const char *mode) {
 EXPORT pid_t _Fork(void) {
     process_before_fork();
     pid_t child = NEXT(_Fork)();
-    if (child == 0)
-        process_after_fork_in_child();
-    else
-        process_after_fork_in_parent();
+    process_after_fork(child == 0);
+    return child;
+}
+
+bool wrapper_is_fork(unsigned long flags) {
+    return (flags & (CLONE_VM | CLONE_FILES | CLONE_SETTLS)) == 0;
+}
+
+struct cloned_start {
+    int (*function)(void *);
+    void *argument;
+};
+
+/* When the function returns, libc ends the child without any handler. */
+static int begin_cloned_process(void *argument) {
+    const struct cloned_start *start = argument;
+    process_after_fork(true);
+    int status = start->function(start->argument);
+    process_end();
+    return status;
+}
+
+EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...) {
+    va_list rest;
+    va_start(rest, argument);
+    pid_t *parent_tid = va_arg(rest, pid_t *);
+    void *thread_data = va_arg(rest, void *);
+    pid_t *child_tid = va_arg(rest, pid_t *);
+    va_end(rest);
+    if (function == NULL || !wrapper_is_fork((unsigned)flags) || !agent_is_at_home())
+        return NEXT(clone)(function, stack, flags, argument, parent_tid, thread_data, child_tid);
+    process_before_fork();
+    int child =
+        NEXT(clone)(begin_cloned_process, stack, flags, &(struct cloned_start){function, argument},
+                    parent_tid, thread_data, child_tid);
+    process_after_fork(false);
     return child;
 }
 

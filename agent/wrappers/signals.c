@@ -1,6 +1,7 @@
 /* Actions, masks, signal stacks and sending: the host sees SIGURG as if it were its own alone. */
 #include <unistd.h>
 
+#include "agent/signal/other_actions.h"
 #include "agent/signal/signal_stack.h"
 #include "agent/wrappers/wrapper.h"
 
@@ -41,42 +42,44 @@ static void exchange_agent_action(const struct sigaction *action, struct sigacti
     host_mask_to_set(before.mask, &old->sa_mask);
 }
 
+/* Libraries set actions before the agent starts, so this does not wait for that. */
 static int exchange_other_action(int number, const struct sigaction *action,
                                  struct sigaction *old) {
-    struct sigaction real;
-    struct kernel_action wish = {0};
-    if (action != NULL) {
-        real = *action;
-        wish = as_kernel_action(action);
-        host_mask_to_set(host_action_real_mask(&wish), &real.sa_mask);
-    }
-    if (NEXT(sigaction)(number, action != NULL ? &real : NULL, old) != 0)
-        return -1;
-    if (old != NULL)
-        host_mask_to_set(host_action_seen_mask(number, host_mask_from_set(&old->sa_mask)),
-                         &old->sa_mask);
-    if (action != NULL)
-        host_action_set_wish(number, wish.mask, host_mask_from_set(&real.sa_mask));
-    return 0;
+    struct sigaction real = action != NULL ? *action : (struct sigaction){0};
+    bool edits = action != NULL && (agent.process.pid == 0 || is_host_calling());
+    struct action_edit before = other_actions_edit(number, edits ? &real : NULL);
+    int result = NEXT(sigaction)(number, action != NULL ? &real : NULL, old);
+    if (result == 0 && old != NULL)
+        other_actions_undo(before, old);
+    if (edits)
+        other_actions_catch_default(number);
+    return result;
+}
+
+static bool is_other_signal(int number) {
+    return number >= 1 && number <= OTHER_ACTIONS_LAST_SIGNAL && number != AGENT_SIGNAL;
 }
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-    if (number < 1 || number > HOST_ACTION_LAST_SIGNAL || !is_host_calling())
-        return NEXT(sigaction)(number, action, old);
-    if (number != AGENT_SIGNAL)
+    if (is_other_signal(number))
         return exchange_other_action(number, action, old);
+    if (number != AGENT_SIGNAL || !is_host_calling())
+        return NEXT(sigaction)(number, action, old);
     exchange_agent_action(action, old);
     return 0;
 }
 
 static plain_handler set_handler(plain_handler (*next)(int, plain_handler), int number,
                                  plain_handler handler, int flags) {
-    if (number < 1 || number > HOST_ACTION_LAST_SIGNAL || handler == SIG_ERR || !is_host_calling())
-        return next(number, handler);
-    if (number != AGENT_SIGNAL) {
-        host_action_set_wish(number, 0, 0);
-        return next(number, handler);
+    if (is_other_signal(number)) {
+        struct action_edit before = other_actions_edit(number, NULL);
+        struct sigaction old = {.sa_handler = next(number, handler)};
+        other_actions_undo(before, &old);
+        other_actions_catch_default(number);
+        return old.sa_handler;
     }
+    if (number != AGENT_SIGNAL || handler == SIG_ERR || !is_host_calling())
+        return next(number, handler);
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
     if ((flags & SA_NODEFER) == 0)
         host_mask_to_set(AGENT_SIGNAL_BIT, &action.sa_mask);

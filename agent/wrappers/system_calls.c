@@ -37,7 +37,10 @@ EXPORT int prctl(int option, ...) {
     read_arguments(list, arguments, 1);
     va_end(list);
     notice_prctl(arguments);
-    return NEXT(prctl)(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+    int result = NEXT(prctl)(option, arguments[1], arguments[2], arguments[3], arguments[4]);
+    if (result == 0 && option == PR_SET_NAME)
+        wrapper_note_thread_name(pthread_self(), (const char *)arguments[1]);
+    return result;
 }
 
 static void notice_call(long number, const long *arguments) {
@@ -80,6 +83,10 @@ static bool answer_call(long number, const long *arguments, long *result) {
         *result = wrapper_close_range((unsigned)arguments[0], (unsigned)arguments[1],
                                       (unsigned)arguments[2]);
         return true;
+    case SYS_execve:
+        execve((const char *)arguments[0], (char **)arguments[1], (char **)arguments[2]);
+        *result = -errno;
+        return true;
     case SYS_rt_sigprocmask:
         return (thread = thread_of_host()) != NULL && change_mask(thread, arguments);
     case SYS_rt_sigaction:
@@ -102,10 +109,23 @@ static bool is_wait(long number, const long *arguments) {
     if (number == SYS_futex)
         return (arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT ||
                (arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
-    return number == SYS_io_getevents || number == SYS_nanosleep || number == SYS_clock_nanosleep ||
+#ifdef SYS_poll
+    if (number == SYS_poll || number == SYS_select || number == SYS_epoll_wait)
+        return true;
+#endif
+    return number == SYS_read || number == SYS_write || number == SYS_io_getevents ||
+           number == SYS_nanosleep || number == SYS_clock_nanosleep ||
            (number == SYS_io_uring_enter && arguments[2] > 0) ||
            (number == SYS_epoll_pwait && arguments[4] == 0) ||
            (number == SYS_ppoll && arguments[3] == 0);
+}
+
+static bool is_fork(long number, const long *arguments) {
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return true;
+#endif
+    return number == SYS_clone && arguments[1] == 0 && wrapper_is_fork((unsigned long)arguments[0]);
 }
 
 EXPORT long syscall(long number, ...) {
@@ -120,11 +140,16 @@ EXPORT long syscall(long number, ...) {
         if (answer_call(number, arguments, &result))
             return wrapper_result(result);
     }
+    bool forks = agent.is_installed && is_fork(number, arguments);
+    if (forks)
+        process_before_fork();
     struct wait wait = {0};
     if (wait_is_guarded && is_wait(number, arguments))
         WAIT_BEGIN(&wait, WAIT_PLAIN);
     result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                            arguments[4], arguments[5]);
     wait_end(&wait);
+    if (forks)
+        process_after_fork(result == 0);
     return result;
 }

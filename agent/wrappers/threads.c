@@ -3,7 +3,9 @@
 #include <threads.h>
 
 #include "agent/base/notes.h"
+#include "agent/control.h"
 #include "agent/loader.h"
+#include "agent/setup/string_buffer.h"
 #include "agent/wrappers/wrapper.h"
 
 /* Ends in a tail call, so that the thread's stack is what it would be without the agent. An int
@@ -13,6 +15,7 @@ static void *begin_thread(void *argument) {
     void *(*routine)(void *) = thread->launch.routine;
     void *routine_argument = thread->launch.argument;
     thread_attach(thread);
+    control_poll_from_wrapper();
     return routine(routine_argument);
 }
 
@@ -58,6 +61,23 @@ EXPORT int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument) {
     if (result != thrd_success)
         thread_give_back(thread);
     return result;
+}
+
+/* A thread that is asleep when it is written cannot be asked for its name. */
+void wrapper_note_thread_name(pthread_t handle, const char *name) {
+    FOR_EACH_THREAD(thread) {
+        if (thread->handle == handle && agent_is_at_home()) {
+            struct string_buffer text = STRING_IN(thread->identity.name);
+            string_add_bytes(&text, name, strnlen(name, sizeof thread->identity.name - 1));
+        }
+    }
+}
+
+EXPORT int pthread_setname_np(pthread_t handle, const char *name) {
+    int error = NEXT(pthread_setname_np)(handle, name);
+    if (error == 0)
+        wrapper_note_thread_name(handle, name);
+    return error;
 }
 
 EXPORT int dlclose(void *library) {

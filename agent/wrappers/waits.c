@@ -77,6 +77,12 @@ WRAP_WAIT(int, aio_suspend, (const struct aiocb *const list[], int count, const 
 WRAP_WAIT(ssize_t, readv, (int fd, const struct iovec *parts, int count), (fd, parts, count))
 WRAP_WAIT(ssize_t, write, (int fd, const void *buffer, size_t size), (fd, buffer, size))
 WRAP_WAIT(ssize_t, writev, (int fd, const struct iovec *parts, int count), (fd, parts, count))
+#ifdef __GLIBC__
+WRAP_WAIT(ssize_t, preadv2, (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+          (fd, parts, count, offset, flags))
+WRAP_WAIT(ssize_t, pwritev2, (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+          (fd, parts, count, offset, flags))
+#endif
 WRAP_WAIT(int, accept, (int fd, ADDRESS peer, socklen_t *size), (fd, peer, size))
 WRAP_WAIT(int, accept4, (int fd, ADDRESS peer, socklen_t *size, int flags), (fd, peer, size, flags))
 WRAP_WAIT(int, connect, (int fd, CONST_ADDRESS peer, socklen_t size), (fd, peer, size))

@@ -23,6 +23,11 @@ long wrapper_close(int fd);
 long wrapper_close_range(unsigned first, unsigned last, unsigned flags);
 void wrapper_free_number(int fd);
 
+void wrapper_note_thread_name(pthread_t handle, const char *name);
+
+/* Whether clone(2) with these flags makes a process that is like a forked one. */
+bool wrapper_is_fork(unsigned long flags);
+
 /* Signalfds that include the agent's signal. */
 bool wrapper_has_signalfd(void);
 bool wrapper_is_signalfd(int fd);
@@ -30,6 +35,7 @@ void wrapper_forget_signalfd(int fd);
 ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
 
 /* Defines a wrapper for a blocking call. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
 #define WRAP_WAIT(type, name, parameters, arguments) \
     EXPORT type name parameters {                    \
         if (wait_is_guarded) {                       \
@@ -41,5 +47,6 @@ ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
         }                                            \
         return NEXT(name) arguments;                 \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

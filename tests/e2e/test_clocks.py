@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from support import perf_is_allowed, record, stage
+from support import perf_is_allowed, record, stage, xagent
 
 DENIALS = [None, "eperm", "enosys", "kill"]
 HRTIMER = {"clock": "hrtimer"}
@@ -30,7 +30,9 @@ def test_each_function_gets_the_time_that_it_used(folder, deny):
         assert recording.weight(name, "burn") == pytest.approx(truth, rel=0.05)
     info = recording.info
     assert info["threads"] == 3 and info["lost_samples"] == 0
-    assert info["total"] == pytest.approx(info["cpu_ns"], rel=0.03)
+    assert info["total"] == pytest.approx(recording.charged_ns, rel=0.03)
+    assert info["cpu_ns"] == pytest.approx(recording.charged_ns, rel=0.03)
+    assert info["unsampled"] < 0.05 * info["total"]
     assert info["clock"] == ("perf" if deny is None and perf_is_allowed() else "timer")
     if deny is not None:
         assert any("seccomp filter denies" in note for note in info["notes"])
@@ -101,6 +103,7 @@ def test_threads_that_never_wake_have_their_wall_time_and_stacks(folder):
     for way in ("in_sleep", "in_condition", "in_read", "in_mutex"):
         assert recording.weight(way, "[off-cpu]") == pytest.approx(10 * each, rel=0.15)
     assert recording.info["truncated_stacks"] == 0
+    assert xagent("info", recording.path).stdout.count("dreamer") > 0
     assert recording.info["samples"] < 40 * 30, "sleepers were woken at the full rate"
 
 

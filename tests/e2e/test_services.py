@@ -15,7 +15,7 @@ def service(folder, commands, **options):
 def assert_only_during(recording, milliseconds):
     assert recording.weight("before") == recording.weight("after") == 0
     assert recording.weight("during") == pytest.approx(milliseconds * 1e6, rel=0.15)
-    assert recording.weight() == pytest.approx(recording.info["cpu_ns"], rel=0.05)
+    assert recording.weight() == pytest.approx(milliseconds * 1e6, rel=0.1)
 
 
 def test_a_program_with_the_header_runs_without_the_agent():
@@ -82,6 +82,15 @@ def test_a_delay_and_a_duration_bound_the_recording(folder):
     info = recording.info
     assert info["first_sample_ns"] >= 290e6 and info["last_sample_ns"] <= 1200e6
     assert 0 < recording.weight("during") <= 520e6 and info["unfinished_images"] == 0
+
+
+def test_a_delay_ends_though_no_thread_lives_long(folder):
+    assert service(folder, "thread 3 " * 100, settings={"delay": "50ms"}).weight("during") > 100e6
+
+
+def test_a_duration_bounds_the_wall_time_of_a_sleeper(folder):
+    recording = record(folder, ["sleep", 1], settings={"event": "wall", "duration": "300ms"})
+    assert 200e6 <= recording.weight() <= 305e6
 
 
 @pytest.mark.parametrize("by", ["pid", "file"])

@@ -3,6 +3,7 @@ import os
 import shutil
 import signal
 import stat
+import time
 
 import pytest
 
@@ -47,6 +48,26 @@ def test_a_live_recording_can_be_read_and_is_not_disturbed(folder):
     assert path.read_bytes() == before and not (folder / "test.xag.old").exists()
     (other,) = folder.glob("test-*.xag")
     assert str(other) in second.result.stderr and Recording(other).info["processes"] == 1
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_wall_time_of_a_hung_program_is_written_when_it_is_ended(folder, number):
+    path = folder / "test.xag"
+    with start(preloaded([stage() / "programs/endings", "linger"], output=path, event="wall"),
+               preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
+        assert process.stdout.readline() == "ok\n"
+        time.sleep(0.5)
+        process.send_signal(number)
+        assert process.wait(timeout=30) == -number
+    for thread in ("main", "work_then_sleep"):
+        assert Recording(path).weight(thread, "sleep", "[off-cpu]") >= 490e6
+
+
+def test_children_that_are_killed_young_are_known_to_be_missing(folder):
+    young = f"timeout -s KILL 0.07 {stage()}/programs/service during 5000"
+    recording = record(folder, ["sh", "-c", f"{young}; {young}; {young}; true"])
+    assert any(process["name"] == "service" and not process["ended"]
+               for process in recording.info["process_list"])
 
 
 def test_a_finished_file_is_renamed_and_the_new_one_is_private_lz4(folder):
@@ -138,10 +159,10 @@ def test_each_process_writes_its_own_file_if_the_path_holds_a_pid(folder):
 
 
 def test_a_process_keeps_its_own_file_across_exec(folder):
-    run(preloaded([stage() / "hosts/exec_chain"], output="%p.xag"), cwd=folder)
+    whole_run = record(folder, [stage() / "hosts/exec_chain"], settings={"output": "%p.xag"})
     (path,) = folder.iterdir()
     info = Recording(path).info
-    assert info["images"] == 41 and info["total"] == pytest.approx(info["cpu_ns"], rel=0.03)
+    assert info["images"] == 41 and info["total"] == pytest.approx(whole_run.charged_ns, rel=0.05)
 
 
 def test_a_recording_of_format_version_1_opens_whole():

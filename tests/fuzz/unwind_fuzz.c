@@ -49,7 +49,7 @@ static void prepare(void) {
         arena = mmap(NULL, (2 * REGIONS + 1) * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         for (enum region region = 0; region < REGIONS; region++)
             mprotect(end_of(region) - PAGE, PAGE, PROT_READ | PROT_WRITE);
-        unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+        unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
     }
     if (module.id == MOST_MODULE_IDS)
         memset(&rule_cache, 0, sizeof rule_cache);

@@ -40,6 +40,7 @@ int main(void) {
         serve(done[1]);
     close(done[1]);
     expect_exit(child, 0);
-    CHECK(read(done[0], answer, 2) == 1 && read(done[0], answer, 2) == 0, "the daemon failed");
+    CHECK(read(done[0], answer, 2) == 1, "the daemon failed");
+    CHECK(read(done[0], answer, 2) == 0, "the daemon did not end");
     return pass();
 }

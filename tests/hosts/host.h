@@ -43,7 +43,7 @@ fail(const char *format, ...) {
     va_start(args, format);
     vsnprintf(text, sizeof text - 1, format, args);
     va_end(args);
-    strcat(text, "\n");
+    memcpy(text + strlen(text), "\n", 2);
     (void)!write(STDERR_FILENO, text, strlen(text));
     _exit(1);
 }

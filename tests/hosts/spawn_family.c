@@ -6,7 +6,7 @@
 static char *shell[] = {"/bin/sh", "-c", "exit 3", NULL};
 
 __attribute__((noinline)) static pid_t vfork_exec(const char *path) {
-    pid_t child = vfork();
+    pid_t child = vfork(); /* NOLINT: vfork is what this host is about */
     if (child == 0) {
         execv(path, shell);
         _exit(127);

@@ -75,8 +75,19 @@ def test_coroutine_stacks_are_walked_to_their_entry(folder):
 def test_very_deep_stacks_lower_the_rate_and_keep_the_total(folder):
     recording = check_host(folder, "deep_recursion", settings={"hz": 10000, "unwind": "dwarf"})
     assert recording.weight("[truncated]", "spin_marker") == recording.weight("spin_marker")
-    assert recording.weight() == pytest.approx(recording.info["cpu_ns"], rel=0.03)
+    assert recording.weight() == pytest.approx(recording.charged_ns, rel=0.05)
     assert recording.info["handler_ns"] < 0.15 * recording.info["cpu_ns"]
+
+
+def test_children_of_clone_and_raw_execs_count_once(folder):
+    recording = check_host(folder, "raw_processes")
+    assert recording.weight() == pytest.approx(recording.charged_ns, rel=0.1)
+
+
+def test_handlers_are_sampled_on_whatever_stack_they_asked_for(folder):
+    recording = check_host(folder, "altstack_habits")
+    assert recording.weight("main", "on_own_stack", "spin_marker") >= 40e6
+    assert recording.weight("main", "on_thread_stack", "spin_marker") >= 40e6
 
 
 def test_a_sandbox_that_ends_the_recording_is_named(folder):

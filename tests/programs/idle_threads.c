@@ -10,6 +10,7 @@ static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static int quiet[2];
 
 KEEP static void *in_sleep(void *argument) {
+    pthread_setname_np(pthread_self(), "dreamer");
     sleep(1000);
     fail("sleep ended early");
     return argument;

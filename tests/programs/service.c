@@ -6,9 +6,10 @@
 
 #include "agent/xagent.h"
 
-#define PHASE(name)                                                    \
-    __attribute__((noinline)) static void *name(void *milliseconds) {  \
-        return spin_marker(atoi(milliseconds) * MS) > 0 ? name : NULL; \
+/* Each returns its own address, so that the compiler cannot merge them. */
+#define PHASE(name)                                                      \
+    __attribute__((noinline)) static void *(name)(void *milliseconds) {  \
+        return spin_marker(atoi(milliseconds) * MS) > 0 ? (name) : NULL; \
     }
 PHASE(before)
 PHASE(during)

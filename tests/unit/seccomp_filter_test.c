@@ -50,10 +50,12 @@ static void verdicts_match_the_kernel(bool reads_arguments) {
         steps[JUMPS + 3] = RETURN(SECCOMP_RET_ERRNO | EPERM);
         steps[JUMPS + 4] = RETURN(SECCOMP_RET_ALLOW);
         struct sock_fprog program = {JUMPS + 5, steps};
-        bool is_allowed = seccomp_filter_allows(&program, CALL);
+        unsigned verdicts = seccomp_filter_verdicts(&program, CALL);
+        bool is_allowed = verdicts == SECCOMP_MAY_ALLOW;
+        CHECK((verdicts & SECCOMP_MAY_KILL) == 0);
         /* Where arguments matter, the verdict may only err towards caution. */
         CHECK(is_allowed == kernel_always_allows(&program) || (reads_arguments && !is_allowed));
-        CHECK(seccomp_filter_allows(&program, SYS_write));
+        CHECK(seccomp_filter_verdicts(&program, SYS_write) == SECCOMP_MAY_ALLOW);
         allowed_count += is_allowed;
     }
     CHECK(allowed_count > 0 && allowed_count < 60);
@@ -62,9 +64,9 @@ static void verdicts_match_the_kernel(bool reads_arguments) {
 int main(void) {
     verdicts_match_the_kernel(false);
     verdicts_match_the_kernel(true);
-    CHECK(!seccomp_filter_allows(&(struct sock_fprog){0}, CALL));
+    CHECK(seccomp_filter_verdicts(&(struct sock_fprog){0}, CALL) == SECCOMP_MAY_KILL);
     struct sock_filter runs_off[] = {BPF_JUMP(BPF_JMP | BPF_JA, 9, 0, 0),
                                      RETURN(SECCOMP_RET_ALLOW)};
-    CHECK(!seccomp_filter_allows(&(struct sock_fprog){2, runs_off}, CALL));
+    CHECK(seccomp_filter_verdicts(&(struct sock_fprog){2, runs_off}, CALL) == SECCOMP_MAY_KILL);
     return 0;
 }

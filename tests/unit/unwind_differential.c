@@ -85,7 +85,7 @@ static void on_sample(int number, siginfo_t *info, void *context) {
 }
 
 __attribute__((constructor)) static void start(void) {
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
     space = test_space();
     struct sigaction action = {.sa_sigaction = on_sample, .sa_flags = SA_SIGINFO | SA_RESTART};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG};

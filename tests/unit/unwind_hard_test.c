@@ -121,7 +121,7 @@ static void generated_code_is_crossed_by_frame_pointer(void) {
     unwind_init(&(struct unwind_setup){.mode = UNWIND_DWARF});
     CHECK(!crosses(middle, sample, 0, 3));
     CHECK(result.stop == UNWIND_STOP_NO_TABLE && result.depth == 2);
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
 }
 
 static void frameless_generated_code_hides_no_caller(void) {
@@ -158,7 +158,8 @@ static __attribute__((noinline)) void garbage_in_rbp_is_never_complete(void) {
 }
 
 int main(void) {
-    const char *problem = unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+    const char *problem =
+        unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
     CHECK(problem == NULL);
     space = test_space();
     hard_table_is_followed(base_in_rbx);

@@ -56,7 +56,7 @@ static step_fn *const steps[256] = {ALL(NAME)};
 static double wall_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1e9 + now.tv_nsec;
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
 static int ascending(const void *a, const void *b) {
@@ -72,8 +72,10 @@ int main(int argc, char **argv) {
     double ns_per_cycle = (wall_ns() - start) / (double)(__rdtsc() - first_cycle);
 
     qsort(pauses, pause_count, sizeof pauses[0], ascending);
-    printf("%zu %.0f %.0f %.0f\n", pause_count, pauses[pause_count / 2] * ns_per_cycle,
-           pauses[pause_count * 9 / 10] * ns_per_cycle,
-           pauses[pause_count * 99 / 100] * ns_per_cycle);
+    uint64_t median = pauses[pause_count / 2];
+    uint64_t high = pauses[pause_count * 9 / 10];
+    uint64_t highest = pauses[pause_count * 99 / 100];
+    printf("%zu %.0f %.0f %.0f\n", pause_count, (double)median * ns_per_cycle,
+           (double)high * ns_per_cycle, (double)highest * ns_per_cycle);
     return 0;
 }

@@ -15,7 +15,7 @@ static char block[1 << 20];
 static double clock_ns(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * 1e9 + now.tv_nsec;
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
 KEEP static void in_user(void) {

@@ -29,9 +29,9 @@ static const struct stop_description {
                                               "--unwind fp, use --unwind auto"},
     [FORMAT_STOP_BAD_FRAME] = {"bad_frame", "a frame made no sense, as in assembly without CFI. If "
                                             "you recorded with --unwind fp, use --unwind auto"},
-    [FORMAT_STOP_UNSUPPORTED] = {"no_libunwind",
-                                 "a frame needed libunwind. Install it (libunwind8) "
-                                 "where the program runs"},
+    [FORMAT_STOP_UNSUPPORTED] =
+        {"no_libunwind",
+         "a frame has a rule that only libunwind can follow. Record with --unwind dwarf"},
     [FORMAT_STOP_BRANCH_DEPTH] = {"branch_depth", "the CPU's last-branch records were full. Use "
                                                   "--unwind auto for whole stacks"},
     [PROFILE_STOP_UNSTATED] = {"unstated", "the folded text marks them so"},
@@ -82,6 +82,10 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     if (profile->unit != FORMAT_UNIT_NANOSECONDS) {
         return "No samples: the event occurred too seldom. Record for longer, or use a smaller "
                "--period.";
+    }
+    if (summary->recorded_total >= UNITS_NS_PER_SECOND / 10) {
+        return "No samples: the time went where the agent cannot sample, such as into libraries' "
+               "constructors, or into threads that libc starts itself.";
     }
     return "No samples: the program ran too briefly, or used too little CPU time while it was "
            "recorded. Run it for longer, raise the rate with -F, or use -e wall to see it wait.";
@@ -144,8 +148,10 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
         units_percent(summary->weight_by_mark[PROFILE_MARK_UNSAMPLED], profile->total);
     if (unsampled >= NOTABLE_UNSAMPLED && profile->sample_count > 0) {
         add(summary, true,
-            "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in threads "
-            "and processes that live less than a period. A higher rate (-F) sees more of those.",
+            "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in the "
+            "loader and libraries' constructors, in threads that libc starts itself, and in "
+            "threads and processes that live less than a period. A higher rate (-F) sees more of "
+            "the last.",
             unsampled);
     }
     double charged = units_percent(summary->recorded_total, summary->cpu_ns);

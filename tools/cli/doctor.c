@@ -181,7 +181,7 @@ int command_doctor(int argc, char **argv) {
     };
     struct cli_operands programs = cli_parse(argc, argv, &usage);
     struct seccomp_probe probe;
-    probe_seccomp(&probe);
+    probe_seccomp(&probe, true);
     struct perf_machine machine = perf_machine_real(&probe);
     char *agent_path = program_find_agent();
     if (agent_path != NULL)

@@ -77,7 +77,7 @@ static bool machine_can_do(const struct settings *settings) {
         settings->clock != FORMAT_CLOCK_PERF)
         return true;
     struct seccomp_probe probe;
-    probe_seccomp(&probe);
+    probe_seccomp(&probe, true);
     struct perf_machine machine = perf_machine_real(&probe);
     struct perf_plan plan;
     char message[SETTINGS_MESSAGE_SIZE];

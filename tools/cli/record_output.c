@@ -51,7 +51,7 @@ bool record_output_prepare(struct record_output *output, const struct settings *
     session_set_path(session, output->path);
     session->device = status.st_dev;
     session->inode = status.st_ino;
-    session_format(session, &session->handover, output->variable, sizeof output->variable);
+    session_format(session, &session->handover, output->variable);
     return true;
 }
 
@@ -109,8 +109,15 @@ static void sum_up(const struct string_list *files, const char *name) {
 enum record_result record_output_finish(struct record_output *output,
                                         const struct settings *settings, bool packs) {
     struct stat status;
-    if (output->fd >= 0 && fstat(output->fd, &status) == 0 && !S_ISREG(status.st_mode))
+    bool is_open = output->fd >= 0 && fstat(output->fd, &status) == 0;
+    if (is_open && !S_ISREG(status.st_mode))
         return RECORD_DONE; /* /dev/null */
+    if (is_open && status.st_nlink == 0) {
+        message_error(
+            "%s was deleted while the command ran; put it out of the command's way with -o",
+            output->path);
+        return RECORD_FAILED;
+    }
     if (output->fd >= 0)
         close(output->fd);
     char pattern[2 * PATH_MAX];
