@@ -174,7 +174,7 @@ bool hrtimer_is_overdue(const struct thread *thread, int64_t instant_ns) {
 void hrtimer_charge_sleep(struct thread *thread, int64_t now_ns) {
     if (!hrtimer_is_overdue(thread, now_ns))
         return;
-    bool is_waiting = thread->wait.is_under_way && thread != thread_self;
+    bool is_waiting = thread->wait.is_under_way;
     if (is_backed_off(thread))
         sampler_repeat(
             thread, now_ns,

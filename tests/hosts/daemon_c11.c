@@ -26,8 +26,8 @@ static void serve(int done) {
     pthread_t tiny;
     MUST(pthread_attr_init(&attributes) == 0);
     MUST(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
-    MUST(pthread_create(&tiny, &attributes, work_on_tiny_stack, &tiny) == 0);
-    MUST(join_thread(tiny) == &tiny && write(done, "y", 1) == 1);
+    MUST(pthread_create(&tiny, &attributes, work_on_tiny_stack, &done) == 0);
+    MUST(join_thread(tiny) == &done && write(done, "y", 1) == 1);
     exit(0);
 }
 
