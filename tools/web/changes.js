@@ -71,8 +71,9 @@ export function changeSentences(change) {
   const doubt = change.isTested ? "not significant" : "too few samples to tell";
   const verdict = change.isSignificant ? "significant" : doubt;
   const figures = `${describeShares(change)}; interval ${describeInterval(change)}`;
+  const marked = element("span", changeClass(change), verdict);
   return [
-    element("p", "", `Self, in all stacks: ${figures}: `, element("span", changeClass(change), verdict)),
+    element("p", "", `Self, in all stacks: ${figures}: `, marked),
     element("p", "soft", change.weight ?? ""),
   ];
 }

@@ -48,17 +48,19 @@ function describeFunction(state, id) {
   const { profile, weights } = state;
   const { name, fullName, module, qualifier, kind } = profile.functions[id];
   const change = profile.data.changes?.[id];
-  const total = weights.functions.total[id];
-  const { callers, callees, sites } = weights.around(id);
+  // In a comparison, a function that only the other side has still has callers to show.
+  const side = weights.functions.total[id] > 0 ? weights : (state.otherWeights ?? weights);
+  const total = side.functions.total[id];
+  const { callers, callees, sites } = side.around(id);
   const figures = [
     describeWeight(state, "Self", weights.functions.self[id]),
-    describeWeight(state, "total", total),
+    describeWeight(state, "total", weights.functions.total[id]),
     module,
     qualifier,
   ];
   const source = hotSource(state, sites, total);
   if (source.length === 0 && total > 0 && kind === "native" && module && !profile.data.changes) {
-    source.push(element("p", "soft", `No source lines: ${module} has no debug data for it.`));
+    figures.push("no source lines without debug data");
   }
   const neighbors = [
     neighborList(state, "Callers", callers, total),

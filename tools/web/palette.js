@@ -32,7 +32,7 @@ export function tint(state, name, strength = 1, turn = 0) {
   const [hue, saturation] = TINTS[name];
   const depth = name === "group" ? strength / 2.4 : strength;
   return state.choices.isDark
-    ? `hsl(${hue + turn} ${saturation * 0.66 * Math.min(1, depth)}% ${13 + 22 * depth}%)`
+    ? `hsl(${hue + turn * 0.6 - 7} ${saturation * 0.8 * Math.min(1, depth)}% ${12 + 24 * depth}%)`
     : `hsl(${hue + turn} ${saturation}% ${99 - 25 * depth}%)`;
 }
 
@@ -62,7 +62,7 @@ function changeColor(state, frame) {
   if (size < 0.2) {
     return tint(state, "group");
   }
-  return tint(state, after > before ? "grew" : "shrank", 0.3 + 0.3 * size);
+  return tint(state, after > before ? "grew" : "shrank", 0.22 + 0.3 * size);
 }
 
 /**

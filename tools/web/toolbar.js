@@ -95,8 +95,8 @@ function legendEntries(state) {
     return [
       ["▲ self grew significantly", tint(state, "grew", 1.25)],
       ["▼ self shrank significantly", tint(state, "shrank", 1.25)],
-      ["wider", tint(state, "grew", 0.5)],
-      ["narrower", tint(state, "shrank", 0.5)],
+      ["wider", tint(state, "grew", 0.4)],
+      ["narrower", tint(state, "shrank", 0.4)],
     ];
   }
   const present = new Set(profile.functions.map((_, id) => profile.kindOf(id)));

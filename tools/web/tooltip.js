@@ -16,7 +16,7 @@ const LONGEST_NAME = 400;
  */
 export function describeWeight({ profile, weights }, title, weight) {
   const text = `${title} ${formatShare(shareOf(weight, weights.whole))}`;
-  return profile.data.changes ? text : `${text} (${profile.formatWeight(weight)})`;
+  return profile.data.changes || weight === 0 ? text : `${text} (${profile.formatWeight(weight)})`;
 }
 
 /** @param {string} name */

@@ -1,0 +1,144 @@
+"""The HTML report, in headless Chromium and by its data."""
+import base64
+import collections
+import json
+import re
+import zlib
+
+import browser
+import support
+import xag
+
+MILLISECOND = 1_000_000
+HOSTILE = "</script><img src=x>'\"&amp;<!--"
+
+
+def convert(source, *options, suffix=".html"):
+    target = source.with_suffix(suffix)
+    support.xagent("convert", "-o", target, *options, source)
+    return target
+
+
+def write(path, text):
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def play(scenario, *operands):
+    browser.run_script(support.ROOT / "tests/web/scenarios.mjs", scenario, *operands)
+
+
+def data_of(page):
+    packed = re.search(r'<script id="data"[^>]*>([^<]*)<', page.read_text())[1]
+    return json.loads(zlib.decompress(base64.b64decode(packed, validate=True)))
+
+
+def self_weights(data):
+    weights = collections.Counter()
+    for node, weight in zip(data["cellNodes"], data["cellWeights"]):
+        weights[data["functions"][data["siteFunctions"][data["nodeSites"][node]]]["name"]] += weight
+    return weights
+
+
+def test_html_zoom_search_table_and_keyboard(folder):
+    play("folded", convert(write(folder / "a.folded", """\
+app;main;parse 10
+app;main;parse;copy 50
+app;main;walk;walk 10
+app;main;walk;walk;copy 20
+app;main;operator[] 10
+""")))
+
+
+def test_html_timeline_kinds_and_facts(folder):
+    # One thread changes functions half way through a second, all of which the other sleeps.
+    phases = xag.started(event="wall").note("the clock was slow")
+    phases.sample(0x10, 0x20, times=500).sample(0x10, 0x30, times=499)
+    phases.thread(2, "sleeper", tid=101)
+    phases.sample(0x40, state=xag.OFF_CPU, weight=1000 * MILLISECOND, step_us=1_000_000)
+    kinds = xag.started(event="wall").sample(0x10, state=xag.KERNEL, times=26)
+    kinds.sample(0x10, state=xag.OFF_CPU, times=24).sample(0x10, (0, 0x7000, True), times=22)
+    kinds.sample(0x20, times=18).sample(0x30, root=1, times=10)
+    epochs = {"phases": phases, "kinds": kinds, "empty": xag.started()}
+    play("recording", *(convert(xag.save(folder, epoch.end().chunk(), name=f"{name}.xag"))
+                        for name, epoch in epochs.items()))
+
+
+def test_html_shows_the_hot_line_of_a_real_program(folder):
+    source = write(folder / "hot.c", """\
+static volatile unsigned long value;
+static inline __attribute__((always_inline)) void churn(void) {
+    for (long turn = 0; turn < 40000000; turn++) {
+        value = value * 3 / 7 + value / 11; // </script> hot
+    }
+}
+int main(void) {
+    churn();
+}
+""")
+    support.run(["cc", "-O2", "-g", source, "-o", folder / "hot"])
+    recording = support.record(folder, [folder / "hot"]).path
+    report = json.loads(support.xagent("report", "--json", recording).stdout)
+    page = convert(recording)
+    expected = {row["name"]: row["self"] for row in report["rows"] if row["self"]}
+    assert self_weights(data_of(page)) == expected
+    play("source", page, report["rows"][0]["self"] / report["total"])
+
+
+def test_html_keeps_hostile_names_as_text(folder):
+    raw = b"\xff\x1b[0m\xef\xbf\xbf ]]>"
+    name = HOSTILE.replace("amp;", "")
+    folded = write(folder / "<img src=x>.folded", b"%s;%s 500\n" % (name.encode(), raw) +
+                   b"%s 900\n" % name.encode())
+    epoch = xag.Epoch(name=HOSTILE).module(path=b"/<img src=x>\n" + raw).thread(name=name)
+    recording = xag.save(folder, epoch.note(HOSTILE + "\n").sample(0x10).end().chunk())
+    support.xagent("diff", "-o", folder / "diff.html", folded, folded)
+    play("hostile", name, convert(folded), convert(recording), folder / "diff.html",
+         convert(folded, suffix=".svg"))
+
+
+def test_html_diff_marks_only_significant_changes(folder):
+    before = write(folder / "before.folded",
+                   "old;main;steady 6999\nold;main;slower 2001\nold;main;gone 1000\n")
+    after = write(folder / "after.folded", "new;main;steady 6989\nnew;main;slower 3011\n")
+    support.xagent("diff", "-o", folder / "diff.html", before, after)
+    play("diff", folder / "diff.html")
+
+
+def test_html_scrolls_a_very_deep_stack(folder):
+    stack = ";".join(f"f{depth}" for depth in range(4000))
+    play("deep", convert(write(folder / "deep.folded", f"{stack} 1\n")))
+
+
+def test_html_size_does_not_grow_with_the_length_of_a_recording(folder):
+    def page_for(samples):
+        epoch = xag.started()
+        chunks = [epoch.sample(0x10, 0x20, times=10_000).chunk() for _ in range(samples // 10_000)]
+        page = convert(xag.save(folder, *chunks, epoch.end().chunk()))
+        assert self_weights(data_of(page)) == {"m+0x20": samples * MILLISECOND}
+        return page.stat().st_size
+
+    assert page_for(500_000) < page_for(10_000) * 1.02
+
+
+def test_html_gives_the_lightest_threads_one_lane(folder):
+    epoch = xag.started()
+    for serial in range(1, 251):
+        epoch.thread(serial, f"t{serial}", tid=serial).sample(0x10, times=serial)
+    data = data_of(convert(xag.save(folder, epoch.end().chunk())))
+    assert [data["lanes"][0]["name"], len(data["lanes"])] == ["t250", 200]
+    assert data["lanes"][-1] == {"name": "other threads", "detail": "51"}
+    rest = sum(w for lane, w in zip(data["cellLanes"], data["cellWeights"]) if lane == 199)
+    assert rest == sum(range(1, 52)) * MILLISECOND
+
+
+def test_html_merges_rare_callers_past_its_limit_and_says_so(folder):
+    middle = ";".join("f" * 1000)
+    lines = [f"app;rare{number};{middle};leaf{number % 2} 1\n" for number in range(2100)]
+    source = write(folder / "wide.folded", "".join(lines) + "app;common;leaf0 900\n")
+    support.run([support.BUILD / "xagent", "convert", "-o", folder / "wide.html", source])
+    data = data_of(folder / "wide.html")
+    assert self_weights(data) == {"leaf0": 1950, "leaf1": 1050}
+    shown = {data["functions"][data["siteFunctions"][site]]["name"] for site in data["nodeSites"]}
+    assert shown == {"all", "app", "common", "[rare callers]", "leaf0", "leaf1"}
+    assert any(note["isWarning"] and "in 70.0% of" in note["text"] for note in data["notes"])

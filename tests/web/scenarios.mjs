@@ -1,0 +1,171 @@
+// `node scenarios.mjs NAME FILE...`. test_html.py makes the files, and says what is in them.
+import assert from "node:assert/strict";
+import { withBrowser } from "./page.mjs";
+
+const { deepEqual, equal, match, ok } = assert;
+const names = async (report) => (await report.cells("#rows .name")).map(([name]) => name);
+
+async function zoomAndInvert(report) {
+  deepEqual(await report.frame(0.3, 3), ["parse", "Total 60.0% (60) · self 10.0% (10)"]);
+  equal((await report.frame(0.7, 3))[0], "walk");
+  equal(await report.frame(0.55, 4), null, "self weight stays blank");
+  await report.clickFrame(0.7, 3);
+  equal((await report.frame(0.1, 3))[0], "walk");
+  deepEqual(await report.frame(0.1, 5), ["copy", "Total 20.0% (20) · self 20.0% (20)"]);
+  await report.click("#reset-zoom");
+  equal((await report.frame(0.1, 3))[0], "parse");
+  await report.click("#inverted");
+  deepEqual(await report.frame(0.6, 1), ["copy", "This path 70.0% (70)"]);
+  deepEqual(await report.frame(0.6, 2), ["walk", "This path 20.0% (20)"]);
+  await report.click("#top-down");
+}
+
+async function search(report) {
+  const before = await report.color(0.3, 4);
+  equal(await report.search("COP"), "70.0% in 1 function");
+  assert.notDeepEqual(await report.color(0.3, 4), before);
+  equal(await report.search("/^(walk|copy)$/"), "80.0% in 2 functions");
+  deepEqual(await names(report), ["copy", "walk"]);
+  equal(await report.search("r[]"), "10.0% in 1 function");
+  equal(await report.search("/(/"), "Not a valid regular expression");
+  equal(await report.search("tie?"), "No match");
+  equal(await report.search(""), "");
+}
+
+async function tableAndNeighbors(report) {
+  deepEqual((await report.cells("#rows tr")).slice(0, 3), [
+    ["70", "70.0%", "70", "70.0%", "copy"],
+    ["10", "10.0%", "60", "60.0%", "parse"],
+    ["10", "10.0%", "30", "30.0%", "walk"],
+  ]);
+  deepEqual(await report.cells("#callers li"), [["71.4%", "parse"], ["28.6%", "walk"]]);
+  await report.click("#callers button:has-text('walk')");
+  deepEqual(await report.cells("#callees li"), [["100.0%", "walk"], ["66.7%", "copy"]]);
+  await report.click("th:has-text('Function')");
+  deepEqual(await names(report), ["app", "copy", "main", "operator[]", "parse", "walk"]);
+  await report.click("th:has-text('Function')");
+  equal((await names(report))[0], "walk");
+  await report.click("th:has-text('Total')");
+  deepEqual((await names(report)).slice(2, 5), ["copy", "parse", "walk"]);
+}
+
+async function keyboardAlone(report) {
+  await report.press("/", "i", "t", "Escape");
+  equal(await report.page.getAttribute("#inverted", "aria-pressed"), "false", "typing is no key");
+  await report.press("ArrowDown", "ArrowDown", "ArrowDown", "ArrowRight");
+  match(await report.text("#announcement"), /^walk\. Total 30\.0%/);
+  await report.press("Enter");
+  equal((await report.frame(0.1, 3))[0], "walk");
+  await report.press("Escape", "i");
+  equal((await report.frame(0.1, 1))[0], "copy");
+  await report.press("Tab", "Home", "ArrowDown");
+  equal(await report.text("#details h2"), "parse");
+  const dark = await report.color(0.3, 1);
+  await report.press("t");
+  ok((await report.color(0.3, 1))[1] > dark[1] + 50, "it began dark, as the system asked");
+  await report.press("?");
+  ok(await report.page.isVisible("#keys"));
+  await report.press("Escape");
+  ok(await report.page.isHidden("#keys"));
+}
+
+async function timeline(report) {
+  deepEqual(await report.cells("#lanes button"), [
+    ["sleeper", "101", "50.0%"],
+    ["main", "100", "50.0%"],
+  ]);
+  await report.drag(0.4, 0.1);
+  deepEqual((await names(report)).sort(), ["[off-cpu]", "m+0x10", "m+0x20", "m+0x40"]);
+  match(await report.text("#filter"), /^0\.(099|10\d) s to 0\.(399|40\d) s: (598|60\d) ms/);
+  match((await report.frame(0.9, 1))[1], /^Total 50\.0% \((299|30\d) ms\)/);
+  await report.click("#lanes button:has-text('main')");
+  deepEqual(await names(report), ["m+0x20", "m+0x10"]);
+  await report.page.focus("#tracks");
+  await report.press("Escape", "ArrowLeft");
+  deepEqual(await names(report), ["m+0x30", "m+0x10"]);
+  await report.click("#filter");
+  equal((await report.frame(0.5, 0))[1], "Total 100.0% (2.00 s) · self 0.0%");
+  match(await report.text("#warnings"), /the clock was slow/);
+  await report.click("#show-facts");
+  match(await report.text("#fact-list"), /wall, with the/);
+}
+
+const scenarios = {
+  async folded(open, path) {
+    const report = await open(path);
+    ok(await report.page.isHidden("#timeline"));
+    await zoomAndInvert(report);
+    await search(report);
+    await tableAndNeighbors(report);
+    await keyboardAlone(await open(path, { colorScheme: "dark" }));
+  },
+
+  async recording(open, phases, kinds, empty) {
+    await timeline(await open(phases));
+    const report = await open(kinds);
+    const legend = (await report.cells("#legend li")).flat();
+    deepEqual(legend, ["native", "kernel", "off-CPU", "JIT", "truncated"]);
+    await report.click("#inverted");
+    const colors = new Set();
+    for (const [across, row] of [[0.1, 1], [0.3, 1], [0.6, 1], [0.8, 1], [0.95, 2]]) {
+      colors.add(String(await report.color(across, row)));
+    }
+    equal(colors.size, legend.length);
+    match(await (await open(empty)).text("#warnings"), /no samples/i);
+  },
+
+  async source(open, path, share) {
+    const report = await open(path);
+    const [[, self, , , name, badge]] = await report.cells("#rows tr");
+    deepEqual([name, badge], ["churn", "inlined"]);
+    ok(Math.abs(parseFloat(self) - 100 * share) < 0.051, `${self} against ${share}`);
+    match(await report.text(".hottest"), /value = value \* 3 \/ 7.*<\/script> hot$/);
+    deepEqual(await report.cells("#callers li"), [["100.0%", "main"]]);
+  },
+
+  async hostile(open, name, ...paths) {
+    for (const path of paths) {
+      const report = await open(path);
+      equal(await report.page.locator("img, parsererror").count(), 0);
+      if (path.endsWith(".html")) {
+        ok((await report.cells("#rows .name, #lanes span")).flat().includes(name), path);
+        ok((await report.page.title()).includes("<img src=x>"));
+        await report.frame(0.1, 1);
+        await report.search("<img");
+        equal(await report.page.locator("img").count(), 0);
+      }
+    }
+  },
+
+  async diff(open, path) {
+    const report = await open(path);
+    const rows = await report.cells("#rows tr");
+    deepEqual(
+      rows.map(([change, , before, after, name]) => [name, before, after, change]),
+      [
+        ["slower", "20.0%", "30.1%", "▲ +10.10"],
+        ["gone", "10.0%", "0.0%", "▼ −10.00"],
+        ["steady", "70.0%", "69.9%", "−0.10"],
+      ],
+    );
+    const [red, , blue] = await report.color(0.9, 3);
+    ok(red > blue + 100);
+    ok(Math.min(...(await report.color(0.5, 3))) > 200, "what is not significant stays pale");
+    match((await report.frame(0.9, 3)).join("|"), /^slower\|.*\|significant/);
+    match((await report.frame(0.5, 3)).join("|"), /^steady\|.*\|not significant/);
+    await report.click("#before");
+    match((await report.frame(0.95, 3)).join("|"), /^gone\|This frame: 10\.0% → 0\.0%/);
+  },
+
+  async deep(open, path) {
+    const report = await open(path);
+    await report.page.$eval("#flame", (view) => view.scrollTo(0, 19 * 20));
+    await report.settle();
+    equal((await report.frame(0.5, 0))[0], "f19");
+    await report.click("#inverted");
+    equal((await report.frame(0.5, 1))[0], "f3999");
+  },
+};
+
+const [scenario, ...operands] = process.argv.slice(2);
+await withBrowser((open) => scenarios[scenario](open, ...operands));
