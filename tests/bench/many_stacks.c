@@ -1,10 +1,10 @@
 /* Four threads take random paths through 256 functions, so nearly every sample has a stack of its
- * own. Each thread runs for 2.6 CPU-seconds. */
+ * own. Each thread runs for 2.8 CPU-seconds. */
 #include <pthread.h>
 #include <stdint.h>
 #include <time.h>
 
-enum { THREADS = 4, RUN_MS = 2600, LEAST_DEPTH = 8, MORE_DEPTH = 16, SPINS = 20000, STEPS = 256 };
+enum { THREADS = 4, RUN_MS = 2800, LEAST_DEPTH = 8, MORE_DEPTH = 16, SPINS = 20000, STEPS = 256 };
 
 typedef uint64_t step(uint64_t state, unsigned depth);
 static step *const steps[STEPS];

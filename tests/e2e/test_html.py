@@ -113,7 +113,8 @@ def test_html_scrolls_a_very_deep_stack(folder):
 def test_html_size_does_not_grow_with_the_length_of_a_recording(folder):
     def page_for(samples):
         epoch = xag.started()
-        chunks = [epoch.sample(0x10, 0x20, times=10_000).chunk() for _ in range(samples // 10_000)]
+        chunks = [epoch.thread(time_us=done * 1000).sample(0x10, 0x20, times=10_000).chunk()
+                  for done in range(0, samples, 10_000)]
         page = convert(xag.save(folder, *chunks, epoch.end().chunk()))
         assert self_weights(data_of(page)) == {"m+0x20": samples * MILLISECOND}
         return page.stat().st_size
@@ -134,11 +135,11 @@ def test_html_gives_the_lightest_threads_one_lane(folder):
 
 def test_html_merges_rare_callers_past_its_limit_and_says_so(folder):
     middle = ";".join("f" * 1000)
-    lines = [f"app;rare{number};{middle};leaf{number % 2} 1\n" for number in range(2100)]
-    source = write(folder / "wide.folded", "".join(lines) + "app;common;leaf0 900\n")
+    lines = [f"app;rare{number};{middle};leaf{number % 2} 1\n" for number in range(5100)]
+    source = write(folder / "wide.folded", "".join(lines) + "app;common;leaf0 4900\n")
     support.run([support.BUILD / "xagent", "convert", "-o", folder / "wide.html", source])
     data = data_of(folder / "wide.html")
-    assert self_weights(data) == {"leaf0": 1950, "leaf1": 1050}
+    assert self_weights(data) == {"leaf0": 7450, "leaf1": 2550}
     shown = {data["functions"][data["siteFunctions"][site]]["name"] for site in data["nodeSites"]}
     assert shown == {"all", "app", "common", "[rare callers]", "leaf0", "leaf1"}
-    assert any(note["isWarning"] and "in 70.0% of" in note["text"] for note in data["notes"])
+    assert any(note["isWarning"] and "in 51.0% of" in note["text"] for note in data["notes"])

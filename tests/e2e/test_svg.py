@@ -50,7 +50,7 @@ def test_svg_keeps_hostile_names_as_text_and_fits_labels(folder):
     frames = frames_of(text)
     assert frames[hostile].label == hostile and "<script" not in text
     assert frames[wide].label == "漢" * 87 + "…"
-    assert "\ufffd\\xff\\x01" in frames
+    assert r"\xef\xbf\xbf\xff\x01" in frames
 
 
 def test_svg_says_what_it_leaves_out(folder):

@@ -38,6 +38,7 @@ async function tableAndNeighbors(report) {
     ["10", "10.0%", "60", "60.0%", "parse"],
     ["10", "10.0%", "30", "30.0%", "walk"],
   ]);
+  await report.click("#rows tr");
   deepEqual(await report.cells("#callers li"), [["71.4%", "parse"], ["28.6%", "walk"]]);
   await report.click("#callers button:has-text('walk')");
   deepEqual(await report.cells("#callees li"), [["100.0%", "walk"], ["66.7%", "copy"]]);

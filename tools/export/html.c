@@ -8,33 +8,31 @@
 #include "tools/export/html_data.h"
 #include "tools/export/html_page.h"
 
-/* The lightest threads share the last lane. */
-enum { MOST_LANES = 200 };
+/* Lighter threads share one more lane with the time that no thread accounts for. */
+enum { MOST_OWN_LANES = 199 };
 
 struct page {
     const struct profile *profile;
     struct flame flame;
     struct flame_heading heading;
     struct html_cells cells;
-    struct table threads; /* heaviest first */
+    ARRAY(uint32_t) own_lanes; /* threads, heaviest first */
+    bool has_shared_lane;
+    size_t other_threads;
 };
 
 static void write_lanes(struct json *json, const struct page *page) {
-    const struct profile *profile = page->profile;
-    size_t count = page->threads.rows.count;
     json_begin_array(json, "lanes");
-    for (size_t lane = 0; lane < count && lane < MOST_LANES; lane++) {
+    for (size_t lane = 0; lane < page->own_lanes.count; lane++) {
         const struct profile_thread *thread =
-            &profile->threads.items[page->threads.rows.items[lane].subject];
-        const struct profile_process *process = &profile->processes.items[thread->process];
-        if (lane == MOST_LANES - 1 && count > MOST_LANES) {
-            html_data_write_lane(json, "other threads",
-                                 memory_copy_string(units_count(count - lane).text));
-        } else if (thread->serial == 0) {
-            html_data_write_lane(json, process->name, memory_copy_string("no thread"));
-        } else {
-            html_data_write_lane(json, thread->name, memory_format("%" PRIu64, thread->tid));
-        }
+            &page->profile->threads.items[page->own_lanes.items[lane]];
+        html_data_write_lane(json, thread->name, memory_format("%" PRIu64, thread->tid));
+    }
+    if (page->other_threads > 0) {
+        html_data_write_lane(json, "other threads",
+                             memory_copy_string(units_count(page->other_threads).text));
+    } else if (page->has_shared_lane) {
+        html_data_write_lane(json, "[no thread]", memory_copy_string(""));
     }
     json_end_array(json);
 }
@@ -46,12 +44,35 @@ static void write_data(struct json *json, const void *context) {
     html_source_write(json, page->profile, &page->flame, &page->cells);
 }
 
-static void build_cells(struct page *page) {
+/* Returns the lane of each thread; the caller frees that. */
+static uint32_t *choose_lanes(struct page *page) {
     const struct profile *profile = page->profile;
     uint32_t *lanes = memory_zeroed(profile->threads.count, sizeof(*lanes));
-    for (uint32_t rank = 0; rank < page->threads.rows.count; rank++) {
-        lanes[page->threads.rows.items[rank].subject] = rank < MOST_LANES ? rank : MOST_LANES - 1;
+    struct table table;
+    table_build(&table, profile, TABLE_BY_THREAD);
+    for (size_t rank = 0; rank < table.rows.count; rank++) {
+        uint32_t index = table.rows.items[rank].subject;
+        const struct profile_thread *thread = &profile->threads.items[index];
+        if (thread->serial != 0 && page->own_lanes.count < MOST_OWN_LANES) {
+            lanes[index] = (uint32_t)page->own_lanes.count;
+            *ARRAY_APPEND(page->own_lanes) = index;
+        } else {
+            lanes[index] = PROFILE_NONE;
+            page->has_shared_lane = true;
+            page->other_threads += thread->serial != 0;
+        }
     }
+    for (size_t index = 0; index < profile->threads.count; index++) {
+        lanes[index] =
+            lanes[index] == PROFILE_NONE ? (uint32_t)page->own_lanes.count : lanes[index];
+    }
+    table_free(&table);
+    return lanes;
+}
+
+static void build_cells(struct page *page) {
+    const struct profile *profile = page->profile;
+    uint32_t *lanes = choose_lanes(page);
     struct flame_input input = {.profile = profile,
                                 .by_process = flame_has_several_programs(profile)};
     uint32_t *nodes = flame_add(&page->flame, input);
@@ -70,10 +91,9 @@ static void build_cells(struct page *page) {
 static bool write_html(const struct profile *profile, FILE *out) {
     struct page page = {.profile = profile, .flame.detail = FLAME_BY_LINE};
     flame_heading_describe(&page.heading, profile);
-    table_build(&page.threads, profile, TABLE_BY_THREAD);
     build_cells(&page);
     bool is_written = html_page_write(out, write_data, &page);
-    table_free(&page.threads);
+    free(page.own_lanes.items);
     html_cells_free(&page.cells);
     flame_heading_free(&page.heading);
     flame_free(&page.flame);

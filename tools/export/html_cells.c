@@ -8,7 +8,7 @@
 #include "tools/base/units.h"
 
 enum {
-    MOST_NODES = 2000 * 1000,
+    MOST_NODES = 5000 * 1000,
     MOST_CELLS = 2000 * 1000,
     MOST_SLICES = 2000,
     FEW_SLICES = 20,

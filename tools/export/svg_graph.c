@@ -44,9 +44,6 @@ static void write_escaped(FILE *out, const char *text) {
     for (const char *next = clean; *next != '\0'; next++) {
         if (strchr("<>&", *next) != NULL) {
             fputs(*next == '<' ? "&lt;" : *next == '>' ? "&gt;" : "&amp;", out);
-        } else if (strncmp(next, "\uFFFE", 3) == 0 || strncmp(next, "\uFFFF", 3) == 0) {
-            fputs("\uFFFD", out); /* XML has no way to write those two */
-            next += 2;
         } else {
             fputc(*next, out);
         }

@@ -31,9 +31,12 @@ const LARGE_CHANGE = 0.05;
 export function tint(state, name, strength = 1, turn = 0) {
   const [hue, saturation] = TINTS[name];
   const depth = name === "group" ? strength / 2.4 : strength;
-  return state.choices.isDark
-    ? `hsl(${hue + turn * 0.6 - 7} ${saturation * 0.8 * Math.min(1, depth)}% ${12 + 24 * depth}%)`
-    : `hsl(${hue + turn} ${saturation}% ${99 - 25 * depth}%)`;
+  if (!state.choices.isDark) {
+    return `hsl(${hue + turn} ${saturation}% ${99 - 25 * depth}%)`;
+  }
+  // At one lightness, blue and violet look much darker than the rest, and yellow turns muddy.
+  const lightness = 12 + (hue > 200 && hue < 280 ? 36 : 23) * depth;
+  return `hsl(${hue + turn * 0.6 - 5} ${saturation * 0.75 * Math.min(1, depth)}% ${lightness}%)`;
 }
 
 /**

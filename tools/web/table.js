@@ -56,7 +56,7 @@ function nameColumns(state) {
   /** @type {Column} */
   const modules = {
     title: "Module",
-    width: "19%",
+    width: "17%",
     isText: true,
     compare: (left, right) => COLLATOR.compare(moduleOf(left), moduleOf(right)),
     cell: (id) => element("td", "soft", moduleOf(id)),
@@ -72,7 +72,7 @@ function nameColumns(state) {
 function weightColumn(state, key, title) {
   /** @param {number} id */
   const value = (id) => state.weights.functions[key][id];
-  return numberColumn(title, "120px", value, (id) => {
+  return numberColumn(title, "126px", value, (id) => {
     const share = shareOf(value(id), state.weights.whole);
     const weight = element("span", "soft", state.profile.formatWeight(value(id)));
     return element("td", "figures", weight, meter("span", formatShare(share), share));
