@@ -143,3 +143,22 @@ def test_html_merges_rare_callers_past_its_limit_and_says_so(folder):
     shown = {data["functions"][data["siteFunctions"][site]]["name"] for site in data["nodeSites"]}
     assert shown == {"all", "app", "common", "[rare callers]", "leaf0", "leaf1"}
     assert any(note["isWarning"] and "in 51.0% of" in note["text"] for note in data["notes"])
+
+
+def test_html_widens_slices_before_it_gives_up_any_stack(folder):
+    stacks, rounds = 1100, 1990
+    epoch = xag.started()
+    for address in range(stacks):
+        epoch.sample(0x10, 0x100 + address, step_us=1)
+    first = epoch.chunk()
+    for address in range(stacks):
+        epoch.sample(0x10, 0x100 + address, step_us=0 if address else 1000)
+    one_round, epoch.records = bytes(epoch.records), bytearray()
+    chunks = [epoch.thread(time_us=done * 1000).add(one_round * 10).chunk()
+              for done in range(0, rounds, 10)]
+    source = xag.save(folder, first, *chunks, epoch.end().chunk())
+    support.run([support.BUILD / "xagent", "convert", "-o", folder / "long.html", source])
+    data = data_of(folder / "long.html")
+    assert data["sliceNs"] == 2 * MILLISECOND and len(data["cellNodes"]) < 2_000_000
+    assert set(self_weights(data).values()) == {(rounds + 1) * MILLISECOND}
+    assert not any("rare callers" in note["text"] for note in data["notes"])

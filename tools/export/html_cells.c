@@ -30,7 +30,8 @@ struct attempt {
     struct html_cells *cells;
     struct html_weights weights;
     struct flame_tree merged; /* empty while nothing is merged */
-    ARRAY(struct html_entry) rows;
+    struct html_entry *rows;  /* no more than the entries */
+    size_t row_count;
     uint32_t *row_of_entry;
     uint32_t *cell_of_row; /* the latest */
     ARRAY(struct wait) waits;
@@ -71,7 +72,7 @@ static void choose_slices(struct html_cells *cells, const struct profile *profil
 static void add_weight(struct attempt *attempt, uint32_t slice, uint32_t row, uint64_t weight) {
     struct html_cells *cells = attempt->cells;
     uint32_t known = attempt->cell_of_row[row];
-    struct html_entry entry = attempt->rows.items[row];
+    struct html_entry entry = attempt->rows[row];
     struct html_cell *cell = known < cells->list.count ? &cells->list.items[known] : NULL;
     if (cell == NULL || cell->slice != slice || cell->entry.node != entry.node ||
         cell->entry.lane != entry.lane) {
@@ -148,9 +149,9 @@ static bool fill_widening(struct attempt *attempt, uint32_t fewest) {
 
 static void add_row(struct attempt *attempt, struct map *rows, size_t entry, uint32_t node) {
     uint32_t lane = attempt->weights.entries[entry].lane;
-    attempt->row_of_entry[entry] = map_intern(rows, lane, node, attempt->rows.count);
-    if (attempt->row_of_entry[entry] == attempt->rows.count) {
-        *ARRAY_APPEND(attempt->rows) = (struct html_entry){.lane = lane, .node = node};
+    attempt->row_of_entry[entry] = map_intern(rows, lane, node, attempt->row_count);
+    if (attempt->row_of_entry[entry] == attempt->row_count) {
+        attempt->rows[attempt->row_count++] = (struct html_entry){.lane = lane, .node = node};
     }
 }
 
@@ -179,7 +180,7 @@ static uint64_t merge_rare(struct attempt *attempt, struct flame *flame, const u
     }
     struct map rows = {0};
     uint64_t moved = 0;
-    attempt->rows.count = 0;
+    attempt->row_count = 0;
     for (size_t index = 0; index < attempt->weights.count; index++) {
         const struct html_entry *entry = &attempt->weights.entries[index];
         const struct flame_node *leaf = &nodes[entry->node];
@@ -229,6 +230,7 @@ void html_cells_build(struct html_cells *cells, struct flame *flame, struct flam
     struct attempt attempt = {
         .cells = cells,
         .weights = weights,
+        .rows = memory_zeroed(weights.count, sizeof(struct html_entry)),
         .row_of_entry = memory_zeroed(weights.count, sizeof(uint32_t)),
         .cell_of_row = memory_zeroed(weights.count, sizeof(uint32_t)),
     };
@@ -239,7 +241,7 @@ void html_cells_build(struct html_cells *cells, struct flame *flame, struct flam
     if (flame->tree.nodes.count > MOST_NODES || !fill_widening(&attempt, FEW_SLICES)) {
         fill_merging(&attempt, flame, heading);
     }
-    free(attempt.rows.items);
+    free(attempt.rows);
     free(attempt.row_of_entry);
     free(attempt.cell_of_row);
     free(attempt.waits.items);

@@ -10,7 +10,7 @@
 #define INCLUDE_FILE(name) ".incbin \"tools/web/" name "\"\n"
 #define EMBED(symbol, files)                                                      \
     __asm__(".pushsection .rodata\n" #symbol ":\n" files ".byte 0\n.popsection"); \
-    extern const char symbol[] __attribute__((visibility("hidden")))
+    extern const char(symbol)[] __attribute__((visibility("hidden")))
 
 EMBED(html_page_markup, INCLUDE_FILE("page.html"));
 EMBED(html_page_style, INCLUDE_FILE("page.css"));
@@ -20,6 +20,7 @@ EMBED(html_page_script,
       INCLUDE_FILE("dom.js")
       INCLUDE_FILE("format.js")
       INCLUDE_FILE("data.js")
+      INCLUDE_FILE("runs.js")
       INCLUDE_FILE("profile.js")
       INCLUDE_FILE("weights.js")
       INCLUDE_FILE("frames.js")

@@ -66,7 +66,7 @@ export class Frame {
    */
   self(weights) {
     const isCaller = this.source.isInverted && this.parent?.parent;
-    return isCaller ? 0 : this.nodes.reduce((sum, node) => sum + weights.self[node], 0);
+    return isCaller ? 0 : this.nodes.reduce((sum, node) => sum + weights.self(node), 0);
   }
 
   /** Heaviest first. */
@@ -92,7 +92,7 @@ export class Frame {
     const { ends } = weights.profile;
     for (const node of this.nodes) {
       for (let child = node + 1; child < ends[node]; child = ends[child]) {
-        this.#join(found, child, weights.total[child], other ? other.total[child] : 0);
+        this.#join(found, child, weights.total(child), other ? other.total(child) : 0);
       }
     }
   }
@@ -100,13 +100,13 @@ export class Frame {
   /** @param {Map<number, Frame>} found */
   #findCallers(found) {
     const { weights, other } = this.source;
-    const { parents, nodeCount } = weights.profile;
-    const count = this.parent ? this.nodes.length : nodeCount;
-    for (let index = 0; index < count; index++) {
-      const node = this.parent ? parents[this.nodes[index]] : index;
-      const leaf = this.parent ? this.leaves[index] : index;
+    const { parents, runs } = weights.profile;
+    const leaves = this.parent ? this.leaves : runs.lastNodes;
+    for (let index = 0; index < leaves.length; index++) {
+      const leaf = leaves[index];
+      const node = this.parent ? parents[this.nodes[index]] : leaf;
       if (node !== ROOT) {
-        const caller = this.#join(found, node, weights.self[leaf], other ? other.self[leaf] : 0);
+        const caller = this.#join(found, node, weights.self(leaf), other ? other.self(leaf) : 0);
         caller?.leaves.push(leaf);
       }
     }

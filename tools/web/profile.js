@@ -1,6 +1,7 @@
 // The page's data in typed arrays. Nodes are renumbered so that each subtree is a run of indexes,
 // which turns every walk of the tree into a plain loop.
 import { formatCount, formatDuration } from "./format.js";
+import { Runs } from "./runs.js";
 /** @import { Data, SourceFile } from "./data.js" */
 
 export const ROOT = 0;
@@ -23,6 +24,8 @@ function orderSubtrees(distances) {
 }
 
 export class Profile {
+  #lastAround = { id: NONE, nodes: new Int32Array() };
+
   /** @param {Data} data */
   constructor(data) {
     this.data = data;
@@ -37,6 +40,7 @@ export class Profile {
     this.functionInlined = new Uint8Array(data.functions.length);
     this.cellNodes = new Int32Array(data.cellNodes);
     this.#arrangeNodes();
+    this.runs = new Runs(this);
     /** @type {{file: SourceFile, line: number}[]} by site; sparse */
     this.sitePlaces = new Array(data.siteFunctions.length);
     for (const file of data.files) {
@@ -61,6 +65,24 @@ export class Profile {
     for (let cell = 0; cell < this.cellNodes.length; cell++) {
       this.cellNodes[cell] = places[this.cellNodes[cell]];
     }
+  }
+
+  /**
+   * The nodes of a function, and their children, in order. Dragging asks for the same many times.
+   * @param {number} id
+   */
+  nodesAround(id) {
+    if (this.#lastAround.id !== id) {
+      const { nodeCount, nodeFunctions, parents } = this;
+      const nodes = [];
+      for (let node = ROOT + 1; node < nodeCount; node++) {
+        if (nodeFunctions[node] === id || nodeFunctions[parents[node]] === id) {
+          nodes.push(node);
+        }
+      }
+      this.#lastAround = { id, nodes: new Int32Array(nodes) };
+    }
+    return this.#lastAround.nodes;
   }
 
   /**

@@ -44,6 +44,8 @@ export class State {
   #changed = new Set();
   /** @type {Uint8Array | null} by function; null without a search */
   matches = null;
+  /** @type {Uint8Array | null} by run, whether its stack holds a match */
+  matchedRuns = null;
   isQueryMalformed = false;
 
   /** @param {Profile} profile */
@@ -112,5 +114,6 @@ export class State {
       query && test
         ? Uint8Array.from(this.profile.functions, ({ name }, id) => +(id > 0 && test(name)))
         : null;
+    this.matchedRuns = this.matches && this.profile.runs.holding(this.matches);
   }
 }

@@ -16,7 +16,8 @@ import { NONE } from "./profile.js";
  * @property {boolean} [isText]
  */
 
-const ROW_BATCH = 50;
+const ROW_BATCH = 30;
+const LEAST_ROW_HEIGHT = 20;
 const PAGE_ROWS = 10;
 const COLLATOR = new Intl.Collator("en");
 
@@ -170,14 +171,15 @@ export class TableView {
     this.headers.forEach((header) => header.removeAttribute("aria-sort"));
     const sorted = this.headers[this.columns.indexOf(this.sortedBy)];
     sorted.setAttribute("aria-sort", this.#isDescending ? "descending" : "ascending");
+    this.#scroller.scrollTop = 0;
     this.#body.replaceChildren();
     this.#addRows();
-    this.#scroller.scrollTop = 0;
   }
 
   #addRows() {
     const start = this.#body.rows.length;
-    for (const id of this.#ids.slice(start, start + ROW_BATCH)) {
+    const count = Math.max(ROW_BATCH, Math.ceil(innerHeight / 2 / LEAST_ROW_HEIGHT));
+    for (const id of this.#ids.slice(start, start + count)) {
       const row = element("tr", "", ...this.columns.map((column) => column.cell(id)));
       row.id = `function-${id}`;
       row.addEventListener("click", () => this.state.update({ selected: id }));

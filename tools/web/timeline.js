@@ -2,7 +2,6 @@
 import { byId, clamp, element, freshCanvas, onKeys } from "./dom.js";
 import { formatMoment, formatShare, shareOf } from "./format.js";
 import { themeValue, tint } from "./palette.js";
-import { ROOT } from "./profile.js";
 /** @import { State } from "./state.js" */
 
 const LANE_HEIGHT = 22;
@@ -15,20 +14,16 @@ const KEY_STEPS = 20;
 const LAYERS = /** @type {const} */ (["match", "native", "kernel", "off-CPU"]);
 
 /**
- * The layer of each node's own weight.
+ * The layer of each run's own weight.
  * @param {State} state
  */
-function nodeLayers({ profile, matches }) {
+function runLayers({ profile, matchedRuns }) {
   const byFunction = profile.functions.map(({ kind }) =>
     LAYERS.indexOf(kind === "kernel" || kind === "off-CPU" ? kind : "native"),
   );
-  const layers = new Uint8Array(profile.nodeCount);
-  for (let node = ROOT; node < profile.nodeCount; ) {
-    const id = profile.nodeFunctions[node];
-    layers[node] = matches?.[id] ? 0 : byFunction[id];
-    node = matches?.[id] ? profile.ends[node] : node + 1;
-  }
-  return layers;
+  return profile.runs.lastNodes.map((node, run) =>
+    matchedRuns?.[run] ? LAYERS.indexOf("match") : byFunction[profile.nodeFunctions[node]],
+  );
 }
 
 /**
@@ -37,14 +32,14 @@ function nodeLayers({ profile, matches }) {
  * @param {number} slicesPerBar
  */
 function sumBars(state, slicesPerBar) {
-  const { cellNodes, data } = state.profile;
+  const { runs, data } = state.profile;
   const { cellLanes, cellSlices, cellWeights } = data;
-  const layers = nodeLayers(state);
+  const layers = runLayers(state);
   const size = Math.ceil(data.sliceCount / slicesPerBar) * LAYERS.length;
   const lanes = data.lanes.map(() => new Float64Array(size));
-  for (let cell = 0; cell < cellNodes.length; cell++) {
+  for (let cell = 0; cell < cellSlices.length; cell++) {
     const bar = Math.floor(cellSlices[cell] / slicesPerBar);
-    lanes[cellLanes[cell]][bar * LAYERS.length + layers[cellNodes[cell]]] += cellWeights[cell];
+    lanes[cellLanes[cell]][bar * LAYERS.length + layers[runs.ofCell[cell]]] += cellWeights[cell];
   }
   return lanes;
 }

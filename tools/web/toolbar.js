@@ -24,12 +24,12 @@ function connectSwitch(state, id, changes, isPressed) {
 }
 
 /** @param {State} state */
-function describeMatches({ matches, weights, isQueryMalformed }) {
-  if (!matches) {
+function describeMatches({ matches, matchedRuns, weights, isQueryMalformed }) {
+  if (!matches || !matchedRuns) {
     return isQueryMalformed ? "Not a valid regular expression" : "";
   }
   const count = matches.filter((isMatch, id) => isMatch && weights.functions.total[id]).length;
-  const share = formatShare(shareOf(weights.matched(matches), weights.whole));
+  const share = formatShare(shareOf(weights.sumSelf(matchedRuns), weights.whole));
   return count > 0 ? `${share} in ${formatPlural(count, "function")}` : "No match";
 }
 

@@ -22,9 +22,9 @@ export class Tally {
    * @param {number} node no lower than the last one added
    */
   add(key, node) {
-    this.self[key] += this.weights.self[node];
+    this.self[key] += this.weights.self(node);
     if (node >= this.countedUntil[key]) {
-      this.total[key] += this.weights.total[node];
+      this.total[key] += this.weights.total(node);
       this.countedUntil[key] = this.weights.profile.ends[node];
     }
   }
@@ -42,6 +42,10 @@ export class Tally {
 }
 
 export class Weights {
+  /** By run. */
+  #self;
+  #total;
+
   /**
    * @param {Profile} profile
    * @param {Range | null} range
@@ -49,28 +53,30 @@ export class Weights {
    */
   constructor(profile, range, lanes) {
     this.profile = profile;
-    /** By node. */
-    this.self = sumCells(profile, range ?? { from: 0, to: Infinity }, lanes);
-    this.total = sumSubtrees(profile, this.self);
-    this.whole = this.total[ROOT];
-    this.functions = new Tally(this, profile.functions.length);
-    this.#tallyFunctions();
+    this.#self = sumCells(profile, range ?? { from: 0, to: Infinity }, lanes);
+    this.#total = sumSubtrees(profile.runs.parents, this.#self);
+    this.whole = this.#total[ROOT];
+    this.functions = sumFunctions(profile, this.#self, this.#total);
   }
 
-  #tallyFunctions() {
-    const { nodeCount, nodeFunctions, ends } = this.profile;
-    for (let node = ROOT; node < nodeCount; node = this.total[node] > 0 ? node + 1 : ends[node]) {
-      this.functions.add(nodeFunctions[node], node);
-    }
+  /** @param {number} node */
+  self(node) {
+    const { ofNode, lastNodes } = this.profile.runs;
+    return lastNodes[ofNode[node]] === node ? this.#self[ofNode[node]] : 0;
+  }
+
+  /** @param {number} node */
+  total(node) {
+    return this.#total[this.profile.runs.ofNode[node]];
   }
 
   /** @param {number} id of a function */
   around(id) {
-    const { nodeCount, nodeFunctions, nodeSites, parents, ends, data } = this.profile;
+    const { nodeFunctions, nodeSites, parents, data } = this.profile;
     const callers = new Tally(this, data.functions.length);
     const callees = new Tally(this, data.functions.length);
     const sites = new Tally(this, data.siteFunctions.length);
-    for (let node = ROOT + 1; node < nodeCount; ) {
+    for (const node of this.profile.nodesAround(id)) {
       const caller = nodeFunctions[parents[node]];
       if (caller === id) {
         callees.add(nodeFunctions[node], node);
@@ -81,24 +87,13 @@ export class Weights {
           callers.add(caller, node);
         }
       }
-      node = this.total[node] > 0 ? node + 1 : ends[node];
     }
     return { callers, callees, sites };
   }
 
-  /**
-   * The weight of the stacks that hold any of these functions.
-   * @param {Uint8Array} matches by function
-   */
-  matched(matches) {
-    const { nodeCount, nodeFunctions, ends } = this.profile;
-    let sum = 0;
-    for (let node = ROOT + 1; node < nodeCount; ) {
-      const isMatch = matches[nodeFunctions[node]] > 0;
-      sum += isMatch ? this.total[node] : 0;
-      node = isMatch || this.total[node] === 0 ? ends[node] : node + 1;
-    }
-    return sum;
+  /** @param {Uint8Array} isCounted by run */
+  sumSelf(isCounted) {
+    return this.#self.reduce((sum, weight, run) => sum + weight * isCounted[run], 0);
   }
 }
 
@@ -107,26 +102,47 @@ export class Weights {
  * @param {Range} range
  * @param {number[]} lanes
  */
-function sumCells({ data, cellNodes, nodeCount }, { from, to }, lanes) {
+function sumCells({ data, runs }, { from, to }, lanes) {
   const { cellSlices, cellLanes, cellWeights } = data;
   const isKept = Uint8Array.from(data.lanes, (_, lane) => +(!lanes.length || lanes.includes(lane)));
-  const self = new Float64Array(nodeCount);
-  for (let cell = 0; cell < cellNodes.length; cell++) {
+  const self = new Float64Array(runs.count);
+  for (let cell = 0; cell < cellSlices.length; cell++) {
     if (cellSlices[cell] >= from && cellSlices[cell] < to && isKept[cellLanes[cell]]) {
-      self[cellNodes[cell]] += cellWeights[cell];
+      self[runs.ofCell[cell]] += cellWeights[cell];
     }
   }
   return self;
 }
 
 /**
- * @param {Profile} profile
+ * @param {Int32Array} parents
  * @param {Float64Array} self
  */
-function sumSubtrees({ parents }, self) {
+function sumSubtrees(parents, self) {
   const total = self.slice();
-  for (let node = total.length - 1; node > ROOT; node--) {
-    total[parents[node]] += total[node];
+  for (let run = total.length - 1; run > ROOT; run--) {
+    total[parents[run]] += total[run];
   }
   return total;
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Float64Array} runSelf
+ * @param {Float64Array} runTotal
+ */
+function sumFunctions(profile, runSelf, runTotal) {
+  const { count, lastNodes, functions, functionEnds } = profile.runs;
+  const self = new Float64Array(profile.functions.length);
+  const total = new Float64Array(profile.functions.length);
+  for (let run = 0, start = 0; run < count; start = functionEnds[run++]) {
+    const weight = runTotal[run];
+    if (weight > 0) {
+      self[profile.nodeFunctions[lastNodes[run]]] += runSelf[run];
+      for (let index = start, end = functionEnds[run]; index < end; index++) {
+        total[functions[index]] += weight;
+      }
+    }
+  }
+  return { self, total };
 }
