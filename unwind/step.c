@@ -97,9 +97,18 @@ static enum step_result recover(const struct row_step *step, unsigned number, ui
     return memory_read(step->memory, address, value) ? STEP_DONE : STEP_BAD_MEMORY;
 }
 
+/* On aarch64, the table of glibc's lazy resolver leaves out what the PLT pushed: the return address
+ * lies above the base. The caller's frame starts past it. */
+static uintptr_t caller_stack_pointer(const struct row_step *step) {
+    struct location saved = step->row.saved[ARCH_RETURN];
+    bool is_above = ARCH_HAS_LINK_REGISTER && !step->fde.is_signal_frame &&
+                    saved.kind == LOCATION_AT_OFFSET && saved.value == WORD_SIZE;
+    return step->base + (is_above ? 2 * WORD_SIZE : 0);
+}
+
 static enum step_result recover_all(const struct row_step *step, struct registers *caller) {
     *caller = (struct registers){.exact = step->fde.is_signal_frame};
-    caller->value[ARCH_SP] = step->base;
+    caller->value[ARCH_SP] = caller_stack_pointer(step);
     caller->known = REGISTER_BIT(ARCH_SP);
     for (unsigned number = 0; number < ARCH_REGISTERS; number++) {
         bool is_needed = number == ARCH_RETURN || number == ARCH_SP;

@@ -52,7 +52,7 @@ static int create(const char *path, mode_t mode) {
         close(fd); /* another run moved it aside before it was locked */
         return -EEXIST;
     }
-    if ((opened.st_mode & ACCESSPERMS) != mode)
+    if ((opened.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO)) != mode)
         fchmod(fd, mode); /* the umask took some away */
     return fd;
 }
