@@ -14,6 +14,7 @@ COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 .PHONY: all clean
 
 include $(wildcard agent/build.mk tools/build.mk) tests/build.mk .ci/build.mk
+include .ci/packaging/build.mk .ci/packaging/ports.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -3,7 +3,7 @@
 
 deps:
 	.ci/install-packages .ci/packages/build.txt \
-	    $(if $(filter-out deps all demo install,$(MAKECMDGOALS)),.ci/packages/test.txt) \
+	    $(if $(filter-out deps all demo install deb dist,$(MAKECMDGOALS)),.ci/packages/test.txt) \
 	    $(foreach goal,$(filter lint soak bench,$(MAKECMDGOALS)),.ci/packages/$(goal).txt)
 	$(if $(filter test lint lint-web,$(MAKECMDGOALS)),.ci/install-node-packages tools/web)
 
@@ -25,7 +25,8 @@ lint-python:
 	$(if $(wildcard tests/bench/*.py),$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy tests/bench)
 
 lint-shell:
-	shellcheck .ci/run .ci/install-* $(shell find agent tools tests -name node_modules \
+	shellcheck .ci/run .ci/install-* $(filter-out %.mk %.awk,$(wildcard .ci/packaging/*)) \
+	    $(shell find agent tools tests -name node_modules \
 	    -prune -o \( -name '*.sh' -o -name '*.bash' \) -print)
 
 NODE_PROGRAMS := tools/web/node_modules/.bin
