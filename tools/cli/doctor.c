@@ -106,7 +106,7 @@ static void check_libunwind(const char *agent_path, const struct seccomp_probe *
             "The seccomp filter kills for mincore, which it calls. Allow that. "
             "Only rare hand-written frames need it.");
     else if (copy != NULL || library != NULL)
-        say("libunwind", YES, "It takes the rare frames that no cached rule can hold.");
+        say("libunwind", YES, "With --unwind dwarf, it takes the rare frames that no rule can hold.");
     else
         say("libunwind", NO,
             "Stacks end at rare hand-written frames. Install libunwind8, or copy "
