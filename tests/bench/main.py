@@ -7,6 +7,7 @@ import importlib
 import os
 import platform
 import re
+import signal
 import sys
 import time
 from pathlib import Path
@@ -56,6 +57,8 @@ def main() -> int:
     options = parser.parse_args()
     session = Session(options.quick)
     heading = machine() + (". A quick run: do not quote it." if session.quick else ".")
+    # So that servers and scratch files are cleared away, as they are after Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     write_back(AGENT)
     targets = [target for name in options.only for target in run_section(name, session)]
     print(heading)

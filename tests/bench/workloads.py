@@ -9,7 +9,7 @@ from running import ROOT, SCRATCH, WORKLOADS, Command, Failure, run
 
 SOURCES = ROOT / "tests/workloads"
 PYTHON_WORK = ROOT / "tests/bench/programs/work.py"
-DEFAULT_STACK_COPY, DEEP_STACK_COPY = 8192, 32768
+DEFAULT_STACK_COPY, DEEP_STACK_COPY = 8192, 20480
 REDIS_REQUESTS = 150_000
 REDIS_START_SECONDS = 20
 

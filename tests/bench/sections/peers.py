@@ -12,7 +12,7 @@ from peers import Gperftools, Perf
 from profilers import Profiler, Run, Xagent
 from results import (PEER_HEADING, Estimate, Session, Target, at_least, at_most, estimate,
                      not_measured, number, table)
-from running import Failure, TooSlow, alternate
+from running import Failure, TooSlow, Usage, alternate
 from workloads import Workload
 
 REPORT_SECONDS = 10
@@ -30,7 +30,7 @@ class Entry:
     """One profiler on one program."""
     profiler: Profiler
     runs: list[Run] = field(default_factory=list)
-    complete_share: float = 0
+    complete_shares: list[float] = field(default_factory=list)
     first_report: str = ""
     failure: str = ""
 
@@ -39,9 +39,8 @@ class Entry:
             return
         try:
             self.runs.append(self.profiler.record(workload.command, workload.load))
-            if len(self.runs) == 1 and type(self.profiler) is not Profiler:
-                self.first_report = self.time_report(workload)
-                self.complete_share = self.profiler.complete_share()
+            self.first_report = self.first_report or self.time_report(workload)
+            self.complete_shares.append(self.profiler.complete_share())
         except Failure as failure:
             self.failure = str(failure)
 
@@ -74,12 +73,12 @@ class Entry:
             run.host.peak_kb + run.host.parent_peak_kb * self.profiler.has_own_process
             for run in self.runs)
 
-    def cells(self, habits: Habits, bare: "Entry") -> list[str]:
+    def cells(self, habits: Habits, bare: Usage) -> list[str]:
         rate = statistics.median(run.samples * 1e9 / run.host.cpu_ns for run in self.runs)
-        return [number(rate), f"{100 * self.complete_share:.1f}%",
+        return [number(rate), f"{100 * statistics.mean(self.complete_shares):.1f}%",
                 estimate(cost for _, cost in self.sample_costs_us(habits.delivery_us)).text(),
                 self.overhead(habits.delivery_us).text(), number(self.bytes_a_sample()),
-                f"{(self.peak_kb() - bare.peak_kb()) / 1024:.1f}",
+                f"{(self.peak_kb() - bare.peak_kb) / 1024:.1f}",
                 number(habits.start_up_ms.value), self.first_report]
 
 
@@ -131,12 +130,9 @@ def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits],
 
 def compare(program: str, workload: Workload, habits: dict[str, Habits], reasons: dict[str, str],
             session: Session) -> Iterator[Target]:
-    bare = Entry(Profiler())
+    bare, _ = Profiler().time(workload.command, workload.load)
     entries = {profiler.name: Entry(profiler, failure=reasons.get(profiler.name, ""))
                for profiler in contenders(workload.stack_copy)}
-    bare.take_turn(workload)
-    if bare.failure:
-        raise Failure(bare.failure)
     is_real = program in workloads.REAL
     alternate(list(entries.values()), session.rounds(2) if is_real else 1,
               lambda entry: entry.take_turn(workload))
