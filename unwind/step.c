@@ -101,8 +101,8 @@ static enum step_result recover(const struct row_step *step, unsigned number, ui
  * lies above the base. The caller's frame starts past it. */
 static uintptr_t caller_stack_pointer(const struct row_step *step) {
     struct location saved = step->row.saved[ARCH_RETURN];
-    bool is_above = ARCH_HAS_LINK_REGISTER && !step->fde.is_signal_frame &&
-                    saved.kind == LOCATION_AT_OFFSET && saved.value == WORD_SIZE;
+    bool is_above = saved.kind == LOCATION_AT_OFFSET && saved.value == WORD_SIZE &&
+                    !step->fde.is_signal_frame && ARCH_HAS_LINK_REGISTER;
     return step->base + (is_above ? 2 * WORD_SIZE : 0);
 }
 
