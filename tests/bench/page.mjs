@@ -36,7 +36,10 @@ await withBrowser(async (open) => {
   }
 
   console.log(`size: ${(statSync(path).size / 1e6).toFixed(1)} MB`);
-  console.log(`open: ${(await page.evaluate(() => performance.now())).toFixed(0)} ms by the clock`);
+  await page.reload();
+  await page.waitForSelector("#report");
+  await report.settle();
+  console.log(`open: ${(await busyMs()).toFixed(0)} ms`);
   await time("hover", (turn) => report.point(turn / TURNS, 4));
   await time("zoom", (turn) => report.clickFrame(0.3, turn % 2 ? 0 : 3));
   await report.press("Escape");

@@ -160,9 +160,9 @@ const scenarios = {
 
   async deep(open, path) {
     const report = await open(path);
-    await report.page.$eval("#flame", (view) => view.scrollTo(0, 19 * 20));
+    await report.page.$eval("#flame", (view) => view.scrollTo(0, 19 * 8));
     await report.settle();
-    equal((await report.frame(0.5, 0))[0], "f19");
+    equal((await report.frame(0.5, 0))[0], "f7");
     await report.click("#inverted");
     equal((await report.frame(0.5, 1))[0], "f3999");
   },

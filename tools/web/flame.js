@@ -8,7 +8,7 @@ import { describeBox, hideTooltip, showTooltip } from "./tooltip.js";
 /** @import { State } from "./state.js" */
 
 /** Laid out below the last row in view, so that there is always somewhere to scroll to. */
-const ROWS_AHEAD = 24;
+const ROWS_AHEAD = 10;
 /** Kept in view above a frame that is zoomed to. */
 const ROWS_ABOVE = 3;
 

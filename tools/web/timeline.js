@@ -1,6 +1,6 @@
 // A track for each thread. Dragging over them, or choosing threads, filters the rest of the page.
 import { byId, clamp, element, freshCanvas, onKeys } from "./dom.js";
-import { formatMoment, formatShare, shareOf } from "./format.js";
+import { formatCount, formatMoment, formatShare, shareOf } from "./format.js";
 import { themeValue, tint } from "./palette.js";
 /** @import { State } from "./state.js" */
 
@@ -10,6 +10,7 @@ const NARROWEST_BAR = 3;
 const TICK_SPACING = 90;
 const SHORTEST_DRAG = 3;
 const KEY_STEPS = 20;
+const UNCLIPPED_BARS = 0.96;
 /** The layers of a bar, from the bottom. */
 const LAYERS = /** @type {const} */ (["match", "native", "kernel", "off-CPU"]);
 
@@ -52,15 +53,19 @@ function barWeight(bars, start) {
   return LAYERS.reduce((sum, _, layer) => sum + bars[start + layer], 0);
 }
 
-/** @param {Float64Array[]} lanes */
-function heaviestBar(lanes) {
-  let most = 0;
+/**
+ * A weight that few bars exceed, so that one spike does not flatten the rest.
+ * @param {Float64Array[]} lanes
+ */
+function heavyBar(lanes) {
+  const weights = [];
   for (const bars of lanes) {
     for (let start = 0; start < bars.length; start += LAYERS.length) {
-      most = Math.max(most, barWeight(bars, start));
+      weights.push(barWeight(bars, start));
     }
   }
-  return most;
+  const sorted = new Float64Array(weights.filter(Boolean)).sort();
+  return sorted[Math.floor(sorted.length * UNCLIPPED_BARS)] ?? 1;
 }
 
 export class TimelineView {
@@ -150,7 +155,11 @@ export class TimelineView {
     const width = Math.max(1, this.#tracks.clientWidth);
     const slicesPerBar = Math.ceil((NARROWEST_BAR * sliceCount) / width);
     const sums = sumBars(this.state, slicesPerBar);
-    const full = isTime ? slicesPerBar * sliceNs : heaviestBar(sums);
+    const barNs = slicesPerBar * sliceNs;
+    const full = Math.min(heavyBar(sums), isTime ? barNs : Infinity);
+    byId("scale").textContent = isTime
+      ? `full bar: ${Math.ceil((100 * full) / barNs)}% of the time`
+      : `full bar: ${formatCount((1e9 * full) / barNs)}/s`;
     const context = freshCanvas("tracks-canvas", width, lanes.length * LANE_HEIGHT);
     const background = themeValue("--hover");
     const chosen = this.state.choices.lanes;
