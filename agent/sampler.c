@@ -146,7 +146,7 @@ static void visit_thread(void *argument) {
 }
 
 ARCH_SIGNAL_ENTRY(sampler_on_signal, sampler_handle);
-arch_signal_function sampler_handle;
+__attribute__((used)) arch_signal_function sampler_handle;
 
 /* This may run on a small stack, if the host has set one by a raw call, so it leaves at once. */
 struct arch_jump sampler_handle(int number, siginfo_t *info, ucontext_t *context, uintptr_t frame) {

@@ -34,7 +34,9 @@ static bool move_aside(const char *path) {
     int existing = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     bool is_live = existing < 0 ? errno == EACCES
                                 : flock(existing, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    bool is_free = !is_live && (rename(path, old_path) == 0 || errno == ENOENT);
+    if (!is_live)
+ unlink(old_path); /* ext4 writes a file out when it is renamed over another */
+ bool is_free = !is_live && (rename(path, old_path) == 0 || errno == ENOENT);
     if (existing >= 0)
         close(existing);
     return is_free;

@@ -12,7 +12,7 @@
 #include "agent/sampler.h"
 #include "agent/thread.h"
 
-enum { SLEEPS_BEFORE_BACKING_OFF = 4, MAX_DOUBLINGS = 14 };
+enum { SLEEPS_BEFORE_BACKING_OFF = 4, DOUBLINGS_A_SLEEP = 3, MAX_DOUBLINGS = 15 };
 
 /* A thread that has used no more than this since its last signal has only handled that. */
 #define STILL_ASLEEP_NS (100 * NS_PER_US)
@@ -52,7 +52,7 @@ static void note_sleep(struct thread *thread, bool has_run) {
             timer_start_hrtimer(thread, clock->due_ns, period_of(thread));
         return;
     }
-    unsigned doublings = MIN(2 * (clock->sleeps - SLEEPS_BEFORE_BACKING_OFF + 1), MAX_DOUBLINGS);
+    unsigned doublings = MIN(DOUBLINGS_A_SLEEP * (clock->sleeps - SLEEPS_BEFORE_BACKING_OFF + 1), MAX_DOUBLINGS);
     timer_start_hrtimer(thread, clock->due_ns + (period_of(thread) << doublings),
                         period_of(thread));
     timer_start_cpu(thread, 2 * STILL_ASLEEP_NS, 0);

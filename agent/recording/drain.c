@@ -22,6 +22,7 @@ enum { SWEEPS_FOR_PROCESS = 4 }; /* how seldom the time of unseen threads is loo
 #define GO_DUE_SAMPLED_NS (10 * NS_PER_MS)
 #define URGENT_SAMPLED_NS (88 * NS_PER_MS)
 #define STALE_NS NS_PER_SECOND
+#define LONG_SLEEP_NS (2 * NS_PER_SECOND)
 #define EPOCH_NS (120 * NS_PER_SECOND)
 
 static struct {
@@ -182,7 +183,7 @@ static void sweep(struct writer *writer, int64_t now_ns) {
     FOR_EACH_THREAD(thread) {
         int64_t oldest_ns = thread->buffer.oldest_ns;
         bool is_stale = oldest_ns != 0 && now_ns - oldest_ns >= STALE_NS / 2;
-        bool is_overdue = hrtimer_is_overdue(thread, now_ns - STALE_NS);
+        bool is_overdue = hrtimer_is_overdue(thread, now_ns - LONG_SLEEP_NS);
         if ((!is_stale && !is_overdue) || !lock_try(&thread->lock))
             continue;
         if (thread->is_live && is_overdue)

@@ -13,7 +13,7 @@ static atomic_bool opens_mask[OTHER_ACTIONS_LAST_SIGNAL + 1];
 
 void other_actions_entry(int number);
 ARCH_SIGNAL_ENTRY(other_actions_entry, other_actions_enter);
-arch_signal_function other_actions_enter;
+__attribute__((used)) arch_signal_function other_actions_enter;
 
 struct arch_jump other_actions_enter(int number, siginfo_t *info, ucontext_t *context,
                                      uintptr_t frame) {
