@@ -52,7 +52,7 @@ static void fill_stack(const struct visit *visit, const struct sample_detail *de
 static struct buffer_entry *find_room(struct thread *thread, int64_t now_ns, uint64_t weight) {
     struct buffer *buffer = &thread->buffer;
     if (buffer->size >= BUFFER_URGENT_SIZE && thread == thread_self)
-        drain_if_due(thread, now_ns);
+        drain_try(thread, now_ns);
     if (buffer->size < BUFFER_FULL_SIZE)
         return buffer_entry_at(buffer, buffer->size);
     thread->ledger.counters.lost_samples++;
@@ -108,20 +108,36 @@ void sampler_repeat(struct thread *thread, int64_t now_ns, uint64_t weight) {
     commit(&thread->buffer, entry, now_ns, FORMAT_STATE_OFF_CPU, weight);
 }
 
-static void account_for_visit(struct thread *thread, int64_t start_ns, int64_t start_cpu_ns) {
-    static atomic_bool has_lowered_rate;
+/* These two return the time that they took. */
+static int64_t weigh_signal(const struct visit *visit) {
+    struct thread *thread = visit->thread;
     struct ledger *ledger = &thread->ledger;
-    bool was_timed = ledger->times_visits_on_cpu;
-    int64_t cost_ns = was_timed ? sys_thread_cpu_ns(thread->identity.tid) - start_cpu_ns
-                                : sys_monotonic_ns() - start_ns;
+    bool is_on_cpu_clock = ledger->times_visits_on_cpu;
+    int64_t start_ns = is_on_cpu_clock ? sys_thread_cpu_ns(thread->identity.tid) : visit->now_ns;
+    thread->clock.driver->weigh(visit);
+    int64_t end_ns = is_on_cpu_clock ? sys_thread_cpu_ns(thread->identity.tid) : sys_monotonic_ns();
+    int64_t cost_ns = end_ns - start_ns;
     if (ledger->postponed == 0) /* a skipped sample says nothing of the next one's cost */
         ledger->times_visits_on_cpu = cost_ns > DOUBTFUL_VISIT_NS;
-    cost_ns = was_timed ? cost_ns : MIN(cost_ns, DOUBTFUL_VISIT_NS);
+    return is_on_cpu_clock ? cost_ns : MIN(cost_ns, DOUBTFUL_VISIT_NS);
+}
+
+static int64_t drain_if_due(struct thread *thread, int64_t now_ns) {
+    if (!drain_is_due(thread, now_ns))
+        return 0;
+    int64_t start_ns = sys_thread_cpu_ns(thread->identity.tid);
+    drain_try(thread, now_ns);
+    return sys_thread_cpu_ns(thread->identity.tid) - start_ns;
+}
+
+static void account_for_visit(struct thread *thread, int64_t start_ns, int64_t cost_ns) {
+    static atomic_bool has_lowered_rate;
+    struct ledger *ledger = &thread->ledger;
     int64_t passed_ns = start_ns - ledger->last_visit_ns;
     if (agent.process.unit == FORMAT_UNIT_NANOSECONDS)
         passed_ns = MIN(passed_ns, (int64_t)thread->identity.period); /* the rest was off the CPU */
-    int64_t earned_ns = passed_ns / HANDLER_SHARE_DIVISOR;
-    ledger->credit_ns = MIN(0, ledger->credit_ns + earned_ns) - cost_ns;
+    ledger->credit_ns = MIN(0, ledger->credit_ns + passed_ns / HANDLER_SHARE_DIVISOR) -
+                        MIN(cost_ns, HANDLER_BURST_NS / 2); /* one slow write is no pattern */
     ledger->last_visit_ns = start_ns;
     ledger->counters.handler_ns += (uint64_t)cost_ns;
     if (ledger->postponed > 0 && !atomic_exchange(&has_lowered_rate, true))
@@ -135,11 +151,9 @@ static void visit_thread(void *argument) {
     struct thread *thread = visit->thread;
     visit->now_ns = sys_monotonic_ns();
     if (agent.phase == AGENT_SAMPLING && !agent.is_ending && lock_try(&thread->lock)) {
-        int64_t cpu_ns =
-            thread->ledger.times_visits_on_cpu ? sys_thread_cpu_ns(thread->identity.tid) : 0;
-        thread->clock.driver->weigh(visit);
-        drain_if_due(thread, visit->now_ns);
-        account_for_visit(thread, visit->now_ns, cpu_ns);
+        int64_t cost_ns = weigh_signal(visit);
+        cost_ns += drain_if_due(thread, visit->now_ns);
+        account_for_visit(thread, visit->now_ns, cost_ns);
         lock_release(&thread->lock);
     }
     control_poll(visit->now_ns);

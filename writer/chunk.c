@@ -10,7 +10,7 @@ enum {
     LZ4_FLAGS = 0x64,      /* version 1, independent blocks, a content checksum */
     LZ4_BLOCK_SIZE = 0x50, /* blocks of at most 256 KiB */
     LZ4_HEADER_SIZE = 7,
- SMALLEST_COMPRESSED_SIZE = 256, /* less gains nothing, and clearing lz4's table takes time */
+    SMALLEST_COMPRESSED_SIZE = 256, /* less gains nothing, and clearing lz4's table takes time */
 };
 #define LZ4_BLOCK_IS_STORED UINT32_C(0x80000000)
 
@@ -58,7 +58,9 @@ size_t chunk_compress(struct chunk *chunk) {
     uint8_t *block = chunk->frame + LZ4_HEADER_SIZE + sizeof(uint32_t);
     uint32_t block_size = 0;
     if (chunk->size >= SMALLEST_COMPRESSED_SIZE)
-        block_size = (uint32_t)LZ4_compress_fast_extState(&chunk->compressor, (const char *)chunk->bytes, (char *)block, (int)chunk->size, (int)chunk->size, 1);
+        block_size = (uint32_t)LZ4_compress_fast_extState(&chunk->compressor,
+                                                          (const char *)chunk->bytes, (char *)block,
+                                                          (int)chunk->size, (int)chunk->size, 1);
     if (block_size > 0) {
         put_word(chunk->frame + LZ4_HEADER_SIZE, block_size);
     } else {

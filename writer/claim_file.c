@@ -35,8 +35,8 @@ static bool move_aside(const char *path) {
     bool is_live = existing < 0 ? errno == EACCES
                                 : flock(existing, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     if (!is_live)
- unlink(old_path); /* ext4 writes a file out when it is renamed over another */
- bool is_free = !is_live && (rename(path, old_path) == 0 || errno == ENOENT);
+        unlink(old_path); /* ext4 writes a file out when it is renamed over another */
+    bool is_free = !is_live && (rename(path, old_path) == 0 || errno == ENOENT);
     if (existing >= 0)
         close(existing);
     return is_free;

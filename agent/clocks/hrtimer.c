@@ -52,7 +52,8 @@ static void note_sleep(struct thread *thread, bool has_run) {
             timer_start_hrtimer(thread, clock->due_ns, period_of(thread));
         return;
     }
-    unsigned doublings = MIN(DOUBLINGS_A_SLEEP * (clock->sleeps - SLEEPS_BEFORE_BACKING_OFF + 1), MAX_DOUBLINGS);
+    unsigned doublings =
+        MIN(DOUBLINGS_A_SLEEP * (clock->sleeps - SLEEPS_BEFORE_BACKING_OFF + 1), MAX_DOUBLINGS);
     timer_start_hrtimer(thread, clock->due_ns + (period_of(thread) << doublings),
                         period_of(thread));
     timer_start_cpu(thread, 2 * STILL_ASLEEP_NS, 0);

@@ -196,30 +196,35 @@ static void sweep(struct writer *writer, int64_t now_ns) {
         ledger_put_process(writer, recording_time_us(now_ns));
 }
 
-bool drain_if_due(struct thread *thread, int64_t now_ns) {
+/* What a kill would lose just before the thread's next sample. */
+static uint64_t time_at_risk_ns(const struct thread *thread) {
+    bool is_time = agent.process.unit == FORMAT_UNIT_NANOSECONDS;
+    return is_time ? thread->buffer.sampled_ns + thread->identity.period : 0;
+}
+
+bool drain_is_due(const struct thread *thread, int64_t now_ns) {
     const struct buffer *buffer = &thread->buffer;
     if (buffer->size == 0)
         return false;
     /* Weights of other events say nothing about time. */
     int64_t max_age_ns = agent.process.unit == FORMAT_UNIT_EVENTS ? DUE_SAMPLED_NS : STALE_NS;
-    uint64_t at_risk_ns = buffer->sampled_ns;
-    if (agent.process.unit == FORMAT_UNIT_NANOSECONDS)
-        at_risk_ns += thread->identity.period;
     /* Go exits by a raw system call, so there is no last flush. */
     uint64_t due_ns = host_action_is_go() ? GO_DUE_SAMPLED_NS : DUE_SAMPLED_NS;
     /* A process that is killed young must at least be known to be missing. */
-    if (output_has_written() && buffer->size < BUFFER_DUE_SIZE && at_risk_ns < due_ns &&
-        now_ns - buffer->oldest_ns < max_age_ns)
-        return false;
-    bool is_urgent = buffer->size >= BUFFER_URGENT_SIZE || at_risk_ns >= URGENT_SAMPLED_NS;
+    return !output_has_written() || buffer->size >= BUFFER_DUE_SIZE ||
+           time_at_risk_ns(thread) >= due_ns || now_ns - buffer->oldest_ns >= max_age_ns;
+}
+
+void drain_try(struct thread *thread, int64_t now_ns) {
+    bool is_urgent =
+        thread->buffer.size >= BUFFER_URGENT_SIZE || time_at_risk_ns(thread) >= URGENT_SAMPLED_NS;
     struct slot *slot = try_acquire(is_urgent ? WRITER_COUNT : 1, now_ns);
     if (slot == NULL)
-        return false;
+        return;
     put_thread(slot->writer, thread, now_ns);
     if (now_ns >= drain.next_sweep_ns)
         sweep(slot->writer, now_ns);
     release(slot);
-    return true;
 }
 
 void drain_process_record(void) {

@@ -12,8 +12,9 @@ void drain_begin_process(void);
 /* Writes the process and its notes, so that the file is a recording from the start. */
 void drain_process_record(void);
 
-/* For the holder of the thread's lock. The first never waits, and returns whether it wrote. */
-bool drain_if_due(struct thread *thread, int64_t now_ns);
+/* For the holder of the thread's lock. drain_try never waits. */
+bool drain_is_due(const struct thread *thread, int64_t now_ns);
+void drain_try(struct thread *thread, int64_t now_ns);
 void drain_ending_thread(struct thread *thread);
 
 /* These take each thread's lock, so the caller holds none. drain_and_end also writes the time that
