@@ -163,7 +163,8 @@ ARCH_SIGNAL_ENTRY(sampler_on_signal, sampler_handle);
 __attribute__((used)) arch_signal_function sampler_handle;
 
 /* This may run on a small stack, if the host has set one by a raw call, so it leaves at once. */
-struct arch_jump sampler_handle(int number, siginfo_t *info, ucontext_t *context, uintptr_t frame) {
+ARCH_ALIGNS_STACK struct arch_jump sampler_handle(int number, siginfo_t *info, ucontext_t *context,
+                                                  uintptr_t frame) {
     (void)number;
     struct thread *thread = thread_self;
     struct visit visit = {

@@ -33,6 +33,8 @@
         "br x16\n")
 /* clang-format on */
 
+#define ARCH_ALIGNS_STACK
+
 /* The registers hold for as long as the calling function has not returned. */
 #define ARCH_CAPTURE_REGISTERS(registers)                                                      \
     __asm__ volatile("adr %0, .\n mov %1, sp\n mov %2, x29\n mov %3, x30"                      \

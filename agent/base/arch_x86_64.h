@@ -36,6 +36,9 @@
         "jmp *%r11\n")
 /* clang-format on */
 
+/* qemu-user 7 enters a signal handler with the stack 8 bytes off. */
+#define ARCH_ALIGNS_STACK __attribute__((force_align_arg_pointer))
+
 /* The registers hold for as long as the calling function has not returned. */
 #define ARCH_CAPTURE_REGISTERS(registers)                                                     \
     __asm__ volatile("lea 0(%%rip), %0\n mov %%rsp, %1\n mov %%rbp, %2"                       \
