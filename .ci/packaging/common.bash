@@ -38,9 +38,9 @@ summary_of() {
 }
 
 install_manual() {
-    install -D -m 644 -t "$1" LICENSE NOTICE
+    install -D -m 644 -t "$1" README.md LICENSE NOTICE
     install -D -m 644 -t "$1/docs" docs/*.md
-    [[ ! -f README.md ]] || install -m 644 README.md "$1"
+    install -D -m 644 -t "$1/docs/images" docs/images/*
 }
 
 # The licences of the libraries that are linked in statically, and of any further files named.
@@ -68,12 +68,14 @@ install_licence_of() {
         echo
         cat "/usr/share/doc/$package/copyright"
     } >"$folder/${source% *}.txt"
-    while read -r common; do
-        [[ ! -f $common ]] || install -m 644 "$common" "$folder"
-    done < <(grep -o '/usr/share/common-licenses/[A-Za-z0-9.-]*[A-Za-z0-9]' "$folder/${source% *}.txt")
+    for common in /usr/share/common-licenses/*; do
+        if grep -qE "$common([^-.0-9]|\.?$)" "$folder/${source% *}.txt"; then
+            install -m 644 "$common" "$folder"
+        fi
+    done
 }
 
-# The time that archives carry, so that one commit always gives the same bytes.
+# The time that archives carry, so that one build always gives the same bytes.
 release_time() {
     echo "${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}"
 }

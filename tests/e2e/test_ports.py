@@ -10,8 +10,10 @@ from support import BUILD, ROOT, Recording, require, run
 
 OLD_RELEASE = "bullseye"  # Debian 11, with glibc 2.31
 AARCH64_ROOT = "/usr/aarch64-linux-gnu"
+QEMU = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", AARCH64_ROOT]
 SAMPLE_FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", f"-I{ROOT}", "-Wl,--eh-frame-hdr"]
 LIMITED_ENV = ["timeout", "--signal=KILL", "20", "env"]
+HOST_SOURCES = sorted((ROOT / "tests/hosts").glob("*.c"))
 LEAST_MS = {row.split("\t")[0]: int(row.split("\t")[1])
             for row in (ROOT / "tests/hosts/expected.tsv").read_text().splitlines()}
 
@@ -52,12 +54,25 @@ def test_the_loader_s_list_notices_libraries_that_libc_unloads_by_itself(folder)
     assert not any("[jit]" in frame for frames, _ in recording.stacks for frame in frames)
 
 
+def test_x86_64_under_qemu(folder):
+    """As an x86-64 image runs on an Arm laptop."""
+    require("qemu-x86_64")
+    if os.uname().machine != "x86_64":
+        pytest.skip("the build is not for x86-64")
+    program = BUILD / "tests/programs/portable"
+    run(["qemu-x86_64", "-E", f"LD_PRELOAD={BUILD / 'libxagent.so'}", "-E",
+         "XAGENT_OUTPUT=test.xag", program, f"{program}.plugin.so"], cwd=folder)
+    assert_true_profile(Recording(folder / "test.xag"))
+
+
 def build_port(target):
-    fetched = run(["make", "-s", f"BUILD={BUILD}", BUILD / "lz4/lib/lz4.c"], cwd=ROOT, env=OWN_MAKE,
-                  status=None, timeout=600)
+    """Tests that run at once take turns, as they share the build folder."""
+    make = ["flock", BUILD, "make", "-s", f"BUILD={BUILD}"]
+    fetched = run([*make, BUILD / "lz4/lib/lz4.c"], cwd=ROOT, env=OWN_MAKE, status=None,
+                  timeout=900)
     if fetched.returncode != 0 and not (BUILD / "lz4/lib/lz4.c").exists():
         pytest.skip(f"the source of lz4 cannot be had: {fetched.stderr}")
-    run(["make", "-s", f"BUILD={BUILD}", f"agent-{target}"], cwd=ROOT, env=OWN_MAKE, timeout=900)
+    run([*make, f"agent-{target}"], cwd=ROOT, env=OWN_MAKE, timeout=900)
     return BUILD / target / "libxagent.so"
 
 
@@ -70,6 +85,10 @@ def compile_sample(compiler, folder, source):
             run([*command, f"{program}.{suffix}.so", f"-DPLUGIN={number}", "-shared", "-fPIC"])
     linked = [f"{program}.plugin.so"] if source.stem == "early_threads" else []
     return program if run([*command, program, *linked], status=None).returncode == 0 else None
+
+
+def compile_hosts(compiler, folder):
+    return [source.stem for source in HOST_SOURCES if compile_sample(compiler, folder, source)]
 
 
 def assert_hosts_are_unharmed(hosts, record, least_count):
@@ -103,9 +122,7 @@ def test_musl(folder):
         return run([*LIMITED_ENV, *settings, folder / host], cwd=folder, status=None), \
             Recording(output)
 
-    compiler = ["musl-gcc", "-idirafter", BUILD / "musl/include"]
-    hosts = [source.stem for source in sorted((ROOT / "tests/hosts").glob("*.c"))
-             if compile_sample(compiler, folder, source)]
+    hosts = compile_hosts(["musl-gcc", "-idirafter", BUILD / "musl/include"], folder)
     # One starts the system's shell, which cannot load a musl library. The other waits for an EINTR
     # that musl's sigtimedwait never gives.
     unfit = ("spawn_family", "blocking_calls")
@@ -121,7 +138,7 @@ def test_aarch64_under_qemu(folder, protection):
     program = compile_sample(compiler, folder, ROOT / "tests/programs/portable.c")
 
     def record(*variables):
-        run(["qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", AARCH64_ROOT,
+        run([*QEMU,
              *(word for text in (f"LD_PRELOAD={agent}", "XAGENT_OUTPUT=test.xag", *variables)
                for word in ("-E", text)), program, f"{program}.plugin.so"], cwd=folder)
         return ForeignRecording(folder / "test.xag", root)
@@ -142,6 +159,21 @@ def test_aarch64_under_qemu(folder, protection):
                  if "clock_us" in frames and "ld-linux" in frames[-1]]
     whole = [frames for frames in resolving if "inner" in frames or "in_plugin" in frames]
     assert len(whole) >= max(3, 0.8 * len(resolving)), resolving
+
+
+@pytest.mark.soak
+def test_hosts_on_aarch64_under_qemu(folder):
+    require("aarch64-linux-gnu-gcc", "qemu-aarch64")
+    agent = build_port("aarch64")
+
+    def record(host, has_agent):
+        settings = ["-E", f"LD_PRELOAD={agent}", "-E", f"XAGENT_OUTPUT={host}.xag"] * has_agent
+        result = run([*LIMITED_ENV, *QEMU, *settings, folder / host], cwd=folder, status=None)
+        return result, Recording(folder / f"{host}.xag")
+
+    # qemu does not keep a full signal mask as it was set, which leaves this one [unsampled].
+    hosts = compile_hosts(["aarch64-linux-gnu-gcc"], folder)
+    assert_hosts_are_unharmed([host for host in hosts if host != "sigurg_awaited"], record, 20)
 
 
 def bootstrap_old_release(root):
@@ -165,8 +197,7 @@ def test_the_previous_debian_release(folder):
     (root / "out").mkdir()
     inside = ["bwrap", "--unshare-pid", "--bind", root, "/", "--proc", "/proc", "--dev", "/dev",
               "--ro-bind", ROOT, "/source", "--bind", folder, "/out", "--chdir", "/out"]
-    hosts = [source.stem for source in sorted((ROOT / "tests/hosts").glob("*.c"))]
-    sources = [ROOT / "tests/programs/portable.c", *(ROOT / "tests/hosts").glob("*.c")]
+    sources = [ROOT / "tests/programs/portable.c", *HOST_SOURCES]
     products = [f"/app/{source.relative_to(ROOT).with_suffix(suffix)}" for source in sources
                 for suffix in ("", ".plugin.so", ".plugin2.so")
                 if suffix == "" or "ifdef PLUGIN" in source.read_text()]
@@ -187,4 +218,4 @@ def test_the_previous_debian_release(folder):
         result = run([*inside, *LIMITED_ENV, *settings, f"/app/tests/hosts/{host}"], status=None)
         return result, ForeignRecording(folder / f"{host}.xag", root)
 
-    assert_hosts_are_unharmed(hosts, record, 30)
+    assert_hosts_are_unharmed([source.stem for source in HOST_SOURCES], record, 30)
