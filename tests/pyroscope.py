@@ -60,7 +60,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         server = self.server
         body = self.rfile.read(int(self.headers["Content-Length"]))
         server.times.append(time.monotonic())
-        reply = (server.script.pop(0) if server.script else None) or self.ingest(body)
+        step = server.script.pop(0) if server.script else None
+        reply = (step() if callable(step) else step) or self.ingest(body)
         if reply.status is None:
             self.rfile.read(1)
             return
@@ -85,7 +86,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class StandIn(http.server.HTTPServer):
-    """`script` holds the next replies; None in it, or its end, means to ingest as usual."""
+    """`script` holds the next replies, or functions that give them. None in it, or its end, means
+    to ingest as usual."""
 
     def __init__(self, certificate=None):
         super().__init__(("127.0.0.1", 0), Handler)

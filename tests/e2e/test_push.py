@@ -158,6 +158,57 @@ def test_push_sends_a_new_recording_of_an_old_name_and_forgets_those_gone(folder
     assert len((folder / ".xagent-push").read_text().splitlines()) == 2
 
 
+def test_push_knows_a_recording_under_any_name(folder, server):
+    path = piece(folder)
+    push(server, path)
+    old = path.rename(folder / "a.xag.old")
+    push(server, old)
+    copy = save(folder, piece(folder, 2, samples=2).read_bytes(), name="copy.xag")
+    xagent("pack", copy)
+    save(folder, b"not a recording", name="._copy.xag")
+    push(server, folder)
+    push(server, old)
+    assert [upload.total // PERIOD for upload in server.accepted] == [1, 2]
+
+
+def test_push_keeps_track_of_each_tenant(folder, server):
+    for tenant in ("a", "b", "a"):
+        push(server, "--tenant", tenant, folder if server.accepted else piece(folder))
+    assert [upload.headers["X-Scope-OrgID"] for upload in server.accepted] == ["a", "b"]
+
+
+def test_push_takes_up_what_changed_while_it_waited(folder, server):
+    """A piece is finished, and the token replaced, during the upload of an earlier piece."""
+    piece(folder, 1)
+    epoch = fresh(2)
+    late = save(folder, epoch.sample(1).chunk(), name="a.000002.xag")
+    token = save(folder, b"first", name="token")
+
+    def meanwhile():
+        late.write_bytes(late.read_bytes() + epoch.thread().sample(1, times=5).end().chunk())
+        token.write_text("second")
+        return Reply(503)
+    server.script = [meanwhile]
+    push(server, "--token-file", token, folder)
+    assert server.total == 7 * PERIOD
+    assert server.accepted[0].headers["Authorization"] == "Bearer second"
+
+
+def test_push_names_what_it_could_not_send_while_watching(folder, server):
+    path = save(folder, fresh(7).sample(1).chunk(), name="a.xag")
+    newer = save(folder, fresh(8).sample(1).chunk(), name="newer")
+    with path.open() as first, newer.open() as second, contextlib.ExitStack() as stack:
+        for writer in (first, second):
+            fcntl.flock(writer, fcntl.LOCK_SH)
+        piece(folder)
+        process = stack.enter_context(watching(server, folder))
+        wait_for(lambda: server.accepted)
+        newer.rename(path)
+        process.terminate()
+        said = process.communicate(timeout=60)[1]
+    assert f"{path} was replaced before" in said and f"{path} is still being written" in said
+
+
 def test_push_watches_through_bad_files_and_an_outage(folder, server):
     os.mkfifo(folder / "pipe.xag")
     save(folder, b"a;b 1\n", name="0.xag")
@@ -213,6 +264,9 @@ def test_push_sends_credentials_and_never_shows_them(folder, server):
     for options, env, status in [
             ([], {"XAGENT_PUSH_TOKEN": f"{SECRET}\nX-Other: 1"}, 1),
             ([], {"XAGENT_PUSH_PASSWORD": SECRET}, 1), (["--token-file", SECRET], {}, 1),
+            ([f"--token={SECRET}"], {}, 2), ([f"--password={SECRET}"], {}, 2),
+            (["--retries=0", "--tenant=new"],
+             {"no_proxy": "", "NO_PROXY": "", "http_proxy": f"http://bob:{SECRET}@127.0.0.1:x"}, 1),
             (["--url", server.url.replace("//", f"//bob:{SECRET}@")], {}, 2)]:
         assert SECRET not in push(server, *options, path, env=env, status=status).stderr
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/cli/commands.h"
@@ -37,6 +38,20 @@ static void check_url(const char *url) {
     }
     if (strpbrk(url, "?#") != NULL) {
         cli_usage_error("--url takes the server's address alone, without ? or #");
+    }
+}
+
+/* The message about an unknown option would repeat the secret. */
+static void refuse_secrets(int argc, char **argv) {
+    static const char *const options[] = {"--token=", "--password="};
+    for (int word = 1; word < argc; word++) {
+        for (size_t index = 0; index < COUNT_OF(options); index++) {
+            if (strncmp(argv[word], options[index], strlen(options[index])) == 0) {
+                message_error("every user can see a command line, so it takes no secret. Use "
+                              "--token-file or --password-file, or the environment");
+                exit(STATUS_USAGE);
+            }
+        }
     }
 }
 
@@ -170,7 +185,9 @@ int command_push(int argc, char **argv) {
         .least_operands = 1,
         .most_operands = 1,
     };
+    refuse_secrets(argc, argv);
     options.path = cli_parse(argc, argv, &usage).items[0];
+    options.tenant = request.http.tenant;
     check_request(&request, &options);
     bool done = push(&request, &server, &options);
     credentials_free(&server.credentials);

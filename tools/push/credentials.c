@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
@@ -102,6 +103,15 @@ bool credentials_read(struct credentials *credentials, const struct credential_s
     credentials->header = has_password ? basic_header(user, secret)
                                        : memory_format("Authorization: Bearer %s", secret);
     return true;
+}
+
+void credentials_renew(struct credentials *credentials, const struct credential_sources *sources) {
+    const char *path = sources->token_file != NULL ? sources->token_file : sources->password_file;
+    struct stat status;
+    /* A pipe gives its secret only once. */
+    if (path != NULL && stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
+        credentials_read(credentials, sources);
+    }
 }
 
 /* Any part counts, as a server may cut or escape what it repeats. */

@@ -22,6 +22,9 @@ struct credentials {
 /* Replaces what `credentials` held. If it fails it says why, and leaves them as they were. */
 bool credentials_read(struct credentials *credentials, const struct credential_sources *sources);
 
+/* Secrets in files get replaced. If the file cannot be read just now, the last secret stays. */
+void credentials_renew(struct credentials *credentials, const struct credential_sources *sources);
+
 /* Whether text from the server seems to repeat them. */
 bool credentials_may_be_in(const struct credentials *credentials, const char *text);
 

@@ -40,6 +40,16 @@ static int compare_pieces(const void *left_pointer, const void *right_pointer) {
     return strverscmp(left, right);
 }
 
+bool folder_is_piece_name(const char *name) {
+    return name[0] != '.' && text_ends_with(name, SUFFIX);
+}
+
+static void take_status(struct piece *piece, const struct stat *status) {
+    piece->size = (uint64_t)status->st_size;
+    piece->modified_ns = path_modified_ns(status);
+    piece->changed_ns = to_ns(status->st_ctim);
+}
+
 static void add_piece(struct folder_listing *listing, const char *folder, const char *name) {
     char *path = memory_format("%s%s%s", folder, text_ends_with(folder, "/") ? "" : "/", name);
     struct stat status;
@@ -47,10 +57,9 @@ static void add_piece(struct folder_listing *listing, const char *folder, const 
         free(path);
         return;
     }
-    *ARRAY_APPEND(listing->pieces) = (struct piece){.path = path,
-                                                    .size = (uint64_t)status.st_size,
-                                                    .modified_ns = path_modified_ns(&status),
-                                                    .changed_ns = to_ns(status.st_ctim)};
+    struct piece piece = {.path = path, .inode = status.st_ino};
+    take_status(&piece, &status);
+    *ARRAY_APPEND(listing->pieces) = piece;
 }
 
 static void carry_marks(struct folder_listing *listing, const struct folder_listing *earlier) {
@@ -60,14 +69,16 @@ static void carry_marks(struct folder_listing *listing, const struct folder_list
                                   ? bsearch(old, listing->pieces.items, listing->pieces.count,
                                             sizeof(*old), compare_pieces)
                                   : NULL;
-        if (piece != NULL) {
-            piece->was_sent = old->was_sent;
+        if (piece != NULL && piece->inode == old->inode) {
+            piece->was_sent = old->was_sent && old->size == piece->size;
             piece->is_settled =
                 old->is_settled && old->size == piece->size && old->changed_ns == piece->changed_ns;
         } else if (!old->was_sent && old->size > 0) {
-            message_warning("%s was removed before it was sent. If the agent did that, raise "
-                            "XAGENT_KEEP",
-                            old->path);
+            message_warning("%s was %s before it was sent. If the agent did that, %s", old->path,
+                            piece != NULL ? "replaced" : "removed",
+                            piece != NULL ? "push the file that now ends in .old, and record with "
+                                            "XAGENT_ROTATE_TIME"
+                                          : "raise XAGENT_KEEP");
         }
     }
 }
@@ -80,7 +91,7 @@ bool folder_scan(struct folder_listing *listing, const char *folder, const char 
     struct folder_listing earlier = *listing;
     *listing = (struct folder_listing){0};
     for (const struct dirent *entry; (entry = readdir(stream)) != NULL;) {
-        if (text_ends_with(entry->d_name, SUFFIX) ||
+        if (folder_is_piece_name(entry->d_name) ||
             (also != NULL && strcmp(entry->d_name, also) == 0)) {
             add_piece(listing, folder, entry->d_name);
         }
@@ -101,7 +112,14 @@ bool folder_scan(struct folder_listing *listing, const char *folder, const char 
     return true;
 }
 
-bool folder_piece_is_finished(const struct piece *piece, int descriptor) {
+void folder_look_again(struct piece *piece) {
+    struct stat status;
+    if (stat(piece->path, &status) == 0) {
+        take_status(piece, &status);
+    }
+}
+
+static bool writers_have_left(const struct piece *piece, int descriptor) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     if (piece->has_successor &&
@@ -115,6 +133,15 @@ bool folder_piece_is_finished(const struct piece *piece, int descriptor) {
     /* Where locks do not work, as on NFS with a read-only descriptor, only time can tell. */
     return errno != EWOULDBLOCK &&
            to_ns(now) >= piece->modified_ns + QUIET_SECONDS * UNITS_NS_PER_SECOND;
+}
+
+bool folder_piece_is_finished(struct piece *piece, int descriptor) {
+    struct stat status;
+    bool is_finished = writers_have_left(piece, descriptor);
+    if (is_finished && fstat(descriptor, &status) == 0) {
+        take_status(piece, &status);
+    }
+    return is_finished;
 }
 
 void folder_free(struct folder_listing *listing) {

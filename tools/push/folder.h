@@ -10,11 +10,12 @@
 
 struct piece {
     char *path;
+    uint64_t inode;
     uint64_t size;
     uint64_t modified_ns;
     uint64_t changed_ns; /* also by chmod */
     bool has_successor;  /* a piece of the same recording has a higher number */
-    /* For the caller. The first is cleared when the file changes. */
+    /* For the caller. The first is cleared when the file changes, the second when it grows. */
     bool is_settled;
     bool was_sent;
 };
@@ -23,13 +24,20 @@ struct folder_listing {
     ARRAY(struct piece) pieces; /* in natural order */
 };
 
-/* Lists the regular files named *.xag, and the one named `also` unless that is NULL. Pieces that
- * were listed before keep their marks; one that has gone unsent gets a warning. Says why if it
+/* *.xag, unless hidden. */
+bool folder_is_piece_name(const char *name);
+
+/* Lists the regular files with such names, and the one named `also` unless that is NULL. Pieces
+ * that were listed before keep their marks; one that has gone unsent gets a warning. Says why if it
  * fails. */
 bool folder_scan(struct folder_listing *listing, const char *folder, const char *also);
 
-/* No writer holds it, or the writers have moved on and left it alone for a while. */
-bool folder_piece_is_finished(const struct piece *piece, int descriptor);
+/* Brings a piece's size and times up to date. */
+void folder_look_again(struct piece *piece);
+
+/* No writer holds it, or the writers have moved on and left it alone for a while. If so, its size
+ * includes their last write. */
+bool folder_piece_is_finished(struct piece *piece, int descriptor);
 
 void folder_free(struct folder_listing *listing);
 

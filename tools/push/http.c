@@ -65,7 +65,7 @@ struct http *http_open(const struct http_options *options) {
     http->set(http->handle, CURLOPT_ERRORBUFFER, http->error);
     http->set(http->handle, CURLOPT_WRITEFUNCTION, keep_reply);
     http->set(http->handle, CURLOPT_WRITEDATA, http);
-    if (options->ca_file != NULL) {
+    if (options->ca_file != NULL && *options->ca_file != '\0') {
         http->set(http->handle, CURLOPT_CAINFO, options->ca_file);
     }
     if (options->tenant != NULL) {
@@ -98,8 +98,10 @@ static bool may_pass(CURLcode code) {
 
 static struct http_answer judge_failure(const struct http *http, CURLcode code) {
     struct http_answer answer = {.outcome = may_pass(code) ? HTTP_TRY_AGAIN : HTTP_REFUSED};
+    /* libcurl repeats a proxy's URL that it cannot parse, password and all. */
+    bool has_detail = *http->error != '\0' && strchr(http->error, '@') == NULL;
     snprintf(answer.reason, sizeof(answer.reason), "%s%s",
-             *http->error != '\0' ? http->error : http->describe(code),
+             has_detail ? http->error : http->describe(code),
              code == CURLE_PEER_FAILED_VERIFICATION
                  ? " (for a private certificate authority, give --ca-file)"
                  : "");

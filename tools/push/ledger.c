@@ -21,12 +21,15 @@ enum { LINE_SIZE = 128, FIELD_COUNT = 7, FIELD_SIZE = 17, HEXADECIMAL = 16 };
 _Static_assert(sizeof(LINE_START) + FIELD_COUNT * FIELD_SIZE == LINE_SIZE, "a line is full");
 _Static_assert(sizeof(struct ledger_entry) == FIELD_COUNT * sizeof(uint64_t), "all are numbers");
 
-uint64_t ledger_hash(const char *text) {
-    uint64_t hash = FNV_OFFSET;
-    for (; *text != '\0'; text++) {
-        hash = (hash ^ (uint8_t)*text) * FNV_PRIME;
+uint64_t ledger_hash_more(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t index = 0; index < size; index++) {
+        hash = (hash ^ ((const uint8_t *)bytes)[index]) * FNV_PRIME;
     }
     return hash;
+}
+
+uint64_t ledger_hash(const char *text) {
+    return ledger_hash_more(FNV_OFFSET, text, strlen(text));
 }
 
 static void format_line(char line[LINE_SIZE + 1], const struct ledger_entry *entry) {
@@ -88,13 +91,17 @@ bool ledger_open(struct ledger *ledger, const char *path) {
 struct ledger_entry *ledger_find(struct ledger *ledger, struct ledger_entry fresh,
                                  const struct map *present) {
     for (size_t index = 0; index < ledger->entries.count; index++) {
-        if (ledger->entries.items[index].key == fresh.key) {
-            return &ledger->entries.items[index];
+        struct ledger_entry *entry = &ledger->entries.items[index];
+        if (entry->key == fresh.key) {
+            bool has_moved = entry->folder != fresh.folder || entry->name != fresh.name;
+            entry->folder = fresh.folder;
+            entry->name = fresh.name;
+            return !has_moved || ledger_save(ledger, entry) ? entry : NULL;
         }
     }
     for (size_t index = 0; index < ledger->entries.count; index++) {
         struct ledger_entry *entry = &ledger->entries.items[index];
-        if (entry->folder == fresh.folder &&
+        if (entry->folder != 0 && entry->folder == fresh.folder &&
             map_find(present, entry->folder, entry->name) == MAP_ABSENT) {
             *entry = fresh;
             return entry;

@@ -40,19 +40,29 @@ struct pusher {
     size_t results[RESULT_COUNT];
 };
 
-/* A name may be used again for another recording, but a first chunk is unique. */
+/* Files are renamed and names are used again, but the first chunk of a process is unique. */
 static bool identify(const struct pusher *pusher, const struct piece *piece, int descriptor,
                      struct ledger_entry *entry) {
+    const struct push_options *options = pusher->options;
     struct chunk_reader reader;
     struct chunk chunk = {0};
+    bool is_recording = false;
+    uint64_t content = 0;
     chunk_reader_start(&reader, descriptor, piece->size);
-    bool is_recording = chunk_reader_next(&reader, &chunk);
+    while (chunk.image == 0 && chunk_reader_next(&reader, &chunk)) {
+        is_recording = true;
+        content = ledger_hash_more(content, chunk.records.next, cursor_left(&chunk.records));
+    }
     chunk_reader_free(&reader);
+    char *identity =
+        memory_format("%s\n%s\n%s\n%" PRIx64 " %" PRIx64 " %" PRIx64, pusher->server->ingest_url,
+                      options->tenant != NULL ? options->tenant : "", options->service, chunk.image,
+                      chunk.epoch, content);
     const char *name = text_base_name(piece->path);
-    char *identity = memory_format("%s %s %s %" PRIx64 " %" PRIx64, pusher->server->ingest_url,
-                                   pusher->options->service, name, chunk.image, chunk.epoch);
-    *entry = (struct ledger_entry){
-        .key = ledger_hash(identity), .folder = pusher->folder_hash, .name = ledger_hash(name)};
+    /* A file that other scans pass over would seem gone to them. */
+    *entry = (struct ledger_entry){.key = ledger_hash(identity),
+                                   .folder = folder_is_piece_name(name) ? pusher->folder_hash : 0,
+                                   .name = ledger_hash(name)};
     free(identity);
     return is_recording;
 }
@@ -92,7 +102,8 @@ static enum result send_profile(struct pusher *pusher, const struct profile *pro
 static enum result send_new_bytes(struct pusher *pusher, const struct piece *piece,
                                   struct ledger_entry *entry) {
     enum result result = RESULT_NOTHING_NEW;
-    while (entry->sent_bytes < piece->size) {
+    /* A shorter copy of the piece cannot end what was begun. */
+    while (entry->sent_bytes < piece->size && entry->sending_bytes <= piece->size) {
         if (entry->sent_samples == 0) {
             entry->sending_bytes = piece->size;
         }
@@ -122,7 +133,9 @@ static enum result send_new_bytes(struct pusher *pusher, const struct piece *pie
     return result;
 }
 
-static enum result visit(struct pusher *pusher, const struct piece *piece) {
+static enum result visit(struct pusher *pusher, struct piece *piece) {
+    /* The uploads since the scan may have taken long. */
+    folder_look_again(piece);
     /* A writer takes its lock just after it creates the file, and our test must not hinder that. */
     if (piece->size == 0) {
         return RESULT_UNFINISHED;
@@ -147,11 +160,8 @@ static enum result visit(struct pusher *pusher, const struct piece *piece) {
         message_error("%s is not an xagent recording, or no part of it is intact", piece->path);
         return RESULT_FAILED;
     }
-    /* Secrets in files get replaced. If this one cannot be read just now, the last one serves. */
-    if (pusher->options->watch) {
-        credentials_read(&pusher->server->credentials, &pusher->server->credential_sources);
-    }
-    return send_new_bytes(pusher, piece, ledger_find(&pusher->ledger, fresh, &pusher->present));
+    struct ledger_entry *entry = ledger_find(&pusher->ledger, fresh, &pusher->present);
+    return entry != NULL ? send_new_bytes(pusher, piece, entry) : RESULT_HALTED;
 }
 
 /* Returns false if it had to halt. */
@@ -190,7 +200,18 @@ static bool watch(struct pusher *pusher) {
             return false;
         }
     } while (stop_sleep(SCAN_SECONDS));
-    return sweep(pusher);
+    if (!sweep(pusher)) {
+        return false;
+    }
+    for (size_t index = 0; index < pusher->listing.pieces.count; index++) {
+        const struct piece *piece = &pusher->listing.pieces.items[index];
+        if (!piece->is_settled && piece->size > 0) {
+            message_warning("%s is still being written, so it is left for the next push. To send "
+                            "a service's last piece, stop the service first",
+                            piece->path);
+        }
+    }
+    return true;
 }
 
 static bool sweep_once(struct pusher *pusher) {

@@ -9,7 +9,8 @@ struct push_options {
     const char *path;       /* a folder, or one recording */
     const char *state_path; /* NULL for a file beside the recordings */
     const char *service;
-    bool watch; /* until SIGINT or SIGTERM */
+    const char *tenant; /* may be NULL */
+    bool watch;         /* until SIGINT or SIGTERM */
     struct load_options loading;
 };
 

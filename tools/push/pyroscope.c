@@ -59,6 +59,7 @@ static enum http_outcome post(struct pyroscope *server, const char *url, const c
                               const struct protobuf *body) {
     double backoff = FIRST_BACKOFF_SECONDS;
     for (uint64_t retries = 0;; retries++) {
+        credentials_renew(&server->credentials, &server->credential_sources);
         struct http_answer answer = http_post(server->http, url, &server->credentials,
                                               body->bytes.items, body->bytes.count);
         if (answer.outcome == HTTP_ACCEPTED) {
