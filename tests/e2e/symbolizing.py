@@ -72,9 +72,10 @@ def address_file(folder, addresses):
 class Answer:
     """`chains` maps each address to its frames, innermost first; `code` to (start, bytes) pairs."""
 
-    def __init__(self, folder, addresses, *arguments, **options):
+    def __init__(self, folder, addresses, *arguments, launcher=(), **options):
         with address_file(folder, addresses) as stdin:
-            result = run([BUILD / "tests/symbols/symbolize", *arguments], stdin=stdin, **options)
+            result = run([*launcher, BUILD / "tests/symbols/symbolize", *arguments], stdin=stdin,
+                         **options)
         self.warnings = result.stderr
         self.chains = defaultdict(list)
         self.code = defaultdict(list)

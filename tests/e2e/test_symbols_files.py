@@ -5,7 +5,6 @@ import shutil
 import socket
 import subprocess
 import time
-import urllib.request
 
 import pytest
 
@@ -157,43 +156,46 @@ def test_random_damage_never_crashes(folder, rounds):
         program.resolve("-c")
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def client_settings(folder, port):
     return {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1",
             "DEBUGINFOD_CACHE_PATH": folder / "cache"}
 
 
-def wait_until_served(url):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+def wait_for(condition):
     for _ in range(300):
-        try:
-            return opener.open(url, timeout=5).close()
-        except OSError:
-            time.sleep(0.1)
-    pytest.fail(f"{url} was never served")
+        if condition():
+            return
+        time.sleep(0.1)
+    pytest.fail("debuginfod did not get ready")
 
 
 def test_debuginfod_is_asked_only_when_it_is_set(folder):
-    require("debuginfod")
+    """The server cannot be told to listen on loopback only, so it gets a network of its own."""
+    require("debuginfod", "debuginfod-find", "unshare", "nsenter", "ip")
+    if run(["unshare", "-rn", "ip", "link", "set", "lo", "up"], status=None).returncode != 0:
+        pytest.skip("network namespaces are not allowed")
     program = Recorded(folder)
     digits = build_id(program.path)
     (folder / "served").mkdir()
     program.path.rename(folder / "served/copy")
-    port = free_port()
-    settings = client_settings(folder, port)
-    with start(["debuginfod", "-d", ":memory:", "-p", port, "-c", "1", "-F", folder / "served"],
+    port = 8002
+    script = f"ip link set lo up && touch up && exec debuginfod -d :memory: -p {port} -F served"
+    with start(["unshare", "-rn", "sh", "-c", script], cwd=folder,
                stderr=subprocess.DEVNULL) as server:
+        inside = ["nsenter", "-t", server.pid, "-U", "-n", "--preserve-credentials"]
+
+        def is_served():
+            shutil.rmtree(folder / "cache", ignore_errors=True)  # It remembers a miss.
+            return run([*inside, "debuginfod-find", "debuginfo", digits], status=None,
+                       env=client_settings(folder, port)).returncode == 0
         try:
-            wait_until_served(f"{settings['DEBUGINFOD_URLS']}/buildid/{digits}/debuginfo")
-            program.assert_offsets_only("no longer exists")
-            assert_inline_chain(program.resolve(env=settings))
+            wait_for((folder / "up").exists)
+            wait_for(is_served)
+            shutil.rmtree(folder / "cache")
+            assert "no longer exists" in program.resolve(launcher=inside).warnings
+            assert_inline_chain(program.resolve(launcher=inside, env=client_settings(folder, port)))
             run(["strip", folder / "served/copy", "-o", program.path])
-            assert_inline_chain(program.resolve(env=settings))
+            assert_inline_chain(program.resolve(launcher=inside, env=client_settings(folder, port)))
         finally:
             server.kill()
 
