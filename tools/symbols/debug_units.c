@@ -205,9 +205,9 @@ Dwarf_Die debug_units_contents(struct debug_units *units, Dwarf_Die *root) {
     if (!units->warned_of_split)
         context_warn(units->context,
                      "%s keeps debug data in %s, which is missing or from another build, so "
-                     "inlined functions are missing. Put the .dwo files beside it or where they "
+                     "inlined functions are missing. Put the .dwo files %swhere they "
                      "were built; a .dwp file needs elfutils 0.191 or later.",
-                     path_of(units->file), name);
+                     path_of(units->file), name, name[0] == '/' ? "" : "beside it or ");
     units->warned_of_split = true;
     return *root;
 }
