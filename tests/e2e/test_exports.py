@@ -22,7 +22,8 @@ def report(path, qualified=False):
     table = json.loads(xagent("report", "--json", path).stdout)
     figures = Figures(table["total"], Counter(), Counter())
     for row in table["rows"]:
-        name = row["name"] + (f" ({row['qualifier']})" if qualified and "qualifier" in row else "")
+        name = row["plain_name"]
+        name += f" ({row['qualifier']})" if qualified and "qualifier" in row else ""
         figures.own[name] += row["self"]
         figures.inclusive[name] += row["total"]
     return figures

@@ -80,7 +80,7 @@ int main(void) {
     recording = support.record(folder, [folder / "hot"]).path
     report = json.loads(support.xagent("report", "--json", recording).stdout)
     page = convert(recording)
-    expected = {row["name"]: row["self"] for row in report["rows"] if row["self"]}
+    expected = {row["plain_name"]: row["self"] for row in report["rows"] if row["self"]}
     assert self_weights(data_of(page)) == expected
     play("source", page, report["rows"][0]["self"] / report["total"])
 

@@ -64,7 +64,7 @@ def report(*arguments):
 
 
 def rows(*arguments, unit=PERIOD):
-    return sorted((os.path.basename(row["name"]), row["self"] / unit, row["total"] / unit)
+    return sorted((os.path.basename(row["plain_name"]), row["self"] / unit, row["total"] / unit)
                   for row in report(*arguments)["rows"])
 
 
@@ -74,6 +74,78 @@ def test_inlined_copies_sum_static_namesakes_stay_apart_and_recursion_counts_onc
     text = xagent("report", library).stdout
     assert "tiny (inlined)" in text
     assert "helper (one/util.c:2)" in text and "helper (two/util.c:2)" in text
+
+
+def test_a_qualifier_without_room_goes_below_its_name(folder):
+    name = "a_static_function_with_a_name_of_48_characters__"
+    for source in ("a.c", "b.c"):
+        (folder / source).write_text(f"static void {name}(void) {{}}")
+    run(["gcc", "-g", "-shared", f"-Wl,--build-id=0x{'01' * 20}", "a.c", "b.c"], cwd=folder)
+    epoch = Epoch().module(path=folder / "a.out").thread()
+    for address in re.findall(rf"(\w+) t {name}", run(["nm", folder / "a.out"]).stdout):
+        epoch.sample((2, int(address, 16), True))
+    path = save(folder, epoch.chunk())
+    for view in ("--by=function", "--tree"):
+        text = xagent("report", view, path).stdout
+        assert sorted(re.findall(rf"{name}\n +\((\w.c):1\)", text)) == ["a.c", "b.c"]
+        assert max(map(len, text.splitlines())) <= 80
+
+
+def self_by_name(*arguments):
+    return {row["name"]: row["self"] / PERIOD for row in report(*arguments)["rows"]}
+
+
+def test_static_twins_stay_apart_for_scripts_that_go_by_name(folder, library):
+    expected = {"helper (one/util.c:2)": 8, "helper (two/util.c:2)": 4, "tiny": 8}
+    xagent("convert", library, "-o", folder / "out.folded")
+    for source in (library, folder / "out.folded"):
+        assert {name: own for name, own in self_by_name(source).items() if own} == expected
+    for name, own in expected.items():
+        assert report("--focus", name, library)["total"] == own * PERIOD
+
+
+def test_names_can_be_pasted_from_the_report_into_annotate(library):
+    assert "Self 40.00%" in xagent("annotate", "tiny (inlined)", library).stdout
+    assert "Self 20.00%" in xagent("annotate", "helper (two/util.c:2)", library).stdout
+
+
+@pytest.mark.parametrize("key, expected", [
+    ("thread", {"pool (11)": 4, "pool (12)": 3, "pool (12) #2": 2, "main": 20, "main (100)": 1}),
+    ("process", {"app (100)": 10, "app (200)": 20}),
+    ("module", {"/gone/m": 10, "/other/m": 20}),
+])
+def test_no_two_json_rows_share_a_name(folder, key, expected):
+    first = started().sample(1)
+    for serial, tid, times in ((2, 11, 4), (3, 12, 3), (4, 12, 2)):
+        first.thread(serial, "pool", tid=tid).sample(1, times=times)
+    second = Epoch(2, pid=200).module(path="/other/m").thread(tid=200).sample(1, times=20)
+    assert self_by_name("--by", key, save(folder, first.chunk(), second.chunk())) == expected
+
+
+def test_a_long_name_takes_the_place_of_its_module(folder):
+    name = "a_function_with_a_name_of_forty_eight_characters"
+    (folder / "long.c").write_text(f"void {name}(void) {{}}")
+    binary = folder / "libquite-long-too.so"
+    run(["gcc", "-shared", f"-Wl,--build-id=0x{'01' * 20}", folder / "long.c", "-o", binary])
+    address = int(re.search(rf"(\w+) T {name}", run(["nm", binary]).stdout)[1], 16)
+    epoch = Epoch().module(path=binary).thread().sample(1, (2, address, True))
+    text = xagent("report", save(folder, epoch.chunk())).stdout
+    assert f"1.00 ms  {name}\n" in text and max(map(len, text.splitlines())) <= 80
+    assert "Self time" in text and re.search(r"0.00% 100.00% +-  libquite", text)
+
+
+def test_operators_are_plain_text_and_a_malformed_pattern_is_wrong_usage(folder):
+    path = folder / "a.folded"
+    path.write_text("p;a::operator() 1\np;a::operator[] 2\np;a::operator+ 4\n")
+    assert report("--focus", "operator()", path)["total"] == 1
+    assert report("--ignore", "operator[]", path)["total"] == 5
+    for command in (["report"], ["info"], ["diff", path]):
+        assert "'a(' is neither" in xagent(*command, path, "--focus", "a(", status=2).stderr
+
+
+def test_an_export_repeats_the_warnings_of_the_agent(folder):
+    path = save(folder, started().sample(1).note("The disk is full.").end().chunk())
+    assert "The disk is full." in xagent("convert", "--format", "folded", path).stderr
 
 
 def test_no_inline_gives_inlined_code_to_the_function_that_holds_it(library):

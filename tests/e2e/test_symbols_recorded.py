@@ -13,7 +13,7 @@ def self_shares(recording, *options):
     report = json.loads(xagent("report", "--json", *options, recording.path).stdout)
     shares = Counter()
     for row in report["rows"]:  # Overloads have one name.
-        shares[row["name"]] += row["self"] / report["total"]
+        shares[row["plain_name"]] += row["self"] / report["total"]
     return shares
 
 
@@ -32,7 +32,7 @@ def test_inlined_library_code_carries_the_time_under_main(folder):
 def test_a_rebuild_after_the_recording_is_noticed(folder):
     program = build(folder, "-g")
     recording = record(folder, [program, "1000000"])
-    assert recording.weight("main", "from_second", "twin") > 0
+    assert ";main;from_second;twin" in xagent("convert", "-f", "folded", recording.path).stdout
 
     build(folder, "-g", "-O1")
     result = xagent("convert", "--format", "folded", recording.path)

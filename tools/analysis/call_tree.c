@@ -47,8 +47,10 @@ static uint32_t find_stack_node(struct growth *growth, const struct profile *pro
         const struct profile_location *location = profile_stack_location(profile, stack);
         for (size_t index = location->frame_count; index-- > 0;) {
             const struct profile_frame *frame = &location->frames[index];
-            node = find_child(growth, node, profile->functions.items[frame->function].name,
-                              frame->function, frame->inlined);
+            const struct profile_function *function = &profile->functions.items[frame->function];
+            const char *name =
+                growth->by_name && function->has_twin ? function->qualified_name : function->name;
+            node = find_child(growth, node, name, frame->function, frame->inlined);
         }
         map_set(&growth->stack_nodes, top, stack, node);
     }

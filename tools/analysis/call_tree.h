@@ -28,7 +28,9 @@ struct call_tree {
 
 struct call_tree_options {
     bool by_process; /* the first level is the name of the process, as in folded text */
-    bool by_name;    /* functions of one name merge, and siblings are ordered by name, not total */
+    /* Functions of one name merge, but for twins, whose names get their qualifiers. Siblings are
+     * ordered by name, not total. */
+    bool by_name;
 };
 
 void call_tree_build(struct call_tree *tree, const struct profile *profile,

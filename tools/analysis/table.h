@@ -25,7 +25,8 @@ struct table_amount {
 };
 
 struct table_row {
-    const char *name; /* clean; not unique, as two functions or threads may share one */
+    const char *name;        /* clean; not unique, as two functions or threads may share one */
+    const char *unique_name; /* NULL before table_name_uniquely */
     /* By thread, process or module, that entry's index. By function, line or file, the function's:
      * of several on one line, the first. By label, PROFILE_NONE. */
     uint32_t subject;
@@ -42,6 +43,8 @@ struct table {
 
 /* By label, a sample counts in the row of each of its labels. */
 void table_build(struct table *table, const struct profile *profile, enum table_key key);
+/* Adds a qualifier, a tid, a pid or a path to the names that rows share. */
+void table_name_uniquely(struct table *table, const struct profile *profile, enum table_key key);
 void table_sort_by_total(struct table *table);
 void table_free(struct table *table);
 

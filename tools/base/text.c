@@ -143,6 +143,30 @@ const char *text_base_name(const char *path) {
     return slash != NULL ? slash + 1 : path;
 }
 
+void text_simplify_path(char *path) {
+    char *start = path + (*path == '/');
+    char *end = start;
+    size_t removable = 0;
+    for (const char *part = start; *part != '\0';) {
+        size_t size = strcspn(part, "/");
+        const char *next = part + size + (part[size] == '/');
+        bool is_parent = size == 2 && strncmp(part, "..", size) == 0;
+        if (is_parent && removable > 0) {
+            char *slash = memrchr(start, '/', (size_t)(end - start));
+            end = slash != NULL ? slash : start;
+            removable--;
+        } else if (size > 1 || (size == 1 && *part != '.')) {
+            if (end > start) {
+                *end++ = '/';
+            }
+            end = (char *)memmove(end, part, size) + size;
+            removable += !is_parent;
+        }
+        part = next;
+    }
+    *end = '\0';
+}
+
 const char *text_plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }

@@ -29,6 +29,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* What follows the last slash. */
 const char *text_base_name(const char *path);
 
+/* Drops "." and "folder/.." in place, without asking the file system. */
+void text_simplify_path(char *path);
+
 /* "s" unless `count` is 1. */
 const char *text_plural(uint64_t count);
 

@@ -40,10 +40,8 @@ static void write_heading(const struct annotate_view *view) {
 static void write_title(const struct annotate_view *view, const struct annotate_subject *subject) {
     const struct profile *profile = &view->profile;
     const struct profile_function *function = subject->function;
-    bool is_qualified = function->qualifier != NULL;
     putchar('\n');
-    annotate_say(view, view->terminal.bold, "%s%s%s%s%s", function->name, is_qualified ? " (" : "",
-                 is_qualified ? function->qualifier : "", is_qualified ? ")" : "",
+    annotate_say(view, view->terminal.bold, "%s%s", profile_qualified_name(function),
                  function->inlined ? " [inlined]" : "");
     annotate_say(view, "", "Self %.2f%% (%s), total %.2f%% (%s). Shares are of %s.",
                  units_percent(subject->amount.self, profile->total),

@@ -14,13 +14,9 @@ enum { MOST_SUGGESTIONS = 8, MOST_COMPARED = 128, MOST_TYPOS = 3, SHARE_WIDTH = 
 enum { FAR = MOST_TYPOS + 1 };
 
 static bool is_exactly(const struct profile_function *function, const char *name) {
-    char *qualified = memory_format("%s (%s)", function->name,
-                                    function->qualifier != NULL ? function->qualifier : "");
-    bool is_same = strcmp(name, function->name) == 0 || strcmp(name, qualified) == 0 ||
-                   strcmp(name, function->full_name) == 0 ||
-                   strcmp(name, function->linkage_name) == 0;
-    free(qualified);
-    return is_same;
+    return strcmp(name, function->name) == 0 ||
+           strcmp(name, profile_qualified_name(function)) == 0 ||
+           strcmp(name, function->full_name) == 0 || strcmp(name, function->linkage_name) == 0;
 }
 
 static bool is_last_part_of(const struct profile_function *function, const char *name) {
@@ -122,7 +118,7 @@ bool annotate_find_subjects(struct annotate_view *view, const char *name) {
     struct table table;
     table_build(&table, &view->profile, TABLE_BY_FUNCTION);
     char *clean = text_clean(name, strlen(name));
-    if (text_ends_with(clean, " [inlined]")) {
+    if (text_ends_with(clean, " [inlined]") || text_ends_with(clean, " (inlined)")) {
         *strrchr(clean, ' ') = '\0';
     }
     add_matches(view, &table, clean, is_exactly);

@@ -49,7 +49,7 @@ static bool export(const struct exporter *exporter, const struct profile *profil
     }
     struct summary summary;
     summary_build(&summary, profile, true);
-    heading_warn(&summary);
+    heading_warn(profile, &summary);
     summary_free(&summary);
     return output_close(&output, exporter->write(profile, output.stream));
 }

@@ -93,7 +93,17 @@ void heading_write_json_notes(struct json *json, const struct profile *profile,
     json_end_array(json);
 }
 
-void heading_warn(const struct summary *summary) {
+void heading_warn(const struct profile *profile, const struct summary *summary) {
+    size_t count = 0;
+    for (size_t index = 0; index < profile->notes.count; index++) {
+        const struct profile_note *note = &profile->notes.items[index];
+        if (note->source == PROFILE_NOTE_AGENT && note->is_warning && count++ < MOST_NOTES) {
+            message_warning("%s", note->text);
+        }
+    }
+    if (count > MOST_NOTES) {
+        message_warning("`xagent info` shows %zu more.", count - MOST_NOTES);
+    }
     for (size_t index = 0; index < summary->findings.count; index++) {
         if (summary->findings.items[index].is_warning) {
             message_warning("%s", summary->findings.items[index].text);

@@ -19,6 +19,6 @@ void heading_write_json_notes(struct json *json, const struct profile *profile,
                               const struct summary *summary);
 
 /* For output that has no heading: puts the summary's warnings on stderr. */
-void heading_warn(const struct summary *summary);
+void heading_warn(const struct profile *profile, const struct summary *summary);
 
 #endif

@@ -30,6 +30,7 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading) {
             {"sysroot", "DIR", "find the recorded files under this root",
              .value = &options->sysroot},
         }};
+    filter->refuse = cli_usage_error;
     return reading->table;
 }
 

@@ -117,8 +117,9 @@ int command_report(int argc, char **argv) {
     analyse(&report, least_percent);
     if (request.json) {
         if (report.profile.sample_count == 0) {
-            heading_warn(&report.summary);
+            heading_warn(&report.profile, &report.summary);
         }
+        table_name_uniquely(&report.table, &report.profile, report.key);
         report_write_json(&report);
     } else {
         report_write_text(&report);

@@ -41,7 +41,8 @@ static void write_rows(struct json *json, const struct report *report) {
     for (size_t index = 0, count = report_row_count(report); index < count; index++) {
         const struct table_row *row = &report->table.rows.items[index];
         json_begin_object(json, NULL);
-        json_string(json, "name", row->name);
+        json_string(json, "name", row->unique_name);
+        json_string(json, "plain_name", row->name);
         json_unsigned(json, "self", row->self.weight);
         json_unsigned(json, "total", row->total.weight);
         json_unsigned(json, "self_samples", row->self.samples);

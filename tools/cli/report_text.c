@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tools/base/text.h"
 #include "tools/cli/heading.h"
@@ -24,6 +25,7 @@ struct layout {
     int weight_width;
     size_t name_width;
     size_t detail_width;
+    struct map shown_names; /* by function: how many of the rows that are shown have each name */
 };
 
 /* The end of a path says most, so one that is too wide loses whole folders from its start. */
@@ -34,23 +36,34 @@ static char *shorten_path(const char *path, size_t width) {
         rest = strchr(rest + 1, '/');
         rest_width = strlen("...") + strnlen(rest, width);
     }
+    if (rest_width > width && rest != path) {
+        return memory_copy_string(rest + 1);
+    }
     return memory_format("%s%s", rest != path ? "..." : "", rest);
 }
 
-/* Writes a name and its remarks in `width` columns, and returns the columns taken. */
+/* Writes a name and its remarks in `width` columns, and returns the columns taken. Rather than
+ * shorten the name, a qualifier goes to a line of its own. */
 static size_t write_name(const struct layout *layout, const char *name, const char *qualifier,
                          bool inlined, size_t width) {
     const char *remark = inlined ? " (inlined)" : "";
     size_t room = layout->report->whole_names ? SIZE_MAX : width - strlen(remark);
     bool is_path = layout->report->key == TABLE_BY_LINE || layout->report->key == TABLE_BY_FILE;
-    char *text = qualifier != NULL ? memory_format("%s (%s)", name, qualifier)
-                                   : shorten_path(name, is_path ? room : SIZE_MAX);
-    size_t taken = text_write_fitted(stdout, text, room);
+    bool wraps =
+        qualifier != NULL && text_width(name) + strlen(" ()") + text_width(qualifier) > room;
+    char *text = qualifier != NULL && !wraps ? memory_format("%s (%s)", name, qualifier)
+                                             : shorten_path(name, is_path ? room : SIZE_MAX);
+    size_t taken = text_write_fitted(stdout, text, room) + strlen(remark);
+    free(text);
     if (inlined) {
         printf("%s%s%s", layout->terminal.dim, remark, layout->terminal.reset);
     }
-    free(text);
-    return taken + strlen(remark);
+    if (wraps) {
+        printf("\n%*s(", (int)(layout->terminal.width - width), "");
+        taken = text_write_fitted(stdout, qualifier, width - strlen("()")) + strlen("()");
+        putchar(')');
+    }
+    return taken;
 }
 
 static void write_share(const struct layout *layout, uint64_t weight, bool shows_heat) {
@@ -60,7 +73,8 @@ static void write_share(const struct layout *layout, uint64_t weight, bool shows
 }
 
 static void write_weight(const struct layout *layout, uint64_t weight) {
-    printf("%*s  ", layout->weight_width, summary_weight(&layout->report->profile, weight).text);
+    struct units_text amount = summary_weight(&layout->report->profile, weight);
+    printf("%*s  ", layout->weight_width, weight > 0 ? amount.text : "-");
 }
 
 static const char *qualifier_of(const struct profile *profile, uint32_t function) {
@@ -93,8 +107,18 @@ static char *row_detail(const struct report *report, const struct table_row *row
         function->in_several_modules ? "(several)" : profile->modules.items[function->module].name);
 }
 
-static const char *row_qualifier(const struct report *report, const struct table_row *row) {
-    return report->key == TABLE_BY_FUNCTION ? qualifier_of(&report->profile, row->subject) : NULL;
+static void count_names(struct layout *layout, size_t count) {
+    for (size_t index = 0; index < count; index++) {
+        uintptr_t name = (uintptr_t)layout->report->table.rows.items[index].name;
+        map_set(&layout->shown_names, name, 0, map_intern(&layout->shown_names, name, 0, 0) + 1);
+    }
+}
+
+/* Room is short, so a row is told apart only from those that are shown. */
+static const char *row_qualifier(const struct layout *layout, const struct table_row *row) {
+    bool is_needed = layout->report->key == TABLE_BY_FUNCTION &&
+                     map_find(&layout->shown_names, (uintptr_t)row->name, 0) > 1;
+    return is_needed ? qualifier_of(&layout->report->profile, row->subject) : NULL;
 }
 
 static void size_columns(struct layout *layout, size_t count, size_t figures_width) {
@@ -103,7 +127,7 @@ static void size_columns(struct layout *layout, size_t count, size_t figures_wid
     size_t longest_detail = 0;
     for (size_t index = 0; index < count; index++) {
         const struct table_row *row = &report->table.rows.items[index];
-        const char *qualifier = row_qualifier(report, row);
+        const char *qualifier = row_qualifier(layout, row);
         char *detail = row_detail(report, row);
         size_t name = text_width(row->name) + (row->inlined ? strlen(" (inlined)") : 0) +
                       (qualifier != NULL ? text_width(qualifier) + strlen(" ()") : 0);
@@ -132,10 +156,14 @@ static void write_row(const struct layout *layout, const struct table_row *row, 
         write_share(layout, row->total.weight, false);
     }
     write_weight(layout, report->by_total ? row->total.weight : row->self.weight);
-    size_t taken =
-        write_name(layout, row->name, row_qualifier(report, row), row->inlined, layout->name_width);
+    size_t room = layout->name_width + (layout->detail_width > 0 ? GAP + layout->detail_width : 0);
+    /* A function's name says more than its module, so a long one takes that column too. */
+    size_t taken = write_name(layout, row->name, row_qualifier(layout, row), row->inlined,
+                              report->key == TABLE_BY_FUNCTION ? room : layout->name_width);
     char *detail = row_detail(report, row);
-    if (*detail != '\0' && layout->detail_width > 0) {
+    bool has_room = taken <= layout->name_width || report->whole_names ||
+                    taken + GAP + text_width(detail) <= room;
+    if (*detail != '\0' && layout->detail_width > 0 && has_room) {
         size_t padding = taken < layout->name_width ? layout->name_width - taken : 0;
         printf("%*s%s", (int)(padding + GAP), "", layout->terminal.dim);
         text_write_fitted(stdout, detail, report->whole_names ? SIZE_MAX : layout->detail_width);
@@ -145,8 +173,15 @@ static void write_row(const struct layout *layout, const struct table_row *row, 
     putchar('\n');
 }
 
-static const char *weight_title(const struct profile *profile) {
-    return profile->unit == FORMAT_UNIT_NANOSECONDS ? "Time" : "Count";
+static const char *weight_title(const struct report *report) {
+    bool is_time = report->profile.unit == FORMAT_UNIT_NANOSECONDS;
+    if (report->view != REPORT_TABLE || report->key > TABLE_BY_MODULE) {
+        return is_time ? "Time" : "Count";
+    }
+    if (report->by_total) {
+        return is_time ? "Total time" : "Total count";
+    }
+    return is_time ? "Self time" : "Self count";
 }
 
 static void write_table(struct layout *layout) {
@@ -156,9 +191,10 @@ static void write_table(struct layout *layout) {
     const char *key = table_key_names[report->key];
     size_t count = report_row_count(report);
     bool has_total = report->key <= TABLE_BY_MODULE;
+    count_names(layout, count);
     size_columns(layout, count, (SHARE_WIDTH + 1) * (1 + has_total) + layout->weight_width + GAP);
     printf("%s%s %*s  %c%s", layout->terminal.bold, has_total ? "   Self   Total" : "  Share",
-           layout->weight_width, weight_title(&report->profile), toupper(key[0]), key + 1);
+           layout->weight_width, weight_title(report), toupper(key[0]), key + 1);
     if (layout->detail_width > 0) {
         printf("%*s%s", (int)(layout->name_width + GAP - strlen(key)), "", details[report->key]);
     }
@@ -166,15 +202,17 @@ static void write_table(struct layout *layout) {
     for (size_t index = 0; index < count; index++) {
         write_row(layout, &report->table.rows.items[index], has_total);
     }
+    map_free(&layout->shown_names);
     uint64_t hidden = 0;
     for (size_t index = count; index < report->table.rows.count; index++) {
         hidden += report->table.rows.items[index].self.weight;
     }
     size_t more = report->table.rows.count - count;
     if (more > 0) {
-        printf("%s%s more row%s with %.2f%% self; --limit 0 shows all.%s\n", layout->terminal.dim,
-               units_count(more).text, text_plural(more),
-               units_percent(hidden, report->profile.total), layout->terminal.reset);
+        printf(
+            "%s%s more row%s with %.2f%% self; %s shows all.%s\n", layout->terminal.dim,
+            units_count(more).text, text_plural(more), units_percent(hidden, report->profile.total),
+            count == report->most_rows ? "--limit 0" : "--min-percent 0", layout->terminal.reset);
     }
 }
 
@@ -208,9 +246,8 @@ static void write_tree(const struct layout *layout) {
     bool is_inverted = report->view == REPORT_CALLERS;
     size_t shown = 0;
     printf("%s%s %*s  Function, then its %s%s\n", layout->terminal.bold,
-           is_inverted ? "  Share" : "  Total    Self", layout->weight_width,
-           weight_title(&report->profile), is_inverted ? "callers" : "callees",
-           layout->terminal.reset);
+           is_inverted ? "  Share" : "  Total    Self", layout->weight_width, weight_title(report),
+           is_inverted ? "callers" : "callees", layout->terminal.reset);
     for (uint32_t node = report_next_node(report, CALL_TREE_ROOT); node != CALL_TREE_ROOT;
          node = report_next_node(report, node), shown++) {
         write_node(layout, &report->tree.nodes.items[node]);
@@ -224,7 +261,8 @@ static void write_tree(const struct layout *layout) {
 void report_write_text(const struct report *report) {
     const struct profile *profile = &report->profile;
     struct layout layout = {.report = report, .terminal = terminal_for_stdout()};
-    int widest = (int)strlen(summary_weight(profile, profile->total).text);
+    int widest = (int)MAX(strlen(summary_weight(profile, profile->total).text),
+                          strlen(weight_title(report)));
     layout.weight_width = widest > LEAST_WEIGHT_WIDTH ? widest : LEAST_WEIGHT_WIDTH;
     heading_write(profile, &report->summary, &layout.terminal);
     if (profile->samples.count == 0) {

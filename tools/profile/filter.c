@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "tools/base/message.h"
+#include "tools/base/text.h"
 #include "tools/profile/prune.h"
 
 enum { FOCUSED = 1, IGNORED = 2, REGEX_MESSAGE_SIZE = 128 };
@@ -86,37 +87,50 @@ void filter_by_owner(struct profile *profile, const struct profile_filter *filte
     free(threads);
 }
 
-/* Read as expressions, `[kernel]` and `operator[]` would match the wrong names, or fail. */
-static bool is_literal(const struct profile *profile, const char *pattern) {
-    for (enum profile_mark mark = PROFILE_MARK_NONE + 1; mark < PROFILE_MARK_COUNT; mark++) {
-        if (strcmp(pattern, profile_mark_name(mark)) == 0) {
-            return true;
-        }
-    }
-    for (size_t index = 0; index < profile->functions.count; index++) {
-        if (strcmp(pattern, profile->functions.items[index].name) == 0) {
-            return strpbrk(pattern, "[]()*+?{}|^$\\") != NULL;
-        }
-    }
-    return false;
+enum pattern_kind { PATTERN_EXPRESSION, PATTERN_NAME, PATTERN_PART };
+
+static bool is_named(const struct profile_function *function, const char *name) {
+    return strcmp(name, function->name) == 0 || strcmp(name, profile_qualified_name(function)) == 0;
 }
 
-static bool flag_functions(const struct profile *profile, const char *pattern, uint8_t flag,
-                           uint8_t *flags) {
+/* Read as expressions, `[kernel]` and `operator()` would match the wrong names, or fail. */
+static enum pattern_kind classify(const struct profile *profile, const char *pattern) {
+    for (enum profile_mark mark = PROFILE_MARK_NONE + 1; mark < PROFILE_MARK_COUNT; mark++) {
+        if (strcmp(pattern, profile_mark_name(mark)) == 0) {
+            return PATTERN_NAME;
+        }
+    }
+    bool is_special = strpbrk(pattern, "[]()*+?{}|^$\\") != NULL;
+    for (size_t index = 0; index < profile->functions.count && is_special; index++) {
+        if (is_named(&profile->functions.items[index], pattern)) {
+            return PATTERN_NAME;
+        }
+    }
+    bool is_operator =
+        text_ends_with(pattern, "operator()") || text_ends_with(pattern, "operator[]");
+    return is_operator ? PATTERN_PART : PATTERN_EXPRESSION;
+}
+
+static bool flag_functions(const struct profile *profile, const struct profile_filter *filter,
+                           const char *pattern, uint8_t flag, uint8_t *flags) {
     const char *option = flag == FOCUSED ? "--focus" : "--ignore";
-    bool literal = is_literal(profile, pattern);
+    enum pattern_kind kind = classify(profile, pattern);
     regex_t expression;
-    int error = literal ? 0 : regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB);
+    int error =
+        kind == PATTERN_EXPRESSION ? regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB) : 0;
     if (error != 0) {
         char reason[REGEX_MESSAGE_SIZE];
         regerror(error, &expression, reason, sizeof(reason));
-        return message_error("%s '%s' is neither a function's name nor a regular expression: %s",
-                             option, pattern, reason);
+        filter->refuse("%s '%s' is neither a function's name nor a regular expression: %s", option,
+                       pattern, reason);
+        return false;
     }
     bool found = false;
     for (size_t index = 0; index < profile->functions.count; index++) {
-        const char *name = profile->functions.items[index].name;
-        if (literal ? strcmp(name, pattern) == 0 : regexec(&expression, name, 0, NULL, 0) == 0) {
+        const struct profile_function *function = &profile->functions.items[index];
+        if (kind == PATTERN_NAME   ? is_named(function, pattern)
+            : kind == PATTERN_PART ? strstr(function->name, pattern) != NULL
+                                   : regexec(&expression, function->name, 0, NULL, 0) == 0) {
             flags[index] |= flag;
             found = true;
         }
@@ -124,7 +138,7 @@ static bool flag_functions(const struct profile *profile, const char *pattern, u
     if (!found) {
         message_warning("%s '%s' matches no function", option, pattern);
     }
-    if (!literal) {
+    if (kind == PATTERN_EXPRESSION) {
         regfree(&expression);
     }
     return true;
@@ -152,10 +166,10 @@ bool filter_by_function(struct profile *profile, const struct profile_filter *fi
     uint8_t *flags = memory_zeroed(profile->functions.count, sizeof(*flags));
     bool valid = true;
     for (size_t index = 0; index < filter->focus.count && valid; index++) {
-        valid = flag_functions(profile, filter->focus.items[index], FOCUSED, flags);
+        valid = flag_functions(profile, filter, filter->focus.items[index], FOCUSED, flags);
     }
     for (size_t index = 0; index < filter->ignore.count && valid; index++) {
-        valid = flag_functions(profile, filter->ignore.items[index], IGNORED, flags);
+        valid = flag_functions(profile, filter, filter->ignore.items[index], IGNORED, flags);
     }
     if (valid && filter_needs_names(filter)) {
         keep_flagged(profile, flags, filter->focus.count > 0 ? FOCUSED : 0);

@@ -4,35 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/text.h"
+
 static const char *clean(struct builder *builder, const char *text) {
     return builder_text(builder, text, strlen(text));
 }
 
-/* Drops "." and "folder/.." in place: each compilation unit spells a header's path its own way. */
-static void simplify_path(char *path) {
-    char *start = path + (*path == '/');
-    char *end = start;
-    size_t removable = 0;
-    for (const char *part = start; *part != '\0';) {
-        size_t size = strcspn(part, "/");
-        const char *next = part + size + (part[size] == '/');
-        bool is_parent = size == 2 && strncmp(part, "..", size) == 0;
-        if (is_parent && removable > 0) {
-            char *slash = memrchr(start, '/', (size_t)(end - start));
-            end = slash != NULL ? slash : start;
-            removable--;
-        } else if (size > 1 || (size == 1 && *part != '.')) {
-            if (end > start) {
-                *end++ = '/';
-            }
-            end = (char *)memmove(end, part, size) + size;
-            removable += !is_parent;
-        }
-        part = next;
-    }
-    *end = '\0';
-}
-
+/* Each compilation unit spells a header's path its own way. */
 static const char *plain_path(struct function_index *index, const char *path) {
     struct intern_table *strings = &index->builder->profile->strings;
     if (path == NULL || *path == '\0') {
@@ -42,7 +20,7 @@ static const char *plain_path(struct function_index *index, const char *path) {
     uint32_t plain = map_find(&index->paths, id, 0);
     if (plain == MAP_ABSENT) {
         char *copy = memory_copy_string(path);
-        simplify_path(copy);
+        text_simplify_path(copy);
         plain = map_intern(&index->paths, id, 0, intern_id(strings, copy, strlen(copy)));
         free(copy);
     }
@@ -167,6 +145,27 @@ static void qualify_namesakes(struct builder *builder, size_t parts) {
     map_free(&first);
 }
 
+static void name_namesakes(struct builder *builder) {
+    struct profile *profile = builder->profile;
+    struct map symbols = {0};
+    for (size_t id = 0; id < profile->functions.count; id++) {
+        struct profile_function *function = &profile->functions.items[id];
+        if (function->qualifier == NULL) {
+            continue;
+        }
+        char *text = memory_format("%s (%s)", function->name, function->qualifier);
+        function->qualified_name = clean(builder, text);
+        free(text);
+        if (function->start != 0) {
+            uint32_t first =
+                map_intern(&symbols, (uintptr_t)function->linkage_name, function->module, id);
+            function->has_twin = first != id;
+            profile->functions.items[first].has_twin = first != id;
+        }
+    }
+    map_free(&symbols);
+}
+
 void functions_finish(struct function_index *index) {
     struct profile *profile = index->builder->profile;
     for (size_t id = 0; id < profile->locations.count; id++) {
@@ -182,4 +181,5 @@ void functions_finish(struct function_index *index) {
     for (size_t round = 0; round < COUNT_OF(parts); round++) {
         qualify_namesakes(index->builder, parts[round]);
     }
+    name_namesakes(index->builder);
 }

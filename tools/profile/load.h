@@ -12,8 +12,10 @@ struct profile_filter {
     struct string_list labels;    /* KEY or KEY=VALUE; different keys must all match */
     struct string_list focus;     /* extended regular expressions; some frame must match */
     struct string_list ignore;    /* no frame may match */
-    uint64_t from_ns;             /* after the start of the first process */
-    uint64_t until_ns;            /* excluded; 0 for no end */
+    /* Needed with either: told of a pattern that is neither an expression nor a function's name. */
+    __attribute__((format(printf, 1, 2))) void (*refuse)(const char *format, ...);
+    uint64_t from_ns;  /* after the start of the first process */
+    uint64_t until_ns; /* excluded; 0 for no end */
     /* Only the samples of chunks that end after the first of these offsets in their file, and not
      * after the second (0 for no end). Whatever the file gains later, they come in the same order.
      */

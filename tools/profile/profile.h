@@ -70,11 +70,12 @@ enum profile_mark {
 
 /* All copies of one source function: inlined or not, in any module. Functions may share a name. */
 struct profile_function {
-    const char *name;         /* the one to show: short, or whole if that was asked for */
-    const char *full_name;    /* with template and parameter lists */
-    const char *linkage_name; /* as in the binary */
-    const char *qualifier;    /* tells it from others of its name ("util.c:12"); else NULL */
-    const char *file;         /* raw; where it is defined; NULL if unknown */
+    const char *name;           /* the one to show: short, or whole if that was asked for */
+    const char *full_name;      /* with template and parameter lists */
+    const char *linkage_name;   /* as in the binary */
+    const char *qualifier;      /* tells it from others of its name ("util.c:12"); else NULL */
+    const char *qualified_name; /* "helper (util.c:12)"; NULL without a qualifier */
+    const char *file;           /* raw; where it is defined; NULL if unknown */
     uint32_t line;
     uint32_t module; /* of its out-of-line copy if one was seen, else of the first inlined one */
     uint64_t start;  /* ELF address of that out-of-line copy; else 0 */
@@ -82,6 +83,7 @@ struct profile_function {
     bool named;   /* false for module+0xSTART */
     bool inlined; /* in at least one place */
     bool in_several_modules;
+    bool has_twin; /* its module has another function of this very symbol, as statics may */
 };
 
 struct profile_frame {
@@ -230,6 +232,10 @@ const char *profile_clock_name(uint64_t clock);
 const char *profile_unwind_name(uint64_t unwind);
 /* "nanoseconds", "events", or "count" for folded text. */
 const char *profile_unit_name(const struct profile *profile);
+
+static inline const char *profile_qualified_name(const struct profile_function *function) {
+    return function->qualified_name != NULL ? function->qualified_name : function->name;
+}
 
 /* The innermost location of a stack that is not the empty one. */
 static inline const struct profile_location *profile_stack_location(const struct profile *profile,

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "tools/base/memory.h"
+#include "tools/base/text.h"
 
 enum { MAX_LINKS = 40, NANOSECONDS_PER_SECOND = 1000000000 }; /* links: as in the kernel */
 
@@ -83,29 +84,6 @@ uint64_t path_modified_ns(const struct stat *status) {
            (uint64_t)status->st_mtim.tv_nsec;
 }
 
-static void remove_dots(char *path) {
-    char *first = path + (path[0] == '/');
-    char *end = first;
-    size_t removable = 0;
-    for (const char *next = first; *(next += strspn(next, "/")) != '\0';) {
-        size_t size = strcspn(next, "/");
-        bool is_parent = is_component(next, size, "..");
-        if (is_parent && removable > 0) {
-            char *slash = memrchr(first, '/', (size_t)(end - first));
-            end = slash != NULL ? slash : first;
-            removable--;
-        } else if (!is_component(next, size, ".")) {
-            if (end > first)
-                *end++ = '/';
-            memmove(end, next, size);
-            end += size;
-            removable += !is_parent;
-        }
-        next += size;
-    }
-    *end = '\0';
-}
-
 char *path_of_source(const char *directory, const char *name) {
     size_t size = directory != NULL ? strlen(directory) : 0;
     /* libdw has joined some names with the directory already, which may itself be relative. */
@@ -117,7 +95,7 @@ char *path_of_source(const char *directory, const char *name) {
     if (real != NULL)
         replace(&path, real);
     else
-        remove_dots(path);
+        text_simplify_path(path);
     return path;
 }
 
