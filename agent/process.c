@@ -162,6 +162,9 @@ int process_exec(process_launcher *launch, char *const *environment, const void 
     struct thread *thread = thread_of_host();
     bool is_at_home = agent_is_at_home();
     bool keeps_agent = environment_preloads_agent(environment);
+    if (is_at_home && !keeps_agent)
+        NOTE_INFO(agent.process.name,
+                  " ran a program without the agent in LD_PRELOAD, which is not profiled.");
     if (is_at_home)
         thread_call(end_image, &(enum format_end){FORMAT_END_EXEC});
     bool has_blocked = block_as_host_believes();

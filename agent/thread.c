@@ -34,8 +34,8 @@ struct thread *thread_of_host(void) {
     return thread != NULL && !thread->is_in_agent && agent_is_at_home() ? thread : NULL;
 }
 
-bool thread_is_alone(void) {
-    return threads.taken_count <= 1;
+size_t thread_count(void) {
+    return threads.taken_count;
 }
 
 void thread_call_on_stack(void (*function)(void *), void *argument) {

@@ -62,7 +62,11 @@ struct thread *thread_first(void);
 /* The thread as a wrapper may use it: NULL unless the host itself is calling, at home. */
 struct thread *thread_of_host(void);
 
-bool thread_is_alone(void);
+size_t thread_count(void);
+
+static inline bool thread_is_alone(void) {
+    return thread_count() <= 1;
+}
 
 /* The agent's stack lies just below the block. */
 static inline char *thread_stack_bottom(const struct thread *thread) {

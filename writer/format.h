@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define FORMAT_FRAME_MAGIC "\x04\x22\x4d\x18" /* lz4's */
 #define FORMAT_MAGIC "XAG"
 
 enum {

@@ -4,7 +4,8 @@
 
 /* Long enough for a holder that was preempted on a very busy machine. */
 #define PATIENCE_NS (3 * NS_PER_SECOND)
-#define NAP_NS (20 * NS_PER_US)
+#define SHORTEST_NAP_NS (20 * NS_PER_US)
+#define LONGEST_NAP_NS (20 * NS_PER_MS)
 
 bool patience_wait(struct patience *patience) {
     int64_t now = sys_monotonic_ns();
@@ -12,8 +13,10 @@ bool patience_wait(struct patience *patience) {
         patience->deadline_ns = now + PATIENCE_NS;
     if (now < 0 || now > patience->deadline_ns)
         return false;
-    /* A yield would never let a holder of lower priority run. */
-    struct timespec nap = sys_timespec(NAP_NS);
+    /* A yield would never let a holder of lower priority run. Naps grow with the wait, or many
+     * waiters would keep the holder off the CPU. */
+    int64_t waited_ns = now - (patience->deadline_ns - PATIENCE_NS);
+    struct timespec nap = sys_timespec(MIN(SHORTEST_NAP_NS + waited_ns / 2, LONGEST_NAP_NS));
     SYS(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &nap, NULL);
     return true;
 }

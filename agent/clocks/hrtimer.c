@@ -17,6 +17,10 @@ enum { SLEEPS_BEFORE_BACKING_OFF = 4, DOUBLINGS_A_SLEEP = 3, MAX_DOUBLINGS = 15 
 /* A thread that has used no more than this since its last signal has only handled that. */
 #define STILL_ASLEEP_NS (100 * NS_PER_US)
 
+/* A sleeper may move on unseen, so it is looked at as often as a third of a percent of a core
+ * allows. */
+#define REST_FOR_EACH_THREAD_NS (8 * NS_PER_MS)
+
 static int64_t period_of(const struct thread *thread) {
     return (int64_t)thread->identity.period;
 }
@@ -54,8 +58,9 @@ static void note_sleep(struct thread *thread, bool has_run) {
     }
     unsigned doublings =
         MIN(DOUBLINGS_A_SLEEP * (clock->sleeps - SLEEPS_BEFORE_BACKING_OFF + 1), MAX_DOUBLINGS);
-    timer_start_hrtimer(thread, clock->due_ns + (period_of(thread) << doublings),
-                        period_of(thread));
+    int64_t rest_ns =
+        MIN(period_of(thread) << doublings, (int64_t)thread_count() * REST_FOR_EACH_THREAD_NS);
+    timer_start_hrtimer(thread, clock->due_ns + rest_ns, period_of(thread));
     timer_start_cpu(thread, 2 * STILL_ASLEEP_NS, 0);
 }
 
@@ -147,24 +152,16 @@ static void weigh_cpu(const struct visit *visit) {
 
 static void weigh_wall(const struct visit *visit) {
     struct thread *thread = visit->thread;
-    bool was_backed_off = is_backed_off(thread);
-    int64_t before_wait_ns = 0;
-    if (was_backed_off && thread->wait.is_ending)
-        before_wait_ns = take_due_time(thread, thread->wait.start_ns);
     struct finding finding = examine(visit);
-    int64_t off_cpu_ns = finding.due_time - finding.on_cpu_ns;
-    if (was_backed_off) {
-        /* The sleep that the timer left alone was where the last signal found the thread. */
-        if (!thread->wait.is_ending) {
-            before_wait_ns = off_cpu_ns;
-            off_cpu_ns = 0;
-        }
-        sampler_repeat(thread, visit->now_ns, (uint64_t)before_wait_ns);
-    }
+    uint64_t off_cpu_ns = (uint64_t)(finding.due_time - finding.on_cpu_ns);
+    /* The sleep that the timer left alone was where the last signal found the thread. */
+    if (is_backed_off(thread))
+        sampler_repeat(thread, visit->now_ns, off_cpu_ns);
+    else
+        sampler_take(visit, FORMAT_STATE_OFF_CPU, off_cpu_ns);
     follow(visit, &finding);
     if (is_backed_off(thread))
         sampler_remember(visit);
-    sampler_take(visit, FORMAT_STATE_OFF_CPU, (uint64_t)off_cpu_ns);
     sampler_take(visit, on_cpu_state(&finding), (uint64_t)finding.on_cpu_ns);
 }
 
@@ -175,17 +172,19 @@ bool hrtimer_is_overdue(const struct thread *thread, int64_t instant_ns) {
 void hrtimer_charge_sleep(struct thread *thread, int64_t now_ns) {
     if (!hrtimer_is_overdue(thread, now_ns))
         return;
-    bool is_waiting = thread->wait.is_under_way;
-    if (is_backed_off(thread))
-        sampler_repeat(
-            thread, now_ns,
-            (uint64_t)take_due_time(thread, is_waiting ? thread->wait.start_ns : now_ns));
-    if (is_waiting) {
+    if (is_backed_off(thread)) {
+        sampler_repeat(thread, now_ns, (uint64_t)take_due_time(thread, now_ns));
+    } else if (thread->wait.is_under_way) {
         ucontext_t context;
         arch_make_context(&thread->wait.registers, &context);
         struct visit visit = {.thread = thread, .context = &context, .now_ns = now_ns};
         sampler_take(&visit, FORMAT_STATE_OFF_CPU, (uint64_t)take_due_time(thread, now_ns));
     }
+}
+
+void hrtimer_catch_up(struct thread *thread) {
+    if (is_backed_off(thread) && agent_is_at_home())
+        host_signal_send(thread, SOURCE_HRTIMER);
 }
 
 void hrtimer_suspend(struct thread *thread) {

@@ -12,6 +12,9 @@ bool hrtimer_is_overdue(const struct thread *thread, int64_t instant_ns);
 /* Charges a sleeping thread's wall time up to now, without waking it. The caller holds its lock. */
 void hrtimer_charge_sleep(struct thread *thread, int64_t now_ns);
 
+/* For the thread itself, before a wrapped wait: ends the back-off from an earlier sleep. */
+void hrtimer_catch_up(struct thread *thread);
+
 /* For the thread itself, around a wait in which the signal cannot just be blocked. */
 void hrtimer_suspend(struct thread *thread);
 void hrtimer_resume(struct thread *thread);

@@ -238,11 +238,11 @@ void drain_process_record(void) {
 }
 
 void drain_ending_thread(struct thread *thread) {
+    int64_t now_ns = sys_monotonic_ns();
+    clock_settle(thread, now_ns);
     struct slot *slot = acquire();
     if (slot == NULL)
         return;
-    int64_t now_ns = sys_monotonic_ns();
-    clock_settle(thread, now_ns);
     put_thread(slot->writer, thread, now_ns);
     release(slot);
 }

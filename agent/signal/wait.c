@@ -32,6 +32,7 @@ void wait_begin(struct wait *wait, enum wait_kind kind) {
     wait->thread = thread != NULL && !thread->is_in_agent ? thread : NULL;
     if (wait->thread == NULL)
         return;
+    hrtimer_catch_up(thread);
     /* Blocking the signal would keep the host's own out too, so the timer is stopped instead. */
     bool is_open = kind == WAIT_PLAIN && host_action_has_handler() && !thread->mask.last_blocked;
     wait->is_suspended = is_open || kind != WAIT_PLAIN;

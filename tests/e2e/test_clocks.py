@@ -107,6 +107,12 @@ def test_threads_that_never_wake_have_their_wall_time_and_stacks(folder):
     assert recording.info["samples"] < 40 * 30, "sleepers were woken at the full rate"
 
 
+def test_one_wait_after_another_keeps_its_own_time(folder):
+    recording = record(folder, [stage() / "programs/waits_in_turn"], settings={"event": "wall"})
+    for name, (truth,) in printed(recording).items():
+        assert recording.weight(name) == pytest.approx(truth, rel=0.15)
+
+
 def test_kernel_frames_are_added_with_privilege(folder):
     need_perf()
     if os.geteuid() != 0:

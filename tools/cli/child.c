@@ -73,5 +73,8 @@ int child_run(const struct child *child, const char *variable) {
     while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &before, NULL);
+    if (WIFSIGNALED(status))
+        message_error("the command was ended by signal %d (%s)", WTERMSIG(status),
+                      strsignal(WTERMSIG(status)));
     return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }

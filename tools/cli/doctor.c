@@ -1,6 +1,5 @@
 /* `xagent doctor`: tries each thing for real, and gives every "no" its remedy. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -106,7 +105,8 @@ static void check_libunwind(const char *agent_path, const struct seccomp_probe *
             "The seccomp filter kills for mincore, which it calls. Allow that. "
             "Only rare hand-written frames need it.");
     else if (copy != NULL || library != NULL)
-        say("libunwind", YES, "With --unwind dwarf, it takes the rare frames that no rule can hold.");
+        say("libunwind", YES,
+            "With --unwind dwarf, it takes the rare frames that no rule can hold.");
     else
         say("libunwind", NO,
             "Stacks end at rare hand-written frames. Install libunwind8, or copy "
@@ -149,7 +149,7 @@ static void check_contents(const struct executable *program) {
 static bool check_program(const char *name, const char *agent_path) {
     char *path = program_find(name);
     if (path == NULL)
-        return message_error("cannot run %s: %s", name, strerror(errno));
+        return false;
     char *file = program_behind_script(path);
     char *obstacle = program_preload_obstacle(path, agent_path);
     struct executable program;

@@ -27,7 +27,7 @@ static int open_live_recording(int folder, const char *path) {
         return -1;
     char head[HEAD_SIZE] = "";
     bool is_recording = pread(fd, head, sizeof head, 0) == sizeof head &&
-                        memcmp(head, "\x04\x22\x4d\x18", 4) == 0 &&
+                        memcmp(head, FORMAT_FRAME_MAGIC, sizeof FORMAT_FRAME_MAGIC - 1) == 0 &&
                         memmem(head, sizeof head, FORMAT_MAGIC, FORMAT_MAGIC_SIZE) != NULL;
     if (is_recording && flock(fd, LOCK_EX | LOCK_NB) != 0)
         return fd;
@@ -106,6 +106,9 @@ static int run(int argc, char **argv, bool stops) {
     if (fd < 0)
         return STATUS_FAILED;
     bool is_given = give_order(fd, stops);
+    if (is_given)
+        message_error("each process of that recording %s sampling when it next runs",
+                      stops ? "stops" : "starts");
     close(fd);
     return is_given ? STATUS_DONE : STATUS_FAILED;
 }

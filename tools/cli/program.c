@@ -27,7 +27,7 @@ static bool can_execute(const char *path) {
     return !S_ISDIR(status.st_mode) && access(path, X_OK) == 0;
 }
 
-char *program_find(const char *name) {
+static char *search(const char *name) {
     if (strchr(name, '/') != NULL)
         return can_execute(name) ? memory_copy_string(name) : NULL;
     const char *folders = getenv("PATH");
@@ -43,6 +43,20 @@ char *program_find(const char *name) {
             break;
     }
     errno = ENOENT;
+    return NULL;
+}
+
+char *program_find(const char *name) {
+    char *path = search(name);
+    if (path != NULL)
+        return path;
+    const char *cause = strerror(errno);
+    const char *hint = "";
+    if (strchr(name, '/') == NULL && access(name, F_OK) == 0)
+        hint = " in PATH; put ./ before a file in this folder";
+    else if (strpbrk(name, " |;&") != NULL && access(name, F_OK) != 0)
+        hint = "; for a shell command, put sh -c before it";
+    message_error("cannot run %s: %s%s", name, cause, hint);
     return NULL;
 }
 
@@ -67,7 +81,7 @@ char *program_find_agent(void) {
         return found;
     }
     char *self = realpath("/proc/self/exe", NULL);
-    char *invoked = self == NULL ? program_find(program_invocation_name) : NULL;
+    char *invoked = self == NULL ? search(program_invocation_name) : NULL;
     if (invoked != NULL)
         self = realpath(invoked, NULL);
     for (size_t i = 0; self != NULL && found == NULL && i < COUNT_OF(places); i++) {

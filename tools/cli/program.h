@@ -3,7 +3,7 @@
 #ifndef XAGENT_TOOLS_CLI_PROGRAM_H
 #define XAGENT_TOOLS_CLI_PROGRAM_H
 
-/* Searches PATH as a shell does. NULL, with errno set, if there is nothing to execute. */
+/* Searches PATH as a shell does. If there is nothing to execute it says so, and returns NULL. */
 char *program_find(const char *name);
 
 /* The file that really runs: for a script, its interpreter. */

@@ -1,5 +1,4 @@
 /* `xagent record`: checks all that a bare preload could only warn about, then runs the command. */
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -141,10 +140,8 @@ int command_record(int argc, char **argv) {
     struct settings settings;
     gather_settings(&flags, &settings);
     char *path = program_find(words.items[0]);
-    if (path == NULL) {
-        message_error("cannot run %s: %s", words.items[0], strerror(errno));
+    if (path == NULL)
         return STATUS_FAILED;
-    }
     int status = STATUS_FAILED;
     char *agent_path = program_find_agent();
     if (agent_path != NULL && machine_can_do(&settings) && preload(agent_path)) {

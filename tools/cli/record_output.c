@@ -6,8 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "agent/setup/probe.h"
 #include "agent/setup/string_buffer.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
@@ -39,6 +41,11 @@ bool record_output_prepare(struct record_output *output, const struct settings *
     if (session_has_file_per_process(session) || settings_rotate(settings))
         return leave_files_to_agent(output);
 
+    char head[sizeof FORMAT_FRAME_MAGIC];
+    struct stat existing;
+    if (lstat(output->path, &existing) == 0 && S_ISREG(existing.st_mode) &&
+        probe_read_line(output->path, head, sizeof head) && strcmp(head, FORMAT_FRAME_MAGIC) != 0)
+        message_warning("%s is no recording; it is renamed to end in .old", output->path);
     size_t wanted_length = strlen(output->path);
     struct stat status;
     output->fd = writer_claim_file(output->path, settings->file_mode, names->pid);
@@ -118,6 +125,9 @@ enum record_result record_output_finish(struct record_output *output,
             output->path);
         return RECORD_FAILED;
     }
+    if (is_open && flock(output->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
+        settings->log_level != LOG_LEVEL_QUIET)
+        message_warning("the command left processes running, which go on writing the recording");
     if (output->fd >= 0)
         close(output->fd);
     char pattern[2 * PATH_MAX];
