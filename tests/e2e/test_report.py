@@ -143,6 +143,14 @@ def test_operators_are_plain_text_and_a_malformed_pattern_is_wrong_usage(folder)
         assert "'a(' is neither" in xagent(*command, path, "--focus", "a(", status=2).stderr
 
 
+def test_json_of_a_recording_cut_between_frames_comes_with_a_warning(folder):
+    epoch = started().sample(1)
+    frames = [epoch.chunk(), epoch.end().chunk()]
+    for count, warns in ((1, True), (2, False)):
+        result = xagent("report", "--json", save(folder, *frames[:count]))
+        assert ("did not end" in result.stderr) == warns
+
+
 def test_an_export_repeats_the_warnings_of_the_agent(folder):
     path = save(folder, started().sample(1).note("The disk is full.").end().chunk())
     assert "The disk is full." in xagent("convert", "--format", "folded", path).stderr

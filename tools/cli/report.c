@@ -116,7 +116,9 @@ int command_report(int argc, char **argv) {
     }
     analyse(&report, least_percent);
     if (request.json) {
-        if (report.profile.sample_count == 0) {
+        /* A script may read only the rows, so what they lack is said on stderr too. */
+        if (report.profile.sample_count == 0 || report.summary.unfinished_images > 0 ||
+            report.summary.lost_samples > 0) {
             heading_warn(&report.profile, &report.summary);
         }
         table_name_uniquely(&report.table, &report.profile, report.key);
