@@ -1,5 +1,7 @@
 """The recording outlives its program, and the file is safe from and for its neighbours."""
 import os
+import re
+import resource
 import shutil
 import signal
 import stat
@@ -171,3 +173,17 @@ def test_a_recording_of_format_version_1_opens_whole():
     assert sorted(f"{';'.join(frames)} {weight}" for frames, weight in recording.stacks) == \
         sorted(expected)
     assert recording.info["format_version"] == 1 and recording.info["damaged_bytes"] == 0
+
+
+def test_probing_a_killing_filter_leaves_no_signal_child_or_core_file(folder):
+    def allow_cores_and_hold_signals():
+        resource.setrlimit(resource.RLIMIT_CORE, (resource.getrlimit(resource.RLIMIT_CORE)[1],) * 2)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
+
+    files = ["/proc/self/status", "/proc/thread-self/children"]
+    recording = record(folder, ["cat", *filter(os.path.exists, files)], deny="kill",
+                       preexec_fn=allow_cores_and_hold_signals)
+    status = recording.result.stdout
+    assert int(re.search(r"ShdPnd:\s*(\w+)", status)[1], 16) == 0
+    assert status.endswith("\n"), "a child is listed"
+    assert recording.info["clock"] == "timer" and os.listdir(folder) == ["test.xag"]
