@@ -142,7 +142,9 @@ def test_html_merges_rare_callers_past_its_limit_and_says_so(folder):
     assert self_weights(data) == {"leaf0": 7450, "leaf1": 2550}
     shown = {data["functions"][data["siteFunctions"][site]]["name"] for site in data["nodeSites"]}
     assert shown == {"all", "app", "common", "[rare callers]", "leaf0", "leaf1"}
-    assert any(note["isWarning"] and "in 51.0% of" in note["text"] for note in data["notes"])
+    warning, = (note for note in data["notes"] if "in 51.0% of" in note["text"])
+    known = support.xagent("convert", "--help").stdout.split()
+    assert warning["isWarning"] and set(re.findall(r"--[\w-]+", warning["text"])) <= set(known)
 
 
 def test_html_widens_slices_before_it_gives_up_any_stack(folder):

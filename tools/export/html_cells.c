@@ -217,7 +217,7 @@ static void fill_merging(struct attempt *attempt, struct flame *flame,
     flame_heading_note(heading, true,
                        "To bound this page's size, callers under %.2g%% are merged into %s, in "
                        "%.1f%% of the profile. Self figures are exact; totals may be too low. "
-                       "Filters such as --focus and --from bring the detail back.",
+                       "Filters such as --focus and --time bring the detail back.",
                        units_percent(least, whole), MERGED_NAME, units_percent(moved, whole));
     flame_tree_free(&flame->tree);
     flame->tree = attempt->merged;
