@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "tools/analysis/diff_steps.h"
+#include "tools/analysis/statistics.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 
@@ -55,15 +56,6 @@ static struct values collect_values(const struct profile *profile) {
     return values;
 }
 
-static uint64_t common_divisor(uint64_t left, uint64_t right) {
-    while (right != 0) {
-        uint64_t rest = left % right;
-        left = right;
-        right = rest;
-    }
-    return left;
-}
-
 /* The divisor of most values, or 0. A few are off the grid: a thread's first sample is early. */
 static uint64_t find_grid(const struct values *values) {
     size_t count = values->sorted.count;
@@ -71,7 +63,7 @@ static uint64_t find_grid(const struct values *values) {
         uint64_t grid = values->sorted.items[count * candidate / MOST_CANDIDATES];
         size_t fitting = 0;
         for (size_t index = 0; index < count; index++) {
-            uint64_t divisor = common_divisor(values->sorted.items[index], grid);
+            uint64_t divisor = statistics_common_divisor(values->sorted.items[index], grid);
             if (divisor >= LEAST_PERIOD) {
                 grid = divisor;
                 fitting++;
@@ -107,7 +99,7 @@ static void note_common_factor(struct diff *diff, const struct diff_side *side,
                                const struct values *values) {
     uint64_t factor = 0;
     for (size_t index = 0; index < values->sorted.count; index++) {
-        factor = common_divisor(values->sorted.items[index], factor);
+        factor = statistics_common_divisor(values->sorted.items[index], factor);
     }
     if (factor > 1 && values->distinct >= TELLING_VALUES) {
         diff_note(diff, true,

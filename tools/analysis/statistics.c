@@ -119,3 +119,12 @@ double statistics_difference_error(const struct series series[2], const double k
     }
     return sqrt(scale * variance);
 }
+
+uint64_t statistics_common_divisor(uint64_t left, uint64_t right) {
+    while (right != 0) {
+        uint64_t rest = left % right;
+        left = right;
+        right = rest;
+    }
+    return left;
+}

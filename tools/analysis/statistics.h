@@ -3,6 +3,7 @@
 #define XAGENT_TOOLS_ANALYSIS_STATISTICS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* The value whose size a variable exceeds with the chance `risk`: 1.96 for a normal one at 0.05. */
 double statistics_normal_limit(double risk);
@@ -37,5 +38,8 @@ void statistics_pad(struct series *series, size_t count);
  * positive, and by an unknown one that the two share. With equal known variances this is Student's
  * pooled error. */
 double statistics_difference_error(const struct series series[2], const double known[2]);
+
+/* The greatest. With 0, it is the other number. */
+uint64_t statistics_common_divisor(uint64_t left, uint64_t right);
 
 #endif

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/analysis/statistics.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/json.h"
 #include "tools/base/message.h"
@@ -27,11 +28,7 @@ struct writer {
 static uint64_t common_divisor(const struct profile *profile) {
     uint64_t divisor = 0;
     for (size_t index = 0; index < profile->samples.count; index++) {
-        for (uint64_t other = profile->samples.items[index].weight; other != 0;) {
-            uint64_t rest = divisor % other;
-            divisor = other;
-            other = rest;
-        }
+        divisor = statistics_common_divisor(divisor, profile->samples.items[index].weight);
     }
     return divisor;
 }

@@ -1,10 +1,12 @@
 #include "tools/export/html_page.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "tools/base/base64.h"
 #include "tools/base/message.h"
 
 #define INCLUDE_FILE(name) ".incbin \"tools/web/" name "\"\n"
@@ -39,8 +41,7 @@ EMBED(html_page_script,
       INCLUDE_FILE("main.js"));
 // clang-format on
 
-/* Base64 takes three bytes at a time, and only the last block may end inside such a group. */
-enum { GROUP_SIZE = 3, BLOCK_SIZE = GROUP_SIZE * 4096, COMPRESSION_LEVEL = 4 };
+enum { BLOCK_SIZE = BASE64_GROUP_SIZE * 4096, COMPRESSION_LEVEL = 4 };
 
 struct packer {
     FILE *out;
@@ -49,17 +50,9 @@ struct packer {
 };
 
 static void write_base64(FILE *out, const uint8_t *bytes, size_t size) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t start = 0; start < size; start += GROUP_SIZE) {
-        uint32_t group = 0;
-        for (size_t index = start; index < start + GROUP_SIZE; index++) {
-            group = group << 8 | (index < size ? bytes[index] : 0);
-        }
-        for (size_t digit = 0; digit <= GROUP_SIZE; digit++) {
-            fputc_unlocked(digit <= size - start ? digits[group >> (18 - 6 * digit) & 63] : '=',
-                           out);
-        }
-    }
+    char *text = base64_encode(bytes, size);
+    fputs(text, out);
+    free(text);
 }
 
 /* Deflates all pending input. Returns false if zlib refuses. */

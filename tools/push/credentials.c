@@ -2,13 +2,13 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "tools/base/base64.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 
@@ -60,20 +60,8 @@ static char *read_secret(const char *option, const char *path, const char *name)
 }
 
 static char *basic_header(const char *user, const char *password) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     char *pair = memory_format("%s:%s", user, password);
-    size_t size = strlen(pair);
-    char *base64 = memory_zeroed(size / 3 + 2, 4);
-    for (size_t offset = 0; offset < size; offset += 3) {
-        uint8_t bytes[3] = {0};
-        size_t count = MIN(size - offset, sizeof(bytes));
-        memcpy(bytes, pair + offset, count);
-        uint32_t group = (uint32_t)bytes[0] << 16 | (uint32_t)bytes[1] << 8 | bytes[2];
-        for (size_t digit = 0; digit < 4; digit++) {
-            base64[offset / 3 * 4 + digit] =
-                (char)(digit <= count ? digits[group >> (18 - 6 * digit) & 0x3f] : '=');
-        }
-    }
+    char *base64 = base64_encode(pair, strlen(pair));
     char *header = memory_format("Authorization: Basic %s", base64);
     free(base64);
     free(pair);
