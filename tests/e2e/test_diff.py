@@ -188,6 +188,24 @@ def test_noise_across_many_functions_widens_the_margins(folder):
     assert "times as wide" not in diff(*pair(folder, {**before, "f0": 50_000}, before))["said"]
 
 
+def test_noise_in_proportion_to_time_widens_the_margins_of_large_functions(folder):
+    steady = {f"f{n}": 20_000 / n for n in range(1, 200)}
+    chance = random.Random(2)
+    before, after = ({name: count * chance.gauss(1, 0.06) for name, count in steady.items()}
+                     for _ in range(2))
+    result = diff("--fail-above", 5, *pair(folder, after, before))
+    assert not result["flagged"] and "as on a busy machine" in result["said"]
+    assert "f5" in diff(*pair(folder, {**after, "f5": 8000}, before))["flagged"]
+    grown = {name: steady[name] * 1.2 for name in ("f3", "f4", "f5", "f6", "f7")}
+    result = diff(*pair(folder, {**steady, **grown}, steady))
+    assert result["flagged"] >= grown.keys() and "as on a busy machine" not in result["said"]
+
+
+def test_no_more_data_is_asked_for_what_is_never_marked(folder):
+    files = pair(folder, {**BASE, "[unsampled]": 900}, {**BASE, "[unsampled]": 100})
+    assert diff(*files)["by_name"]["[unsampled]"]["more_data"] is None
+
+
 @pytest.mark.parametrize("rounds", [1, 10, 50])
 def test_phases_and_rhythms_are_not_taken_for_noise(folder, rounds):
     def side(name, count):

@@ -30,7 +30,7 @@ struct diff_change {
     double high;
     bool significant; /* it was tested, and the interval leaves out 0 */
     /* If not significant: about how many times the data would show a change of this size. 0 if
-     * nothing within reach would. */
+     * nothing within reach would, or if it was not tested. */
     double more_data;
 };
 
@@ -79,6 +79,7 @@ struct diff {
     ARRAY(struct diff_row) rows; /* significant shares first, then by the size of that change */
     size_t tested_rows;
     double scatter; /* the factor by which noise across the functions widened their margins */
+    double sway;    /* the noise seen in the largest functions, as a fraction of their own time */
     ARRAY(struct diff_note) notes;
 
     struct intern_table names;

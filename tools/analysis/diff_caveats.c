@@ -18,6 +18,13 @@ static void note_design(struct diff *diff) {
                   "and makes the margins %.1f times as wide. Repeated runs would tell if it is.",
                   diff->scatter);
     }
+    if (diff->sway > 0) {
+        diff_note(diff, true,
+                  "Many of the largest functions moved against each other, as on a busy machine. "
+                  "So each function's time is taken to vary by %.0f%%, which hides small changes, "
+                  "and the total is less sure than its margin says. Compare repeated runs.",
+                  diff->sway * 100);
+    }
     if (!diff->has_repeats) {
         diff_note(diff, false,
                   "One run a side shows that these two runs differ, not that the programs do: a "

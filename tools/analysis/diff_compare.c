@@ -2,6 +2,7 @@
  * the spread between runs does. A change must pass both, so runs that happen to agree closely prove
  * no more than their samples can. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -75,7 +76,7 @@ static struct diff_change judge(const struct evidence *evidence, const struct li
     change.high = difference + fmax(sampling.above, limits->by_growth[0] * error);
     change.significant = tested && (change.low > 0 || change.high < 0);
     double towards_zero = difference > 0 ? sampling.below : sampling.above;
-    for (size_t index = 1; !change.significant && index < COUNT_OF(growths); index++) {
+    for (size_t index = 1; tested && !change.significant && index < COUNT_OF(growths); index++) {
         double margin = fmax(towards_zero, limits->by_growth[index] * error) / sqrt(growths[index]);
         if (margin < RESOLVING_MARGIN * fabs(difference)) {
             change.more_data = growths[index];
@@ -113,16 +114,19 @@ static double effective_samples(const struct tally tallies[DIFF_SIDES], int side
     return whole / period * fmin(1, tally->evenness);
 }
 
-static struct margins share_margins(const struct tally_row *row, double samples, double scatter,
-                                    const struct limits *limits) {
+static struct margins share_margins(const struct diff *diff, const struct tally_row *row,
+                                    double samples, const struct limits *limits) {
     double share = row->share.mean;
+    /* Each side has half of the sway's variance. */
+    double swayed = 1 / (1 / samples + diff->sway * diff->sway / 2 * share * (1 - share));
     size_t freedom = MIN(row->drift.freedom, MOST_DRIFT_FREEDOM);
     double widening = limits->by_drift_freedom[freedom] / limits->normal;
     double variance = row->drift.variance * widening * widening;
     if (variance > 0) {
         samples = fmin(samples, share * (1 - share) / variance);
     }
-    return statistics_share_margins(share, samples / (scatter * scatter), limits->normal);
+    samples = fmin(samples / (diff->scatter * diff->scatter), swayed);
+    return statistics_share_margins(share, samples, limits->normal);
 }
 
 static double total_margin(const struct diff *diff, const struct tally *tally, double limit) {
@@ -131,7 +135,7 @@ static double total_margin(const struct diff *diff, const struct tally *tally, d
 }
 
 static void compare_row(const struct comparison *comparison, struct diff_row *result, size_t id) {
-    double scatter = comparison->diff->scatter;
+    const struct diff *diff = comparison->diff;
     struct evidence shares;
     struct evidence weights;
     for (int side = 0; side < DIFF_SIDES; side++) {
@@ -139,13 +143,12 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
         const struct tally_row *row = &tally->rows[id];
         double samples = effective_samples(comparison->tallies, side, id);
         shares.series[side] = row->share;
-        shares.sampling[side] = share_margins(row, samples, scatter, &comparison->shares);
+        shares.sampling[side] = share_margins(diff, row, samples, &comparison->shares);
         shares.grain[side] = (double)row->share.count / samples;
 
         double total = tally->whole.weight.mean;
-        struct margins own = share_margins(row, samples, scatter, &comparison->weights);
-        double common =
-            row->share.mean * total_margin(comparison->diff, tally, comparison->weights.normal);
+        struct margins own = share_margins(diff, row, samples, &comparison->weights);
+        double common = row->share.mean * total_margin(diff, tally, comparison->weights.normal);
         weights.series[side] = row->weight;
         weights.sampling[side] =
             (struct margins){hypot(own.below * total, common), hypot(own.above * total, common)};
@@ -154,7 +157,7 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
     result->share = judge(&shares, &comparison->shares, result->tested);
     result->share.low = fmax(result->share.low, -1);
     result->share.high = fmin(result->share.high, 1);
-    if (comparison->diff->weights_compare) {
+    if (diff->weights_compare) {
         result->weight = judge(&weights, &comparison->weights, result->tested);
     }
 }
@@ -168,6 +171,20 @@ static void compare_rows(struct comparison *comparison, bool tested, size_t fami
             compare_row(comparison, &diff->rows.items[id], id);
         }
     }
+}
+
+static double measure_sway(const struct comparison *comparison) {
+    const struct diff *diff = comparison->diff;
+    double *variances = memory_zeroed(diff->rows.count, sizeof(*variances));
+    for (size_t id = 0; id < diff->rows.count; id++) {
+        for (int side = 0; side < DIFF_SIDES; side++) {
+            double share = comparison->tallies[side].rows[id].share.mean;
+            variances[id] += 1 / fmax(1, share * effective_samples(comparison->tallies, side, id));
+        }
+    }
+    double sway = diff_measure_sway(diff, variances);
+    free(variances);
+    return sway;
 }
 
 static void compare_totals(struct diff *diff, const struct tally tallies[DIFF_SIDES]) {
@@ -205,6 +222,7 @@ void diff_compare(struct diff *diff) {
     compare_rows(&comparison, true, diff->tested_rows);
     if (!diff->has_repeats) {
         diff->scatter = diff_measure_scatter(diff, comparison.shares.normal);
+        diff->sway = measure_sway(&comparison);
         compare_rows(&comparison, true, diff->tested_rows);
     }
     compare_rows(&comparison, false, diff->rows.count);

@@ -35,6 +35,10 @@ struct diff_drift *diff_measure_drift(const struct profile *profile, const uint3
 /* By what factor the rows' margins, of `limit` standard errors, are too narrow: 1 or more. */
 double diff_measure_scatter(const struct diff *diff, double limit);
 
+/* The standard deviation, beyond sampling, of a function's change as a fraction of its own time; 0
+ * if none shows. `sampling_variances` has the variance of that fraction for each tested row. */
+double diff_measure_sway(const struct diff *diff, const double *sampling_variances);
+
 /* Makes the rows, in the order of their ids in diff->names, and the total. */
 void diff_compare(struct diff *diff);
 

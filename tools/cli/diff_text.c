@@ -152,7 +152,8 @@ static void write_verdict(const struct page *page) {
 
 static void write_advice(const struct page *page) {
     const struct diff *diff = page->diff;
-    const char *more = diff->has_repeats ? "runs" : "samples (run for longer, or raise -F)";
+    const char *more =
+        diff->has_repeats || diff->sway > 0 ? "runs" : "samples (run for longer, or raise -F)";
     for (size_t index = 0; index < diff->rows.count; index++) {
         const struct diff_row *row = &diff->rows.items[index];
         if (!is_marked(row) && row->share.more_data > 0) {
