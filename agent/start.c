@@ -92,6 +92,7 @@ static void describe_sampling(void) {
     static char boot_id[40];
     const struct settings *settings = &agent.settings;
     struct writer_process *process = &agent.process;
+    process->run = agent.session.start_ns;
     process->event = settings->event.name;
     process->unit = event_is_time(&settings->event) ? FORMAT_UNIT_NANOSECONDS : FORMAT_UNIT_EVENTS;
     process->requested_hz = settings->period == 0 ? settings->hz : 0;

@@ -26,6 +26,7 @@ void records_put_process(struct chunk *chunk, const struct writer_process *proce
     put_text(chunk, process->host_name);
     put_text(chunk, process->boot_id);
     put_text(chunk, process->working_directory);
+    chunk_put_number(chunk, process->run);
     chunk_end_record(chunk, body);
 }
 

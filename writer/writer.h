@@ -49,6 +49,7 @@ struct writer_process {
     const char *host_name;
     const char *boot_id;
     const char *working_directory;
+    uint64_t run;
 };
 
 struct writer_module {

@@ -130,6 +130,10 @@ def test_each_piece_opens_alone_and_together_they_hold_everything(folder, rotati
         assert piece.info["damaged_bytes"] == piece.info["lost_chunks"] == 0
         assert piece.info["truncated_stacks"] == piece.info["lost_samples"] == 0
     merged = json.loads(xagent("report", "--json", *pieces(folder)).stdout)["total"]
+    assert all("part of a rotating" in " ".join(piece.info["notes"]) for piece in alone)
+    assert "part of a rotating" not in xagent("report", folder).stdout
+    assert "more than once" in xagent("report", folder, folder).stdout
+    xagent("pack", folder)
     assert merged == sum(piece.weight() for piece in alone)
     assert merged == pytest.approx(2 * milliseconds * 1e6, rel=0.03)
 
@@ -143,6 +147,7 @@ def test_a_restart_overwrites_no_piece_and_a_sidecar_may_read_them(folder):
     assert Recording(pieces(folder)[-1]).weight("before") == 0
     assert len(pieces(folder)) > len(earlier)
     assert {stat.S_IMODE(path.stat().st_mode) for path in pieces(folder)} == {0o644}
+    assert "hold 2 runs" in xagent("diff", pieces(folder)[-1], folder, status=1).stderr
 
 
 def test_the_oldest_pieces_make_way_and_other_files_stay(folder):

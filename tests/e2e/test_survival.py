@@ -164,7 +164,8 @@ def test_a_process_keeps_its_own_file_across_exec(folder):
     whole_run = record(folder, [stage() / "hosts/exec_chain"], settings={"output": "%p.xag"})
     (path,) = folder.iterdir()
     info = Recording(path).info
-    assert info["images"] == 41 and info["total"] == pytest.approx(whole_run.charged_ns, rel=0.05)
+    assert (info["images"], info["threads"]) == (41, 1)
+    assert info["total"] == pytest.approx(whole_run.charged_ns, rel=0.05)
 
 
 def test_a_recording_of_format_version_1_opens_whole():

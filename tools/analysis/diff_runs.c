@@ -66,8 +66,12 @@ static bool check_run(const struct profile *profile, const char *path) {
     bool has_samples =
         (profile->total > 0 && profile->sample_count > 0) ||
         message_error("cannot compare %s. %s", path, summary_why_empty(&summary, profile));
+    bool is_one_run =
+        summary.runs <= 1 || message_error("%s and its other pieces hold %zu runs, whose times "
+                                           "would add up. Give each run a name of its own",
+                                           path, summary.runs);
     summary_free(&summary);
-    return has_samples;
+    return has_samples && is_one_run;
 }
 
 static bool read_side(struct diff_side *side, const struct listing *listing,

@@ -11,6 +11,7 @@ enum {
     NOTABLE_CUT = 1,
     NOTABLE_UNNAMED = 1,
     NOTABLE_UNSAMPLED = 5,
+    NOTABLE_KERNEL = 5,
     NOTABLE_SHORTFALL = 10,
     FEW_SAMPLES = 100,
 };
@@ -76,6 +77,9 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
         return "No samples: the program is still running, or was killed, and has written none. It "
                "may have been idle; -e wall samples sleeping threads too.";
     }
+    if (summary->lacks_pieces) {
+        return "No samples are in this piece of the recording. Name its folder to read them all.";
+    }
     if (summary->threads == 0 && summary->cpu_ns == 0) {
         return "No samples: sampling never started. It was paused, or its delay had not run out.";
     }
@@ -109,7 +113,8 @@ static void find_cut_stacks(struct summary *summary, const struct profile *profi
 
 static void find_unnamed(struct summary *summary, const struct profile *profile) {
     const struct profile_module *module = &profile->modules.items[summary->most_unnamed_module];
-    const char *remedy = "Install its debug package, set DEBUGINFOD_URLS, or use --debug-dir";
+    const char *remedy = "If the file is still there and unchanged, install its debug package, set "
+                         "DEBUGINFOD_URLS, or use --debug-dir";
     if (module->kind == PROFILE_MODULE_JIT) {
         remedy = "Have the runtime write a perf map or a jitdump file";
     } else if (module->kind == PROFILE_MODULE_KERNEL) {
@@ -122,6 +127,29 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
         add(summary, true,
             "%.1f%% of the total is in functions without a name, above all in %s. %s.", share,
             module->name, remedy);
+    }
+}
+
+static void find_missing_pieces(struct summary *summary, const struct profile *profile) {
+    if (summary->has_repeats) {
+        add(summary, true, "The same recording was given more than once, and counts each time.");
+    } else if (summary->lacks_pieces && profile->damaged_bytes == 0 && profile->lost_chunks == 0) {
+        add(summary, false,
+            "This is part of a rotating recording. Its other pieces were not named, or were "
+            "deleted to stay within --keep.");
+    }
+}
+
+/* The user-only perf clock takes no samples in the kernel, which lowers the rate for each
+ * CPU-second. */
+static void find_lower_rate(struct summary *summary, const struct profile *profile) {
+    double kernel = units_percent(summary->weight_by_mark[PROFILE_MARK_KERNEL], profile->total);
+    if (summary->clock == FORMAT_CLOCK_PERF && summary->kernel_is_estimate &&
+        !profile->is_filtered && kernel >= NOTABLE_KERNEL) {
+        add(summary, false,
+            "The rate is below the one asked for because %.0f%% of the time is in the kernel, "
+            "which only the tick samples. User code has the full rate.",
+            kernel);
     }
 }
 
@@ -175,11 +203,17 @@ static void find_precision(struct summary *summary, const struct profile *profil
             summary->precise_ip, summary->precise_ip == 0 ? " (any skid)" : "",
             skids[summary->precise_ip]);
     }
+    if (summary->weight_by_mark[PROFILE_MARK_OFF_CPU] > profile->total / 2) {
+        add(summary, false,
+            "Most of the time is [off-cpu], where one sample covers a whole sleep. `report --tree` "
+            "and `--callers` show where it was spent.");
+    }
     if (summary->kernel_is_estimate && summary->weight_by_mark[PROFILE_MARK_KERNEL] > 0) {
         add(summary, false,
             "The split between user time and [kernel] is an estimate; their sum is measured.");
     }
-    if (profile->sample_count > 0 && profile->sample_count < FEW_SAMPLES && !profile->is_folded) {
+    if (profile->sample_count > 0 && profile->sample_count < FEW_SAMPLES && !profile->is_folded &&
+        strcmp(profile->event, "wall") != 0) {
         add(summary, false,
             "With so few samples the shares are rough. Record for longer, or raise the rate (-F).");
     }
@@ -210,7 +244,9 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     }
     find_cut_stacks(summary, profile);
     find_unnamed(summary, profile);
+    find_missing_pieces(summary, profile);
     find_losses(summary, profile);
+    find_lower_rate(summary, profile);
     find_precision(summary, profile);
     find_mixtures(summary, profile);
 }

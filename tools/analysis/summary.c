@@ -3,8 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A restarted container has the same pids again. */
+static uint64_t pid_space(const struct profile_process *process) {
+    return (uintptr_t)process->host + process->run;
+}
+
 static void add_processes(struct summary *summary, const struct profile *profile) {
     struct map pids = {0};
+    struct map runs = {0};
     for (size_t index = 0; index < profile->processes.count; index++) {
         const struct profile_process *process = &profile->processes.items[index];
         if (process->left_out) {
@@ -23,10 +29,15 @@ static void add_processes(struct summary *summary, const struct profile *profile
         summary->kernel_is_estimate |= (process->flags & FORMAT_PROCESS_KERNEL_IS_ESTIMATE) != 0;
         summary->images++;
         summary->unfinished_images += process->unfinished;
-        map_set(&pids, profile->is_folded ? index : process->pid, (uintptr_t)process->host, 0);
+        summary->lacks_pieces |= process->goes_on || process->epochs_read < process->epochs_begun;
+        summary->has_repeats |= process->epochs_read > process->epochs_begun;
+        map_set(&pids, profile->is_folded ? index : process->pid, pid_space(process), 0);
+        map_set(&runs, process->run, 0, 0);
     }
     summary->processes = pids.count;
+    summary->runs = runs.count;
     map_free(&pids);
+    map_free(&runs);
     if (summary->first_process != NULL) {
         summary->clock = summary->first_process->clock;
         summary->requested_hz = summary->first_process->requested_hz;
@@ -36,9 +47,11 @@ static void add_processes(struct summary *summary, const struct profile *profile
 static void add_threads(struct summary *summary, const struct profile *profile) {
     uint64_t samples_by_clock[COUNT_OF(summary->threads_by_clock)] = {0};
     uint64_t most_samples = 0;
+    struct map main_threads = {0};
     for (size_t index = 0; index < profile->threads.count; index++) {
         const struct profile_thread *thread = &profile->threads.items[index];
-        if (profile->processes.items[thread->process].left_out) {
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        if (process->left_out) {
             continue;
         }
         summary->recorded_samples += thread->samples;
@@ -47,9 +60,14 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
         summary->handler_ns += thread->handler_ns;
         summary->lost_samples += thread->lost_samples;
         summary->throttles += thread->throttles;
-        summary->threads += thread->serial != 0;
+        bool is_new = thread->serial != 0;
+        if (is_new && thread->tid == process->pid && !profile->is_folded) {
+            is_new = map_find(&main_threads, process->pid, pid_space(process)) == MAP_ABSENT;
+            map_set(&main_threads, process->pid, pid_space(process), 0);
+        }
+        summary->threads += is_new;
         if (thread->serial != 0 && thread->clock < COUNT_OF(samples_by_clock)) {
-            summary->threads_by_clock[thread->clock]++;
+            summary->threads_by_clock[thread->clock] += is_new;
             samples_by_clock[thread->clock] += thread->samples;
         }
         if (thread->samples > most_samples || summary->period == 0) {
@@ -57,6 +75,7 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
             summary->period = thread->period;
         }
     }
+    map_free(&main_threads);
     for (uint64_t clock = 0, most = 0; clock < COUNT_OF(samples_by_clock); clock++) {
         if (samples_by_clock[clock] > most) {
             most = samples_by_clock[clock];

@@ -16,7 +16,10 @@ struct summary {
     size_t processes; /* distinct pids */
     size_t images;
     size_t unfinished_images;
-    size_t threads;
+    size_t threads; /* one that goes on after an exec counts once */
+    size_t runs;
+    bool lacks_pieces;
+    bool has_repeats; /* something was read twice */
     size_t threads_by_clock[FORMAT_CLOCK_HRTIMER + 1];
     uint64_t clock; /* the one that took most samples */
     uint64_t requested_hz;

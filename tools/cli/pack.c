@@ -6,6 +6,19 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/reading.h"
+#include "tools/profile/input.h"
+
+static bool pack_folder(const char *folder, const struct load_options *load) {
+    struct arena arena = {0};
+    struct string_list files = {0};
+    bool packed = input_list_folder(folder, &arena, &files);
+    for (size_t index = 0; index < files.count; index++) {
+        packed &= pack_recording(files.items[index], NULL, load);
+    }
+    free(files.items);
+    arena_free(&arena);
+    return packed;
+}
 
 int command_pack(int argc, char **argv) {
     const char *output = NULL;
@@ -35,7 +48,9 @@ int command_pack(int argc, char **argv) {
     bool has_folders = cli_reading_check_folders(&load);
     bool packed = has_folders;
     for (size_t index = 0; index < files.count && has_folders; index++) {
-        packed = pack_recording(files.items[index], output, &load) && packed;
+        const char *path = files.items[index];
+        packed &= output == NULL && input_is_folder(path) ? pack_folder(path, &load)
+                                                          : pack_recording(path, output, &load);
     }
     free(load.debug_dirs.items);
     return packed ? STATUS_DONE : STATUS_FAILED;

@@ -130,6 +130,10 @@ struct profile_process {
     uint64_t unwind;       /* enum format_unwind */
     uint64_t flags;        /* FORMAT_PROCESS_* */
     uint64_t precise_ip;
+    uint64_t run;          /* shared by a process and its descendants; 0 if unknown */
+    uint64_t epochs_begun; /* as far as the epochs' numbers tell */
+    uint64_t epochs_read;
+    bool goes_on;    /* in a later piece of a rotating recording */
     bool unfinished; /* it was killed, or is still running */
     bool left_out;   /* it measured another event than the profile's, and has no samples here */
 };

@@ -101,6 +101,12 @@ static void read_chunk(struct reading *reading, struct chunk *chunk, uint64_t en
                                 .thread = PROFILE_NONE};
     if (chunk->image != 0) {
         state.process = builder_process(reading->builder, chunk->image);
+        struct profile_process *process =
+            &reading->builder->profile->processes.items[state.process];
+        process->epochs_read += chunk->sequence == 0;
+        if (chunk->epoch >= process->epochs_begun) {
+            process->epochs_begun = chunk->epoch + 1;
+        }
     }
     if (chunk->sequence > epoch->next_sequence) {
         uint64_t gap = chunk->sequence - epoch->next_sequence;

@@ -45,6 +45,7 @@ bool records_parse_process(struct builder *builder, struct cursor *body,
     process->host = text_field(builder, body);
     process->boot_id = text_field(builder, body);
     process->directory = path_field(builder, body);
+    process->run = cursor_field(body);
     return !body->failed;
 }
 
@@ -57,6 +58,8 @@ static bool read_process(struct chunk_state *state, struct cursor *body) {
     }
     record.process.image = process->image;
     record.process.unfinished = process->unfinished;
+    record.process.epochs_begun = process->epochs_begun;
+    record.process.epochs_read = process->epochs_read;
     if (*record.process.name == '\0') {
         record.process.name = process->name;
     }
@@ -156,6 +159,7 @@ static bool read_end(struct chunk_state *state, struct cursor *body) {
     if (reason == FORMAT_END_EXIT || reason == FORMAT_END_EXEC) {
         process->end_real_ns = process->start_real_ns + time_us * UNITS_NS_PER_US;
     }
+    process->goes_on = reason == FORMAT_END_ROTATED;
     state->ended = true;
     return !body->failed;
 }

@@ -204,7 +204,8 @@ static void warn_of_doubts(const struct lookup *lookup) {
         context_warn(lookup->context,
                      "generated code has no names, as its process left no /tmp/perf-PID.map or "
                      "jit-PID.dump. Run node with --perf-basic-prof, or java with "
-                     "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.");
+                     "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit. If it has no JIT, "
+                     "--unwind fp has misread its stack.");
 }
 
 void jit_resolve(struct symbol_context *context, const struct symbol_process_identity *process,
