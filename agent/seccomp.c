@@ -9,6 +9,7 @@
 #include "agent/control.h"
 #include "agent/recording/environment.h"
 #include "agent/seccomp_filter.h"
+#include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
 static const long essential_calls[] = {
@@ -66,6 +67,8 @@ static void adapt_to_filter(void *argument) {
                      "work. Turn its sandbox off to profile the rest.");
         control_set_phase(AGENT_OFF);
     }
+    if (agent.phase == AGENT_OFF)
+        host_action_give_back();
     for (long number = 0; number < SYS_CALL_LIMIT; number++)
         if (!is_usable(&copy, number) && number != SYS_rt_sigprocmask)
             sys_forbid(number);
@@ -75,8 +78,11 @@ static void adapt_to_filter(void *argument) {
 
 void seccomp_before_filter(const struct sock_fprog *program) {
     thread_call(adapt_to_filter, (void *)program);
-    if (agent.phase == AGENT_OFF)
-        agent.is_installed = false; /* from here on, the wrappers only pass calls on */
+    if (agent.phase != AGENT_OFF)
+        return;
+    /* From here on, the wrappers only pass calls on. */
+    agent.is_installed = false;
+    wait_is_guarded = false;
 }
 
 void seccomp_notice_raw_filter(void) {

@@ -51,6 +51,15 @@ void host_action_after_fork(void) {
     lock_release(&actions.lock);
 }
 
+void host_action_give_back(void) {
+    struct kernel_action real = actions.hosts;
+    real.flags |= actions.ours.flags & KERNEL_SA_RESTORER;
+    real.restorer = actions.ours.restorer;
+    set_real(&(struct kernel_action){.handler = (void *)SIG_IGN}, NULL); /* drops what is pending */
+    set_real(&real, NULL);
+    actions.has_handler = false;
+}
+
 bool host_action_is_still_ours(void) {
     struct kernel_action real = actions.ours;
     set_real(NULL, &real);

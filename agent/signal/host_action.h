@@ -15,6 +15,9 @@ struct kernel_action {
 
 bool host_action_install(void);
 void host_action_after_fork(void);
+
+/* Makes the host's action the real one for good, once no clock is running. */
+void host_action_give_back(void);
 bool host_action_is_still_ours(void);
 
 /* Either may be NULL. */
