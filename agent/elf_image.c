@@ -27,17 +27,19 @@ static struct unwind_range segment_at(const Elf64_Phdr *headers, size_t count, u
     return (struct unwind_range){0};
 }
 
-static void read_notes(struct unwind_range notes, uintptr_t alignment, struct elf_image *image) {
-    uintptr_t mask = alignment - 1;
-    for (uintptr_t at = notes.start; at != 0 && at + sizeof(Elf64_Nhdr) <= notes.end;) {
-        const Elf64_Nhdr *note = (const Elf64_Nhdr *)at;
-        const char *name = (const char *)(note + 1);
-        uintptr_t content = ((uintptr_t)name + note->n_namesz + mask) & ~mask;
-        if (content + note->n_descsz > notes.end)
+static void read_notes(struct unwind_range notes, size_t alignment, struct elf_image *image) {
+    const uint8_t *bytes = (const uint8_t *)notes.start;
+    size_t size = notes.end - notes.start;
+    size_t mask = alignment - 1;
+    for (size_t at = 0; bytes != NULL && at + sizeof(Elf64_Nhdr) <= size;) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(bytes + at);
+        const uint8_t *name = bytes + at + sizeof *note;
+        size_t content = (at + sizeof *note + note->n_namesz + mask) & ~mask;
+        if (content + note->n_descsz > size)
             return;
         if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
             memcmp(name, "GNU", sizeof "GNU") == 0 && note->n_descsz <= ELF_IMAGE_MAX_BUILD_ID) {
-            image->build_id = (const uint8_t *)content;
+            image->build_id = bytes + content;
             image->build_id_size = note->n_descsz;
         }
         image->is_go |= note->n_namesz >= sizeof "Go" && memcmp(name, "Go", sizeof "Go") == 0;

@@ -55,12 +55,16 @@ class Calibration:
 
     @property
     def beyond_empty_us(self) -> list[float]:
-        """What the agent adds to the empty handler's pause outside its own timing, by round."""
-        return [ours.delivery_us - empty.delivery_us for ours, empty in zip(self.agent, self.empty)]
+        """What the agent adds to the empty handler's pause outside its own timing, by round.
+
+        Less than nothing is noise, or a write that its timing saw and the short pauses left out.
+        """
+        return [max(0, ours.delivery_us - empty.delivery_us)
+                for ours, empty in zip(self.agent, self.empty)]
 
     def costs_us(self, runs: Sequence[Run]) -> list[float]:
         """The agent's whole cost a sample in each of these runs."""
-        delivery_us = self.empty_us + max(0, statistics.median(self.beyond_empty_us))
+        delivery_us = self.empty_us + statistics.median(self.beyond_empty_us)
         return [delivery_us + run.handler_us for run in runs]
 
 

@@ -8,7 +8,7 @@
 
 /* Each returns its own address, so that the compiler cannot merge them. */
 #define PHASE(name)                                                      \
-    __attribute__((noinline)) static void *(name)(void *milliseconds) {  \
+    static __attribute__((noinline)) void *name(void *milliseconds) {    \
         return spin_marker(atoi(milliseconds) * MS) > 0 ? (name) : NULL; \
     }
 PHASE(before)

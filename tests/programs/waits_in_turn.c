@@ -7,7 +7,7 @@
 static int wait_for_own_mutex(long us) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     int64_t end_us = clock_us(CLOCK_REALTIME) + us;
-    pthread_mutex_trylock(&mutex);
+    (void)pthread_mutex_trylock(&mutex); /* only the first call gets it */
     return pthread_mutex_timedlock(&mutex,
                                    &(struct timespec){end_us / 1000000, end_us % 1000000 * 1000});
 }

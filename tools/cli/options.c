@@ -84,7 +84,8 @@ static int take_option(const struct cli_usage *usage, const char *word, const ch
     const struct cli_option *option = find_option(usage->options, word);
     option = option != NULL ? option : find_option(usage->shared_options, word);
     if (option == NULL) {
-        cli_usage_error("unknown option '%s'", word);
+        /* Its value may be a secret. */
+        cli_usage_error("unknown option '%.*s'", (int)strcspn(word, "="), word);
     }
     const char *rest = word + (word[1] == '-' ? strcspn(word, "=") : 2);
     if (option->flag != NULL) {
