@@ -9,16 +9,16 @@ AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -DNDEBUG
 AGENT_LINK_FLAGS := -shared -pthread -Wl,-soname,libxagent.so \
     -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions,--build-id
-ifeq ($(shell $(CC) -dumpmachine),x86_64-linux-gnu)
-AGENT_LINK_FLAGS += -Wl,--version-script=agent/versions_x86_64.map
-endif
+# Asked when it links: `make deps` may only just have installed the compiler.
+VERSION_SCRIPT = $(shell printf '\043if __x86_64__ && __GLIBC__\n%s\n\043endif\n' \
+    -Wl,--version-script=agent/versions_x86_64.map | $(CC) -include limits.h -E -P - | grep -e -Wl)
 
 .PHONY: agent
 all: agent
 agent: $(BUILD)/libxagent.so
 
 $(BUILD)/libxagent.so: $(AGENT_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) $^ -o $@ $(LZ4_LIBRARY) -ldl
+	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) $(VERSION_SCRIPT) $^ -o $@ $(LZ4_LIBRARY) -ldl
 
 # Else the compiler turns these loops into calls of the functions that they define.
 $(BUILD)/objects/agent/agent/base/bytes.o: AGENT_FLAGS += -ffreestanding

@@ -15,6 +15,7 @@
 #include "agent/recording/output.h"
 #include "agent/setup/string_buffer.h"
 #include "agent/signal/host_action.h"
+#include "agent/signal/other_actions.h"
 #include "agent/thread.h"
 
 enum { NAME_SIZE = 64, SCRATCH_SIZE = THREAD_STACK_SIZE / 2 };
@@ -82,6 +83,8 @@ static void begin_forked_image(void *unused) {
     notes_after_fork();
     loader_after_fork();
     host_action_after_fork();
+    if (agent.process.pid == 1)
+        other_actions_give_back(false);
     host_signal_discard_pending();
     thread_forget_others();
     if (agent.phase != AGENT_OFF) {
@@ -127,6 +130,15 @@ static int launch_with_session(process_launcher *launch, char *const *environmen
     return launch(copy, arguments);
 }
 
+/* After a sandbox has ended the recording, the next program must learn not to start the agent, even
+ * from a copy of the environment that is older. This makes no system call. */
+static int launch_while_off(process_launcher *launch, char *const *environment,
+                            const void *arguments) {
+    if (thread_self != NULL && environment_preloads_agent(environment))
+        return launch_with_session(launch, environment, arguments, false);
+    return launch(environment, arguments);
+}
+
 /* A new program inherits the real mask. Returns whether the signal had to be blocked for that. */
 static bool block_as_host_believes(void) {
     if (thread_self == NULL)
@@ -158,7 +170,7 @@ static void restart_clock(void *argument) {
 
 int process_exec(process_launcher *launch, char *const *environment, const void *arguments) {
     if (!agent.is_installed)
-        return launch(environment, arguments);
+        return launch_while_off(launch, environment, arguments);
     struct thread *thread = thread_of_host();
     bool is_at_home = agent_is_at_home();
     bool keeps_agent = environment_preloads_agent(environment);
@@ -197,7 +209,7 @@ static void share_descriptor_if_needed(void) {
 
 int process_spawn(process_launcher *launch, char *const *environment, const void *arguments) {
     if (!agent.is_installed)
-        return launch(environment, arguments);
+        return launch_while_off(launch, environment, arguments);
     bool keeps_agent = environment_preloads_agent(environment);
     if (keeps_agent)
         share_descriptor_if_needed();

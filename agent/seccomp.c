@@ -10,6 +10,7 @@
 #include "agent/recording/environment.h"
 #include "agent/seccomp_filter.h"
 #include "agent/signal/host_action.h"
+#include "agent/signal/other_actions.h"
 #include "agent/thread.h"
 
 static const long essential_calls[] = {
@@ -69,6 +70,8 @@ static void adapt_to_filter(void *argument) {
     }
     if (agent.phase == AGENT_OFF)
         host_action_give_back();
+    if (agent.phase == AGENT_OFF || !is_usable(&copy, SYS_tgkill))
+        other_actions_give_back(agent.phase == AGENT_OFF);
     for (long number = 0; number < SYS_CALL_LIMIT; number++)
         if (!is_usable(&copy, number) && number != SYS_rt_sigprocmask)
             sys_forbid(number);

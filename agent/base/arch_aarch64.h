@@ -7,6 +7,7 @@
 #define ARCH_VDSO_CLOCK_GETTIME "__kernel_clock_gettime"
 
 #define ARCH_RED_ZONE 0
+#define ARCH_CONTEXT_IN_FRAME 128
 
 /* clang-format off */
 #define ARCH_FUNCTION(name, body) \

@@ -276,7 +276,14 @@ int output_open_next_piece(void) {
 }
 
 void output_switch_to(int fd) {
+    unsigned orders = output.orders;
     int error = adopt(fd);
+    /* A piece that another run began knows nothing of the orders that this one was given. */
+    if (error == 0 && output.orders != orders &&
+        (output.orders == 0 || orders != agent.session.orders_seen)) {
+        SYS(SYS_fchmod, output.fd, agent.settings.file_mode | orders);
+        output.orders = orders;
+    }
     output.piece = output.next_piece;
     output.has_written = false;
     pieces_path(output.base_path, output.piece, output.path);

@@ -82,12 +82,7 @@ static struct arch_jump enter_handler(struct thread *thread, ucontext_t *context
         arch_interrupt_call(context);
     if (thread != NULL)
         thread->wait.was_interrupted_in_vain = false;
-    sys_change_mask(SIG_SETMASK, host_mask_from_set(&context->uc_sigmask) | action.mask |
-                                     ((action.flags & SA_NODEFER) != 0 ? 0 : AGENT_SIGNAL_BIT));
-    bool is_on_stack = (action.flags & SA_ONSTACK) != 0;
-    return (struct arch_jump){
-        action.handler,
-        host_action_is_go() ? 0 : signal_stack_move_frame(context, frame, is_on_stack)};
+    return signal_stack_enter_handler(&action, AGENT_SIGNAL, context, frame);
 }
 
 static void offer_to_other_threads(const struct thread *self) {

@@ -7,11 +7,13 @@
 #include <signal.h>
 #include <stdbool.h>
 
+#include "agent/signal/host_action.h"
+
 enum { OTHER_ACTIONS_LAST_SIGNAL = 64 };
 
 /* What the agent has changed in one signal's action. */
 struct action_edit {
-    void *handler;
+    struct kernel_action entered; /* the last one with SA_ONSTACK */
     bool opens_mask;
 };
 
@@ -20,6 +22,9 @@ struct action_edit other_actions_edit(int number, struct sigaction *action);
 
 /* With wall time, a signal that would end the process by default first has the samples written. */
 void other_actions_catch_default(int number);
+
+/* Ends that for good; with `undoes_all`, every other change too. */
+void other_actions_give_back(bool undoes_all);
 
 /* Turns a real action back into the host's. */
 void other_actions_undo(struct action_edit edit, struct sigaction *action);

@@ -59,13 +59,17 @@ long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *o
     return error;
 }
 
-intptr_t signal_stack_move_frame(ucontext_t *context, uintptr_t frame, bool is_on_stack) {
+/* Returns how far it went. */
+static intptr_t move_frame(ucontext_t *context, uintptr_t frame, bool is_on_stack) {
     const struct thread *thread = thread_self;
     uintptr_t interrupted = arch_stack_pointer(context);
     if (thread == NULL || !holds(agents_stack(thread), frame) ||
         holds(agents_stack(thread), interrupted))
         return 0;
     stack_t hosts = thread->host_signal_stack;
+    /* Go has found the real signal stack by a raw call, and has made it its own. */
+    if (is_on_stack && hosts.ss_size == 0 && host_action_is_go())
+        return 0;
     bool enters_hosts = is_on_stack && hosts.ss_size > 0 && !holds(hosts, interrupted);
     uintptr_t new_top =
         enters_hosts ? (uintptr_t)hosts.ss_sp + hosts.ss_size : interrupted - ARCH_RED_ZONE;
@@ -76,4 +80,30 @@ intptr_t signal_stack_move_frame(ucontext_t *context, uintptr_t frame, bool is_o
     memcpy((char *)frame + shift, (const void *)frame, top - frame);
     arch_mend_moved_context((ucontext_t *)((char *)context + shift), shift);
     return shift;
+}
+
+static __thread struct {
+    void *handler;
+    signal_mask mask;
+} entering;
+
+void signal_stack_arrival(int number);
+ARCH_SIGNAL_ENTRY(signal_stack_arrival, signal_stack_arrive);
+__attribute__((used)) arch_signal_function signal_stack_arrive;
+
+struct arch_jump signal_stack_arrive(int number, siginfo_t *info, ucontext_t *context,
+                                     uintptr_t frame) {
+    (void)number, (void)info, (void)context, (void)frame;
+    void *handler = *(void *volatile *)&entering.handler; /* before the next signal is let in */
+    sys_change_mask(SIG_SETMASK, entering.mask);
+    return (struct arch_jump){handler, 0};
+}
+
+struct arch_jump signal_stack_enter_handler(const struct kernel_action *action, int number,
+                                            ucontext_t *context, uintptr_t frame) {
+    entering.handler = action->handler;
+    entering.mask = host_mask_from_set(&context->uc_sigmask) | action->mask |
+                    ((action->flags & SA_NODEFER) != 0 ? 0 : SIGNAL_BIT(number));
+    return (struct arch_jump){signal_stack_arrival,
+                              move_frame(context, frame, (action->flags & SA_ONSTACK) != 0)};
 }

@@ -6,6 +6,7 @@
 #define XAGENT_AGENT_SIGNAL_SIGNAL_STACK_H
 
 #include "agent/base/arch.h"
+#include "agent/signal/host_action.h"
 
 struct thread;
 
@@ -16,8 +17,9 @@ void signal_stack_detach(struct thread *thread);
 /* As the sigaltstack system call. */
 long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *old);
 
-/* Copies the signal frame at `frame` off the agent's stack, and returns how far. `is_on_stack` is
- * the host's SA_ONSTACK. */
-intptr_t signal_stack_move_frame(ucontext_t *context, uintptr_t frame, bool is_on_stack);
+/* Moves the signal frame at `frame` off the agent's stack, and only then sets the handler's mask: a
+ * second signal must find the first where it belongs. The caller has all signals blocked. */
+struct arch_jump signal_stack_enter_handler(const struct kernel_action *action, int number,
+                                            ucontext_t *context, uintptr_t frame);
 
 #endif

@@ -1,4 +1,6 @@
 """What libxagent.so shows to its host, and what its signal handler may call."""
+import platform
+
 import pytest
 
 from support import BUILD, ROOT, require, run
@@ -46,6 +48,13 @@ def test_only_the_listed_symbols_are_exported():
 @pytest.mark.parametrize("wanted", ["BIND_NOW", "STATIC_TLS"])
 def test_nothing_is_bound_or_allocated_late(wanted):
     assert wanted in run(["readelf", "-d", BUILD / "libxagent.so"]).stdout
+
+
+def test_programs_with_the_old_condition_variables_do_not_get_the_wrappers():
+    if platform.machine() != "x86_64":
+        pytest.skip("only x86-64 has two kinds")
+    symbols = run(["readelf", "-W", "--dyn-syms", BUILD / "libxagent.so"]).stdout
+    assert "pthread_cond_wait@@GLIBC_2.3.2" in symbols
 
 
 def test_it_needs_only_libc():

@@ -188,3 +188,9 @@ def test_probing_a_killing_filter_leaves_no_signal_child_or_core_file(folder):
     assert int(re.search(r"ShdPnd:\s*(\w+)", status)[1], 16) == 0
     assert status.endswith("\n"), "a child is listed"
     assert recording.info["clock"] == "timer" and os.listdir(folder) == ["test.xag"]
+
+
+@pytest.mark.parametrize("action, status", [("exec", 0), ("terminate", -signal.SIGTERM)])
+def test_a_sandboxed_program_ends_as_it_would_alone(folder, action, status):
+    record(folder, [stage() / "programs/sandboxed", action], settings={"event": "wall"},
+           status=status)

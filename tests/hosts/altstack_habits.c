@@ -24,6 +24,15 @@ static void on_own_stack(int number, siginfo_t *info, void *context) {
     MUST(spin_marker(60 * MS) > 0);
 }
 
+static void raise_two_at_once(void) {
+    sigset_t both;
+    sigemptyset(&both);
+    sigaddset(&both, SIGUSR1);
+    sigaddset(&both, SIGUSR2);
+    MUST(sigprocmask(SIG_BLOCK, &both, NULL) == 0 && raise(SIGUSR1) == 0 && raise(SIGUSR2) == 0);
+    MUST(sigprocmask(SIG_UNBLOCK, &both, NULL) == 0);
+}
+
 static void on_tick(int number, siginfo_t *info, void *context) {
     (void)info, (void)context;
     volatile double clobbered = number;
@@ -52,12 +61,14 @@ int main(void) {
 
     share_stack(NULL);
     set_handler(SIGUSR1, on_own_stack, SA_ONSTACK);
-    MUST(raise(SIGUSR1) == 0);
+    set_handler(SIGUSR2, on_own_stack, SA_ONSTACK);
+    raise_two_at_once();
     set_handler(SIGALRM, on_tick, SA_ONSTACK);
     double interrupted_sum = sum_while_interrupted(200);
     CHECK(interrupted_sum == sum_while_interrupted(0), "a vector register changed");
     struct sigaction action;
-    CHECK(sigaction(SIGUSR1, NULL, &action) == 0 && action.sa_sigaction == on_own_stack,
+    CHECK(sigaction(SIGUSR1, NULL, &action) == 0 && action.sa_sigaction == on_own_stack &&
+              sigisemptyset(&action.sa_mask),
           "the handler reads back changed");
 
     stack_t brief = {.ss_sp = map_guarded(sizeof shared), .ss_size = sizeof shared};
