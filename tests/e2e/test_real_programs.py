@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from real_programs import ALL_MODES, DEFAULT_MODES, SOURCES, assert_usable, record_and_time, share
-from support import ROOT, require, run, stage
+from support import ROOT, preloaded, require, run, stage
 
 each_mode = pytest.mark.parametrize("mode", [
     mode if mode in DEFAULT_MODES else pytest.param(mode, marks=pytest.mark.soak)
@@ -117,6 +117,18 @@ def test_go_with_cgo_and_a_loop_that_needs_preemption(folder, mode):
     assert share(recording, "runtime.goexit", "main.spinInGo") > 0.1
     assert share(recording, "runtime.goexit", "main.spinUntilStopped") > 0
     assert "echo" in [process["name"] for process in recording.info["process_list"]]
+
+
+def test_a_c_librarys_handler_stays_on_the_signal_stack_that_go_uses(folder):
+    require("go")
+    (folder / "main.go").write_text(
+        'package main\n// int handler_runs_on_signal_stack(void);\nimport "C"\n'
+        "func main() { println(C.handler_runs_on_signal_stack()) }\n")
+    run(["gcc", "-shared", "-fPIC", SOURCES / "on_stack.c", "-o", "libon_stack.so"], cwd=folder)
+    run(["go", "build", "-o", "main", "main.go"], cwd=folder,
+        env={"GOCACHE": stage() / "go-cache", "CGO_ENABLED": 1,
+             "CGO_LDFLAGS": f"{folder}/libon_stack.so"})
+    assert run(preloaded(["./main"], log="quiet"), cwd=folder).stderr == "1\n"
 
 
 def test_the_go_loop_really_needs_preemption(folder):

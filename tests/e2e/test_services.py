@@ -111,6 +111,16 @@ def test_its_owner_can_start_and_stop_a_running_process(folder, by):
     assert "no process is writing" in xagent("start", recording.path, status=1).stderr
 
 
+def test_an_order_to_stop_survives_the_move_to_another_runs_piece(folder):
+    with RunningService(folder, output="test.xag", rotate_time="1d") as running:
+        running.tell("before 10")
+        run(preloaded(["/bin/true"], output="test.xag", rotate_time="1d"), cwd=folder)
+        xagent("stop", running.process.pid)
+        running.tell("during 200")
+        running.tell("after 200")
+    assert ";after;" not in xagent("convert", "--format", "folded", folder).stdout
+
+
 def test_an_order_for_a_process_without_the_agent_is_refused():
     assert "writes no recording" in xagent("stop", os.getpid(), status=1).stderr
 

@@ -32,6 +32,7 @@ static void write_help(FILE *out) {
     for (size_t index = 0; index < COUNT_OF(commands); index++) {
         fprintf(out, "  %-10s%s\n", commands[index].name, commands[index].summary);
     }
+    fputs("\nLD_PRELOAD=/path/to/libxagent.so records a program too, with no command.\n", out);
     fputs("\n`xagent COMMAND --help` lists a command's options; `xagent --version` gives the\n"
           "version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a regression was found.\n",
           out);

@@ -35,9 +35,10 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
         "pack", NULL, "add the names at once, so that it opens anywhere", .flag = &flags->packs};
     const struct cli_usage usage = {
         .operands = "[--] COMMAND [ARGUMENT...]",
-        .description = "Runs a command with the agent preloaded, and records it and all its "
-                       "descendants. It passes SIGINT and SIGTERM on, and exits with the "
-                       "command's status.",
+        .description =
+            "Runs a command with the agent preloaded, and records it and all its "
+            "descendants. It passes SIGINT, SIGTERM, SIGHUP and SIGQUIT on, and exits with the "
+            "command's status.",
         .options = options,
         .epilogue = "In FILE, %e is the program, %p its pid, %t the time and %h the host name.\n"
                     "With %p, each process writes its own file. Each option but --pack is also a\n"
