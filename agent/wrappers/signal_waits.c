@@ -6,9 +6,19 @@
 
 enum { MAX_SIGNALFDS = 8 };
 
+#define NEVER_BLOCKED (AGENT_SIGNAL_BIT | SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP) | LIBC_SIGNALS)
+
 /* Each holds a descriptor plus one, or 0. */
 static _Atomic int signalfds[MAX_SIGNALFDS];
 static _Atomic int signalfd_count;
+
+/* The kernel woke this thread for the host's SIGURG, but the handler of another got to it first.
+ * With every signal blocked, nothing else can have ended the wait. */
+static bool was_woken_in_vain(const struct thread *thread, const sigset_t *set) {
+    return errno == EINTR && thread != NULL && (host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0 &&
+           (host_signal_is_pending(thread) ||
+            (thread->mask.last_set | NEVER_BLOCKED) == ~(signal_mask)0);
+}
 
 static int take_own_or_other_signal(struct thread *thread, const sigset_t *set, siginfo_t *info,
                                     const struct timespec *timeout) {
@@ -16,12 +26,13 @@ static int take_own_or_other_signal(struct thread *thread, const sigset_t *set, 
     struct timespec left;
     for (const struct timespec *wanted = timeout;; wanted = timeout != NULL ? &left : NULL) {
         int number = NEXT(sigtimedwait)(set, info, wanted);
-        if (number != AGENT_SIGNAL || clock_source_of(thread, info) == SOURCE_HOST)
+        bool is_agents = number == AGENT_SIGNAL && clock_source_of(thread, info) != SOURCE_HOST;
+        if (!is_agents && !(number < 0 && was_woken_in_vain(thread, set)))
             return number;
         if (host_signal_take_pending(thread, info)) {
             if (info->si_code == SI_TKILL)
                 info->si_code = SI_USER; /* as libc reports it */
-            return number;
+            return AGENT_SIGNAL;
         }
         if (timeout != NULL && timeout->tv_sec < INT32_MAX)
             left = sys_timespec(MAX(0, start_ns + sys_timespec_ns(*timeout) - sys_monotonic_ns()));

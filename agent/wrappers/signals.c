@@ -15,9 +15,6 @@ int tgkill(pid_t pid, pid_t tid, int number);
 /* The obsolete calls are wrapped because programs still make them. */
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-/* libc keeps signals 32 and 33 for itself, and out of every mask. */
-#define LIBC_SIGNALS (SIGNAL_BIT(32) | SIGNAL_BIT(33))
-
 static struct kernel_action as_kernel_action(const struct sigaction *action) {
     return (struct kernel_action){
         .handler = action->sa_handler,

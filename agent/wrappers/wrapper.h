@@ -10,6 +10,9 @@
 #include "agent/signal/host_action.h"
 #include "agent/thread.h"
 
+/* libc keeps signals 32 and 33 for itself, and out of every mask. */
+#define LIBC_SIGNALS (SIGNAL_BIT(32) | SIGNAL_BIT(33))
+
 /* From the kernel's convention to libc's. */
 static inline long wrapper_result(long result) {
     if (result >= 0)

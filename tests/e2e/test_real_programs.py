@@ -65,7 +65,9 @@ def compare(folder, command, mode, **limits):
     plain = run(command, cwd=folder, unprivileged=True)
     recording, cpu_ns = record_and_time(folder, command, mode, timeout=60)
     assert recording.result.stdout == plain.stdout != ""
-    assert re.sub(r"^xagent: Sampling at .*\n", "", recording.result.stderr) == plain.stderr
+    # Java's sample overflows its stack on purpose, which is deep enough to lower the rate.
+    expected_warnings = r"(?m)^xagent: (Sampling at|The rate was lowered) .*\n"
+    assert re.sub(expected_warnings, "", recording.result.stderr) == plain.stderr
     assert_usable(recording, cpu_ns, mode, **limits)
     return recording
 

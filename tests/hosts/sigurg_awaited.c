@@ -16,7 +16,7 @@ static void *wait_for_signals(void *argument) {
         siginfo_t info;
         CHECK(sigwaitinfo(&all, &info) == SIGURG && info.si_value.sival_int == round &&
                   info.si_pid == getpid(),
-              "sigwait got another signal");
+              "sigwait got another signal, or failed: %m");
         spin_marker(1 * MS);
         CHECK(sigtimedwait(&all, NULL, &(struct timespec){0, 200000}) == -1 && errno == EAGAIN,
               "sigtimedwait got a stray signal");
