@@ -19,7 +19,7 @@ static bool holds(stack_t stack, uintptr_t address) {
 
 /* Takes note of the real signal stack as the host's, and puts the agent's in its place. One that
  * disarms itself stays, as only the kernel can arm it again. */
-static void take_over(struct thread *thread) {
+void signal_stack_attach(struct thread *thread) {
     stack_t *hosts = &thread->host_signal_stack;
     stack_t agents = agents_stack(thread);
     *hosts = (stack_t){.ss_flags = SS_DISABLE};
@@ -29,10 +29,6 @@ static void take_over(struct thread *thread) {
     const stack_t *walked = hosts->ss_size > 0 ? hosts : &agents;
     thread->space.stacks[1] =
         (struct unwind_range){(uintptr_t)walked->ss_sp, (uintptr_t)walked->ss_sp + walked->ss_size};
-}
-
-void signal_stack_attach(struct thread *thread) {
-    take_over(thread);
 }
 
 void signal_stack_detach(struct thread *thread) {
@@ -51,7 +47,7 @@ long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *o
     stack_t before = {0};
     long error = SYS(SYS_sigaltstack, stack, &before);
     if (error == 0 && stack != NULL)
-        take_over(thread);
+        signal_stack_attach(thread);
     sys_change_mask(SIG_SETMASK, mask);
     hosts.ss_flags |= is_in_use ? SS_ONSTACK : 0;
     if (error == 0 && old != NULL)

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "tools/base/memory.h"
 
@@ -33,6 +34,14 @@ struct units_text units_duration(uint64_t ns) {
     struct units_text result;
     snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, names[unit]);
     return result;
+}
+
+struct units_text units_date(uint64_t unix_ns) {
+    struct units_text date = {""};
+    time_t seconds = (time_t)(unix_ns / UNITS_NS_PER_SECOND);
+    struct tm parts;
+    strftime(date.text, sizeof(date.text), "%F %T UTC", gmtime_r(&seconds, &parts));
+    return date;
 }
 
 double units_percent(uint64_t part, uint64_t whole) {

@@ -1,7 +1,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "tools/analysis/table.h"
 #include "tools/base/text.h"
@@ -26,13 +25,10 @@ static void write_origin(const struct terminal *terminal, const struct profile *
                          const struct summary *summary) {
     const struct profile_process *first = summary->first_process;
     if (first != NULL) {
-        char date[sizeof("1970-01-01 00:00:00 UTC")] = "";
-        time_t seconds = (time_t)(profile->start_real_ns / UNITS_NS_PER_SECOND);
-        struct tm parts;
-        strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&seconds, &parts));
+        struct units_text date = units_date(profile->start_real_ns);
         write_fact(terminal, "Program", "%s, pid %" PRIu64 " on %s", first->name, first->pid,
                    first->host);
-        write_fact(terminal, "Started", "%s; sampled from %.3f s to %.3f s", date,
+        write_fact(terminal, "Started", "%s; sampled from %.3f s to %.3f s", date.text,
                    (double)profile->first_ns / UNITS_NS_PER_SECOND,
                    (double)profile->last_ns / UNITS_NS_PER_SECOND);
         write_fact(terminal, "Recorded by", "xagent %s, format version %d, unwinding %s",

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "tools/analysis/summary.h"
 #include "tools/base/text.h"
@@ -25,13 +24,10 @@ void flame_heading_note(struct flame_heading *heading, bool is_warning, const ch
 
 static void add_origin(struct flame_heading *heading, const struct profile *profile,
                        const struct profile_process *first) {
-    char date[sizeof("1970-01-01 00:00:00 UTC")] = "";
-    time_t seconds = (time_t)(profile->start_real_ns / UNITS_NS_PER_SECOND);
-    struct tm parts;
-    strftime(date, sizeof(date), "%F %T UTC", gmtime_r(&seconds, &parts));
+    struct units_text date = units_date(profile->start_real_ns);
     flame_heading_fact(heading, "Program", "%s, pid %" PRIu64 " on %s", first->name, first->pid,
                        first->host);
-    flame_heading_fact(heading, "Started", "%s", date);
+    flame_heading_fact(heading, "Started", "%s", date.text);
     flame_heading_fact(heading, "Recorded by", "xagent %s, unwinding %s", first->agent_version,
                        profile_unwind_name(first->unwind));
 }
