@@ -182,6 +182,7 @@ void thread_forget_others(void) {
     threads.last_serial = 0;
     for (struct thread *thread = threads.first; thread != NULL; thread = thread->next) {
         thread->is_live = false;
+        thread->nudges_under_way = 0;
         lock_release(&thread->lock);
         if (thread != thread_self)
             add_to_pool(thread);

@@ -41,6 +41,7 @@ struct thread {
     struct wait_state wait;
     struct host_mask mask;
     struct pending_signal pending;
+    _Atomic int nudges_under_way; /* from other threads, which may outlast this one's life */
 
     pthread_t handle;
     struct thread_launch launch;

@@ -57,6 +57,20 @@ static bool accepts(const struct thread *thread) {
     return !thread->mask.last_blocked || thread->wait.is_listening || thread->wait.unblocks_signal;
 }
 
+/* The caller has all signals blocked, so that the receiver never waits for code of the host. */
+static void nudge_if_pending(struct thread *thread) {
+    thread->nudges_under_way++;
+    if (host_signal_is_pending(thread))
+        host_signal_send(thread, SOURCE_NUDGE);
+    thread->nudges_under_way--;
+}
+
+void host_signal_await_nudges(const struct thread *thread) {
+    struct patience patience = {0};
+    while (thread->nudges_under_way > 0 && patience_wait(&patience))
+        continue;
+}
+
 void host_signal_kill_thread(struct thread *thread) {
     if (!host_action_has_handler() && !thread->mask.last_blocked && !thread->wait.is_listening)
         return;
@@ -64,8 +78,11 @@ void host_signal_kill_thread(struct thread *thread) {
     info.si_pid = (pid_t)agent.process.pid;
     info.si_uid = (uid_t)SYS(SYS_getuid);
     hold(&thread->pending, &info);
-    if (accepts(thread) || thread == thread_self)
-        host_signal_send(thread, SOURCE_NUDGE);
+    if (!accepts(thread) && thread != thread_self)
+        return;
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    nudge_if_pending(thread);
+    sys_change_mask(SIG_SETMASK, mask);
 }
 
 static struct arch_jump enter_handler(struct thread *thread, ucontext_t *context, uintptr_t frame) {
@@ -88,7 +105,7 @@ static struct arch_jump enter_handler(struct thread *thread, ucontext_t *context
 static void offer_to_other_threads(const struct thread *self) {
     FOR_EACH_THREAD(thread) {
         if (thread != self && accepts(thread)) {
-            host_signal_send(thread, SOURCE_NUDGE);
+            nudge_if_pending(thread);
             return;
         }
     }

@@ -26,6 +26,10 @@ void host_signal_discard_pending(void);
 /* Queues one of the agent's own signals. */
 void host_signal_send(const struct thread *thread, enum signal_source source);
 
+/* A thread can take a held signal by itself before another's nudge for it arrives. That nudge would
+ * make a signalfd readable with nothing to read, so a thread that is about to watch one waits. */
+void host_signal_await_nudges(const struct thread *thread);
+
 /* As tgkill. Sent for real, the host's signal could merge with one of the agent's, and be lost. */
 void host_signal_kill_thread(struct thread *thread);
 

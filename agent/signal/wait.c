@@ -39,6 +39,8 @@ void wait_begin(struct wait *wait, enum wait_kind kind) {
     if (wait->is_suspended)
         hrtimer_suspend(thread);
 
+    if (kind == WAIT_WATCHES)
+        host_signal_await_nudges(thread);
     bool listens = kind == WAIT_WATCHES || kind == WAIT_LISTENS;
     /* Blocked even a moment before the call, a sample's signal would make a signalfd readable. */
     bool blocks = !is_open && kind != WAIT_WATCHES;

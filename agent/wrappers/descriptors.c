@@ -15,14 +15,13 @@ static bool is_agents(int fd) {
 }
 
 long wrapper_close(int fd) {
+    wrapper_forget_signalfds((unsigned)fd, (unsigned)fd);
     return is_agents(fd) ? -EBADF : 0;
 }
 
 EXPORT int close(int fd) {
-    if (is_agents(fd))
-        return (int)wrapper_result(-EBADF);
-    wrapper_forget_signalfd(fd);
-    return NEXT(close)(fd);
+    long error = wrapper_close(fd);
+    return error != 0 ? (int)wrapper_result(error) : NEXT(close)(fd);
 }
 
 static long close_all(unsigned first, unsigned last, unsigned flags) {
@@ -30,6 +29,8 @@ static long close_all(unsigned first, unsigned last, unsigned flags) {
 }
 
 long wrapper_close_range(unsigned first, unsigned last, unsigned flags) {
+    if (flags == 0)
+        wrapper_forget_signalfds(first, last);
     unsigned ours = (unsigned)output_descriptor();
     if (ours < first || ours > last || !is_agents((int)ours))
         return close_all(first, last, flags);
@@ -44,6 +45,7 @@ EXPORT int close_range(unsigned first, unsigned last, int flags) {
 EXPORT void closefrom(int first) {
     int ours = output_descriptor();
     first = MAX(first, 0);
+    wrapper_forget_signalfds((unsigned)first, INT32_MAX);
     if (ours >= first && is_agents(ours)) {
         if (ours > first && close_all((unsigned)first, (unsigned)ours - 1, 0) != 0)
             for (int fd = first; fd < ours; fd++)
@@ -68,12 +70,16 @@ void wrapper_free_number(int fd) {
         thread_call(move_between_writes, NULL);
 }
 
+EXPORT int dup(int from) {
+    return wrapper_note_descriptor(NEXT(dup)(from), wrapper_is_signalfd(from));
+}
+
 EXPORT int dup2(int from, int to) {
     wrapper_free_number(to);
-    return NEXT(dup2)(from, to);
+    return wrapper_note_descriptor(NEXT(dup2)(from, to), wrapper_is_signalfd(from));
 }
 
 EXPORT int dup3(int from, int to, int flags) {
     wrapper_free_number(to);
-    return NEXT(dup3)(from, to, flags);
+    return wrapper_note_descriptor(NEXT(dup3)(from, to, flags), wrapper_is_signalfd(from));
 }

@@ -82,28 +82,34 @@ bool wrapper_is_signalfd(int fd) {
     return false;
 }
 
-static bool replace_signalfd(int old, int fresh) {
-    for (size_t i = 0; i < MAX_SIGNALFDS; i++)
-        if (atomic_compare_exchange_strong(&signalfds[i], &(int){old}, fresh))
-            return true;
-    return false;
+void wrapper_forget_signalfds(unsigned first, unsigned last) {
+    for (size_t i = 0; signalfd_count > 0 && i < MAX_SIGNALFDS; i++) {
+        int entry = signalfds[i];
+        unsigned fd = (unsigned)entry - 1;
+        if (entry != 0 && fd >= first && fd <= last && agent_is_at_home() &&
+            atomic_compare_exchange_strong(&signalfds[i], &entry, 0))
+            signalfd_count--;
+    }
 }
 
-void wrapper_forget_signalfd(int fd) {
-    if (wrapper_is_signalfd(fd) && agent_is_at_home() && replace_signalfd(fd + 1, 0))
-        signalfd_count--;
+int wrapper_note_descriptor(int fd, bool is_signalfd) {
+    if (fd < 0)
+        return fd;
+    wrapper_forget_signalfds((unsigned)fd, (unsigned)fd);
+    for (size_t i = 0; is_signalfd && i < MAX_SIGNALFDS && agent_is_at_home(); i++) {
+        if (atomic_compare_exchange_strong(&signalfds[i], &(int){0}, fd + 1)) {
+            signalfd_count++;
+            wait_expect_host_signals();
+            break;
+        }
+    }
+    return fd;
 }
 
 EXPORT int signalfd(int fd, const sigset_t *set, int flags) {
     int result = NEXT(signalfd)(fd, set, flags);
-    if (result < 0 || !agent_is_at_home())
-        return result;
-    wrapper_forget_signalfd(result);
-    if ((host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0 && replace_signalfd(0, result + 1)) {
-        signalfd_count++;
-        wait_expect_host_signals();
-    }
-    return result;
+    return wrapper_note_descriptor(result, result >= 0 &&
+                                               (host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0);
 }
 
 /* Turns one of the agent's signals into the one held for the host. False if there is none. */

@@ -34,7 +34,8 @@ bool wrapper_is_fork(unsigned long flags);
 /* Signalfds that include the agent's signal. */
 bool wrapper_has_signalfd(void);
 bool wrapper_is_signalfd(int fd);
-void wrapper_forget_signalfd(int fd);
+int wrapper_note_descriptor(int fd, bool is_signalfd); /* returns `fd`, which may be -1 */
+void wrapper_forget_signalfds(unsigned first, unsigned last);
 ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
 
 /* Defines a wrapper for a blocking call. */
