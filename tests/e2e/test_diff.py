@@ -224,6 +224,15 @@ def test_rotated_pieces_are_one_run(folder):
     assert (result["before"]["runs"], result["total"]["before"]) == (4, 30 * PERIOD)
 
 
+@pytest.mark.parametrize("numbers, count", [
+    ("099999 100000", 1), ("123456 123457", 1), ("999999 1000000", 1),
+    ("000000 000001", 2), ("0000001 0000002", 2), ("00001 00002", 2)])
+def test_pieces_are_named_as_the_agent_names_them(folder, numbers, count):
+    for epoch, number in enumerate(numbers.split(), 7):
+        written(folder, f"app.{number}.xag", [1] * 10, epoch=epoch)
+    assert diff(folder, folder)["before"]["runs"] == count
+
+
 def test_addresses_of_a_rebuilt_binary_are_compared_as_a_whole(folder):
     before = written(folder, "a.xag", shuffled({1: 300, 2: 200}))
     after = written(folder, "b.xag", shuffled({17: 300, 18: 200}), build=2)
@@ -274,9 +283,11 @@ def test_real_runs_match_by_name_across_a_rebuild(folder):
     before = build_and_record("a.xag", "-O1", "-DUNTIL=200000")
     xagent("pack", before, "-o", folder / "packed.xag")
     after = build_and_record("b.xag", "-O2", "-falign-functions=4096", "-DUNTIL=450000")
-    result = diff("--fail-above", 20, folder / "packed.xag", after, status=3)
+    result = diff("--fail-above", 100, folder / "packed.xag", after, status=3)
     growing, steady = (result["by_name"][name]["weight"] for name in ("growing", "steady"))
-    assert growing["regression"] and growing["low"] < 250e6 < growing["high"]
+    growth = growing["after"] - growing["before"]
+    assert growing["regression"] and growing["low"] < growth < growing["high"]
+    assert growth == pytest.approx(250e6, rel=0.3)
     assert steady["before"] > 0 and not steady["regression"]
     overwritten = diff(before, after)
     assert "[all of app]" in overwritten["by_name"] and "xagent pack" in overwritten["said"]

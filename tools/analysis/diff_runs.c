@@ -1,32 +1,59 @@
 /* Finds out which files make a run, and loads each run as a profile of its own. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "agent/setup/piece_name.h"
 #include "tools/analysis/diff_steps.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
+#include "tools/profile/chunks.h"
 #include "tools/profile/input.h"
-
-enum { PIECE_DIGITS = 6 };
+#include "tools/symbols/paths.h"
 
 struct listing {
     ARRAY(struct string_list) runs;
     struct arena arena;
 };
 
-/* The size of NAME in NAME.000001.xag, or 0 if the path is no such piece. */
-static size_t piece_stem_size(const char *path) {
-    if (!text_ends_with(path, ".xag")) {
-        return 0;
+/* Whether some process in the file began in an earlier one. */
+static bool continues_a_process(const char *path) {
+    struct stat status;
+    const char *problem;
+    int descriptor = path_open_regular(path, &status, &problem);
+    if (descriptor < 0) {
+        return false;
     }
-    const char *suffix = strrchr(path, '.');
-    const char *dot = memrchr(path, '.', (size_t)(suffix - path));
-    size_t digits = dot != NULL ? strspn(dot + 1, "0123456789") : 0;
-    /* A longer number is a pid or a date: the pieces of one run do not get that far. */
-    return digits == PIECE_DIGITS && dot[1] == '0' && dot + 1 + digits == suffix
-               ? (size_t)(dot - path)
-               : 0;
+    struct chunk_reader reader;
+    struct chunk chunk;
+    struct map images = {0};
+    bool continues = false;
+    chunk_reader_start(&reader, descriptor, (uint64_t)status.st_size);
+    while (!continues && chunk_reader_next(&reader, &chunk)) {
+        continues =
+            chunk.image != 0 && chunk.epoch > 0 && map_find(&images, chunk.image, 0) == MAP_ABSENT;
+        map_set(&images, chunk.image, 0, 0);
+    }
+    chunk_reader_free(&reader);
+    map_free(&images);
+    close(descriptor);
+    return continues;
+}
+
+/* Numbers the files' stems, and marks those of rotated recordings. NAME.123456.xag may be a late
+ * piece or be named for a pid, so there the contents decide. The caller frees the marks. */
+static bool *find_rotated(struct intern_table *stems, const struct string_list *files) {
+    bool *is_rotated = memory_zeroed(files->count, sizeof(*is_rotated));
+    for (size_t index = 0; index < files->count; index++) {
+        const char *file = files->items[index];
+        struct piece_name name = piece_name_parse(file, strlen(file));
+        if (name.number > 0) {
+            bool *mark = &is_rotated[intern_id(stems, file, name.stem_length)];
+            *mark = *mark || name.is_padded || continues_a_process(file);
+        }
+    }
+    return is_rotated;
 }
 
 static bool list_runs(struct listing *listing, const char *path) {
@@ -37,15 +64,20 @@ static bool list_runs(struct listing *listing, const char *path) {
         return false;
     }
     struct intern_table stems = {0};
+    struct intern_table runs = {0};
+    bool *is_rotated = find_rotated(&stems, &files);
     for (size_t index = 0; index < files.count; index++) {
         const char *file = files.items[index];
-        size_t size = piece_stem_size(file);
-        uint32_t run = intern_id(&stems, file, size > 0 ? size : strlen(file) + 1);
+        struct piece_name name = piece_name_parse(file, strlen(file));
+        bool is_piece = name.number > 0 && is_rotated[intern_id(&stems, file, name.stem_length)];
+        uint32_t run = intern_id(&runs, file, is_piece ? name.stem_length : strlen(file) + 1);
         if (run >= listing->runs.count) {
             *ARRAY_APPEND(listing->runs) = (struct string_list){0};
         }
         *ARRAY_APPEND(listing->runs.items[run]) = file;
     }
+    free(is_rotated);
+    intern_free(&runs);
     intern_free(&stems);
     free(files.items);
     return true;

@@ -1,6 +1,5 @@
 #include "tools/push/folder.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -8,30 +7,24 @@
 #include <sys/file.h>
 #include <time.h>
 
+#include "agent/setup/piece_name.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/symbols/paths.h"
 
-#define SUFFIX ".xag"
-
-enum { LEAST_DIGITS = 6, QUIET_SECONDS = 2 };
+enum { QUIET_SECONDS = 2 };
 
 static uint64_t to_ns(struct timespec time) {
     return (uint64_t)time.tv_sec * UNITS_NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
-/* Of NAME.000001.xag, the size of `NAME.`; 0 for a file that has no number. */
-static size_t stem_size(const char *path) {
-    if (!text_ends_with(path, SUFFIX)) {
-        return 0;
-    }
-    size_t end = strlen(path) - strlen(SUFFIX);
-    size_t start = end;
-    while (start > 0 && isdigit((unsigned char)path[start - 1])) {
-        start--;
-    }
-    return end - start >= LEAST_DIGITS && start > 0 && path[start - 1] == '.' ? start : 0;
+static bool is_later_piece(const char *path, const char *earlier_path) {
+    struct piece_name later = piece_name_parse(path, strlen(path));
+    struct piece_name earlier = piece_name_parse(earlier_path, strlen(earlier_path));
+    return earlier.number > 0 && later.number > earlier.number &&
+           later.stem_length == earlier.stem_length &&
+           memcmp(path, earlier_path, later.stem_length) == 0;
 }
 
 static int compare_pieces(const void *left_pointer, const void *right_pointer) {
@@ -41,7 +34,7 @@ static int compare_pieces(const void *left_pointer, const void *right_pointer) {
 }
 
 bool folder_is_piece_name(const char *name) {
-    return name[0] != '.' && text_ends_with(name, SUFFIX);
+    return name[0] != '.' && text_ends_with(name, PIECE_NAME_SUFFIX);
 }
 
 static void take_status(struct piece *piece, const struct stat *status) {
@@ -101,10 +94,8 @@ bool folder_scan(struct folder_listing *listing, const char *folder, const char 
     if (pieces != NULL) {
         qsort(pieces, listing->pieces.count, sizeof(*pieces), compare_pieces);
         for (size_t index = 0; index + 1 < listing->pieces.count; index++) {
-            size_t stem = stem_size(pieces[index].path);
             pieces[index].has_successor =
-                stem > 0 && stem == stem_size(pieces[index + 1].path) &&
-                strncmp(pieces[index].path, pieces[index + 1].path, stem) == 0;
+                is_later_piece(pieces[index + 1].path, pieces[index].path);
         }
     }
     carry_marks(listing, &earlier);
