@@ -26,7 +26,8 @@ def server():
 
 
 def arguments(server, *more):
-    return ["push", "--url", server.url, "--service", "shop", *more]
+    """The stand-in runs pprof before it answers, and an upload that timed out would come twice."""
+    return ["push", "--url", server.url, "--service", "shop", "--timeout", "100s", *more]
 
 
 def push(server, *more, env=None, **options):
@@ -104,19 +105,49 @@ def test_push_fits_long_names_and_deep_stacks(folder, server):
     epoch.sample(*range(1500)).sample(*range(2000, 3000))
     for address in range(3000, 4000):
         epoch.sample(address)
-    push(server, save(folder, epoch.chunk()))
+    result = push(server, save(folder, epoch.chunk()))
     assert server.total == 1002 * PERIOD and len(server.accepted) > 2
     assert [upload.depth for upload in server.accepted if "[truncated]" in upload.text] == [1000]
+    assert "the outer frames of 1 stack were" in result.stderr
+
+
+def test_push_shortens_a_stack_that_no_upload_could_hold(folder, server):
+    epoch = Epoch(start_ns=time.time_ns()).module(path="/gone/" + "m" * 30_000).thread()
+    epoch.module(3, "/gone/short").sample(*range(1, 101), times=3)
+    epoch.sample(*((3, address, True) for address in range(200)))
+    result = push(server, "--retries=0", save(folder, epoch.chunk()))
+    large, small = server.accepted
+    assert (large.total, small.total, small.depth) == (3 * PERIOD, PERIOD, 200)
+    assert 25 < large.depth < 35 and "[truncated]" in large.text
+    assert "m" * 30_000 + "+0x64 " in large.text
+    assert "the outer frames of 1 stack were" in result.stderr and "were cut" not in result.stderr
+
+
+def test_push_cuts_texts_that_no_upload_could_hold(folder, server):
+    epoch = fresh().sample(1).sample(2)
+    for number in range(20):
+        epoch.note(f"{number}" + "\x01" * 60_000)
+    epoch.labels(1, **{f"k{number}": f"{number}é" + "\x01" * 60_000 for number in range(16)})
+    result = push(server, "--retries=0", save(folder, epoch.sample(3, 4, 5).chunk()))
+    assert sum(upload.count for upload in server.accepted) == 3 and server.total == 3 * PERIOD
+    assert server.accepted[-1].depth == 3 and server.accepted[-1].text.count("…]") == 16
+    assert "labels of 1 stack were cut at 512 bytes" in result.stderr
 
 
 def test_push_backs_off_and_retries(folder, server):
-    server.script = [Reply(None), None, Reply(429, headers={"Retry-After": 1}), None, Reply(500)]
+    server.script = [Reply(408), None, Reply(429, headers={"Retry-After": 1}), None, Reply(500)]
     for number in (1, 2, 3):
         piece(folder, number)
-    result = push(server, "--timeout=3s", folder)
+    result = push(server, folder)
     assert server.total == 3 * PERIOD and len(server.times) == 6
     assert server.times[3] - server.times[2] >= 1 and server.times[5] - server.times[4] >= 0.5
     assert result.stderr.count("Trying again") == 3
+
+
+def test_push_retries_when_no_answer_comes(folder, server):
+    server.script = [Reply(None)] * 2
+    said = push(server, "--timeout=200ms", "--retries=1", piece(folder), status=1).stderr
+    assert said.count("Trying again") == 1 and re.search("accepted: .*time.*is kept", said, re.I)
 
 
 @pytest.mark.parametrize("status", [302, 400, 401, 413, 422])
@@ -147,6 +178,20 @@ def test_push_waits_until_a_piece_is_finished(folder, server):
         writer.write(epoch.end().chunk())
     push(server, folder)
     assert (len(server.times), server.total) == (1, PERIOD)
+
+
+@pytest.mark.parametrize("held, other, is_finished", [
+    ("099999", "100000", True), ("999999", "1000000", True), ("000000", "000001", False),
+    ("0000001", "0000002", False), ("000001", "1" * 16, False)])
+def test_push_takes_only_a_name_of_the_agent_for_a_later_piece(folder, server, held, other,
+                                                               is_finished):
+    path = save(folder, fresh().sample(1).chunk(), name=f"a.{held}.xag")
+    save(folder, name=f"a.{other}.xag")
+    os.utime(path, (time.time() - 9,) * 2)
+    with path.open() as writer:
+        fcntl.flock(writer, fcntl.LOCK_SH)
+        push(server, folder)
+    assert server.total == is_finished * PERIOD
 
 
 def test_push_sends_a_new_recording_of_an_old_name_and_forgets_those_gone(folder, server):

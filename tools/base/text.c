@@ -133,6 +133,16 @@ void text_write_wrapped(FILE *out, const char *lead, const char *text, size_t wi
     fputc('\n', out);
 }
 
+void text_cut(char *text, size_t size) {
+    if (strlen(text) > size) {
+        size_t end = size - strlen("…");
+        while ((text[end] & 0xc0) == 0x80) {
+            end--;
+        }
+        memcpy(text + end, "…", sizeof("…"));
+    }
+}
+
 bool text_ends_with(const char *text, const char *suffix) {
     size_t size = strlen(text);
     return size >= strlen(suffix) && strcasecmp(text + size - strlen(suffix), suffix) == 0;

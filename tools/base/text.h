@@ -24,6 +24,9 @@ size_t text_write_fitted(FILE *out, const char *text, size_t width);
 /* Writes `lead`, then clean text broken at spaces, with later lines indented to match. */
 void text_write_wrapped(FILE *out, const char *lead, const char *text, size_t width);
 
+/* Shortens clean text in place to at most `size` bytes, which then end in "…". */
+void text_cut(char *text, size_t size);
+
 bool text_ends_with(const char *text, const char *suffix);
 
 /* What follows the last slash. */

@@ -35,13 +35,19 @@ struct encoder {
     enum module_use *modules;
 };
 
-static void add_text(struct encoder *encoder, struct protobuf *message, unsigned field,
-                     const char *text) {
+static void add_text_within(struct encoder *encoder, struct protobuf *message, unsigned field,
+                            const char *text, bool is_cut) {
     if (text != NULL) {
         char *clean = text_clean(text, strlen(text));
+        text_cut(clean, is_cut ? PPROF_CUT_TEXT_SIZE : SIZE_MAX);
         protobuf_number(message, field, intern_id(&encoder->strings, clean, strlen(clean)));
         free(clean);
     }
+}
+
+static void add_text(struct encoder *encoder, struct protobuf *message, unsigned field,
+                     const char *text) {
+    add_text_within(encoder, message, field, text, encoder->options.cuts_texts);
 }
 
 static void make_identifier(char *text) {
@@ -72,7 +78,8 @@ static void add_header(struct encoder *encoder) {
         protobuf_number(encoder->top, TOP_DURATION, profile->last_ns - profile->first_ns);
     }
     for (size_t index = 0; index < profile->notes.count && index < MOST_COMMENTS; index++) {
-        add_text(encoder, encoder->top, TOP_COMMENT, profile->notes.items[index].text);
+        add_text_within(encoder, encoder->top, TOP_COMMENT, profile->notes.items[index].text,
+                        encoder->options.for_server);
     }
 }
 

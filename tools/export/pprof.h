@@ -5,6 +5,8 @@
 #include "tools/export/protobuf.h"
 #include "tools/profile/profile.h"
 
+enum { PPROF_CUT_TEXT_SIZE = 512 };
+
 struct pprof_options {
     size_t first_sample;
     size_t sample_count;
@@ -13,6 +15,7 @@ struct pprof_options {
     bool for_server;
     bool without_thread_names;
     size_t most_depth; /* deeper stacks lose their outer locations to [truncated]; 0 for no limit */
+    bool cuts_texts;   /* at PPROF_CUT_TEXT_SIZE; for a server, comments always are */
     uint64_t delay_ns; /* added to the profile's time */
 };
 

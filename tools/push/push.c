@@ -119,6 +119,7 @@ static enum result send_new_bytes(struct pusher *pusher, const struct piece *pie
             return RESULT_FAILED;
         }
         enum result part = send_profile(pusher, &profile, entry);
+        pyroscope_warn_of_losses(pusher->server, piece->path);
         profile_free(&profile);
         if (part == RESULT_FAILED || part == RESULT_HALTED) {
             return part;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "tools/base/message.h"
+#include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/export/pprof.h"
 #include "tools/push/stop.h"
@@ -16,6 +17,7 @@
 /* The server takes 4 MiB, but its rate limit, which counts bytes before compression, never lets
  * more than a burst of 2 MB through. Half of that leaves room for other senders. */
 enum { MOST_BYTES = 1 << 20, BYTES_A_SECOND = 4000000, MOST_SAMPLES = 16000, MOST_DEPTH = 1000 };
+enum { LEAST_DEPTH = 2 }; /* the innermost location and [truncated] */
 enum { LONGEST_BACKOFF_SECONDS = 60, LONGEST_ASKED_SECONDS = 600, NS_PER_MS = 1000000 };
 #define FIRST_BACKOFF_SECONDS 0.5
 #define SHRINK_MARGIN 0.9
@@ -35,18 +37,57 @@ static char *make_url(const struct pyroscope *server, const struct profile *prof
     return url;
 }
 
-/* Lowers the number of samples until they fit. */
+static bool encode_fits(struct protobuf *body, const struct profile *profile,
+                        struct pprof_options options) {
+    body->bytes.count = 0;
+    pprof_encode(body, profile, options);
+    return body->bytes.count <= MOST_BYTES;
+}
+
+/* Less than `count`, by about as much as the body is too large. */
+static size_t shrink(size_t count, const struct protobuf *body, size_t least) {
+    double fraction = SHRINK_MARGIN * MOST_BYTES / (double)body->bytes.count;
+    return MAX((size_t)((double)count * fraction), least);
+}
+
+static size_t depth_of(const struct profile *profile, size_t sample) {
+    return profile->stacks.items[profile->samples.items[sample].stack].depth;
+}
+
+/* For one sample that is too large. Callers go before names are cut, so that the weight stays with
+ * its function. One location with cut texts always fits. */
+static void encode_shortened(struct protobuf *body, const struct profile *profile,
+                             struct pprof_options *options) {
+    struct pprof_options innermost = *options;
+    innermost.most_depth = LEAST_DEPTH;
+    options->cuts_texts = !encode_fits(body, profile, innermost);
+    options->most_depth = MIN(options->most_depth, depth_of(profile, options->first_sample));
+    while (!encode_fits(body, profile, *options) && options->most_depth > LEAST_DEPTH) {
+        options->most_depth = shrink(options->most_depth, body, LEAST_DEPTH);
+    }
+}
+
+/* Lowers the limits in `options` until the body fits. */
 static void encode_part(struct protobuf *body, const struct profile *profile,
                         struct pprof_options *options) {
-    while (true) {
-        body->bytes.count = 0;
-        pprof_encode(body, profile, *options);
-        if (body->bytes.count <= MOST_BYTES || options->sample_count == 1) {
-            return;
-        }
-        double fraction = SHRINK_MARGIN * MOST_BYTES / (double)body->bytes.count;
-        options->sample_count = MAX((size_t)((double)options->sample_count * fraction), 1);
+    struct pprof_options first = *options;
+    first.sample_count = 1;
+    if (!encode_fits(body, profile, first)) {
+        *options = first;
+        encode_shortened(body, profile, options);
+        return;
     }
+    while (!encode_fits(body, profile, *options)) {
+        options->sample_count = shrink(options->sample_count, body, 1);
+    }
+}
+
+static void count_losses(struct pyroscope_losses *losses, const struct profile *profile,
+                         const struct pprof_options *options) {
+    for (size_t index = 0; index < options->sample_count; index++) {
+        losses->callers += depth_of(profile, options->first_sample + index) > options->most_depth;
+    }
+    losses->texts += options->cuts_texts;
 }
 
 /* From 1 to 1.5, so that a fleet that failed together does not come back together. */
@@ -105,6 +146,23 @@ enum http_outcome pyroscope_send_part(struct pyroscope *server, const struct pro
     if (outcome == HTTP_ACCEPTED) {
         *next += options.sample_count;
         server->pause_seconds = pause;
+        count_losses(&server->losses, profile, &options);
     }
     return outcome;
+}
+
+void pyroscope_warn_of_losses(struct pyroscope *server, const char *path) {
+    struct pyroscope_losses losses = server->losses;
+    if (losses.callers > 0) {
+        message_warning("%s: to fit the server's limits, the outer frames of %s stack%s were sent "
+                        "as [truncated]. `xagent report` shows them all",
+                        path, units_count(losses.callers).text, text_plural(losses.callers));
+    }
+    if (losses.texts > 0) {
+        message_warning("%s: to fit the server's limits, the names and labels of %s stack%s were "
+                        "cut at %d bytes. `xagent report` shows them whole",
+                        path, units_count(losses.texts).text, text_plural(losses.texts),
+                        PPROF_CUT_TEXT_SIZE);
+    }
+    server->losses = (struct pyroscope_losses){0};
 }
