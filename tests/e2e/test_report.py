@@ -205,6 +205,31 @@ def test_filters(service, options, total):
     assert result["total"] == sum(row["self"] for row in result["rows"]) == total
 
 
+@pytest.mark.parametrize("options, program, counts", [
+    ("", "server", "5 samples, 4 threads, 2 processes"),
+    ("--thread worker-*", "server", "3 samples, 2 of 4 threads, 1 of 2 processes"),
+    ("--process child", "child", "1 sample, 1 of 4 threads, 1 of 2 processes"),
+    ("--time 1.5..", "server", "2 samples, 2 of 4 threads, 2 processes"),
+    ("--label tenant", "server", "2 samples, 1 of 4 threads, 1 of 2 processes"),
+    ("--focus m+0x5", "child", "1 sample, 1 of 4 threads, 1 of 2 processes"),
+    ("--ignore m+0x3", "server", "3 samples, 3 of 4 threads, 2 processes"),
+    ("--thread absent", "server", "0 samples, 0 of 4 threads, 0 of 2 processes"),
+])
+def test_headings_count_what_the_filters_keep(service, options, program, counts):
+    def shown(*command):
+        return " ".join(xagent(*command, *options.split(), service).stdout.split())
+    assert re.match(rf"{program}: \d+ ns of CPU time in {counts} ", shown("report"))
+    assert counts.replace(", ", " · ") in shown("convert", "--format=svg")
+    info = shown("info")
+    assert (f"Filters keep {counts}." in info) == bool(options) and " more; " not in info
+
+
+def test_a_thread_that_the_filters_keep_across_an_exec_counts_once(folder):
+    images = started(1).sample(1).thread(2, tid=101).sample(2), started(2).sample(1)
+    path = save(folder, *(image.end().chunk() for image in images))
+    assert "2 samples, 1 of 2 threads, 1 process\n" in xagent("report", "--focus=0x1", path).stdout
+
+
 def test_a_time_range_takes_only_its_part_of_a_long_sleep(folder):
     epoch = started(event="wall").sample(1, state=xag.OFF_CPU, step_us=10**7, weight=10**10)
     assert report("--time", "2..5", save(folder, epoch.chunk()))["total"] == 3 * 10**9

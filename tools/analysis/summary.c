@@ -3,9 +3,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/text.h"
+
 /* A restarted container has the same pids again. */
 static uint64_t pid_space(const struct profile_process *process) {
     return (uintptr_t)process->host + process->run;
+}
+
+static bool started_before(const struct profile_process *process,
+                           const struct profile_process *other) {
+    return other == NULL || other->start_real_ns == 0 ||
+           (process->start_real_ns != 0 && process->start_real_ns < other->start_real_ns);
+}
+
+static void note_process(struct map *pids, const struct profile *profile, size_t index) {
+    const struct profile_process *process = &profile->processes.items[index];
+    map_set(pids, profile->is_folded ? index : process->pid, pid_space(process), 0);
+}
+
+/* A main thread goes on after an exec, and then is not new. */
+static bool is_new_thread(struct map *main_threads, const struct profile *profile,
+                          const struct profile_thread *thread) {
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    if (thread->serial == 0 || thread->tid != process->pid || profile->is_folded) {
+        return thread->serial != 0;
+    }
+    size_t known = main_threads->count;
+    map_set(main_threads, process->pid, pid_space(process), 0);
+    return main_threads->count > known;
 }
 
 static void add_processes(struct summary *summary, const struct profile *profile) {
@@ -16,9 +41,7 @@ static void add_processes(struct summary *summary, const struct profile *profile
         if (process->left_out) {
             continue;
         }
-        const struct profile_process *first = summary->first_process;
-        if (first == NULL || first->start_real_ns == 0 ||
-            (process->start_real_ns != 0 && process->start_real_ns < first->start_real_ns)) {
+        if (started_before(process, summary->first_process)) {
             summary->first_process = process;
         }
         if ((process->flags & FORMAT_PROCESS_HARDWARE_EVENT) &&
@@ -31,7 +54,7 @@ static void add_processes(struct summary *summary, const struct profile *profile
         summary->unfinished_images += process->unfinished;
         summary->lacks_pieces |= process->goes_on || process->epochs_read < process->epochs_begun;
         summary->has_repeats |= process->epochs_read > process->epochs_begun;
-        map_set(&pids, profile->is_folded ? index : process->pid, pid_space(process), 0);
+        note_process(&pids, profile, index);
         map_set(&runs, process->run, 0, 0);
     }
     summary->processes = pids.count;
@@ -60,11 +83,7 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
         summary->handler_ns += thread->handler_ns;
         summary->lost_samples += thread->lost_samples;
         summary->throttles += thread->throttles;
-        bool is_new = thread->serial != 0;
-        if (is_new && thread->tid == process->pid && !profile->is_folded) {
-            is_new = map_find(&main_threads, process->pid, pid_space(process)) == MAP_ABSENT;
-            map_set(&main_threads, process->pid, pid_space(process), 0);
-        }
+        bool is_new = is_new_thread(&main_threads, profile, thread);
         summary->threads += is_new;
         if (thread->serial != 0 && thread->clock < COUNT_OF(samples_by_clock)) {
             summary->threads_by_clock[thread->clock] += is_new;
@@ -114,10 +133,48 @@ static void add_samples(struct summary *summary, const struct profile *profile, 
     free(unnamed);
 }
 
+/* Returns the first process that has a sample, or NULL. */
+static const struct profile_process *count_kept(struct summary *summary,
+                                                const struct profile *profile) {
+    bool *is_counted = memory_zeroed(profile->threads.count, sizeof(*is_counted));
+    const struct profile_process *first = NULL;
+    struct map pids = {0};
+    struct map main_threads = {0};
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        const struct profile_sample *sample = &profile->samples.items[index];
+        if (!is_counted[sample->thread]) {
+            const struct profile_thread *thread = &profile->threads.items[sample->thread];
+            const struct profile_process *process = profile_sample_process(profile, sample);
+            is_counted[sample->thread] = true;
+            summary->kept_threads += is_new_thread(&main_threads, profile, thread);
+            note_process(&pids, profile, thread->process);
+            first = started_before(process, first) ? process : first;
+        }
+    }
+    summary->kept_processes = pids.count;
+    map_free(&main_threads);
+    map_free(&pids);
+    free(is_counted);
+    return first;
+}
+
+static void add_kept(struct summary *summary, const struct profile *profile) {
+    const struct profile_process *first = NULL;
+    if (profile->is_filtered) {
+        first = count_kept(summary, profile);
+    } else {
+        summary->kept_threads = summary->threads;
+        summary->kept_processes = summary->processes;
+    }
+    first = first != NULL ? first : summary->first_process;
+    summary->program = first != NULL ? first->name : "[unknown]";
+}
+
 void summary_build(struct summary *summary, const struct profile *profile, bool is_named) {
     *summary = (struct summary){0};
     add_processes(summary, profile);
     add_threads(summary, profile);
+    add_kept(summary, profile);
     add_samples(summary, profile, is_named);
     summary->achieved_hz = achieved_hz(summary, profile);
     summary_add_findings(summary, profile);
@@ -128,6 +185,24 @@ void summary_free(struct summary *summary) {
         free(summary->findings.items[index].text);
     }
     free(summary->findings.items);
+}
+
+static char *describe_part(size_t kept, size_t all) {
+    return kept == all ? memory_copy_string(units_count(all).text)
+                       : memory_format("%s of %s", units_count(kept).text, units_count(all).text);
+}
+
+char *summary_counts(const struct summary *summary, const struct profile *profile,
+                     const char *separator) {
+    char *threads = describe_part(summary->kept_threads, summary->threads);
+    char *processes = describe_part(summary->kept_processes, summary->processes);
+    char *text = memory_format(
+        "%s sample%s%s%s thread%s%s%s process%s", units_count(profile->sample_count).text,
+        text_plural(profile->sample_count), separator, threads, text_plural(summary->threads),
+        separator, processes, summary->processes == 1 ? "" : "es");
+    free(threads);
+    free(processes);
+    return text;
 }
 
 struct units_text summary_weight(const struct profile *profile, uint64_t weight) {

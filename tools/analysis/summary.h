@@ -37,6 +37,9 @@ struct summary {
     const struct profile_process *first_process; /* NULL if there is none */
 
     /* Of the samples that passed the filters. */
+    size_t kept_processes;
+    size_t kept_threads;
+    const char *program; /* the name of the first of those processes, or else of any */
     uint64_t samples_by_stop[FORMAT_FIRST_STACK];
     uint64_t truncated_stacks;
     uint64_t weight_by_mark[PROFILE_MARK_COUNT]; /* self weight; kernel frames count as [kernel] */
@@ -50,6 +53,10 @@ struct summary {
 void summary_build(struct summary *summary, const struct profile *profile, bool is_named);
 void summary_free(struct summary *summary);
 
+/* "5 samples, 4 threads, 2 processes", or with filters "5 samples, 1 of 4 threads, 1 of 2
+ * processes". The caller frees it. */
+char *summary_counts(const struct summary *summary, const struct profile *profile,
+                     const char *separator);
 /* A weight in the profile's unit: "1.23 s", or "4,567". */
 struct units_text summary_weight(const struct profile *profile, uint64_t weight);
 /* What the weights are: "CPU time", "wall time", "page-faults". */

@@ -35,15 +35,13 @@ void heading_write_notes(const struct profile *profile, const struct summary *su
 static void write_recording_lines(const struct profile *profile, const struct summary *summary,
                                   const struct terminal *terminal) {
     bool is_time = profile->unit == FORMAT_UNIT_NANOSECONDS;
+    char *counts = summary_counts(summary, profile, ", ");
     fputs(terminal->bold, stdout);
-    terminal_write_line(terminal, "", "%s: %s%s %s in %s sample%s, %s thread%s, %s process%s",
-                        summary->first_process != NULL ? summary->first_process->name : "[unknown]",
+    terminal_write_line(terminal, "", "%s: %s%s %s in %s", summary->program,
                         summary_weight(profile, profile->total).text, is_time ? " of" : "",
-                        summary_measure(profile), units_count(profile->sample_count).text,
-                        text_plural(profile->sample_count), units_count(summary->threads).text,
-                        text_plural(summary->threads), units_count(summary->processes).text,
-                        summary->processes == 1 ? "" : "es");
+                        summary_measure(profile), counts);
     fputs(terminal->reset, stdout);
+    free(counts);
     char *asked = summary->requested_hz > 0
                       ? memory_format("%s Hz", units_count(summary->requested_hz).text)
                       : memory_format("one in %s", summary_weight(profile, summary->period).text);
@@ -69,10 +67,11 @@ void heading_write(const struct profile *profile, const struct summary *summary,
         write_recording_lines(profile, summary, terminal);
     }
     if (profile->is_filtered) {
-        terminal_write_line(terminal, "",
-                            "The filters keep %.1f%% of %s; shares below are of what they keep.",
-                            units_percent(profile->total, summary->recorded_total),
-                            summary_weight(profile, summary->recorded_total).text);
+        terminal_write_line(
+            terminal, "", "The filters keep %.1f%% of %s; shares below are of what they keep.%s",
+            units_percent(profile->total, summary->recorded_total),
+            summary_weight(profile, summary->recorded_total).text,
+            profile->is_folded ? "" : " The rate and the losses are the whole run's.");
     }
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
         terminal_write_note(terminal, "Part of the recording could not be read; this is the rest.",

@@ -37,6 +37,13 @@ static void write_origin(const struct terminal *terminal, const struct profile *
     write_fact(terminal, "Processes", "%zu, in %zu image%s, with %zu thread%s", summary->processes,
                summary->images, text_plural(summary->images), summary->threads,
                text_plural(summary->threads));
+    if (profile->is_filtered) {
+        char *counts = summary_counts(summary, profile, ", ");
+        write_fact(terminal, "Filters keep",
+                   "%s. The rate, the losses, and CPU and handler time are the whole run's",
+                   counts);
+        free(counts);
+    }
 }
 
 static void write_sampling(const struct terminal *terminal, const struct profile *profile,
@@ -124,8 +131,9 @@ static void write_threads(const struct terminal *terminal, const struct profile 
         text_write_fitted(stdout, row->name, terminal->width - THREAD_FIGURES_WIDTH);
         putchar('\n');
     }
-    if (shown > 0 && shown < summary->threads) {
-        printf("%s more; --json lists all threads.\n", units_count(summary->threads - shown).text);
+    if (shown > 0 && shown < summary->kept_threads) {
+        printf("%s more; --json lists all threads.\n",
+               units_count(summary->kept_threads - shown).text);
     }
     table_free(&table);
 }

@@ -34,6 +34,7 @@ static void add_origin(struct flame_heading *heading, const struct profile *prof
 
 static void add_sampling(struct flame_heading *heading, const struct profile *profile,
                          const struct summary *summary) {
+    const char *whole = profile->is_filtered ? " in the whole run" : "";
     flame_heading_fact(heading, "Event", "%s, with the %s clock", profile->event,
                        profile_clock_name(summary->clock));
     flame_heading_fact(heading, "Rate", "%.1f samples a %s-second", summary->achieved_hz,
@@ -47,29 +48,27 @@ static void add_sampling(struct flame_heading *heading, const struct profile *pr
     if (summary->is_hardware_event) {
         flame_heading_fact(heading, "Precision", "precise_ip %" PRIu64, summary->precise_ip);
     }
-    flame_heading_fact(heading, "Samples", "%s; %s lost", units_count(profile->sample_count).text,
-                       units_count(summary->lost_samples).text);
+    flame_heading_fact(heading, "Samples", "%s; %s lost%s", units_count(profile->sample_count).text,
+                       units_count(summary->lost_samples).text, whole);
     flame_heading_fact(heading, "Stacks cut", "%s (%.2f%%)",
                        units_count(summary->truncated_stacks).text,
                        units_percent(summary->truncated_stacks, profile->sample_count));
     flame_heading_fact(heading, "Unnamed", "%.2f%%",
                        units_percent(summary->unnamed_weight, profile->total));
-    flame_heading_fact(heading, "CPU time", "%s charged by the kernel, %.2f%% of it in the agent",
-                       units_duration(summary->cpu_ns).text,
+    flame_heading_fact(heading, "CPU time", "%s charged by the kernel%s, %.2f%% of it in the agent",
+                       units_duration(summary->cpu_ns).text, whole,
                        units_percent(summary->handler_ns, summary->cpu_ns));
 }
 
 static void describe_recording(struct flame_heading *heading, const struct profile *profile,
                                const struct summary *summary) {
     const struct profile_process *first = summary->first_process;
-    heading->title = memory_copy_string(first != NULL ? first->name : "[unknown]");
+    char *counts = summary_counts(summary, profile, " · ");
+    heading->title = memory_copy_string(summary->program);
     heading->subtitle =
-        memory_format("%s%s %s · %s sample%s · %s thread%s · %s process%s",
-                      summary_weight(profile, profile->total).text, heading->is_time ? " of" : "",
-                      summary_measure(profile), units_count(profile->sample_count).text,
-                      text_plural(profile->sample_count), units_count(summary->threads).text,
-                      text_plural(summary->threads), units_count(summary->processes).text,
-                      summary->processes == 1 ? "" : "es");
+        memory_format("%s%s %s · %s", summary_weight(profile, profile->total).text,
+                      heading->is_time ? " of" : "", summary_measure(profile), counts);
+    free(counts);
     if (first != NULL) {
         add_origin(heading, profile, first);
     }
