@@ -98,6 +98,19 @@ def test_lost_dwo_files_cost_only_the_inlines(folder, fate):
     assert any(frame.name == "outer" and frame.line > 0 for frame in answer.frames)
 
 
+def test_dwo_files_under_a_sysroot_get_a_warning_whose_remedy_works(folder):
+    (folder / "build").mkdir()
+    program = build(folder / "build", "-g", "-gsplit-dwarf").rename(folder / "program")
+    moved = folder / f"root{folder}/build"
+    moved.parent.mkdir(parents=True)
+    (folder / "build").rename(moved)
+    warnings = symbolize(program, None, "-r", folder / "root").warnings
+    found, needed = re.search(r"data in (\S+), but .* under --sysroot.* as (\S+)\.", warnings).groups()
+    assert Path(found).parent == moved
+    Path(needed).parent.symlink_to(moved)
+    assert_inline_chain(symbolize(program, None, "-r", folder / "root"))
+
+
 def test_zstd_sections_are_read_or_explained(folder):
     program = build(folder, "-g")
     if run(["objcopy", "--compress-debug-sections=zstd", program], status=None).returncode:

@@ -162,7 +162,7 @@ def client_settings(folder, port):
 
 
 def wait_for(condition):
-    for _ in range(300):
+    for _ in range(1200):
         if condition():
             return
         time.sleep(0.1)

@@ -191,6 +191,41 @@ static bool could_block(const struct debug_units *units, Dwarf_Die *root, const 
     return special;
 }
 
+/* Where the sysroot has that .dwo file, or NULL. The caller frees it. */
+static char *find_in_sysroot(const struct debug_units *units, const char *built_path) {
+    const char *sysroot = units->context->options.sysroot;
+    char *path = sysroot != NULL ? path_in_sysroot(sysroot, built_path) : NULL;
+    struct stat status;
+    struct stat outside;
+    if (path != NULL && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+        (stat(built_path, &outside) != 0 || outside.st_ino != status.st_ino ||
+         outside.st_dev != status.st_dev))
+        return path;
+    free(path);
+    return NULL;
+}
+
+/* libdw takes no search path for .dwo files, and cannot be handed one that is already open. */
+static void warn_of_split(struct debug_units *units, Dwarf_Die *root, const char *name) {
+    char *built_path = path_of_source(string_of(root, DW_AT_comp_dir), name);
+    char *found = built_path[0] == '/' ? find_in_sysroot(units, built_path) : NULL;
+    if (found != NULL)
+        context_warn(units->context,
+                     "%s keeps debug data in %s, but libdw does not look for .dwo files under "
+                     "--sysroot, so inlined functions are missing. Run xagent pack inside that "
+                     "root, or link each .dwo file to its path on this machine, as %s.",
+                     path_of(units->file), found, built_path);
+    else
+        context_warn(units->context,
+                     "%s keeps debug data in %s, which is missing or from another build, so "
+                     "inlined functions are missing. Put the .dwo files %swhere they were built, "
+                     "as %s; --sysroot and --debug-dir are not searched for them. A .dwp file "
+                     "needs elfutils 0.191 or later.",
+                     path_of(units->file), name, name[0] == '/' ? "" : "beside it or ", built_path);
+    free(found);
+    free(built_path);
+}
+
 Dwarf_Die debug_units_contents(struct debug_units *units, Dwarf_Die *root) {
     const char *name = string_of(root, DW_AT_dwo_name);
     if (name == NULL)
@@ -203,11 +238,7 @@ Dwarf_Die debug_units_contents(struct debug_units *units, Dwarf_Die *root) {
     if (split.addr != NULL)
         return split;
     if (!units->warned_of_split)
-        context_warn(units->context,
-                     "%s keeps debug data in %s, which is missing or from another build, so "
-                     "inlined functions are missing. Put the .dwo files %swhere they "
-                     "were built; a .dwp file needs elfutils 0.191 or later.",
-                     path_of(units->file), name, name[0] == '/' ? "" : "beside it or ");
+        warn_of_split(units, root, name);
     units->warned_of_split = true;
     return *root;
 }
