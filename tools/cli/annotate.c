@@ -7,23 +7,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/reading.h"
-#include "tools/profile/input.h"
+#include "tools/cli/sources.h"
 #include "tools/symbols/symbols.h"
-
-static bool check_source_options(const struct source_options *options) {
-    for (size_t index = 0; index < options->remaps.count; index++) {
-        if (strchr(options->remaps.items[index], '=') == NULL) {
-            cli_usage_error("--remap takes FROM=TO, not '%s'", options->remaps.items[index]);
-        }
-    }
-    for (size_t index = 0; index < options->directories.count; index++) {
-        if (!input_is_folder(options->directories.items[index])) {
-            return message_error("--source-dir %s: there is no such folder",
-                                 options->directories.items[index]);
-        }
-    }
-    return true;
-}
 
 static void write_heading(const struct annotate_view *view) {
     struct summary summary;
@@ -100,10 +85,8 @@ int command_annotate(int argc, char **argv) {
         {"all", NULL, "do not skip long stretches without samples", .flag = &view.show_all},
         {"relative", NULL, "shares of the function, not of the whole profile",
          .flag = &view.relative},
-        {"source-dir", "DIR", "look for sources here first",
-         .list = &view.source_options.directories},
-        {"remap", "FROM=TO", "sources built under FROM are now under TO",
-         .list = &view.source_options.remaps},
+        cli_sources_directory_option(&view.source_options),
+        cli_sources_remap_option(&view.source_options),
         {0},
     };
     const struct cli_usage usage = {
@@ -118,15 +101,13 @@ int command_annotate(int argc, char **argv) {
     };
     struct cli_operands operands = cli_parse(argc, argv, &usage);
     view.with_asm |= view.intel;
-    view.source_options.sysroot = reading.options.sysroot;
-    bool done = check_source_options(&view.source_options) &&
+    bool done = cli_sources_check(&view.source_options, &reading) &&
                 cli_reading_load(&reading, &view.profile, operands.items + 1, operands.count - 1);
     if (done) {
         done = annotate(&view, operands.items[0]);
         free_results(&view);
     }
-    free(view.source_options.directories.items);
-    free(view.source_options.remaps.items);
+    cli_sources_free(&view.source_options);
     cli_reading_free(&reading);
     return done ? STATUS_DONE : STATUS_FAILED;
 }

@@ -8,6 +8,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/reading.h"
+#include "tools/cli/sources.h"
 #include "tools/export/export.h"
 
 enum { MOST_FORMATS = 16, FORMAT_HELP_SIZE = 2048 };
@@ -41,7 +42,7 @@ static const struct exporter *choose_format(const char *format, const char *path
 }
 
 static bool export(const struct exporter *exporter, const struct profile *profile,
-                   const char *path) {
+                   const struct source_options *sources, const char *path) {
     struct output output;
     if (!output_spares(path, profile->inputs.items, profile->inputs.count) ||
         !output_open(&output, path)) {
@@ -51,12 +52,17 @@ static bool export(const struct exporter *exporter, const struct profile *profil
     summary_build(&summary, profile, true);
     heading_warn(profile, &summary);
     summary_free(&summary);
-    return output_close(&output, exporter->write(profile, output.stream));
+    bool is_written = exporter->write_with_source != NULL
+                          ? exporter->write_with_source(profile, sources, output.stream)
+                          : exporter->write(profile, output.stream);
+    return output_close(&output, is_written);
 }
 
 int command_convert(int argc, char **argv) {
     const char *format = NULL;
     const char *path = NULL;
+    bool no_source = false;
+    struct source_options sources = {0};
     char formats[FORMAT_HELP_SIZE];
     describe_formats(formats, sizeof(formats));
     struct cli_reading reading;
@@ -64,6 +70,9 @@ int command_convert(int argc, char **argv) {
         {"format", "FORMAT", "one of those below; default: by the suffix of -o", 'f',
          .value = &format},
         {"output", "FILE", "where to write; default: stdout", 'o', .value = &path},
+        {"no-source", NULL, "put no source text into an HTML page", .flag = &no_source},
+        cli_sources_directory_option(&sources),
+        cli_sources_remap_option(&sources),
         {0},
     };
     const struct cli_usage usage = {
@@ -79,12 +88,13 @@ int command_convert(int argc, char **argv) {
     const struct exporter *exporter = choose_format(format, path);
     struct profile profile;
     reading.options.keep_timeline = exporter->needs_timeline;
-    bool loaded = cli_reading_load(&reading, &profile, files.items, files.count);
-    cli_reading_free(&reading);
-    if (!loaded) {
-        return STATUS_FAILED;
+    bool done = cli_sources_check(&sources, &reading) &&
+                cli_reading_load(&reading, &profile, files.items, files.count);
+    if (done) {
+        done = export(exporter, &profile, no_source ? NULL : &sources, path);
+        profile_free(&profile);
     }
-    bool exported = export(exporter, &profile, path);
-    profile_free(&profile);
-    return exported ? STATUS_DONE : STATUS_FAILED;
+    cli_sources_free(&sources);
+    cli_reading_free(&reading);
+    return done ? STATUS_DONE : STATUS_FAILED;
 }

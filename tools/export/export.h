@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 
+#include "tools/analysis/source_file.h"
 #include "tools/profile/profile.h"
 
 enum { EXPORT_MAX_SUFFIXES = 4 };
@@ -19,6 +20,9 @@ struct exporter {
     bool is_binary; /* so never written to a terminal */
     /* Says why if it fails. The caller checks the stream for errors, and closes it. */
     bool (*write)(const struct profile *profile, FILE *out);
+    /* In its place, for a format that quotes source files. With NULL it reads none. */
+    bool (*write_with_source)(const struct profile *profile, const struct source_options *sources,
+                              FILE *out);
 };
 
 /* Ends with NULL. */

@@ -13,6 +13,7 @@ enum { MOST_OWN_LANES = 199 };
 
 struct page {
     const struct profile *profile;
+    const struct source_options *sources;
     struct flame flame;
     struct flame_heading heading;
     struct html_cells cells;
@@ -41,7 +42,7 @@ static void write_data(struct json *json, const void *context) {
     const struct page *page = context;
     html_data_write(json, &page->heading, &page->flame, &page->cells);
     write_lanes(json, page);
-    html_source_write(json, page->profile, &page->flame, &page->cells);
+    html_source_write(json, page->profile, &page->flame, &page->cells, page->sources);
 }
 
 /* Returns the lane of each thread; the caller frees that. */
@@ -88,8 +89,9 @@ static void build_cells(struct page *page) {
     free(lanes);
 }
 
-static bool write_html(const struct profile *profile, FILE *out) {
-    struct page page = {.profile = profile, .flame.detail = FLAME_BY_LINE};
+static bool write_html(const struct profile *profile, const struct source_options *sources,
+                       FILE *out) {
+    struct page page = {.profile = profile, .sources = sources, .flame.detail = FLAME_BY_LINE};
     flame_heading_describe(&page.heading, profile);
     build_cells(&page);
     bool is_written = html_page_write(out, write_data, &page);
@@ -105,5 +107,5 @@ const struct exporter html_exporter = {
     .summary = "one page: flame graph, timeline, source",
     .suffixes = {".html", ".htm"},
     .needs_timeline = true,
-    .write = write_html,
+    .write_with_source = write_html,
 };

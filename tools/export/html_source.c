@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tools/analysis/source_file.h"
+#include "tools/base/text.h"
 #include "tools/export/html_data.h"
 
 enum { MOST_QUOTED_SITES = 10 * 1000, CONTEXT_LINES = 2, MOST_LINE_BYTES = 240 };
@@ -65,13 +66,7 @@ static void write_line(struct json *json, const struct source_file *file, uint32
     if (text == NULL) {
         return;
     }
-    if (strlen(text) > MOST_LINE_BYTES) {
-        size_t end = MOST_LINE_BYTES - strlen("…");
-        while ((text[end] & 0xc0) == 0x80) {
-            end--;
-        }
-        memcpy(text + end, "…", sizeof("…"));
-    }
+    text_cut(text, MOST_LINE_BYTES);
     char key[sizeof("4294967295")];
     snprintf(key, sizeof(key), "%u", number);
     json_string(json, key, text);
@@ -96,17 +91,17 @@ static void write_text(struct json *json, const struct source_file *file,
 }
 
 static void write_file(struct json *json, const struct profile *profile, const struct place *places,
-                       size_t count) {
-    const struct source_options options = {0};
+                       size_t count, const struct source_options *sources) {
     const struct flame_site *first = places[0].site;
-    struct source_file file;
-    bool is_read = source_file_load(&file, first->file, &options);
+    struct source_file file = {0};
+    bool is_read = sources != NULL && source_file_load(&file, first->file, sources);
     json_begin_object(json, NULL);
     json_string(json, "path", first->file);
-    json_string(json, "problem", is_read ? NULL : file.problem);
+    json_string(json, "problem",
+                sources != NULL ? file.problem : "the page was made with --no-source");
     json_bool(json, "isNewer",
               is_read && source_file_is_newer(&file, profile,
-                                              &profile->modules.items[first->module], &options));
+                                              &profile->modules.items[first->module], sources));
     write_text(json, &file, places, is_read ? count : 0);
     json_begin_array(json, "sites");
     for (size_t index = 0; index < count; index++) {
@@ -121,7 +116,7 @@ static void write_file(struct json *json, const struct profile *profile, const s
 }
 
 void html_source_write(struct json *json, const struct profile *profile, const struct flame *flame,
-                       const struct html_cells *cells) {
+                       const struct html_cells *cells, const struct source_options *sources) {
     struct place *places = memory_zeroed(flame->sites.count, sizeof(*places));
     size_t count = collect_places(places, flame, cells);
     json_begin_array(json, "files");
@@ -129,7 +124,7 @@ void html_source_write(struct json *json, const struct profile *profile, const s
         while (end < count && places[end].site->file == places[start].site->file) {
             end++;
         }
-        write_file(json, profile, places + start, end - start);
+        write_file(json, profile, places + start, end - start, sources);
     }
     json_end_array(json);
     free(places);
