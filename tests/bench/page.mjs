@@ -1,9 +1,10 @@
 // Times an HTML report. Each figure is the median time that the page's main thread is busy for one
-// action: script, layout and painting.
+// action: script, layout and painting. A drag is one sweep, whose steps each wait for a frame.
 import { statSync } from "node:fs";
 import { withBrowser } from "../web/page.mjs";
 
 const TURNS = 15;
+const DRAG_STEPS = 120;
 /** @type {string} */
 const path = process.argv[2];
 
@@ -49,9 +50,13 @@ await withBrowser(async (open) => {
   await time("invert", () => report.press("i"));
   await report.press("i");
   if (await page.isVisible("#tracks")) {
-    const { x, y, width } = await page.locator("#tracks").boundingBox();
-    await page.mouse.move(x + 1, y + 5);
-    await page.mouse.down();
-    await time("drag", (turn) => page.mouse.move(x + (width * (turn + 1)) / TURNS, y + 5));
+    await report.startDrag(0.01);
+    const [startMs, startBusyMs] = [performance.now(), await busyMs()];
+    await report.pointAtTime(0.99, DRAG_STEPS);
+    const rate = (1000 * DRAG_STEPS) / (performance.now() - startMs);
+    const stepMs = ((await busyMs()) - startBusyMs) / DRAG_STEPS;
+    console.log(`drag: ${stepMs.toFixed(1)} ms a step, ${rate.toFixed(0)} steps a second`);
+    await report.release();
+    await time("choose a range", (turn) => report.drag(0.01, 0.5 + turn / TURNS / 2));
   }
 });

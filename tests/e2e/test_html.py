@@ -5,9 +5,12 @@ import json
 import re
 import zlib
 
+import pytest
+
 import browser
 import support
 import xag
+from symbolizing import build, build_id, function
 
 MILLISECOND = 1_000_000
 HOSTILE = "</script><img src=x>'\"&amp;<!--"
@@ -64,6 +67,11 @@ def test_html_timeline_kinds_and_facts(folder):
                         for name, epoch in epochs.items()))
 
 
+def test_html_drags_the_marker_ahead_of_views_that_are_slow(folder):
+    epoch = xag.started().sample(0x10, times=999)
+    play("dragging", convert(xag.save(folder, epoch.end().chunk())))
+
+
 def test_html_shows_the_hot_line_of_a_real_program(folder):
     source = write(folder / "hot.c", """\
 static volatile unsigned long value;
@@ -83,6 +91,37 @@ int main(void) {
     expected = {row["plain_name"]: row["self"] for row in report["rows"] if row["self"]}
     assert self_weights(data_of(page)) == expected
     play("source", page, report["rows"][0]["self"] / report["total"])
+
+
+@pytest.fixture
+def quoted(folder):
+    """A recording of one sample, in line 2 of src/a.c."""
+    (folder / "src").mkdir()
+    source = write(folder / "src/a.c", "/* secret */\nint main(void) { return 0; }\n")
+    program = build(folder, "-g", sources=[source])
+    epoch = xag.Epoch().module(2, program, bytes.fromhex(build_id(program))).thread()
+    return xag.save(folder, epoch.sample(function(program, "main").start).end().chunk())
+
+
+def test_html_finds_sources_where_annotate_does(folder, quoted):
+    moved = folder / f"root{folder}"
+    moved.mkdir(parents=True)
+    (folder / "src").rename(moved / "src")
+    assert data_of(convert(quoted))["files"][0]["problem"] == "it was not found"
+    for option in (f"--sysroot={folder}/root", f"--source-dir={moved}",
+                   f"--remap={folder}={moved}"):
+        file, = data_of(convert(quoted, option))["files"]
+        assert (file["problem"], file["text"].get("1")) == (None, "/* secret */")
+    for option, status in (("--remap=x", 2), ("--source-dir=/no/such", 1)):
+        result = support.xagent("convert", "--format=html", option, quoted, status=status)
+        assert option.split("=")[0] in result.stderr
+
+
+def test_html_without_source_keeps_the_figures_of_lines(quoted):
+    assert "secret" in str(data_of(convert(quoted)))
+    page = convert(quoted, "--no-source")
+    assert not re.search("secret|return 0", str(data_of(page)))
+    play("withoutSource", page)
 
 
 def test_html_keeps_hostile_names_as_text(folder):

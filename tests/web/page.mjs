@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { launch } from "./browser.mjs";
 
 const ROW_HEIGHT = 19;
+const PATIENCE_MS = 100_000;
 
 class Report {
   constructor(page) {
@@ -85,13 +86,27 @@ class Report {
     );
   }
 
-  async drag(from, to) {
+  /** Moves the pointer along the timeline; `across` is from 0 to 1. */
+  async pointAtTime(across, steps = 1) {
     const { x, y, width } = await this.page.locator("#tracks").boundingBox();
-    await this.page.mouse.move(x + from * width, y + 5);
-    await this.page.mouse.down();
-    await this.page.mouse.move(x + to * width, y + 5, { steps: 3 });
+    await this.page.mouse.move(x + across * width, y + 5, { steps });
+    await this.settle();
+  }
+
+  async release() {
     await this.page.mouse.up();
     await this.settle();
+  }
+
+  async startDrag(from) {
+    await this.pointAtTime(from);
+    await this.page.mouse.down();
+  }
+
+  async drag(from, to) {
+    await this.startDrag(from);
+    await this.pointAtTime(to, 3);
+    await this.release();
   }
 }
 
@@ -102,6 +117,7 @@ export async function withBrowser(scenario) {
   async function open(path, options = {}) {
     const url = pathToFileURL(path).href;
     const page = await browser.newPage({ viewport: { width: 1200, height: 900 }, ...options });
+    page.setDefaultTimeout(PATIENCE_MS);
     page.on("console", (message) => complaints.push(message.text()));
     page.on("pageerror", (error) => complaints.push(error.stack));
     page.on("dialog", (dialog) => complaints.push(dialog.message()) && dialog.dismiss());

@@ -91,7 +91,48 @@ async function timeline(report) {
   match(await report.text("#fact-list"), /wall, with the/);
 }
 
+/** Makes each redraw seem to take `ms`, and holds the page's timers until `rest()` is called. */
+function fakeTime(ms) {
+  let now = 0;
+  let pending = null;
+  performance.now = () => (now += ms);
+  window.setTimeout = (callback) => (pending = callback) && 1;
+  window.clearTimeout = () => (pending = null);
+  window.rest = () => pending?.();
+}
+
+/** In tenths of the recording: where the marker ends, and where the other views' range does. */
+async function rangeEnds(report) {
+  const marker = await report.page.$eval("#range", ({ style }) => [style.left, style.width]);
+  const [, seconds] = / to ([\d.]+) s/.exec(await report.text("#filter"));
+  const percent = parseFloat(marker[0]) + parseFloat(marker[1]);
+  return [Math.round(percent / 10), Math.round(seconds * 10)];
+}
+
+async function dragTaking(report, ms, whileMoving) {
+  await report.page.evaluate(fakeTime, ms);
+  await report.drag(0.1, 0.2);
+  await report.startDrag(0.1);
+  await report.pointAtTime(0.6, 3);
+  deepEqual(await rangeEnds(report), whileMoving);
+  await report.page.evaluate("rest()");
+  await report.settle();
+  deepEqual(await rangeEnds(report), [6, 6]);
+  await report.pointAtTime(0.9, 3);
+  await report.release();
+  deepEqual(await rangeEnds(report), [9, 9]);
+  await report.click("#filter");
+  await report.page.evaluate("rest()");
+  await report.settle();
+  ok(await report.page.isHidden("#range"));
+}
+
 const scenarios = {
+  async dragging(open, path) {
+    await dragTaking(await open(path), 0, [6, 6]);
+    await dragTaking(await open(path), 50, [6, 2]);
+  },
+
   async folded(open, path) {
     const report = await open(path);
     ok(await report.page.isHidden("#timeline"));
@@ -122,6 +163,12 @@ const scenarios = {
     ok(Math.abs(parseFloat(self) - 100 * share) < 0.051, `${self} against ${share}`);
     match(await report.text(".hottest"), /value = value \* 3 \/ 7.*<\/script> hot$/);
     deepEqual(await report.cells("#callers li"), [["100.0%", "main"]]);
+  },
+
+  async withoutSource(open, path) {
+    const report = await open(path);
+    deepEqual(await report.cells(".hottest"), [["100.0%", "100.0%", "2"]]);
+    match(await report.text(".lines"), /made with --no-source/);
   },
 
   async hostile(open, name, ...paths) {

@@ -12,12 +12,14 @@ const results = [];
 try {
   for (const path of process.argv.slice(2)) {
     const page = await browser.newPage({ offline: true });
+    page.setDefaultTimeout(100_000);
     const errors = [];
     page.on("pageerror", (error) => errors.push(error.message));
     await page.goto(application.href);
     await page.setInputFiles("input[type=file]", path);
     await page.getByText("Sandwich").click();
     await page.getByText("Symbol Name").waitFor();
+    await page.getByText(/\([\d.<>]+%\)/).first().waitFor();
     const saving = page.waitForEvent("download");
     await page.getByText("Export").click();
     results.push({

@@ -8,6 +8,7 @@ import { Weights } from "./weights.js";
 /**
  * @typedef {object} Choices
  * @property {Range | null} range
+ * @property {Range | null} draggedRange under the pointer; `range` may lag behind it
  * @property {number[]} lanes empty for all; in a comparison, the side that gives the widths
  * @property {string} query
  * @property {boolean} isInverted
@@ -18,6 +19,10 @@ import { Weights } from "./weights.js";
 
 export const BEFORE = 0;
 export const AFTER = 1;
+/** Filtering that takes longer than this leaves the browser no time to paint a frame. */
+const FRAME_BUDGET_MS = 10;
+/** A pointer that stays put for this long has come to rest. */
+const REST_MS = 80;
 
 /**
  * Plain text, as names are full of brackets and stars; or a regular expression between slashes.
@@ -42,6 +47,9 @@ export class State {
   #views = [];
   /** @type {Set<string>} */
   #changed = new Set();
+  /** How long the last change of filter took to show. */
+  #filterMs = 0;
+  #restTimer = 0;
   /** @type {Uint8Array | null} by function; null without a search */
   matches = null;
   /** @type {Uint8Array | null} by run, whether its stack holds a match */
@@ -54,6 +62,7 @@ export class State {
     /** @type {Choices} */
     this.choices = {
       range: null,
+      draggedRange: null,
       lanes: profile.data.changes ? [AFTER] : [],
       query: "",
       isInverted: false,
@@ -61,7 +70,9 @@ export class State {
       selected: NONE,
       isDark: matchMedia("(prefers-color-scheme: dark)").matches,
     };
+    const start = performance.now();
     this.weights = new Weights(profile, null, this.choices.lanes);
+    this.#filterMs = performance.now() - start;
     this.unfiltered = this.weights.whole;
     this.otherWeights = this.#weighOtherSide();
   }
@@ -84,10 +95,40 @@ export class State {
     Object.keys(changes).forEach((key) => this.#changed.add(key));
   }
 
+  /**
+   * The marker follows the pointer in every frame. So does the rest of the page if it is quick
+   * enough; otherwise it catches up whenever the pointer rests.
+   * @param {Range} range
+   */
+  drag(range) {
+    clearTimeout(this.#restTimer);
+    this.update({ draggedRange: range });
+    if (this.#filterMs <= FRAME_BUDGET_MS) {
+      this.#catchUp();
+    } else {
+      this.#restTimer = setTimeout(() => this.#catchUp(), REST_MS);
+    }
+  }
+
+  endDrag() {
+    clearTimeout(this.#restTimer);
+    this.#catchUp();
+    this.update({ draggedRange: null });
+  }
+
+  #catchUp() {
+    const { range, draggedRange } = this.choices;
+    if (draggedRange && (draggedRange.from !== range?.from || draggedRange.to !== range.to)) {
+      this.update({ range: draggedRange });
+    }
+  }
+
   #redraw() {
+    const start = performance.now();
     const changed = this.#changed;
     this.#changed = new Set();
-    if (changed.has("range") || changed.has("lanes")) {
+    const isFiltered = changed.has("range") || changed.has("lanes");
+    if (isFiltered) {
       this.weights = new Weights(this.profile, this.choices.range, this.choices.lanes);
       this.otherWeights = this.#weighOtherSide();
     }
@@ -98,6 +139,9 @@ export class State {
       if (keys.some((key) => changed.has(key))) {
         draw();
       }
+    }
+    if (isFiltered) {
+      this.#filterMs = performance.now() - start;
     }
   }
 

@@ -79,7 +79,7 @@ export class TimelineView {
     byId("lanes").append(...this.buttons);
     state.watch(["lanes"], () => this.#markButtons());
     state.watch(["lanes", "query", "isDark"], () => this.#drawTracks());
-    state.watch(["range"], () => this.#placeRange());
+    state.watch(["range", "draggedRange"], () => this.#placeRange());
     new ResizeObserver(() => {
       this.#drawAxis();
       this.#drawTracks();
@@ -198,7 +198,7 @@ export class TimelineView {
   }
 
   #placeRange() {
-    const { range } = this.state.choices;
+    const range = this.state.choices.draggedRange ?? this.state.choices.range;
     const marker = byId("range");
     marker.hidden = !range;
     if (range) {
@@ -230,7 +230,7 @@ export class TimelineView {
       if (tracks.hasPointerCapture(pointerId) && isFar) {
         const ends = [this.#sliceAt(startX), this.#sliceAt(clientX)];
         hasMoved = true;
-        this.state.update({ range: { from: Math.min(...ends), to: Math.max(...ends) + 1 } });
+        this.state.drag({ from: Math.min(...ends), to: Math.max(...ends) + 1 });
       }
     });
     tracks.addEventListener("pointerup", ({ pointerId }) => {
@@ -238,6 +238,7 @@ export class TimelineView {
         this.state.update({ range: null });
       }
     });
+    tracks.addEventListener("lostpointercapture", () => this.state.endDrag());
   }
 
   /**
