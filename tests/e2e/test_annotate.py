@@ -82,7 +82,7 @@ def shares(rows):
 
 
 def test_annotate_gives_the_shares_of_report_on_a_real_run(folder):
-    path = record(folder, [stage() / "workloads/inlined"], settings={"duration": "300ms"}).path
+    path = record(folder, [stage() / "workloads/inlined"]).path
     report = json.loads(xagent("report", "--json", "--by", "line", path).stdout)
     row, = (row for row in report["rows"] if row["name"].endswith("inlined.cc:10"))
     result = xagent("annotate", "--asm", "main", path)
@@ -180,7 +180,7 @@ def test_annotate_warns_of_sources_that_it_cannot_trust(folder):
     assert "larger than" in program.annotate("work").stderr
     program.source.unlink()
     os.mkfifo(program.source)
-    assert "not a regular file" in program.annotate("work", timeout=30).stderr
+    assert "not a regular file" in program.annotate("work").stderr
 
 
 def test_annotate_says_what_is_missing(folder):

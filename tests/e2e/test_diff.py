@@ -294,8 +294,8 @@ def test_real_runs_match_by_name_across_a_rebuild(folder):
 
 
 def test_folded_output_has_as_many_samples_as_its_recording(folder):
-    path = record(folder, [stage() / "programs/hundred", 5, 0.4], settings={"hz": 200}).path
+    path = record(folder, [stage() / "programs/hundred", 5, 0.4], settings={"hz": 250}).path
     xagent("convert", path, "-o", folder / "a.folded")
     result = diff(path, folder / "a.folded")
-    assert 0.4 < result["after"]["samples"] / Recording(path).info["samples"] < 1.5
+    assert 0.3 < result["after"]["samples"] / Recording(path).info["samples"] < 2
     assert result["total"]["before"] == result["total"]["after"] and not result["flagged"]

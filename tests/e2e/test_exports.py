@@ -38,8 +38,7 @@ def export(path, suffix):
 def real(folder):
     """Two programs: one with three threads, and one that is nearly all inlined code."""
     workloads = stage() / "workloads"
-    return record(folder, ["sh", "-c", f"{workloads}/shares 0.1; {workloads}/inlined"],
-                  settings={"duration": "300ms"}).path
+    return record(folder, ["sh", "-c", f"{workloads}/shares 0.1; {workloads}/inlined"]).path
 
 
 def hostile(folder):
@@ -71,7 +70,7 @@ def test_pprof_shows_the_figures_of_report(folder, source):
 
 def test_pprof_has_mappings_inlines_lines_and_threads(folder):
     program = stage() / "workloads/inlined"
-    path = export(record(folder, [program], settings={"duration": "200ms"}).path, ".pprof")
+    path = export(record(folder, [program]).path, ".pprof")
     gzip.decompress(path.read_bytes())
     result = viewers.run_pprof("-raw", path)
     assert result.stderr == ""

@@ -80,7 +80,7 @@ def test_dwz_shared_file(folder, flags):
 
     (folder / "shared").mkdir()
     os.mkfifo(folder / "shared/common.debug")
-    answer = symbolize(program, timeout=20)
+    answer = symbolize(program)
     assert "common.debug, which was not found" in answer.warnings
     assert "outer" in answer.names
 
@@ -92,7 +92,7 @@ def test_lost_dwo_files_cost_only_the_inlines(folder, fate):
         path.unlink()
         if fate == "a FIFO":
             os.mkfifo(path)
-    answer = symbolize(program, timeout=20)
+    answer = symbolize(program)
     assert answer.warnings.count(".dwo, which is missing") == 1
     assert "middle" not in answer.names
     assert any(frame.name == "outer" and frame.line > 0 for frame in answer.frames)
@@ -105,7 +105,7 @@ def test_dwo_files_under_a_sysroot_get_a_warning_whose_remedy_works(folder):
     moved.parent.mkdir(parents=True)
     (folder / "build").rename(moved)
     warnings = symbolize(program, None, "-r", folder / "root").warnings
-    found, needed = re.search(r"data in (\S+), but .* under --sysroot.* as (\S+)\.", warnings).groups()
+    found, needed = re.search(r"in (\S+), but .* under --sysroot.* as (\S+)\.", warnings).groups()
     assert Path(found).parent == moved
     Path(needed).parent.symlink_to(moved)
     assert_inline_chain(symbolize(program, None, "-r", folder / "root"))

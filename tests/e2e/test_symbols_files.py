@@ -35,7 +35,7 @@ class Recorded:
 
     def resolve(self, *arguments, path=None, **options):
         return Answer(self.folder, self.addresses, *self.identity, *arguments, path or self.path,
-                      timeout=30, **options)
+                      **options)
 
     def assert_offsets_only(self, reason):
         answer = self.resolve()

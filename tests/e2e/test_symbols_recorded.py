@@ -9,19 +9,29 @@ from support import record, stage, xagent
 from symbolizing import build, build_id, functions
 
 
+def is_code(name):
+    """A busy machine adds to [kernel] and [unsampled], which says nothing about names."""
+    return not name.startswith(("[kernel]", "[unsampled]"))
+
+
 def self_shares(recording, *options):
     report = json.loads(xagent("report", "--json", *options, recording.path).stdout)
+    rows = [row for row in report["rows"] if is_code(row["plain_name"])]
+    total = sum(row["self"] for row in rows)
+    assert total > report["total"] / 2
     shares = Counter()
-    for row in report["rows"]:  # Overloads have one name.
-        shares[row["plain_name"]] += row["self"] / report["total"]
+    for row in rows:  # Overloads have one name.
+        shares[row["plain_name"]] += row["self"] / total
     return shares
 
 
 def test_inlined_library_code_carries_the_time_under_main(folder):
-    recording = record(folder, [stage() / "workloads/inlined"])
+    # The share is near 88%, and a clock that follows the tick takes 250 samples a run.
+    recording = record(folder, ["sh", "-c", '"$0"; "$0"; "$0"', stage() / "workloads/inlined"])
+    in_code = sum(weight for frames, weight in recording.stacks if is_code(frames[-1]))
     in_library = sum(weight for frames, weight in recording.stacks
                      if "main" in frames and frames[-1].startswith("std::"))
-    assert in_library >= 0.8 * recording.weight()
+    assert in_library >= 0.8 * in_code
     by_function = self_shares(recording)
     assert sum(share for name, share in by_function.items() if name.startswith("std::")) >= 0.8
     by_line = self_shares(recording, "--by", "line")

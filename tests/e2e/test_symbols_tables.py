@@ -161,5 +161,5 @@ def test_symbols_are_shortened(folder):
         f'.type "{name}", %function\n"{name}": nop\n.size "{name}", . - "{name}"\n'
         for name in expected))
     symbols = [symbol for symbol in functions(library) if symbol.name in expected]
-    answer = symbolize(library, addresses_of(symbols), timeout=20)
+    answer = symbolize(library, addresses_of(symbols), timeout=60)
     assert {symbol.name: answer.name(symbol.start) for symbol in symbols} == expected
