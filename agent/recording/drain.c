@@ -188,8 +188,10 @@ static void sweep(struct writer *writer, int64_t now_ns) {
             continue;
         if (thread->is_live && is_overdue)
             hrtimer_charge_sleep(thread, now_ns);
-        if (thread->is_live && thread->buffer.size > 0)
+        if (thread->is_live && thread->buffer.size > 0) {
+            ledger_fill_first(thread);
             put_thread(writer, thread, now_ns);
+        }
         lock_release(&thread->lock);
     }
     if (++drain.sweep_count % SWEEPS_FOR_PROCESS == 0)
@@ -202,17 +204,18 @@ static uint64_t time_at_risk_ns(const struct thread *thread) {
     return is_time ? thread->buffer.sampled_ns + thread->identity.period : 0;
 }
 
-bool drain_is_due(const struct thread *thread, int64_t now_ns) {
+static bool holds_enough(const struct thread *thread, int64_t now_ns) {
     const struct buffer *buffer = &thread->buffer;
-    if (buffer->size == 0)
-        return false;
     /* Weights of other events say nothing about time. */
     int64_t max_age_ns = agent.process.unit == FORMAT_UNIT_EVENTS ? DUE_SAMPLED_NS : STALE_NS;
     /* Go exits by a raw system call, so there is no last flush. */
     uint64_t due_ns = host_action_is_go() ? GO_DUE_SAMPLED_NS : DUE_SAMPLED_NS;
-    /* A process that is killed young must at least be known to be missing. */
-    return !output_has_written() || buffer->size >= BUFFER_DUE_SIZE ||
+    return buffer->size >= BUFFER_DUE_SIZE ||
            time_at_risk_ns(thread) >= due_ns || now_ns - buffer->oldest_ns >= max_age_ns;
+}
+
+bool drain_is_due(const struct thread *thread, int64_t now_ns) {
+    return thread->buffer.size > 0 && (!output_has_written() || holds_enough(thread, now_ns));
 }
 
 void drain_try(struct thread *thread, int64_t now_ns) {
@@ -221,7 +224,10 @@ void drain_try(struct thread *thread, int64_t now_ns) {
     struct slot *slot = try_acquire(is_urgent ? WRITER_COUNT : 1, now_ns);
     if (slot == NULL)
         return;
-    put_thread(slot->writer, thread, now_ns);
+    if (holds_enough(thread, now_ns))
+        put_thread(slot->writer, thread, now_ns);
+    else /* a process that is killed young must at least be known to be missing */
+        writer_put_process(slot->writer);
     if (now_ns >= drain.next_sweep_ns)
         sweep(slot->writer, now_ns);
     release(slot);

@@ -90,7 +90,7 @@ static int64_t draw(struct pool *pool, int64_t wanted) {
     return drawn;
 }
 
-uint64_t ledger_charge_first(struct thread *thread, int64_t cpu_ns, int64_t wanted) {
+static int64_t charge_up_to(struct thread *thread, int64_t cpu_ns, int64_t wanted) {
     struct ledger *ledger = &thread->ledger;
     int64_t weight = MAX(0, MIN(wanted, cpu_ns - ledger->charged_ns));
     ledger->charged_ns += weight;
@@ -99,11 +99,27 @@ uint64_t ledger_charge_first(struct thread *thread, int64_t cpu_ns, int64_t want
         weight += draw(pool, wanted - weight);
     int64_t from_start_up = MIN(wanted - weight, (int64_t)ledger->unsampled);
     ledger->unsampled -= (uint64_t)from_start_up;
-    return (uint64_t)(weight + from_start_up);
+    return weight + from_start_up;
+}
+
+uint64_t ledger_charge_first(struct thread *thread, int64_t cpu_ns, int64_t wanted) {
+    int64_t weight = charge_up_to(thread, cpu_ns, wanted);
+    thread->ledger.first_lacks_ns = weight > 0 ? wanted - weight : 0;
+    thread->ledger.first_offset = thread->buffer.size;
+    return (uint64_t)weight;
+}
+
+void ledger_fill_first(struct thread *thread) {
+    struct ledger *ledger = &thread->ledger;
+    if (ledger->first_lacks_ns > 0 && ledger->first_offset < thread->buffer.size)
+        buffer_entry_at(&thread->buffer, ledger->first_offset)->weight += (uint64_t)charge_up_to(
+            thread, sys_thread_cpu_ns(thread->identity.tid), ledger->first_lacks_ns);
+    ledger->first_lacks_ns = 0;
 }
 
 void ledger_settle(struct thread *thread) {
     struct ledger *ledger = &thread->ledger;
+    ledger_fill_first(thread);
     int64_t cpu_ns = sys_thread_cpu_ns(thread->identity.tid);
     int64_t debt = MAX(0, cpu_ns - ledger->charged_ns);
     ledger->charged_ns += debt;
@@ -150,6 +166,7 @@ void ledger_put_thread(struct writer *writer, struct thread *thread, uint64_t ti
     ledger->counters = (struct writer_counters){0};
     ledger->unsampled = 0;
     ledger->written = 0;
+    ledger->first_lacks_ns = 0;
 }
 
 /* The order of the readings can only make this too small, which a later call makes up for. */

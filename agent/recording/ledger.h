@@ -1,9 +1,10 @@
 /* Makes a profile's total equal what the kernel charged. Each thread knows how much of its CPU time
  * its samples stand for; the rest is its debt, which ends up in a sample or as unsampled.
  *
- * A thread that lives less than a period is rarely hit, and the hit must stand for its many
- * siblings that were not. So an ending thread leaves its debt in a pool for its start routine, and
- * the first sample of a later one draws on that.
+ * Only samples of equal weight give true shares, but a thread's first comes before it has used a
+ * whole period. It is filled up from the time after the thread's last. A thread that lives less
+ * than a period is rarely hit, and the hit must stand for its many siblings that were not. So an
+ * ending thread leaves its debt in a pool for its start routine, and first samples draw on that.
  *
  * The thread's lock covers its ledger. Signal-safe. */
 #ifndef XAGENT_AGENT_RECORDING_LEDGER_H
@@ -20,6 +21,8 @@ struct ledger {
     uint64_t written;    /* weight of the samples in the current drain */
     uint64_t postponed;  /* weight of the samples that were skipped to save time */
     int64_t credit_ns;   /* how long the handler may still take before samples are skipped */
+    int64_t first_lacks_ns; /* of a period, while the first sample is unwritten */
+    size_t first_offset;    /* its place in the buffer */
     bool times_visits_on_cpu;
     int64_t last_visit_ns;
     struct writer_counters counters;
@@ -37,6 +40,9 @@ void ledger_skip(struct thread *thread);
 
 /* Charges a thread's first sample: `wanted` if the thread and its pool can cover that. */
 uint64_t ledger_charge_first(struct thread *thread, int64_t cpu_ns, int64_t wanted);
+
+/* The same again, for what that sample still lacks. For a thread that may take no further one. */
+void ledger_fill_first(struct thread *thread);
 
 /* Moves the thread's debt to its pool, or else to `unsampled`. */
 void ledger_settle(struct thread *thread);

@@ -139,6 +139,17 @@ def test_ten_thousand_short_threads_are_seen_and_leak_nothing(folder, deny):
     assert growth_kib < 2048 and recording.info["threads"] == 10001
 
 
+def test_the_start_of_a_short_thread_weighs_as_much_as_its_end(folder):
+    need_perf()
+    recording = record(folder, [stage() / "programs/halves", 1000, 800])
+    if any("locked memory" in note for note in recording.info["notes"]):
+        pytest.skip("ulimit -l is too low for a thousand perf events")
+    halves = [recording.weight(name) for name in ("first_half", "second_half")]
+    assert halves[0] / sum(halves) == pytest.approx(0.5, abs=0.1)
+    assert sum(halves) >= 0.75 * 1000 * 800e3
+    assert recording.weight() == pytest.approx(recording.charged_ns, rel=0.1)
+
+
 def test_short_processes_add_up_to_what_the_kernel_charged(folder):
     script = "i=0; while [ $i -lt 150 ]; do /bin/true; i=$((i+1)); done; times"
     recording = record(folder, ["bash", "-c", script])
