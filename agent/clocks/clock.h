@@ -59,6 +59,7 @@ struct clock_state {
     int hrtimer;
     _Atomic int64_t due_ns; /* the next instant on the hrtimer's grid */
     int64_t last_cpu_ns;
+    long voluntary_switches;
     _Atomic unsigned sleeps; /* signals in a row that found the thread asleep */
 };
 

@@ -6,6 +6,8 @@
  * it back as soon as the thread runs again. */
 #include "agent/clocks/hrtimer.h"
 
+#include <sys/resource.h>
+
 #include "agent/agent.h"
 #include "agent/clocks/timer.h"
 #include "agent/control.h"
@@ -126,6 +128,15 @@ static enum format_state on_cpu_state(const struct finding *finding) {
     return finding->is_in_kernel ? FORMAT_STATE_KERNEL : FORMAT_STATE_USER;
 }
 
+/* Whether the thread has given up the CPU of its own accord since this was last asked. */
+static bool has_slept(struct thread *thread) {
+    struct rusage usage = {.ru_nvcsw = thread->clock.voluntary_switches + 1};
+    SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
+    bool has_switched = usage.ru_nvcsw != thread->clock.voluntary_switches;
+    thread->clock.voluntary_switches = usage.ru_nvcsw;
+    return has_switched;
+}
+
 static void weigh_cpu(const struct visit *visit) {
     struct thread *thread = visit->thread;
     struct finding finding = examine(visit);
@@ -133,8 +144,9 @@ static void weigh_cpu(const struct visit *visit) {
     int64_t period = period_of(thread);
     int64_t weight = finding.cpu_ns - thread->ledger.charged_ns;
     /* A thread that was preempted has missed instants, but has run for its period all the same. */
-    if (!finding.is_asleep && !thread->wait.is_ending && weight >= period / 2)
-        finding.on_cpu_ns = MAX(finding.on_cpu_ns, period);
+    if (finding.on_cpu_ns == 0 && !finding.is_asleep &&
+        !(thread->wait.is_ending && has_slept(thread)) && weight >= period / 2)
+        finding.on_cpu_ns = period;
     if (finding.on_cpu_ns == 0)
         return;
     if (!thread->clock.has_sampled && weight < period) {
