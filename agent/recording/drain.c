@@ -21,6 +21,8 @@ enum { SWEEPS_FOR_PROCESS = 4 }; /* how seldom the time of unseen threads is loo
 #define DUE_SAMPLED_NS (80 * NS_PER_MS)
 #define GO_DUE_SAMPLED_NS (10 * NS_PER_MS)
 #define URGENT_SAMPLED_NS (88 * NS_PER_MS)
+#define MISSED_TICKS_NS \
+    (20 * NS_PER_MS) /* on a shared CPU the tick can miss a thread for so long */
 #define STALE_NS NS_PER_SECOND
 #define LONG_SLEEP_NS (2 * NS_PER_SECOND)
 #define EPOCH_NS (120 * NS_PER_SECOND)
@@ -200,8 +202,10 @@ static void sweep(struct writer *writer, int64_t now_ns) {
 
 /* What a kill would lose just before the thread's next sample. */
 static uint64_t time_at_risk_ns(const struct thread *thread) {
-    bool is_time = agent.process.unit == FORMAT_UNIT_NANOSECONDS;
-    return is_time ? thread->buffer.sampled_ns + thread->identity.period : 0;
+    if (agent.process.unit != FORMAT_UNIT_NANOSECONDS)
+        return 0;
+    uint64_t lateness_ns = thread->identity.clock == FORMAT_CLOCK_TIMER ? MISSED_TICKS_NS : 0;
+    return thread->buffer.sampled_ns + thread->identity.period + lateness_ns;
 }
 
 static bool holds_enough(const struct thread *thread, int64_t now_ns) {
@@ -210,8 +214,8 @@ static bool holds_enough(const struct thread *thread, int64_t now_ns) {
     int64_t max_age_ns = agent.process.unit == FORMAT_UNIT_EVENTS ? DUE_SAMPLED_NS : STALE_NS;
     /* Go exits by a raw system call, so there is no last flush. */
     uint64_t due_ns = host_action_is_go() ? GO_DUE_SAMPLED_NS : DUE_SAMPLED_NS;
-    return buffer->size >= BUFFER_DUE_SIZE ||
-           time_at_risk_ns(thread) >= due_ns || now_ns - buffer->oldest_ns >= max_age_ns;
+    return buffer->size >= BUFFER_DUE_SIZE || time_at_risk_ns(thread) >= due_ns ||
+           now_ns - buffer->oldest_ns >= max_age_ns;
 }
 
 bool drain_is_due(const struct thread *thread, int64_t now_ns) {

@@ -15,12 +15,12 @@
 struct thread;
 
 struct ledger {
-    int64_t charged_ns;  /* on the thread's CPU clock */
-    int64_t reported_ns; /* the same, as far as the recording's counters have it */
-    uint64_t unsampled;  /* weight to be written as such */
-    uint64_t written;    /* weight of the samples in the current drain */
-    uint64_t postponed;  /* weight of the samples that were skipped to save time */
-    int64_t credit_ns;   /* how long the handler may still take before samples are skipped */
+    int64_t charged_ns;     /* on the thread's CPU clock */
+    int64_t reported_ns;    /* the same, as far as the recording's counters have it */
+    uint64_t unsampled;     /* weight to be written as such */
+    uint64_t written;       /* weight of the samples in the current drain */
+    uint64_t postponed;     /* weight of the samples that were skipped to save time */
+    int64_t credit_ns;      /* how long the handler may still take before samples are skipped */
     int64_t first_lacks_ns; /* of a period, while the first sample is unwritten */
     size_t first_offset;    /* its place in the buffer */
     bool times_visits_on_cpu;
