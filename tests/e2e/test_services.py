@@ -129,10 +129,10 @@ def pieces(folder):
     return sorted(folder.glob("test.*.xag"))
 
 
-@pytest.mark.parametrize("rotation", [{"rotate_size": "4K", "hz": 10000}, {"rotate_time": "1s"}],
+@pytest.mark.parametrize("rotation", [{"rotate_size": "32K", "hz": 10000}, {"rotate_time": "1s"}],
                          ids=["size", "time"])
 def test_each_piece_opens_alone_and_together_they_hold_everything(folder, rotation):
-    milliseconds = 1200 if "rotate_time" in rotation else 2400
+    milliseconds = 2200
     service(folder, f"fork during {milliseconds}", settings={**rotation, "clock": "hrtimer"})
     alone = [Recording(path) for path in pieces(folder)]
     assert len(alone) >= 2 and not (folder / "test.xag").exists()

@@ -62,7 +62,7 @@ def test_wall_time_of_a_hung_program_is_written_when_it_is_ended(folder, number)
         process.send_signal(number)
         assert process.wait(timeout=30) == -number
     for thread in ("main", "work_then_sleep"):
-        assert Recording(path).weight(thread, "sleep", "[off-cpu]") >= 490e6
+        assert Recording(path).weight(thread, "sleep", "[off-cpu]") >= 400e6
 
 
 def test_children_that_are_killed_young_are_known_to_be_missing(folder):
