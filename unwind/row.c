@@ -38,6 +38,7 @@ struct interpreter {
     const struct fde *fde;
     struct cursor code;
     uintptr_t address;
+    uintptr_t previous_address;
     struct row *row;
     struct row initial;
     struct row remembered[MOST_REMEMBERED];
@@ -114,6 +115,7 @@ static void read_base_register(struct interpreter *state) {
 }
 
 static void advance(struct interpreter *state, uint64_t distance) {
+    state->previous_address = state->address;
     state->address += distance * state->fde->code_factor;
 }
 
@@ -225,12 +227,18 @@ bool row_find(const struct fde *fde, uintptr_t address, struct row *row) {
     struct interpreter state;
     state.fde = fde;
     state.address = fde->start;
+    state.previous_address = fde->start;
     state.row = row;
     state.initial = *row;
     state.remembered_count = 0;
     if (!run(&state, fde->initial_instructions, address))
         return false;
     state.initial = *row;
-    return run(&state, fde->instructions, address) && row->base_register != ROW_BASE_UNSET &&
-           move_return_column(fde->return_column, row);
+    if (!run(&state, fde->instructions, address))
+        return false;
+    row->code = (struct unwind_range){state.address, fde->end};
+    if (state.address > address)
+        row->code = (struct unwind_range){state.previous_address,
+                                          state.address < fde->end ? state.address : fde->end};
+    return row->base_register != ROW_BASE_UNSET && move_return_column(fde->return_column, row);
 }

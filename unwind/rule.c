@@ -31,10 +31,13 @@ static int64_t slot_of(struct location location) {
                                                                      : -1;
 }
 
-static unwind_rule rule_from_table(const struct fde *fde, uintptr_t address) {
+static unwind_rule rule_from_table(const struct fde *fde, uintptr_t address,
+                                   struct unwind_range *reach) {
     struct row row;
     if (!row_find(fde, address, &row) || fde->is_signal_frame)
         return rule_of_kind(RULE_ROW);
+    if (!range_holds(row.code, unwind_known.coroutine_entry))
+        *reach = row.code;
     if (row.saved[ARCH_RETURN].kind == LOCATION_UNDEFINED)
         return rule_of_kind(RULE_OUTERMOST);
     if ((row.base_register != ARCH_SP && row.base_register != ARCH_FP) ||
@@ -85,7 +88,8 @@ static unwind_rule rule_from_code(const struct unwind_space *space,
 }
 
 unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_module *module,
-                       uintptr_t pc, bool exact) {
+                       uintptr_t pc, bool exact, struct unwind_range *reach) {
+    *reach = (struct unwind_range){0};
     if (pc == unwind_known.coroutine_entry)
         return rule_of_kind(RULE_COROUTINE);
     /* A call that never returns can be a function's last instruction. */
@@ -96,7 +100,8 @@ unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_mod
         return rule_of_kind(RULE_SIGNAL);
     if (has_table && fde.start == unwind_known.coroutine_entry)
         return rule_of_kind(RULE_OUTERMOST);
-    return has_table ? rule_from_table(&fde, address) : rule_from_code(space, module, pc, exact);
+    return has_table ? rule_from_table(&fde, address, reach)
+                     : rule_from_code(space, module, pc, exact);
 }
 
 static bool keeps_frame_pointer(const struct unwind_module *module, uintptr_t function) {

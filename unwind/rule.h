@@ -76,9 +76,10 @@ static inline bool rule_is_plain(unwind_rule rule) {
            (!ARCH_HAS_LINK_REGISTER || rule_return_slot(rule) != 0);
 }
 
-/* Works out the rule for an address in the module, from its table or else from its code. */
+/* Works out the rule for an address in the module, from its table or else from its code. `reach`
+ * becomes the exact addresses for which the same rule is known to hold, which may be none. */
 unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_module *module,
-                       uintptr_t pc, bool exact);
+                       uintptr_t pc, bool exact, struct unwind_range *reach);
 
 /* In instructions. */
 enum { SHORT_SCAN = 64, LONG_SCAN = 512 };

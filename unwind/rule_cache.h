@@ -4,7 +4,10 @@
  * side by side and few cache lines and pages are touched. A hash index finds them. Each entry
  * also names the entry of the first caller that was seen above it. Where that hint holds, the CPU
  * has the next rule before the return address has arrived from the stack. Index and hints may be
- * stale: only an entry's own key is believed. */
+ * stale: only an entry's own key is believed.
+ *
+ * A sample can strike any instruction, and seldom strikes one twice. So the rule of an innermost
+ * frame is kept for a stretch of the code, with the stretch's bounds in place of a hint. */
 #ifndef XAGENT_UNWIND_RULE_CACHE_H
 #define XAGENT_UNWIND_RULE_CACHE_H
 
@@ -22,10 +25,14 @@ typedef size_t rule_slot;
 /* An entry is a frame, then its rule with the hint in the low 16 bits. */
 enum { ENTRY_KEY, ENTRY_RULE, ENTRY_WORDS };
 
+/* The index starts as one page and doubles as the ring fills. */
+enum { RULE_CACHE_FIRST_BUCKETS = 1024 };
+
 struct rule_cache {
+    _Atomic uint32_t added;
+    _Atomic uint32_t further_bucket_bits; /* as a mask */
     _Alignas(64) _Atomic uint64_t words[RULE_CACHE_SIZE * ENTRY_WORDS];
     _Atomic uint32_t buckets[RULE_CACHE_SIZE]; /* two slots each, the newer in the low half */
-    _Atomic uint32_t added;
 };
 
 extern struct rule_cache rule_cache __attribute__((visibility("hidden")));
@@ -35,7 +42,9 @@ static inline rule_slot rule_hint(unwind_rule rule) {
 }
 
 static inline _Atomic uint32_t *rule_cache_bucket(unwind_frame key) {
-    return &rule_cache.buckets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_CACHE_BITS)];
+    uint32_t mask = (RULE_CACHE_FIRST_BUCKETS - 1) |
+                    atomic_load_explicit(&rule_cache.further_bucket_bits, memory_order_relaxed);
+    return &rule_cache.buckets[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - RULE_CACHE_BITS) & mask];
 }
 
 /* False if the entry has another key, or was being replaced. */
@@ -64,5 +73,10 @@ static inline void rule_cache_link(rule_slot slot, unwind_rule rule, rule_slot c
 
 /* Replaces the oldest entry. Returns 0, and stores nothing, if another thread is writing there. */
 rule_slot rule_cache_add(unwind_frame key, unwind_rule rule);
+
+/* For exact frames. The rule comes without a hint. The second is told for how many bytes before and
+ * after the frame's address the rule holds too, and returns false if it does not keep it. */
+bool rule_cache_find_stretch(unwind_frame frame, unwind_rule *rule);
+bool rule_cache_add_stretch(unwind_frame frame, unwind_rule rule, size_t before, size_t after);
 
 #endif

@@ -24,6 +24,31 @@ static unwind_frame make_frame(const struct unwind_module *module, uintptr_t pc,
            ((pc - module->bias) & ADDRESS_MASK);
 }
 
+/* Sets the place's rule and slot. Returns false if it is checked, and no call can have led here. */
+static bool find_rule(const struct walk *walk, struct place *place, bool is_checked) {
+    const struct unwind_space *space = walk->memory.space;
+    uintptr_t pc = walk->registers.pc;
+    bool exact = walk->registers.exact;
+    unwind_frame key = make_frame(place->module, pc, exact);
+    if (exact && rule_cache_find_stretch(key, &place->rule))
+        return true;
+    place->slot = rule_cache_find(key, &place->rule);
+    if (place->slot == 0) {
+        struct unwind_range reach;
+        place->rule = rule_learn(space, place->module, pc, exact, &reach);
+        if (exact && range_holds(reach, pc) &&
+            rule_cache_add_stretch(key, place->rule, pc - reach.start, reach.end - 1 - pc))
+            return true;
+    }
+    if (is_checked && rule_arrival(place->rule) == ARRIVAL_UNTESTED) {
+        place->rule = rule_test_arrival(space, place->module, pc, place->rule);
+        place->slot = 0;
+    }
+    if (place->slot == 0)
+        place->slot = rule_cache_add(key, place->rule);
+    return !is_checked || rule_arrival(place->rule) != ARRIVAL_IMPLAUSIBLE;
+}
+
 bool walk_locate(struct walk *walk, bool guessed) {
     const struct unwind_space *space = walk->memory.space;
     uintptr_t pc = walk->registers.pc;
@@ -36,18 +61,7 @@ bool walk_locate(struct walk *walk, bool guessed) {
         .rule = rule_of_kind(RULE_NO_TABLE),
     };
     if (place.module != NULL) {
-        unwind_frame key = make_frame(place.module, pc, exact);
-        place.slot = rule_cache_find(key, &place.rule);
-        if (place.slot == 0)
-            place.rule = rule_learn(space, place.module, pc, exact);
-        bool is_checked = guessed && unwind_known.mode != UNWIND_FP;
-        if (is_checked && rule_arrival(place.rule) == ARRIVAL_UNTESTED) {
-            place.rule = rule_test_arrival(space, place.module, pc, place.rule);
-            place.slot = 0;
-        }
-        if (place.slot == 0)
-            place.slot = rule_cache_add(key, place.rule);
-        if (is_checked && rule_arrival(place.rule) == ARRIVAL_IMPLAUSIBLE)
+        if (!find_rule(walk, &place, guessed && unwind_known.mode != UNWIND_FP))
             return false;
         if (place.module == walk->place.module)
             rule_cache_link(walk->place.slot, walk->place.rule, place.slot);

@@ -36,7 +36,7 @@ static size_t walk_with_libunwind(void *context, uintptr_t *addresses) {
 static void compare_scan(uintptr_t pc, bool exact) {
     struct unwind_module module;
     CHECK(space.find_module(pc, false, &module));
-    unwind_rule table = rule_learn(&space, &module, pc, exact);
+    unwind_rule table = rule_learn(&space, &module, pc, exact, &(struct unwind_range){0});
     unwind_rule scan = rule_scan(&space, pc, exact, LONG_SCAN);
     if (rule_kind(table) != RULE_SP || rule_kind(scan) != RULE_SCANNED_SP)
         return;
