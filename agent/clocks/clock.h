@@ -47,6 +47,7 @@ struct clock_state {
     int cpu_timer;
     int64_t user_ticks_ns;    /* at the CPU timer's last signal */
     int64_t sampled_since_ns; /* what perf has charged since then */
+    unsigned user_tick_count;
 
     size_t ring_count;
     int perf_descriptors[PERF_PLAN_MAX_EVENTS]; /* long closed, but signals still carry them */

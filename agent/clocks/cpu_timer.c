@@ -21,22 +21,22 @@ static void weigh(const struct visit *visit) {
     if (visit->source != SOURCE_CPU_TIMER)
         return;
     int64_t step_ns = (int64_t)thread->identity.period;
-    struct tick tick = timer_read_tick(visit, step_ns);
-    int64_t weight = MAX(0, tick.cpu_ns - thread->ledger.charged_ns);
+    bool is_in_kernel = timer_tick_was_in_kernel(visit, step_ns);
+    int64_t cpu_ns = sys_thread_cpu_ns(thread->identity.tid);
+    int64_t weight = MAX(0, cpu_ns - thread->ledger.charged_ns);
     if (!thread->clock.has_sampled && weight < step_ns) {
-        weight = (int64_t)ledger_charge_first(thread, tick.cpu_ns, step_ns);
+        weight = (int64_t)ledger_charge_first(thread, cpu_ns, step_ns);
     } else {
         if (MAX(weight - step_ns, step_ns - weight) <= step_ns / ROUNDING_DIVISOR)
             weight = step_ns;
         thread->ledger.charged_ns += weight;
     }
     thread->clock.has_sampled = true;
-    sampler_take(visit, tick.is_in_kernel ? FORMAT_STATE_KERNEL : FORMAT_STATE_USER,
-                 (uint64_t)weight);
+    sampler_take(visit, is_in_kernel ? FORMAT_STATE_KERNEL : FORMAT_STATE_USER, (uint64_t)weight);
 
     /* A thread that was expected to end within a period has outlived that. */
     if (clock_of_process() != &clock_cpu_timer && !thread->clock.has_fallen_back &&
-        tick.cpu_ns >= step_ns)
+        cpu_ns >= step_ns)
         clock_switch(thread, clock_of_process());
 }
 

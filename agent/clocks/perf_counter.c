@@ -28,7 +28,7 @@ static uint64_t weight_of(struct thread *thread, size_t ring, const struct perf_
     if (agent.settings.event.kind == EVENT_CPU) {
         /* Whole periods, so that the usual weight needs no bytes; the rest is carried. */
         int64_t period = (int64_t)thread->identity.period;
-        int64_t debt = sys_thread_cpu_ns(thread->identity.tid) - thread->ledger.charged_ns;
+        int64_t debt = ledger_debt_ns(thread);
         int64_t periods = (MIN((int64_t)sample->events, debt) + period / 2) / period;
         thread->ledger.charged_ns += MAX(periods, 0) * period;
         return (uint64_t)(MAX(periods, 0) * period);

@@ -13,6 +13,8 @@ enum {
     DETUNING_DIVISOR = 1024,
     /* No tick in the kernel for so long means that the debt is not system time. */
     MAX_DEBT_INTERVALS = 12,
+    /* Reading the debt is the dearest part of a tick, and in user code it seldom matters. */
+    USER_TICKS_A_CHECK = 8,
 };
 
 static int64_t timer_interval_ns(const struct thread *thread) {
@@ -73,15 +75,16 @@ static void weigh_tick(const struct visit *visit) {
     struct thread *thread = visit->thread;
     int64_t period_ns = (int64_t)thread->identity.period;
     int64_t interval_ns = MAX(timer_interval_ns(thread), clock_tick_ns());
-    struct tick tick = timer_read_tick(visit, interval_ns);
+    bool is_in_kernel = timer_tick_was_in_kernel(visit, interval_ns);
+    if (!is_in_kernel && ++thread->clock.user_tick_count % USER_TICKS_A_CHECK != 0)
+        return;
     /* On average half a period of user time is still to be charged by the next overflow. */
-    int64_t debt_ns = tick.cpu_ns - thread->ledger.charged_ns - period_ns / 2;
+    int64_t debt_ns = ledger_debt_ns(thread) - period_ns / 2;
     thread->clock.overcharged_ns = debt_ns < -2 * period_ns ? -debt_ns - period_ns : 0;
-    if (debt_ns <= (tick.is_in_kernel ? 0 : MAX_DEBT_INTERVALS * interval_ns))
+    if (debt_ns <= (is_in_kernel ? 0 : MAX_DEBT_INTERVALS * interval_ns))
         return;
     thread->ledger.charged_ns += debt_ns;
-    sampler_take(visit, tick.is_in_kernel ? FORMAT_STATE_KERNEL : FORMAT_STATE_USER,
-                 (uint64_t)debt_ns);
+    sampler_take(visit, is_in_kernel ? FORMAT_STATE_KERNEL : FORMAT_STATE_USER, (uint64_t)debt_ns);
 }
 
 static void weigh(const struct visit *visit) {

@@ -53,25 +53,26 @@ int64_t timer_random_start(int64_t period_ns) {
     return 1 + (int64_t)(sys_random() % (uint64_t)period_ns);
 }
 
+static void count_blocked_time(struct thread *thread, int64_t unseen_ns, int64_t interval_ns) {
+    int64_t least_ns = MISSED_SIGNALS_TO_BE_BLOCKED * MAX(interval_ns, clock_tick_ns());
+    if (unseen_ns > least_ns)
+        unseen_ns = MIN(unseen_ns, ledger_debt_ns(thread));
+    if (unseen_ns > least_ns) {
+        thread->ledger.charged_ns += unseen_ns;
+        thread->ledger.unsampled += (uint64_t)unseen_ns;
+    }
+}
+
 /* The signal waits for the return to user mode. So the tick was in the kernel if the thread is just
  * back from a system call, or, as with a page fault, if no tick was counted as user time. */
-struct tick timer_read_tick(const struct visit *visit, int64_t interval_ns) {
+bool timer_tick_was_in_kernel(const struct visit *visit, int64_t interval_ns) {
     struct thread *thread = visit->thread;
     struct clock_state *clock = &thread->clock;
     int64_t user_ticks_ns = sys_thread_user_ticks_ns(thread->identity.tid);
     int64_t user_ns = user_ticks_ns - clock->user_ticks_ns;
-    struct tick tick = {
-        .cpu_ns = sys_thread_cpu_ns(thread->identity.tid),
-        .is_in_kernel = (user_ns == 0 && user_ticks_ns >= 0) ||
-                        arch_position_of(visit->context) != ARCH_IN_USER_CODE,
-    };
-    int64_t unseen_ns =
-        MIN(user_ns - clock->sampled_since_ns, tick.cpu_ns - thread->ledger.charged_ns);
-    if (unseen_ns > MISSED_SIGNALS_TO_BE_BLOCKED * MAX(interval_ns, clock_tick_ns())) {
-        thread->ledger.charged_ns += unseen_ns;
-        thread->ledger.unsampled += (uint64_t)unseen_ns;
-    }
+    count_blocked_time(thread, user_ns - clock->sampled_since_ns, interval_ns);
     clock->user_ticks_ns = user_ticks_ns;
     clock->sampled_since_ns = 0;
-    return tick;
+    return (user_ns == 0 && user_ticks_ns >= 0) ||
+           arch_position_of(visit->context) != ARCH_IN_USER_CODE;
 }

@@ -13,13 +13,8 @@ void timer_remove(int *timer);
 /* A point in the first period, so that threads shorter than a period are seen in proportion. */
 int64_t timer_random_start(int64_t period_ns);
 
-/* What a signal of the CPU timer tells. */
-struct tick {
-    int64_t cpu_ns;
-    bool is_in_kernel;
-};
-
-/* Time in which the thread had the signal blocked is moved to the ledger's unsampled weight. */
-struct tick timer_read_tick(const struct visit *visit, int64_t interval_ns);
+/* For each signal of the CPU timer. Time in which the thread had the signal blocked is moved to the
+ * ledger's unsampled weight. */
+bool timer_tick_was_in_kernel(const struct visit *visit, int64_t interval_ns);
 
 #endif

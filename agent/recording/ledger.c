@@ -71,6 +71,10 @@ void ledger_open(struct thread *thread) {
         ledger->unsampled = (uint64_t)(ledger->charged_ns - ledger->reported_ns);
 }
 
+int64_t ledger_debt_ns(const struct thread *thread) {
+    return sys_thread_cpu_ns(thread->identity.tid) - thread->ledger.charged_ns;
+}
+
 /* NULL for the main thread, and when there are too many routines. */
 static struct pool *pool_of(const struct thread *thread) {
     void *routine = thread->launch.routine;

@@ -38,6 +38,9 @@ void ledger_skip_process(void);
 void ledger_open(struct thread *thread);
 void ledger_skip(struct thread *thread);
 
+/* Costs a system call. */
+int64_t ledger_debt_ns(const struct thread *thread);
+
 /* Charges a thread's first sample: `wanted` if the thread and its pool can cover that. */
 uint64_t ledger_charge_first(struct thread *thread, int64_t cpu_ns, int64_t wanted);
 
