@@ -32,7 +32,9 @@ static bool find_rule(const struct walk *walk, struct place *place, bool is_chec
     unwind_frame key = make_frame(place->module, pc, exact);
     if (exact && rule_cache_find_stretch(key, &place->rule))
         return true;
-    place->slot = rule_cache_find(key, &place->rule);
+    place->slot = rule_hint(walk->place.rule);
+    if (!rule_cache_read(place->slot, key, &place->rule))
+        place->slot = rule_cache_find(key, &place->rule);
     if (place->slot == 0) {
         struct unwind_range reach;
         place->rule = rule_learn(space, place->module, pc, exact, &reach);
@@ -63,8 +65,7 @@ bool walk_locate(struct walk *walk, bool guessed) {
     if (place.module != NULL) {
         if (!find_rule(walk, &place, guessed && unwind_known.mode != UNWIND_FP))
             return false;
-        if (place.module == walk->place.module)
-            rule_cache_link(walk->place.slot, walk->place.rule, place.slot);
+        rule_cache_link(walk->place.slot, walk->place.rule, place.slot);
     } else if (pc % SMALLEST_PAGE == 0 && arch_is_signal_trampoline(space, pc, false)) {
         /* qemu-user keeps the trampoline on a page of its own. */
         place.rule = rule_of_kind(RULE_SIGNAL);
