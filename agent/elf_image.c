@@ -72,12 +72,19 @@ void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
 }
 
 bool elf_image_read_mapped(uintptr_t start, uintptr_t bias, struct elf_image *image) {
-    Elf64_Ehdr header = {0};
-    Elf64_Phdr headers[MAX_HEADERS];
-    if (!sys_read_memory(start, &header, sizeof header) ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phnum > MAX_HEADERS ||
-        !sys_read_memory(start + header.e_phoff, headers, header.e_phnum * sizeof headers[0]))
+    struct {
+        Elf64_Ehdr file;
+        Elf64_Phdr segments[MAX_HEADERS];
+    } headers;
+    _Static_assert(sizeof headers <= 4096, "it lies in the first page, so one read gets it all");
+    if (!sys_read_memory(start, &headers, sizeof headers) ||
+        memcmp(headers.file.e_ident, ELFMAG, SELFMAG) != 0 || headers.file.e_phnum > MAX_HEADERS)
         return false;
-    elf_image_read(headers, header.e_phnum, bias, image);
+    /* Tools such as patchelf move the program headers away from their usual place. */
+    if (headers.file.e_phoff != sizeof headers.file &&
+        !sys_read_memory(start + headers.file.e_phoff, headers.segments,
+                         headers.file.e_phnum * sizeof(Elf64_Phdr)))
+        return false;
+    elf_image_read(headers.segments, headers.file.e_phnum, bias, image);
     return true;
 }

@@ -30,6 +30,7 @@ static struct {
     _Atomic uint32_t count;
     struct block *_Atomic block;
     struct file *_Atomic by_index[MAX_FILES];
+    _Atomic uint8_t tags[MAX_FILES]; /* of the fingerprints, so that a search visits few files */
 } files;
 
 static bool read_link(const char *link, char path[PATH_MAX]) {
@@ -102,9 +103,10 @@ static void *allocate(size_t size) {
 
 static uint32_t intern(struct writer_module module) {
     uint64_t fingerprint = fingerprint_of(&module);
+    uint8_t tag = (uint8_t)(fingerprint >> 56);
     uint32_t count = MIN(atomic_load(&files.count), MAX_FILES);
     for (uint32_t index = 0; index < count; index++) {
-        const struct file *known = files.by_index[index];
+        const struct file *known = files.tags[index] == tag ? files.by_index[index] : NULL;
         if (known != NULL && known->fingerprint == fingerprint)
             return FORMAT_FIRST_MODULE + index;
     }
@@ -120,6 +122,7 @@ static uint32_t intern(struct writer_module module) {
         module.build_id = memcpy(file->build_id, module.build_id, module.build_id_size);
     file->description = module;
     file->fingerprint = fingerprint;
+    files.tags[index] = tag;
     files.by_index[index] = file;
     return FORMAT_FIRST_MODULE + index;
 }

@@ -14,7 +14,7 @@
 #include "agent/setup/string_buffer.h"
 
 enum { PROGRAM, LIBC, AGENT, PERMANENT_COUNT };
-enum { PLACEMENT_BITS = 11 };
+enum { INDEX_BITS = 12, INDEX_SIZE = 1 << INDEX_BITS, MAX_PROBES = 8, SLOT_COUNT = 2048 };
 
 struct placement {
     struct loaded_object object;
@@ -27,10 +27,14 @@ struct placement {
 static struct {
     struct unwind_module permanent[PERMANENT_COUNT];
     bool program_is_go;
+    /* Slots fill in turn, so that few pages are touched. The index leads from an object's start to
+     * its slot, and may be stale. Slot 0 stays empty. */
+    _Atomic unsigned slots_taken;
+    _Atomic uint16_t index[INDEX_SIZE];
     struct placement_slot {
         _Atomic unsigned sequence; /* odd while it changes */
         struct placement placement;
-    } slots[1 << PLACEMENT_BITS];
+    } slots[SLOT_COUNT];
 } modules;
 
 static __thread bool holds_pin;
@@ -105,13 +109,30 @@ static bool read_placement(const struct loaded_object *object, struct placement 
     return true;
 }
 
+/* The index entry that leads to this address's slot, or else the one to give it. */
+static _Atomic uint16_t *index_entry_for(uintptr_t start) {
+    size_t home = start * UINT64_C(0x9e3779b97f4a7c15) >> (64 - INDEX_BITS);
+    for (size_t probe = 0; probe < MAX_PROBES; probe++) {
+        _Atomic uint16_t *entry = &modules.index[(home + probe) % INDEX_SIZE];
+        unsigned number = *entry;
+        if (number == 0 || modules.slots[number].placement.object.start == start)
+            return entry;
+    }
+    return &modules.index[home];
+}
+
 static bool find_placement(const struct loaded_object *object, struct placement *placement) {
-    struct placement_slot *slot =
-        &modules.slots[object->start * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PLACEMENT_BITS)];
+    _Atomic uint16_t *entry = index_entry_for(object->start);
+    struct placement_slot *slot = &modules.slots[*entry];
     if (find_cached(slot, object, placement))
         return true;
     if (!read_placement(object, placement))
         return false;
+    if (slot->placement.object.start != object->start) {
+        uint16_t number = (uint16_t)(1 + modules.slots_taken++ % (SLOT_COUNT - 1));
+        slot = &modules.slots[number];
+        *entry = number;
+    }
     unsigned sequence = slot->sequence & ~1U;
     if (atomic_compare_exchange_strong(&slot->sequence, &sequence, sequence + 1)) {
         slot->placement = *placement;
