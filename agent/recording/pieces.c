@@ -7,11 +7,10 @@
 
 #include "agent/agent.h"
 #include "agent/base/sys.h"
+#include "agent/setup/piece_name.h"
 #include "agent/setup/string_buffer.h"
 
-#define SUFFIX ".xag"
-
-enum { NUMBER_DIGITS = 6, MAX_NUMBER_DIGITS = 15, MAX_ATTEMPTS = 16, MAX_DELETIONS = 4096 };
+enum { MAX_ATTEMPTS = 16, MAX_DELETIONS = 4096 };
 
 struct folder_entry {
     uint64_t inode;
@@ -29,29 +28,22 @@ struct census {
 };
 
 static size_t stem_length(const char *base) {
-    return strlen(base) - (string_ends_with(base, SUFFIX) ? sizeof SUFFIX - 1 : 0);
+    return strlen(base) -
+           (string_ends_with(base, PIECE_NAME_SUFFIX) ? sizeof PIECE_NAME_SUFFIX - 1 : 0);
 }
 
 void pieces_path(const char *base, uint64_t number, char path[PATH_MAX]) {
     struct string_buffer text = string_in(path, PATH_MAX);
     string_add_bytes(&text, base, stem_length(base));
     string_add(&text, ".");
-    string_add_padded(&text, number, NUMBER_DIGITS);
-    string_add(&text, SUFFIX);
+    string_add_padded(&text, number, PIECE_NAME_DIGITS);
+    string_add(&text, PIECE_NAME_SUFFIX);
 }
 
 /* 0 if the name is not that of a piece. */
 static uint64_t number_in(const char *name, const char *stem, size_t length) {
-    if (strlen(name) <= length || memcmp(name, stem, length) != 0 || name[length] != '.')
-        return 0;
-    const char *digits = name + length + 1;
-    uint64_t number = 0;
-    size_t count = 0;
-    for (; digits[count] >= '0' && digits[count] <= '9' && count < MAX_NUMBER_DIGITS; count++)
-        number = number * 10 + (uint64_t)(digits[count] - '0');
-    bool is_piece = count >= NUMBER_DIGITS && strlen(digits + count) == sizeof SUFFIX - 1 &&
-                    string_ends_with(name, SUFFIX);
-    return is_piece ? number : 0;
+    struct piece_name piece = piece_name_parse(name, strlen(name));
+    return piece.stem_length == length && memcmp(name, stem, length) == 0 ? piece.number : 0;
 }
 
 static void count_piece(struct census *census, long folder, const char *name, uint64_t number) {
