@@ -1,5 +1,7 @@
 #include "unwind/eh_frame.h"
 
+#include <stdatomic.h>
+
 /* How pointers are encoded (DW_EH_PE_*): a format, and what the value is relative to. */
 enum {
     POINTER_NATIVE = 0x00,
@@ -20,6 +22,11 @@ enum {
 enum { LARGEST_RECORD = 1 << 20 };
 
 enum { SEARCH_WAYS = 8, CACHE_LINE = 64 };
+
+/* Where in its index the last search for an address of each region of code ended. Regions of all
+ * modules share the places, as a search checks what it finds here. */
+enum { REGION_BITS = 14, REGION_COUNT = 1024, NEARBY_ENTRIES = 128 };
+static _Atomic uint32_t last_found[REGION_COUNT];
 
 struct augmentation {
     bool has_data;
@@ -161,12 +168,30 @@ static const struct eh_frame_index_entry *search(const struct eh_frame_index_ent
     return entries;
 }
 
+/* A whole search touches a dozen pages of a large index, and one nearby only one or two. */
+static const struct eh_frame_index_entry *
+search_nearby_first(const struct eh_frame_index_entry *entries, size_t count, int64_t wanted,
+                    uintptr_t address) {
+    _Atomic uint32_t *place = &last_found[(address >> REGION_BITS) % REGION_COUNT];
+    size_t middle = atomic_load_explicit(place, memory_order_relaxed);
+    if (middle >= NEARBY_ENTRIES && middle + NEARBY_ENTRIES < count) {
+        const struct eh_frame_index_entry *first = entries + middle - NEARBY_ENTRIES;
+        const struct eh_frame_index_entry *found = search(first, 2 * NEARBY_ENTRIES, wanted);
+        if (found->function <= wanted && found[1].function > wanted)
+            return found;
+    }
+    const struct eh_frame_index_entry *found = search(entries, count, wanted);
+    atomic_store_explicit(place, (uint32_t)(found - entries), memory_order_relaxed);
+    return found;
+}
+
 bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde) {
     const struct eh_frame_index_entry *entries = NULL;
     size_t count = open_index(module, &entries);
     if (count == 0)
         return false;
-    fde->index_entry = search(entries, count, (int64_t)(address - module->eh_frame_hdr));
+    fde->index_entry =
+        search_nearby_first(entries, count, (int64_t)(address - module->eh_frame_hdr), address);
     fde->tables = module->tables;
     uintptr_t record = module->eh_frame_hdr + (uintptr_t)(intptr_t)fde->index_entry->fde;
     __builtin_prefetch((const void *)(record + CACHE_LINE));
