@@ -59,6 +59,8 @@ struct clock_state {
 
     int hrtimer;
     _Atomic int64_t due_ns; /* the next instant on the hrtimer's grid */
+    volatile bool is_suspended;
+    int64_t last_signal_ns;
     int64_t last_cpu_ns;
     long voluntary_switches;
     _Atomic unsigned sleeps; /* signals in a row that found the thread asleep */

@@ -19,6 +19,9 @@ enum { SLEEPS_BEFORE_BACKING_OFF = 4, DOUBLINGS_A_SLEEP = 3, MAX_DOUBLINGS = 15 
 /* A thread that has used no more than this since its last signal has only handled that. */
 #define STILL_ASLEEP_NS (100 * NS_PER_US)
 
+/* Less may be the interrupt's own time, which some kernels charge to no thread. */
+#define SHORTEST_PREEMPTION_NS (100 * NS_PER_US)
+
 /* A sleeper may move on unseen, so it is looked at as often as a third of a percent of a core
  * allows. */
 #define REST_FOR_EACH_THREAD_NS (8 * NS_PER_MS)
@@ -29,9 +32,16 @@ static int64_t period_of(const struct thread *thread) {
 
 static long arm(struct thread *thread) {
     thread->clock.due_ns = sys_monotonic_ns() + timer_random_start(period_of(thread));
+    thread->clock.last_signal_ns = sys_monotonic_ns();
     thread->clock.last_cpu_ns = sys_thread_cpu_ns(thread->identity.tid);
     timer_start_cpu(thread, 0, 0);
     return timer_start_hrtimer(thread, thread->clock.due_ns, period_of(thread));
+}
+
+/* A signal can still arrive just after the timer was suspended, and must leave it so. */
+static void move_timer(struct thread *thread, int64_t instant_ns) {
+    if (!thread->clock.is_suspended)
+        timer_start_hrtimer(thread, instant_ns, period_of(thread));
 }
 
 /* The time that the instants of the grid up to now stand for. */
@@ -55,20 +65,20 @@ static void note_sleep(struct thread *thread, bool has_run) {
     clock->sleeps = has_run ? 1 : clock->sleeps + 1;
     if (!is_backed_off(thread)) {
         if (was_backed_off)
-            timer_start_hrtimer(thread, clock->due_ns, period_of(thread));
+            move_timer(thread, clock->due_ns);
         return;
     }
     unsigned doublings =
         MIN(DOUBLINGS_A_SLEEP * (clock->sleeps - SLEEPS_BEFORE_BACKING_OFF + 1), MAX_DOUBLINGS);
     int64_t rest_ns =
         MIN(period_of(thread) << doublings, (int64_t)thread_count() * REST_FOR_EACH_THREAD_NS);
-    timer_start_hrtimer(thread, clock->due_ns + rest_ns, period_of(thread));
+    move_timer(thread, clock->due_ns + rest_ns);
     timer_start_cpu(thread, 2 * STILL_ASLEEP_NS, 0);
 }
 
 static void note_running(struct thread *thread) {
     if (is_backed_off(thread))
-        timer_start_hrtimer(thread, thread->clock.due_ns, period_of(thread));
+        move_timer(thread, thread->clock.due_ns);
     thread->clock.sleeps = 0;
 }
 
@@ -77,6 +87,7 @@ struct finding {
     int64_t due_time;  /* wall time to account for */
     int64_t cpu_ns;    /* the thread's CPU clock */
     int64_t used_ns;   /* of it, since the last signal */
+    int64_t away_ns;   /* the rest of the time since then */
     int64_t on_cpu_ns; /* the part of due_time that is on the CPU, here */
     bool is_in_kernel;
     bool is_asleep; /* outside the wrappers */
@@ -99,7 +110,9 @@ static struct finding examine(const struct visit *visit) {
         .is_in_kernel = position != ARCH_IN_USER_CODE,
     };
     finding.used_ns = finding.cpu_ns - thread->clock.last_cpu_ns;
+    finding.away_ns = visit->now_ns - thread->clock.last_signal_ns - finding.used_ns;
     thread->clock.last_cpu_ns = finding.cpu_ns;
+    thread->clock.last_signal_ns = visit->now_ns;
     if (thread->wait.is_ending) {
         finding.on_cpu_ns = share_of(thread, finding.due_time, finding.cpu_ns - thread->wait.cpu_ns,
                                      visit->now_ns - thread->wait.start_ns);
@@ -137,16 +150,25 @@ static bool has_slept(struct thread *thread) {
     return has_switched;
 }
 
+/* Threads are preempted in some places more than in others, so where one resumes is no fair sample.
+ * The grid moves on by the time that the thread waited for a CPU, as if its clock had stood still.
+ */
+static void skip_preemption(const struct visit *visit, struct finding *finding) {
+    struct thread *thread = visit->thread;
+    if (finding->is_asleep || finding->away_ns < SHORTEST_PREEMPTION_NS || has_slept(thread))
+        return;
+    thread->clock.due_ns += finding->away_ns - finding->due_time;
+    finding->on_cpu_ns = take_due_time(thread, visit->now_ns);
+    move_timer(thread, thread->clock.due_ns);
+}
+
 static void weigh_cpu(const struct visit *visit) {
     struct thread *thread = visit->thread;
     struct finding finding = examine(visit);
+    skip_preemption(visit, &finding);
     follow(visit, &finding);
     int64_t period = period_of(thread);
     int64_t weight = finding.cpu_ns - thread->ledger.charged_ns;
-    /* A thread that was preempted has missed instants, but has run for its period all the same. */
-    if (finding.on_cpu_ns == 0 && !finding.is_asleep &&
-        !(thread->wait.is_ending && has_slept(thread)) && weight >= period / 2)
-        finding.on_cpu_ns = period;
     if (finding.on_cpu_ns == 0)
         return;
     if (!thread->clock.has_sampled && weight < period) {
@@ -200,11 +222,13 @@ void hrtimer_catch_up(struct thread *thread) {
 }
 
 void hrtimer_suspend(struct thread *thread) {
+    thread->clock.is_suspended = true;
     if (thread->clock.hrtimer != CLOCK_NO_TIMER)
         SYS(SYS_timer_settime, thread->clock.hrtimer, 0, &(struct itimerspec){0}, NULL);
 }
 
 void hrtimer_resume(struct thread *thread) {
+    thread->clock.is_suspended = false;
     int timer = thread->clock.hrtimer;
     if (timer == CLOCK_NO_TIMER)
         return;
