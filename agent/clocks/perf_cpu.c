@@ -66,6 +66,8 @@ static void weigh_overflow(const struct visit *visit) {
     /* The task clock also counts time that a hypervisor stole, which is not the thread's. */
     int64_t refund_ns = MIN(thread->clock.overcharged_ns, period_ns / 2);
     thread->clock.overcharged_ns -= refund_ns;
+    refund_ns = MIN(refund_ns + thread->ledger.prepaid_ns, period_ns);
+    thread->ledger.prepaid_ns = 0;
     thread->ledger.charged_ns += period_ns - refund_ns;
     thread->clock.sampled_since_ns += period_ns;
     sampler_take(visit, FORMAT_STATE_USER, (uint64_t)(period_ns - refund_ns));

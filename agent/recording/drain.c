@@ -204,8 +204,9 @@ static void sweep(struct writer *writer, int64_t now_ns) {
 static uint64_t time_at_risk_ns(const struct thread *thread) {
     if (agent.process.unit != FORMAT_UNIT_NANOSECONDS)
         return 0;
-    uint64_t lateness_ns = thread->identity.clock == FORMAT_CLOCK_TIMER ? MISSED_TICKS_NS : 0;
-    return thread->buffer.sampled_ns + thread->identity.period + lateness_ns;
+    bool may_be_late = thread->identity.clock == FORMAT_CLOCK_TIMER && !host_action_is_go();
+    return thread->buffer.sampled_ns + thread->identity.period +
+           (may_be_late ? MISSED_TICKS_NS : 0);
 }
 
 static bool holds_enough(const struct thread *thread, int64_t now_ns) {

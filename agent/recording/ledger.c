@@ -115,9 +115,11 @@ uint64_t ledger_charge_first(struct thread *thread, int64_t cpu_ns, int64_t want
 
 void ledger_fill_first(struct thread *thread) {
     struct ledger *ledger = &thread->ledger;
+    int64_t charged_before_ns = ledger->charged_ns;
     if (ledger->first_lacks_ns > 0 && ledger->first_offset < thread->buffer.size)
         buffer_entry_at(&thread->buffer, ledger->first_offset)->weight += (uint64_t)charge_up_to(
             thread, sys_thread_cpu_ns(thread->identity.tid), ledger->first_lacks_ns);
+    ledger->prepaid_ns += ledger->charged_ns - charged_before_ns;
     ledger->first_lacks_ns = 0;
 }
 

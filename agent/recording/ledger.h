@@ -23,6 +23,7 @@ struct ledger {
     int64_t credit_ns;      /* how long the handler may still take before samples are skipped */
     int64_t first_lacks_ns; /* of a period, while the first sample is unwritten */
     size_t first_offset;    /* its place in the buffer */
+    int64_t prepaid_ns;     /* what it was given of the period that is still running */
     bool times_visits_on_cpu;
     int64_t last_visit_ns;
     struct writer_counters counters;

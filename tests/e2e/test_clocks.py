@@ -89,6 +89,13 @@ def test_system_time_lies_under_its_caller_and_sleep_is_free(folder, runs, optio
     assert recording.info["kernel_is_estimate"]
 
 
+def test_hrtimer_does_not_charge_the_places_where_threads_are_preempted(folder):
+    recording = record(folder, [stage() / "programs/cheap_calls"], settings=HRTIMER)
+    # The program's own measure leaves out about one of its two readings of the clock.
+    assert 0.7 <= recording.weight("call_cheaply") / printed(recording)["call_cheaply"][0] <= 2.3
+    assert recording.info["achieved_hz"] >= 0.95 * 999
+
+
 def test_wall_time_covers_work_and_sleep(folder):
     recording, truth = phases(folder, 1, deny="eperm", settings={"event": "wall"})
     for name, (_, wall) in truth.items():
@@ -148,6 +155,11 @@ def test_the_start_of_a_short_thread_weighs_as_much_as_its_end(folder):
     assert halves[0] / sum(halves) == pytest.approx(0.5, abs=0.1)
     assert sum(halves) >= 0.75 * 1000 * 800e3
     assert recording.weight() == pytest.approx(recording.charged_ns, rel=0.1)
+
+
+def test_time_before_a_long_sleep_counts_once(folder):
+    recording = record(folder, [stage() / "programs/nappers"], settings={"hz": 200})
+    assert recording.weight() == pytest.approx(recording.charged_ns, rel=0.03)
 
 
 def test_short_processes_add_up_to_what_the_kernel_charged(folder):
