@@ -220,6 +220,7 @@ def test_headings_count_what_the_filters_keep(service, options, program, counts)
         return " ".join(xagent(*command, *options.split(), service).stdout.split())
     assert re.match(rf"{program}: \d+ ns of CPU time in {counts} ", shown("report"))
     assert counts.replace(", ", " · ") in shown("convert", "--format=svg")
+    assert f"Program {program}, pid" in shown("info")
     info = shown("info")
     assert (f"Filters keep {counts}." in info) == bool(options) and " more; " not in info
 

@@ -41,8 +41,9 @@ static bool continues_a_process(const char *path) {
     return continues;
 }
 
-/* Numbers the files' stems, and marks those of rotated recordings. NAME.123456.xag may be a late
- * piece or be named for a pid, so there the contents decide. The caller frees the marks. */
+/* NAME.123456.xag may be a late piece, or be named for a pid or a time, so the contents decide.
+ * This numbers the files' stems, and marks those where such files are pieces. The caller frees the
+ * marks. */
 static bool *find_rotated(struct intern_table *stems, const struct string_list *files) {
     bool *is_rotated = memory_zeroed(files->count, sizeof(*is_rotated));
     for (size_t index = 0; index < files->count; index++) {
@@ -50,7 +51,7 @@ static bool *find_rotated(struct intern_table *stems, const struct string_list *
         struct piece_name name = piece_name_parse(file, strlen(file));
         if (name.number > 0) {
             bool *mark = &is_rotated[intern_id(stems, file, name.stem_length)];
-            *mark = *mark || name.is_padded || continues_a_process(file);
+            *mark = *mark || (!name.is_padded && continues_a_process(file));
         }
     }
     return is_rotated;
@@ -69,7 +70,8 @@ static bool list_runs(struct listing *listing, const char *path) {
     for (size_t index = 0; index < files.count; index++) {
         const char *file = files.items[index];
         struct piece_name name = piece_name_parse(file, strlen(file));
-        bool is_piece = name.number > 0 && is_rotated[intern_id(&stems, file, name.stem_length)];
+        bool is_piece = name.number > 0 &&
+                        (name.is_padded || is_rotated[intern_id(&stems, file, name.stem_length)]);
         uint32_t run = intern_id(&runs, file, is_piece ? name.stem_length : strlen(file) + 1);
         if (run >= listing->runs.count) {
             *ARRAY_APPEND(listing->runs) = (struct string_list){0};

@@ -167,6 +167,7 @@ static void add_kept(struct summary *summary, const struct profile *profile) {
         summary->kept_processes = summary->processes;
     }
     first = first != NULL ? first : summary->first_process;
+    summary->first_kept = first;
     summary->program = first != NULL ? first->name : "[unknown]";
 }
 

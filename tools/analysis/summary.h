@@ -39,7 +39,8 @@ struct summary {
     /* Of the samples that passed the filters. */
     size_t kept_processes;
     size_t kept_threads;
-    const char *program; /* the name of the first of those processes, or else of any */
+    const struct profile_process *first_kept; /* or else first_process */
+    const char *program;                      /* its name */
     uint64_t samples_by_stop[FORMAT_FIRST_STACK];
     uint64_t truncated_stacks;
     uint64_t weight_by_mark[PROFILE_MARK_COUNT]; /* self weight; kernel frames count as [kernel] */

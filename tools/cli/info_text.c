@@ -23,7 +23,7 @@ write_fact(const struct terminal *terminal, const char *title, const char *forma
 
 static void write_origin(const struct terminal *terminal, const struct profile *profile,
                          const struct summary *summary) {
-    const struct profile_process *first = summary->first_process;
+    const struct profile_process *first = summary->first_kept;
     if (first != NULL) {
         struct units_text date = units_date(profile->start_real_ns);
         write_fact(terminal, "Program", "%s, pid %" PRIu64 " on %s", first->name, first->pid,

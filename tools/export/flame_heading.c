@@ -62,7 +62,7 @@ static void add_sampling(struct flame_heading *heading, const struct profile *pr
 
 static void describe_recording(struct flame_heading *heading, const struct profile *profile,
                                const struct summary *summary) {
-    const struct profile_process *first = summary->first_process;
+    const struct profile_process *first = summary->first_kept;
     char *counts = summary_counts(summary, profile, " · ");
     heading->title = memory_copy_string(summary->program);
     heading->subtitle =
