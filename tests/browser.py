@@ -7,7 +7,7 @@ import pytest
 import support
 
 NODE_MODULES = support.ROOT / "tools/web/node_modules"
-OLDEST_NODE = 20
+OLDEST_NODE = 18  # That of Debian 12 and Ubuntu 24.04; playwright-core drops it in 1.62.
 
 
 def run_script(script, *arguments, **options):
