@@ -156,6 +156,19 @@ def test_an_export_repeats_the_warnings_of_the_agent(folder):
     assert "The disk is full." in xagent("convert", "--format", "folded", path).stderr
 
 
+@pytest.mark.parametrize("has_timer_thread", [False, True])
+def test_advice_on_the_rate_allows_for_threads_that_follow_the_tick(folder, has_timer_thread):
+    epoch = started(flags=xag.KERNEL_IS_ESTIMATE).sample(1, times=8).sample(1, state=xag.KERNEL)
+    epoch.sample(state=xag.UNSAMPLED)
+    if has_timer_thread:
+        epoch.thread(2, tid=101, clock=2).sample(1)
+    text = " ".join(xagent("report", save(folder, epoch.end().chunk())).stdout.split())
+    for words in ("--clock hrtimer sees more", "stands in for perf in brief threads"):
+        assert (words in text) == has_timer_thread
+    for words in ("A higher rate (-F) sees more", "user code has the full rate"):
+        assert (words in text) != has_timer_thread
+
+
 def test_no_inline_gives_inlined_code_to_the_function_that_holds_it(library):
     assert rows("--no-inline", library) == [("first", 6, 14), ("helper", 4, 4), ("helper", 8, 8),
                                             ("second", 2, 2)]

@@ -140,6 +140,11 @@ static void find_missing_pieces(struct summary *summary, const struct profile *p
     }
 }
 
+/* Such threads follow the kernel's tick, whatever rate was asked for. */
+static bool has_timer_threads(const struct summary *summary) {
+    return summary->threads_by_clock[FORMAT_CLOCK_TIMER] > 0;
+}
+
 /* The user-only perf clock takes no samples in the kernel, which lowers the rate for each
  * CPU-second. */
 static void find_lower_rate(struct summary *summary, const struct profile *profile) {
@@ -147,9 +152,9 @@ static void find_lower_rate(struct summary *summary, const struct profile *profi
     if (summary->clock == FORMAT_CLOCK_PERF && summary->kernel_is_estimate &&
         !profile->is_filtered && kernel >= NOTABLE_KERNEL) {
         add(summary, false,
-            "The rate is below the one asked for because %.0f%% of the time is in the kernel, "
-            "which only the tick samples. User code has the full rate.",
-            kernel);
+            "%.0f%% of the time is in the kernel, which only the tick samples. That lowers the "
+            "rate%s.",
+            kernel, has_timer_threads(summary) ? "" : "; user code has the full rate");
     }
 }
 
@@ -178,9 +183,8 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
         add(summary, true,
             "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in the "
             "loader and libraries' constructors, in threads that libc starts itself, and in "
-            "threads and processes that live less than a period. A higher rate (-F) sees more of "
-            "the last.",
-            unsampled);
+            "threads and processes that live less than a period. %s sees more of the last.",
+            unsampled, has_timer_threads(summary) ? "--clock hrtimer" : "A higher rate (-F)");
     }
     double charged = units_percent(summary->recorded_total, summary->cpu_ns);
     if (strcmp(profile->event, "cpu") == 0 && summary->recorded_samples >= FEW_SAMPLES &&
@@ -223,9 +227,13 @@ static void find_mixtures(struct summary *summary, const struct profile *profile
     for (size_t clock = 0; clock < COUNT_OF(summary->threads_by_clock); clock++) {
         size_t count = summary->threads_by_clock[clock];
         if (clock != summary->clock && count > 0) {
+            const char *reason = clock == FORMAT_CLOCK_TIMER
+                                     ? " It stands in for perf in brief threads and where perf "
+                                       "fails, at no more than the rate of the kernel's tick."
+                                     : "";
             add(summary, clock == FORMAT_CLOCK_NONE,
-                "%zu of %zu threads had the clock '%s', not '%s'.", count, summary->threads,
-                profile_clock_name(clock), profile_clock_name(summary->clock));
+                "%zu of %zu threads had the clock '%s', not '%s'.%s", count, summary->threads,
+                profile_clock_name(clock), profile_clock_name(summary->clock), reason);
         }
     }
     for (size_t index = 0; index < profile->processes.count; index++) {
