@@ -145,6 +145,8 @@ def test_symbols_are_shortened(folder):
         "_Znwm": "operator new",
         "_Z4nameB5cxx11v": "name",
         "_ZZ4workIiEvT_ENKUliE0_clEi": "work::{lambda#2}::operator()",
+        "_ZN5MyTnT3runITnmLm1EEEvv": "MyTnT::run",
+        "_ZZ4packIJEJETpTnmJEEvvENKUlvE_clEv": "pack::{lambda#1}::operator()",
         "_ZThn8_N1B3runEv": "thunk to B::run",
         "_Z4stepPii.constprop.0.isra.0": "step",
         "_Z4loopv._omp_fn.0": "loop._omp_fn.0",

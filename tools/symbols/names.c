@@ -200,18 +200,40 @@ static bool name_rust(struct symbol_context *context, char *symbol, struct symbo
     return true;
 }
 
+/* Since version 18, clang may declare a template parameter before its argument: `Tn TYPE`, or
+ * `TpTn TYPE` for a pack. libiberty cannot read that, so the markers are overwritten with `int`s:
+ * more arguments, which a short name drops. The tree points into the symbol, which is then put
+ * back, so an identifier that holds these letters is unharmed. */
+static struct demangle_component *parse_past_declarations(char *symbol, void **memory) {
+    char *original = memory_copy_string(symbol);
+    for (char *marker = symbol; (marker = strstr(marker, "Tn")) != NULL; marker++) {
+        if (marker[-1] == 'D') /* DT is decltype */
+            continue;
+        char *start = strncmp(marker - 2, "Tp", 2) == 0 ? marker - 2 : marker;
+        memset(start, 'i', (size_t)(marker + 2 - start));
+    }
+    struct demangle_component *tree = cplus_demangle_v3_components(symbol, DMGL_ANSI, memory);
+    memcpy(symbol, original, strlen(original) + 1);
+    free(original);
+    return tree;
+}
+
 static void name_cxx(struct symbol_context *context, char *symbol, struct symbol_frame *frame) {
     /* What is left after a dot, such as ._omp_fn.0, names a function of its own. */
     const char *suffix = strchrnul(frame->linkage_name, '.');
     symbol[suffix - frame->linkage_name] = '\0';
     void *memory = NULL;
     struct demangle_component *tree = cplus_demangle_v3_components(symbol, DMGL_ANSI, &memory);
+    bool is_readable = tree != NULL;
+    if (!is_readable)
+        tree = parse_past_declarations(symbol, &memory);
     char *brief = tree != NULL ? print_with(print_short_cxx, tree) : NULL;
     char *whole = print_with(print_whole_cxx, symbol);
     if (brief != NULL || whole != NULL) {
         frame->name = context_keep(context, memory_format("%s%s", brief ? brief : whole, suffix));
+        const char *fallback = is_readable ? brief : symbol;
         frame->full_name =
-            context_keep(context, memory_format("%s%s", whole ? whole : brief, suffix));
+            context_keep(context, memory_format("%s%s", whole ? whole : fallback, suffix));
     }
     free(whole);
     free(brief);
