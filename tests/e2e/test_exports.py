@@ -79,7 +79,8 @@ def test_pprof_has_mappings_inlines_lines_and_threads(folder):
     assert (first[4], first[5]) == (str(program), build_id(program))
     addresses = re.findall(rf"(0x\w+) M={first[1]} ", result.stdout)
     assert addresses and all(int(first[2], 16) <= int(a, 16) < int(first[3], 16) for a in addresses)
-    assert re.search(r"std::.* /usr/include/\S+:\d+ .*\n +main \S+/inlined.cc:10 ", result.stdout)
+    assert re.search(r"std::.* /usr/include/\S+:\d+ .*\n +main \S+/inlined.cc:10(:0)? ",
+                     result.stdout)  # Newer versions of pprof print a column too.
     assert "thread:[inlined]" in result.stdout and "PeriodType: cpu nanoseconds" in result.stdout
 
 

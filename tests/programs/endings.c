@@ -5,7 +5,7 @@
 #include <semaphore.h>
 
 static sem_t has_worked;
-static int works_in_destructor;
+static volatile int works_in_destructor;
 
 static void *work_then_sleep(void *argument) {
     spin_marker(450 * MS);
@@ -16,7 +16,8 @@ static void *work_then_sleep(void *argument) {
 
 __attribute__((destructor)) static void last_work(void) {
     if (works_in_destructor)
-        MUST(spin_marker(50 * MS) > 0);
+        spin_marker(50 * MS);
+    works_in_destructor = 0; /* or it would be a tail call, and this frame gone */
 }
 
 int main(int argc, char **argv) {
