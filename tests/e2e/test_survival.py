@@ -115,8 +115,9 @@ def test_the_agent_stays_off_in_a_setuid_process(folder):
 
 
 def test_a_file_size_limit_stops_the_recording_once_and_not_the_host(folder):
+    """The first samples fit even beside a copy of the vDSO, of 5 KB. All would take 30 KB."""
     work = f"{stage()}/workloads/shares 0.4"
-    recording = record(folder, ["bash", "-c", f"ulimit -f 2; {work}; {work}; {work}"],
+    recording = record(folder, ["bash", "-c", f"ulimit -f 8; {work}; {work}; {work}"],
                        settings={"hz": 4000})
     assert recording.result.stderr.count("Recording has stopped") == 1
     assert "file size limit" in recording.result.stderr
