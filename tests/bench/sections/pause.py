@@ -9,7 +9,7 @@ HZ = 4000
 
 
 def measure(session: Session) -> Iterator[Target]:
-    empty, ours = pauses([EmptyHandler(HZ), Xagent(HZ)], session.rounds(21))
+    empty, ours = pauses([EmptyHandler(HZ), Xagent(HZ)], session.rounds(61))
     medians = [[pause.median_us for pause in side] for side in (ours, empty)]
     means = [[pause.mean_us for pause in side] for side in (ours, empty)]
 

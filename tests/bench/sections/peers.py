@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import running
 import workloads
-from costs import added_start_up_ms, calibration, pauses
+from costs import Calibration, added_start_up_ms, pauses
 from peers import Gperftools, Perf
-from profilers import Profiler, Run, Xagent
+from profilers import EmptyHandler, Profiler, Run, Xagent
 from results import (PEER_HEADING, Estimate, Session, Target, at_least, at_most, estimate,
                      not_measured, number, table)
 from running import Failure, TooSlow, Usage, alternate
@@ -22,6 +22,8 @@ REPORT_SECONDS = 10
 class Habits:
     """The costs of a profiler that do not depend on the program."""
     delivery_us: list[float]
+    beyond_empty_us: list[float]
+    """Of xagent's delivery, the part above the empty handler's."""
     start_up_ms: Estimate
 
 
@@ -95,23 +97,24 @@ def learn_habits(session: Session) -> tuple[dict[str, Habits], dict[str, str]]:
             working.append(profiler)
         except Failure as failure:
             reasons[profiler.name] = str(failure)
-    costs = calibration(session.quick)
-    by_signal = [pause.median_us for pause in costs.empty]
-    delivery_us = {"xagent": [sum(pair) for pair in zip(by_signal, costs.beyond_empty_us)],
-                   "gperftools": by_signal}
+    # The machine's speed drifts, so the pauses that are compared come from the same rounds.
     in_kernel = [profiler for profiler in working if profiler.has_own_process]
-    for profiler, paused in zip(in_kernel, pauses(in_kernel, session.rounds(5))):
+    empty, ours, *others = pauses([EmptyHandler(), Xagent(), *in_kernel], session.rounds(21))
+    by_signal = [pause.median_us for pause in empty]
+    beyond_us = Calibration(empty, ours).beyond_empty_us
+    delivery_us = {"xagent": [sum(pair) for pair in zip(by_signal, beyond_us)],
+                   "gperftools": by_signal}
+    for profiler, paused in zip(in_kernel, others):
         delivery_us[profiler.name] = [pause.median_us for pause in paused]
     starts = alternate(working, session.rounds(5), lambda it: added_start_up_ms(it, ["/bin/true"]))
-    return {profiler.name: Habits(delivery_us[profiler.name], estimate(times))
+    return {profiler.name: Habits(delivery_us[profiler.name], beyond_us, estimate(times))
             for profiler, times in zip(working, starts)}, reasons
 
 
-def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits],
-          session: Session) -> Iterator[Target]:
+def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits]) -> Iterator[Target]:
     ours = entries["xagent"]
     yield at_most(f"{program}: added CPU above the empty handler's",
-                  ours.overhead(calibration(session.quick).beyond_empty_us), 0.8, " points")
+                  ours.overhead(habits["xagent"].beyond_empty_us), 0.8, " points")
     if program == "sqlite3":
         yield at_most("sqlite3: bytes a sample", ours.bytes_a_sample(), 16)
 
@@ -144,7 +147,7 @@ def compare(program: str, workload: Workload, habits: dict[str, Habits], reasons
     if entries["xagent"].failure:
         raise Failure(entries["xagent"].failure)
     if is_real:
-        yield from judge(program, entries, habits, session)
+        yield from judge(program, entries, habits)
 
 
 def measure(session: Session) -> Iterator[Target]:
