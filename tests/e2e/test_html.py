@@ -166,9 +166,9 @@ def test_html_gives_the_lightest_threads_one_lane(folder):
     for serial in range(1, 251):
         epoch.thread(serial, f"t{serial}", tid=serial).sample(0x10, times=serial)
     data = data_of(convert(xag.save(folder, epoch.end().chunk())))
-    assert [data["lanes"][0]["name"], len(data["lanes"])] == ["t250", 200]
-    assert data["lanes"][-1] == {"name": "other threads", "detail": "51"}
-    rest = sum(w for lane, w in zip(data["cellLanes"], data["cellWeights"]) if lane == 199)
+    assert [lane["name"] for lane in data["lanes"][1:]] == [f"t{n}" for n in range(250, 51, -1)]
+    assert data["lanes"][0] == {"name": "other threads", "detail": "51"}
+    rest = sum(w for lane, w in zip(data["cellLanes"], data["cellWeights"]) if lane == 0)
     assert rest == sum(range(1, 52)) * MILLISECOND
 
 

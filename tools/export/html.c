@@ -11,29 +11,31 @@
 /* Lighter threads share one more lane with the time that no thread accounts for. */
 enum { MOST_OWN_LANES = 199 };
 
+#define SHARED_LANE PROFILE_NONE
+
 struct page {
     const struct profile *profile;
     const struct source_options *sources;
     struct flame flame;
     struct flame_heading heading;
     struct html_cells cells;
-    ARRAY(uint32_t) own_lanes; /* threads, heaviest first */
-    bool has_shared_lane;
+    ARRAY(uint32_t) lanes; /* threads or SHARED_LANE, heaviest first */
     size_t other_threads;
 };
 
 static void write_lanes(struct json *json, const struct page *page) {
     json_begin_array(json, "lanes");
-    for (size_t lane = 0; lane < page->own_lanes.count; lane++) {
-        const struct profile_thread *thread =
-            &page->profile->threads.items[page->own_lanes.items[lane]];
-        html_data_write_lane(json, thread->name, memory_format("%" PRIu64, thread->tid));
-    }
-    if (page->other_threads > 0) {
-        html_data_write_lane(json, "other threads",
-                             memory_copy_string(units_count(page->other_threads).text));
-    } else if (page->has_shared_lane) {
-        html_data_write_lane(json, "[no thread]", memory_copy_string(""));
+    for (size_t lane = 0; lane < page->lanes.count; lane++) {
+        if (page->lanes.items[lane] != SHARED_LANE) {
+            const struct profile_thread *thread =
+                &page->profile->threads.items[page->lanes.items[lane]];
+            html_data_write_lane(json, thread->name, memory_format("%" PRIu64, thread->tid));
+        } else if (page->other_threads > 0) {
+            html_data_write_lane(json, "other threads",
+                                 memory_copy_string(units_count(page->other_threads).text));
+        } else {
+            html_data_write_lane(json, "[no thread]", memory_copy_string(""));
+        }
     }
     json_end_array(json);
 }
@@ -45,30 +47,47 @@ static void write_data(struct json *json, const void *context) {
     html_source_write(json, page->profile, &page->flame, &page->cells, page->sources);
 }
 
+static uint32_t *lanes_of_threads(const struct page *page, uint32_t shared) {
+    uint32_t *lanes = memory_zeroed(page->profile->threads.count, sizeof(*lanes));
+    for (size_t index = 0; index < page->profile->threads.count; index++) {
+        lanes[index] = shared;
+    }
+    for (uint32_t lane = 0; lane < page->lanes.count; lane++) {
+        if (lane != shared) {
+            lanes[page->lanes.items[lane]] = lane;
+        }
+    }
+    return lanes;
+}
+
 /* Returns the lane of each thread; the caller frees that. */
 static uint32_t *choose_lanes(struct page *page) {
     const struct profile *profile = page->profile;
-    uint32_t *lanes = memory_zeroed(profile->threads.count, sizeof(*lanes));
     struct table table;
     table_build(&table, profile, TABLE_BY_THREAD);
+    uint64_t own_weights[MOST_OWN_LANES] = {0};
+    uint64_t shared_weight = 0;
     for (size_t rank = 0; rank < table.rows.count; rank++) {
-        uint32_t index = table.rows.items[rank].subject;
-        const struct profile_thread *thread = &profile->threads.items[index];
-        if (thread->serial != 0 && page->own_lanes.count < MOST_OWN_LANES) {
-            lanes[index] = (uint32_t)page->own_lanes.count;
-            *ARRAY_APPEND(page->own_lanes) = index;
+        const struct table_row *row = &table.rows.items[rank];
+        bool is_thread = profile->threads.items[row->subject].serial != 0;
+        if (is_thread && page->lanes.count < MOST_OWN_LANES) {
+            own_weights[page->lanes.count] = row->total.weight;
+            *ARRAY_APPEND(page->lanes) = row->subject;
         } else {
-            lanes[index] = PROFILE_NONE;
-            page->has_shared_lane = true;
-            page->other_threads += thread->serial != 0;
+            shared_weight += row->total.weight;
+            page->other_threads += is_thread;
         }
     }
-    for (size_t index = 0; index < profile->threads.count; index++) {
-        lanes[index] =
-            lanes[index] == PROFILE_NONE ? (uint32_t)page->own_lanes.count : lanes[index];
+    size_t shared = page->lanes.count;
+    if (table.rows.count > page->lanes.count) {
+        *ARRAY_APPEND(page->lanes) = SHARED_LANE;
+        for (; shared > 0 && own_weights[shared - 1] < shared_weight; shared--) {
+            page->lanes.items[shared] = page->lanes.items[shared - 1];
+        }
+        page->lanes.items[shared] = SHARED_LANE;
     }
     table_free(&table);
-    return lanes;
+    return lanes_of_threads(page, (uint32_t)shared);
 }
 
 static void build_cells(struct page *page) {
@@ -95,7 +114,7 @@ static bool write_html(const struct profile *profile, const struct source_option
     flame_heading_describe(&page.heading, profile);
     build_cells(&page);
     bool is_written = html_page_write(out, write_data, &page);
-    free(page.own_lanes.items);
+    free(page.lanes.items);
     html_cells_free(&page.cells);
     flame_heading_free(&page.heading);
     flame_free(&page.flame);
