@@ -118,11 +118,12 @@ static struct finding examine(const struct visit *visit) {
                                      visit->now_ns - thread->wait.start_ns);
     } else if (position == ARCH_IN_INTERRUPTED_CALL || position == ARCH_IN_RESTARTED_CALL) {
         finding.is_asleep = true;
-    } else if (finding.due_time <= period_of(thread)) {
+    } else if (finding.due_time <= period_of(thread) || finding.away_ns < SHORTEST_PREEMPTION_NS) {
         finding.on_cpu_ns = finding.due_time;
     } else {
-        /* The signal is late: the thread was in a long system call, or waited for a CPU. */
-        finding.on_cpu_ns = share_of(thread, finding.due_time, finding.used_ns, finding.due_time);
+        /* The thread waited for a CPU. What it used of a period before that met no instant. */
+        finding.on_cpu_ns =
+            MIN(finding.due_time, finding.used_ns / period_of(thread) * period_of(thread));
     }
     /* A wait in a handler that ends a long wait knows only its own short span. */
     int64_t period = period_of(thread);
