@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "agent/setup/session.h"
+#include "agent/shared/session.h"
 #include "writer/writer.h"
 
 /* By default it is ignored, so a stray one harms nobody, and it does not queue. */

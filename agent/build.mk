@@ -1,6 +1,6 @@
 # libxagent.so. LZ4_LIBRARY is a static, position-independent liblz4.
 LZ4_LIBRARY ?= -l:liblz4.a
-AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c unwind/*.c writer/*.c)
+AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c agent/*/*/*.c unwind/*.c writer/*.c)
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/objects/agent/%.o)
 
 # The agent is always optimised, as its wrappers rely on tail calls. Fortified calls would go to

@@ -1,10 +1,10 @@
 #include "agent/control.h"
 
 #include "agent/base/notes.h"
-#include "agent/recording/drain.h"
-#include "agent/recording/environment.h"
-#include "agent/recording/output.h"
-#include "agent/signal/host_action.h"
+#include "agent/host/environment.h"
+#include "agent/host/host_action.h"
+#include "agent/recorder/drain.h"
+#include "agent/recorder/output.h"
 #include "agent/thread.h"
 
 enum { STEP_DELAY, STEP_DURATION };

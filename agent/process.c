@@ -8,14 +8,14 @@
 
 #include "agent/agent.h"
 #include "agent/base/notes.h"
+#include "agent/code/loader.h"
 #include "agent/control.h"
-#include "agent/loader.h"
-#include "agent/recording/drain.h"
-#include "agent/recording/environment.h"
-#include "agent/recording/output.h"
-#include "agent/setup/string_buffer.h"
-#include "agent/signal/host_action.h"
-#include "agent/signal/other_actions.h"
+#include "agent/host/environment.h"
+#include "agent/host/host_action.h"
+#include "agent/host/other_actions.h"
+#include "agent/recorder/drain.h"
+#include "agent/recorder/output.h"
+#include "agent/shared/string_buffer.h"
 #include "agent/thread.h"
 
 enum { NAME_SIZE = 64, SCRATCH_SIZE = THREAD_STACK_SIZE / 2 };

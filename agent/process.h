@@ -4,7 +4,7 @@
 #define XAGENT_AGENT_PROCESS_H
 
 #include "agent/base/sys.h"
-#include "agent/setup/session.h"
+#include "agent/shared/session.h"
 
 /* Fills in what agent.process says of who and when. */
 void process_describe(void);

@@ -11,14 +11,15 @@
 #include "agent/agent.h"
 #include "agent/base/next.h"
 #include "agent/base/notes.h"
-#include "agent/modules.h"
+#include "agent/code/modules.h"
+#include "agent/host/environment.h"
+#include "agent/host/host_action.h"
+#include "agent/host/other_actions.h"
+#include "agent/host/seccomp.h"
 #include "agent/process.h"
-#include "agent/recording/environment.h"
-#include "agent/recording/output.h"
-#include "agent/seccomp.h"
-#include "agent/setup/string_buffer.h"
-#include "agent/signal/host_action.h"
-#include "agent/signal/other_actions.h"
+#include "agent/recorder/output.h"
+#include "agent/runtimes/go.h"
+#include "agent/shared/string_buffer.h"
 #include "agent/thread.h"
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *library);
@@ -83,6 +84,7 @@ static void start_unwinder(void) {
         .uses_libunwind = agent.settings.unwind == FORMAT_UNWIND_DWARF,
         .library_folder = folder,
         .mincore_is_fatal = sys_is_forbidden(SYS_mincore),
+        .is_coroutine_entry = go_is_goroutine_entry,
     });
     if (problem != NULL)
         NOTE_WARNING(problem);

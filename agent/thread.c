@@ -6,10 +6,10 @@
 #include <sys/prctl.h>
 
 #include "agent/agent.h"
-#include "agent/recording/drain.h"
-#include "agent/sampler.h"
-#include "agent/signal/signal_stack.h"
-#include "agent/stack_bounds.h"
+#include "agent/code/stack_bounds.h"
+#include "agent/host/signal_stack.h"
+#include "agent/recorder/drain.h"
+#include "agent/recorder/sampler.h"
 
 enum { MAX_WARM_BLOCKS = 64 };
 

@@ -7,13 +7,13 @@
 #include <pthread.h>
 
 #include "agent/base/lock.h"
-#include "agent/clocks/clock.h"
-#include "agent/labels.h"
-#include "agent/recording/buffer.h"
-#include "agent/recording/ledger.h"
-#include "agent/signal/host_mask.h"
-#include "agent/signal/host_signal.h"
-#include "agent/signal/wait.h"
+#include "agent/host/host_mask.h"
+#include "agent/host/host_signal.h"
+#include "agent/host/wait.h"
+#include "agent/recorder/buffer.h"
+#include "agent/recorder/labels.h"
+#include "agent/sources/cpu/clock.h"
+#include "agent/sources/cpu/ledger.h"
 #include "unwind/unwind.h"
 
 enum { THREAD_STACK_SIZE = 128 << 10 }; /* Go's handlers run on it too */

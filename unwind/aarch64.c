@@ -83,13 +83,6 @@ bool arch_is_signal_trampoline(const struct unwind_space *space, uintptr_t pc, b
            (exact && code_is(space, pc - INSTRUCTION_SIZE, move_sigreturn, system_call));
 }
 
-/* Go's stacks are known only on x86-64. */
-bool arch_is_goroutine_entry(const struct unwind_space *space, uintptr_t return_address) {
-    (void)space;
-    (void)return_address;
-    return false;
-}
-
 bool arch_follows_call(const struct unwind_space *space, uintptr_t return_address,
                        uintptr_t *target) {
     uintptr_t address = return_address - INSTRUCTION_SIZE;

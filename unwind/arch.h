@@ -41,8 +41,6 @@ bool arch_step_signal(struct memory *memory, struct registers *registers);
 
 /* These read machine code, through read_memory. */
 bool arch_is_signal_trampoline(const struct unwind_space *space, uintptr_t pc, bool exact);
-/* Whether this is the return address that Go plants under each goroutine, in runtime.goexit. */
-bool arch_is_goroutine_entry(const struct unwind_space *space, uintptr_t return_address);
 /* `target` becomes the callee of a direct call, or 0 for an indirect one. */
 bool arch_follows_call(const struct unwind_space *space, uintptr_t return_address,
                        uintptr_t *target);

@@ -82,7 +82,7 @@ static unwind_rule rule_from_code(const struct unwind_space *space,
         is_in_entry(module, unwind_known.program_entry, pc) ||
         (!exact && is_musl_entry(space, module, pc)))
         return rule_of_kind(RULE_OUTERMOST);
-    if (!exact && arch_is_goroutine_entry(space, pc))
+    if (!exact && unwind_known.is_coroutine_entry != NULL && unwind_known.is_coroutine_entry(pc))
         return rule_of_kind(RULE_COROUTINE);
     return rule_scan(space, pc, exact, LONG_SCAN);
 }

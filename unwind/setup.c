@@ -39,6 +39,7 @@ const char *unwind_init(const struct unwind_setup *setup) {
         .loader_entry = find_loader_entry(),
         .program_entry = getauxval(AT_ENTRY),
         .coroutine_entry = find_coroutine_entry(),
+        .is_coroutine_entry = setup->is_coroutine_entry,
         .in_libc = (uintptr_t)getauxval,
 #ifndef __GLIBC__
         .musl_start_main = (uintptr_t)__libc_start_main,

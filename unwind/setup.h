@@ -10,6 +10,7 @@ struct unwind_known {
     uintptr_t loader_entry;
     uintptr_t program_entry;
     uintptr_t coroutine_entry;
+    bool (*is_coroutine_entry)(uintptr_t return_address);
     uintptr_t in_libc;
     uintptr_t musl_start_main;
     uintptr_t musl_thread_exit;

@@ -69,6 +69,9 @@ struct unwind_setup {
     bool uses_libunwind;
     const char *library_folder; /* searched first for libunwind and what it needs; may be NULL */
     bool mincore_is_fatal; /* a seccomp filter kills for it, and libunwind calls it at start-up */
+    /* Whether a runtime plants this return address, in code without a table, under each of its
+     * coroutines. Signal-safe; may be NULL. */
+    bool (*is_coroutine_entry)(uintptr_t return_address);
 };
 
 /* Call once, before any walk. Leaves no descriptor open. Returns NULL, or a sentence that says

@@ -51,15 +51,6 @@ bool arch_is_signal_trampoline(const struct unwind_space *space, uintptr_t pc, b
            (exact && code_is(space, pc - MOVE_SIZE, code, sizeof code));
 }
 
-bool arch_is_goroutine_entry(const struct unwind_space *space, uintptr_t return_address) {
-    /* nop; call goexit1; nop; then padding */
-    static const uint8_t before[] = {0x90, 0xe8};
-    static const uint8_t after[] = {0x90, 0xcc};
-    enum { CALL_SIZE = 5 };
-    return code_is(space, return_address - 1, before, sizeof before) &&
-           code_is(space, return_address + CALL_SIZE, after, sizeof after);
-}
-
 static bool is_indirect_call(const uint8_t *code, size_t size) {
     enum { CALL_EXTENSION = 2, HAS_INDEX = 4, NO_BASE = 5, IN_REGISTER = 3 };
     unsigned mode = code[1] >> 6;

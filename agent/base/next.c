@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "agent/setup/string_buffer.h"
+#include "agent/shared/string_buffer.h"
 
 /* The linker's bounds of the section that NEXT fills. */
 extern struct next_function __start_xagent_next[] __attribute__((visibility("hidden")));

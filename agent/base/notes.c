@@ -5,7 +5,7 @@
 
 #include "agent/base/lock.h"
 #include "agent/base/sys.h"
-#include "agent/setup/string_buffer.h"
+#include "agent/shared/string_buffer.h"
 
 enum { MAX_NOTES = 32, NOTE_SIZE = 600, LINE_SIZE = 1024 };
 

@@ -3,7 +3,7 @@
 #ifndef XAGENT_AGENT_BASE_NOTES_H
 #define XAGENT_AGENT_BASE_NOTES_H
 
-#include "agent/setup/settings.h"
+#include "agent/shared/settings.h"
 
 #define NOTE_PARTS(...) ((const char *const[]){__VA_ARGS__, NULL})
 

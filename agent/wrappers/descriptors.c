@@ -2,9 +2,9 @@
  * the number. It must survive, as the file may be out of reach after setuid or chroot. */
 #include <unistd.h>
 
-#include "agent/recording/drain.h"
-#include "agent/recording/environment.h"
-#include "agent/recording/output.h"
+#include "agent/host/environment.h"
+#include "agent/recorder/drain.h"
+#include "agent/recorder/output.h"
 #include "agent/wrappers/wrapper.h"
 
 int close_range(unsigned first, unsigned last, int flags);

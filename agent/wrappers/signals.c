@@ -1,8 +1,8 @@
 /* Actions, masks, signal stacks and sending: the host sees SIGURG as if it were its own alone. */
 #include <unistd.h>
 
-#include "agent/signal/other_actions.h"
-#include "agent/signal/signal_stack.h"
+#include "agent/host/other_actions.h"
+#include "agent/host/signal_stack.h"
 #include "agent/wrappers/wrapper.h"
 
 typedef void (*plain_handler)(int);

@@ -6,9 +6,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "agent/host/seccomp.h"
+#include "agent/host/signal_stack.h"
 #include "agent/process.h"
-#include "agent/seccomp.h"
-#include "agent/signal/signal_stack.h"
 #include "agent/wrappers/wrapper.h"
 
 enum { ARGUMENT_COUNT = 6 };

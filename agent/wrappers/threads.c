@@ -3,9 +3,9 @@
 #include <threads.h>
 
 #include "agent/base/notes.h"
+#include "agent/code/loader.h"
 #include "agent/control.h"
-#include "agent/loader.h"
-#include "agent/setup/string_buffer.h"
+#include "agent/shared/string_buffer.h"
 #include "agent/wrappers/wrapper.h"
 
 /* Ends in a tail call, so that the thread's stack is what it would be without the agent. An int

@@ -7,7 +7,7 @@
 
 #include "agent/agent.h"
 #include "agent/base/next.h"
-#include "agent/signal/host_action.h"
+#include "agent/host/host_action.h"
 #include "agent/thread.h"
 
 /* libc keeps signals 32 and 33 for itself, and out of every mask. */

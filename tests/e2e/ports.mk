@@ -1,5 +1,5 @@
 # The agent as it runs where glibc has no _dl_find_object.
-$(BUILD)/tests/loader_list/loader.o: agent/loader.c
+$(BUILD)/tests/loader_list/loader.o: agent/code/loader.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(AGENT_FLAGS) -DXAGENT_WITHOUT_DL_FIND_OBJECT -MMD -MP -c $< -o $@
 

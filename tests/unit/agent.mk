@@ -5,9 +5,9 @@ TEST_PRODUCTS += $(AGENT_UNIT_TESTS)
 
 sanitized_objects = $(addprefix $(BUILD)/objects/sanitized/,$(addsuffix .o,$(basename $(1))))
 
-$(BUILD)/tests/unit/perf_plan_test: $(call sanitized_objects,$(wildcard agent/setup/*.c))
-$(BUILD)/tests/unit/perf_ring_test: $(call sanitized_objects,agent/clocks/perf_ring.c)
-$(BUILD)/tests/unit/seccomp_filter_test: $(call sanitized_objects,agent/seccomp_filter.c)
+$(BUILD)/tests/unit/perf_plan_test: $(call sanitized_objects,$(wildcard agent/shared/*.c))
+$(BUILD)/tests/unit/perf_ring_test: $(call sanitized_objects,agent/sources/perf_ring.c)
+$(BUILD)/tests/unit/seccomp_filter_test: $(call sanitized_objects,agent/host/seccomp_filter.c)
 $(BUILD)/tests/unit/writer_driver: $(call sanitized_objects,$(wildcard writer/*.c))
 
 $(AGENT_UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/objects/sanitized/tests/unit/%.o

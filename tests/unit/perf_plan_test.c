@@ -1,5 +1,5 @@
 /* The negotiation of events, against machines that are made up here. */
-#include "agent/setup/perf_plan.h"
+#include "agent/shared/perf_plan.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Decodes records that are laid out here as linux/perf_event.h specifies. */
-#include "agent/clocks/perf_ring.h"
+#include "agent/sources/perf_ring.h"
 
 #include <string.h>
 

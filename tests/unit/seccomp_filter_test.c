@@ -1,5 +1,5 @@
 /* Compares the verdict on seeded random filters with what the kernel does under them. */
-#include "agent/seccomp_filter.h"
+#include "agent/host/seccomp_filter.h"
 
 #include <errno.h>
 #include <linux/seccomp.h>

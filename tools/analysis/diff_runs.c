@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "agent/setup/piece_name.h"
+#include "agent/shared/piece_name.h"
 #include "tools/analysis/diff_steps.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/setup/perf_plan.h"
+#include "agent/shared/perf_plan.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"

@@ -8,7 +8,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "agent/setup/session.h"
+#include "agent/shared/session.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/cli/commands.h"

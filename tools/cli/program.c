@@ -10,7 +10,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "agent/setup/probe.h"
+#include "agent/shared/probe.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/symbols/executable.h"

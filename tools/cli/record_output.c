@@ -9,8 +9,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "agent/setup/probe.h"
-#include "agent/setup/string_buffer.h"
+#include "agent/shared/probe.h"
+#include "agent/shared/string_buffer.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"

@@ -3,7 +3,7 @@
 #ifndef XAGENT_TOOLS_CLI_RECORD_OUTPUT_H
 #define XAGENT_TOOLS_CLI_RECORD_OUTPUT_H
 
-#include "agent/setup/session.h"
+#include "agent/shared/session.h"
 
 struct record_output {
     struct session session;

@@ -7,7 +7,7 @@
 #include <sys/file.h>
 #include <time.h>
 
-#include "agent/setup/piece_name.h"
+#include "agent/shared/piece_name.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"

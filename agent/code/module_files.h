@@ -1,0 +1,15 @@
+/* Gives each distinct file that holds code an id, for the life of the process. A library that is
+ * loaded again keeps its id; another one at its address gets its own. Signal-safe. */
+#ifndef XAGENT_AGENT_CODE_MODULE_FILES_H
+#define XAGENT_AGENT_CODE_MODULE_FILES_H
+
+#include "agent/code/elf_image.h"
+#include "writer/writer.h"
+
+/* `name` is the loader's, which may be relative or empty; `flags` are FORMAT_MODULE_IS_*.
+ * Returns 0 if there is no room for another. */
+uint32_t module_files_add(const struct elf_image *image, const char *name, uint32_t flags);
+
+const struct writer_module *module_files_get(uint32_t id);
+
+#endif

@@ -1,0 +1,27 @@
+/* Keeps the environment such that descendants load the agent and find the recording.
+ * All but environment_publish are signal-safe, and safe in a vfork child. */
+#ifndef XAGENT_AGENT_HOST_ENVIRONMENT_H
+#define XAGENT_AGENT_HOST_ENVIRONMENT_H
+
+#include "agent/shared/session.h"
+
+enum { ENVIRONMENT_MAX_SETTINGS = 24 };
+
+/* NULL if it is not set. Some hosts, such as bash, define a getenv that does not work this early.
+ */
+const char *environment_get(char *const *environment, const char *name);
+
+/* Adds the session to `environ`, and makes the agent's entry in LD_PRELOAD absolute. */
+void environment_publish(const char *library_path);
+void environment_update(void);
+
+bool environment_preloads_agent(char *const *environment);
+
+/* How many pointers environment_for_child may need. */
+size_t environment_child_capacity(char *const *environment);
+
+/* Copies the environment with `session_entry` in place of a stale one. If it has none, the host
+ * made it from scratch, and the settings are added too. */
+void environment_for_child(char *const *environment, char *session_entry, char **copy);
+
+#endif

@@ -1,0 +1,102 @@
+#include "agent/host/host_action.h"
+
+#include "agent/agent.h"
+#include "agent/base/lock.h"
+#include "agent/base/next.h"
+#include "agent/code/modules.h"
+#include "agent/host/host_mask.h"
+#include "agent/host/host_signal.h"
+#include "agent/recorder/sampler.h"
+
+enum { KERNEL_SA_RESTORER = 0x04000000 };
+
+static struct {
+    struct lock lock;
+    struct kernel_action hosts;
+    struct kernel_action ours;
+    atomic_bool has_handler;
+    atomic_bool is_go;
+} actions;
+
+static long set_real(const struct kernel_action *action, struct kernel_action *old) {
+    return SYS(SYS_rt_sigaction, AGENT_SIGNAL, action, old, sizeof(signal_mask));
+}
+
+static void set_hosts(const struct kernel_action *action) {
+    bool has_handler = action->handler != (void *)SIG_DFL && action->handler != (void *)SIG_IGN;
+    actions.hosts = *action;
+    actions.has_handler = has_handler;
+    actions.is_go = has_handler && modules_is_go((uintptr_t)action->handler);
+    /* Where the agent's own signals interrupt no call, the host's flag can be the real one. */
+    bool restarts = !has_handler || (action->flags & SA_RESTART) != 0 || clock_interrupts_calls();
+    actions.ours.flags =
+        (actions.ours.flags & ~(unsigned long)SA_RESTART) | (restarts ? SA_RESTART : 0);
+}
+
+bool host_action_install(void) {
+    /* libc supplies the restorer. The handler is set past it, as a sanitizer would defer it. */
+    struct kernel_action inherited;
+    struct sigaction action = {.sa_sigaction = sampler_on_signal, .sa_flags = SA_SIGINFO};
+    if (set_real(NULL, &inherited) != 0 || NEXT(sigaction)(AGENT_SIGNAL, &action, NULL) != 0 ||
+        set_real(NULL, &actions.ours) != 0)
+        return false;
+    actions.ours.handler = sampler_on_signal;
+    actions.ours.flags = (actions.ours.flags & KERNEL_SA_RESTORER) | SA_SIGINFO | SA_ONSTACK;
+    actions.ours.mask = ~(signal_mask)0;
+    set_hosts(&inherited);
+    return set_real(&actions.ours, NULL) == 0;
+}
+
+void host_action_after_fork(void) {
+    lock_release(&actions.lock);
+}
+
+void host_action_give_back(void) {
+    struct kernel_action real = actions.hosts;
+    real.flags |= actions.ours.flags & KERNEL_SA_RESTORER;
+    real.restorer = actions.ours.restorer;
+    set_real(&(struct kernel_action){.handler = (void *)SIG_IGN}, NULL); /* drops what is pending */
+    set_real(&real, NULL);
+    actions.has_handler = false;
+}
+
+bool host_action_is_still_ours(void) {
+    struct kernel_action real = actions.ours;
+    set_real(NULL, &real);
+    return real.handler == actions.ours.handler;
+}
+
+void host_action_exchange(const struct kernel_action *action, struct kernel_action *old) {
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    bool is_locked = lock_wait(&actions.lock, &(struct patience){0});
+    struct kernel_action before = actions.hosts;
+    if (action != NULL) {
+        set_hosts(action);
+        set_real(&actions.ours, NULL);
+        if (!actions.has_handler)
+            host_signal_discard_pending();
+    }
+    if (is_locked)
+        lock_release(&actions.lock);
+    sys_change_mask(SIG_SETMASK, mask);
+    if (old != NULL)
+        *old = before;
+}
+
+bool host_action_has_handler(void) {
+    return actions.has_handler;
+}
+
+bool host_action_is_go(void) {
+    return actions.is_go;
+}
+
+void host_action_before_exec(void) {
+    if (actions.hosts.handler == (void *)SIG_IGN && host_action_is_still_ours())
+        set_real(&actions.hosts, NULL);
+}
+
+void host_action_after_exec(void) {
+    if (actions.hosts.handler == (void *)SIG_IGN)
+        set_real(&actions.ours, NULL);
+}

@@ -1,0 +1,41 @@
+/* The agent's signal is never really blocked at the host's wish. This keeps what the host believes.
+ * Each is for its own thread. Signal-safe. */
+#ifndef XAGENT_AGENT_HOST_HOST_MASK_H
+#define XAGENT_AGENT_HOST_HOST_MASK_H
+
+#include <string.h>
+
+#include "agent/base/sys.h"
+
+struct thread;
+
+struct host_mask {
+    signal_mask last_set; /* the real mask after the host's last change */
+    bool last_blocked;    /* whether that change left the signal blocked */
+    bool has_pattern;
+    signal_mask pattern; /* the other signals that were blocked along with it */
+};
+
+static inline signal_mask host_mask_from_set(const sigset_t *set) {
+    signal_mask mask;
+    memcpy(&mask, set, sizeof mask);
+    return mask;
+}
+
+static inline void host_mask_to_set(signal_mask mask, sigset_t *set) {
+    memcpy(set, &mask, sizeof mask);
+}
+
+/* Whether a mask blocks about every signal, as one from sigfillset does. */
+bool host_mask_is_full(signal_mask mask);
+
+/* The mask that the host would have without the agent, given the real one. */
+signal_mask host_mask_as_seen(const struct host_mask *mask, signal_mask real);
+
+/* A new thread starts with a copy of its creator's state, and with this real mask. */
+void host_mask_adopt(struct host_mask *mask, signal_mask real);
+
+/* As rt_sigprocmask, with a valid `how`. Returns the mask that the host had. */
+signal_mask host_mask_change(struct thread *thread, int how, const signal_mask *set);
+
+#endif

@@ -1,0 +1,104 @@
+#include "agent/host/other_actions.h"
+
+#include "agent/agent.h"
+#include "agent/base/next.h"
+#include "agent/code/modules.h"
+#include "agent/host/host_mask.h"
+#include "agent/host/signal_stack.h"
+#include "agent/process.h"
+
+/* A handler stays listed until the next one with SA_ONSTACK, as its signal may be on its way. */
+static struct action_edit edits[OTHER_ACTIONS_LAST_SIGNAL + 1];
+static atomic_bool leaves_defaults;
+
+void other_actions_entry(int number);
+ARCH_SIGNAL_ENTRY(other_actions_entry, other_actions_enter);
+__attribute__((used)) arch_signal_function other_actions_enter;
+
+struct arch_jump other_actions_enter(int number, siginfo_t *info, ucontext_t *context,
+                                     uintptr_t frame) {
+    (void)info;
+    /* A host that has read the action by a raw call may chain to it as to a function. */
+    struct kernel_action action = edits[number].entered;
+    if ((uintptr_t)context - frame != ARCH_CONTEXT_IN_FRAME)
+        return (struct arch_jump){action.handler, 0};
+    return signal_stack_enter_handler(&action, number, context, frame);
+}
+
+/* The action has just been reset, so the signal takes its course as soon as this returns. */
+static void write_and_end(int number) {
+    process_end();
+    SYS(SYS_tgkill, SYS(SYS_getpid), SYS(SYS_gettid), number);
+}
+
+/* Sleeping threads are written by a running one, and a program that hangs has none. As the init of
+ * a namespace, it would ignore these signals. */
+static bool needs_last_write(int number) {
+    return agent.is_installed && !leaves_defaults && agent.settings.event.kind == EVENT_WALL &&
+           agent.process.pid != 1 &&
+           (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);
+}
+
+void other_actions_catch_default(int number) {
+    struct sigaction action;
+    if (!needs_last_write(number) || NEXT(sigaction)(number, NULL, &action) != 0 ||
+        action.sa_handler != SIG_DFL)
+        return;
+    action = (struct sigaction){.sa_handler = write_and_end, .sa_flags = SA_RESETHAND | SA_ONSTACK};
+    NEXT(sigaction)(number, &action, NULL);
+}
+
+struct action_edit other_actions_edit(int number, struct sigaction *action) {
+    struct action_edit before = edits[number];
+    if (action == NULL)
+        return before;
+    /* Go has seen the real signal stack, and expects to run on it, undisturbed. */
+    bool is_left_alone = action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN ||
+                         action->sa_handler == other_actions_entry ||
+                         modules_is_go((uintptr_t)action->sa_handler);
+    signal_mask mask = host_mask_from_set(&action->sa_mask);
+    edits[number].opens_mask = !is_left_alone && agent.is_installed && host_mask_is_full(mask) &&
+                               (mask & AGENT_SIGNAL_BIT) != 0;
+    if (edits[number].opens_mask)
+        host_mask_to_set(mask & ~AGENT_SIGNAL_BIT, &action->sa_mask);
+    if (!is_left_alone && (action->sa_flags & SA_ONSTACK) != 0) {
+        edits[number].entered = (struct kernel_action){
+            .handler = action->sa_handler,
+            .flags = (unsigned)action->sa_flags,
+            .mask = host_mask_from_set(&action->sa_mask),
+        };
+        host_mask_to_set(~(signal_mask)0, &action->sa_mask);
+        action->sa_handler = other_actions_entry;
+    }
+    return before;
+}
+
+void other_actions_undo(struct action_edit edit, struct sigaction *action) {
+    if (action->sa_handler == other_actions_entry) {
+        action->sa_handler = edit.entered.handler;
+        host_mask_to_set(edit.entered.mask & ~SIGNAL_BIT(SIGKILL) & ~SIGNAL_BIT(SIGSTOP),
+                         &action->sa_mask);
+    }
+    if (action->sa_handler == write_and_end)
+        *action = (struct sigaction){.sa_handler = SIG_DFL};
+    signal_mask mask = host_mask_from_set(&action->sa_mask);
+    if (edit.opens_mask && host_mask_is_full(mask))
+        host_mask_to_set(mask | AGENT_SIGNAL_BIT, &action->sa_mask);
+}
+
+void other_actions_give_back(bool undoes_all) {
+    leaves_defaults = true;
+    for (int number = 1; number <= OTHER_ACTIONS_LAST_SIGNAL; number++) {
+        struct kernel_action real = {0};
+        SYS(SYS_rt_sigaction, number, NULL, &real, sizeof real.mask);
+        if (real.handler == write_and_end) {
+            real = (struct kernel_action){.handler = (void *)SIG_DFL};
+        } else if (undoes_all && real.handler == other_actions_entry) {
+            real.handler = edits[number].entered.handler;
+            real.mask = edits[number].entered.mask;
+        } else {
+            continue;
+        }
+        SYS(SYS_rt_sigaction, number, &real, NULL, sizeof real.mask);
+    }
+}

@@ -1,0 +1,25 @@
+/* Each thread's real signal stack is the agent's, so that a sample needs no room on a tiny stack of
+ * the host, and never touches a signal stack that the host shares or has freed. The frames of the
+ * host's own signals are moved to where the kernel would have put them.
+ * Each call is for the calling thread. Signal-safe. */
+#ifndef XAGENT_AGENT_HOST_SIGNAL_STACK_H
+#define XAGENT_AGENT_HOST_SIGNAL_STACK_H
+
+#include "agent/base/arch.h"
+#include "agent/host/host_action.h"
+
+struct thread;
+
+/* The caller has all signals blocked. */
+void signal_stack_attach(struct thread *thread);
+void signal_stack_detach(struct thread *thread);
+
+/* As the sigaltstack system call. */
+long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *old);
+
+/* Moves the signal frame at `frame` off the agent's stack, and only then sets the handler's mask: a
+ * second signal must find the first where it belongs. The caller has all signals blocked. */
+struct arch_jump signal_stack_enter_handler(const struct kernel_action *action, int number,
+                                            ucontext_t *context, uintptr_t frame);
+
+#endif

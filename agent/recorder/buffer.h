@@ -1,0 +1,56 @@
+/* A thread's samples, raw, until they are written. Interning and compressing them in batches keeps
+ * the usual pause short. The thread's lock covers it. Signal-safe. */
+#ifndef XAGENT_AGENT_RECORDER_BUFFER_H
+#define XAGENT_AGENT_RECORDER_BUFFER_H
+
+#include "agent/recorder/labels.h"
+#include "writer/writer.h"
+
+enum {
+    BUFFER_MAX_USER_DEPTH = 2048,
+    BUFFER_MAX_INNER_DEPTH = WRITER_MAX_DEPTH - BUFFER_MAX_USER_DEPTH,
+    /* Most threads never touch more than the first mark. The rest is for when writers are busy. */
+    BUFFER_DUE_SIZE = 24 << 10,
+    BUFFER_URGENT_SIZE = 40 << 10,
+    BUFFER_FULL_SIZE = 56 << 10,
+};
+
+struct buffer_entry {
+    int64_t time_ns;
+    uint64_t weight;
+    uint16_t depth;
+    uint16_t labels_size; /* they follow the frames */
+    uint8_t state;
+    uint8_t stop;
+    uint64_t frames[];
+};
+
+enum {
+    BUFFER_MAX_ENTRY_SIZE =
+        sizeof(struct buffer_entry) + WRITER_MAX_DEPTH * sizeof(uint64_t) + LABELS_SIZE,
+};
+
+struct buffer {
+    size_t size;
+    uint64_t sampled_ns;
+    _Atomic int64_t oldest_ns; /* 0 while it is empty */
+    _Alignas(uint64_t) char entries[BUFFER_FULL_SIZE + BUFFER_MAX_ENTRY_SIZE];
+    _Alignas(uint64_t) char remembered[BUFFER_MAX_ENTRY_SIZE]; /* where the thread fell asleep */
+};
+
+static inline void buffer_clear(struct buffer *buffer) {
+    buffer->size = 0;
+    buffer->sampled_ns = 0;
+    buffer->oldest_ns = 0;
+}
+
+static inline struct buffer_entry *buffer_entry_at(struct buffer *buffer, size_t offset) {
+    return (struct buffer_entry *)(buffer->entries + offset);
+}
+
+static inline size_t buffer_entry_size(const struct buffer_entry *entry) {
+    size_t label_words = (entry->labels_size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    return sizeof *entry + (entry->depth + label_words) * sizeof(uint64_t);
+}
+
+#endif

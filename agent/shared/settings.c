@@ -1,0 +1,247 @@
+#include "agent/shared/settings.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "agent/shared/quantity.h"
+
+enum {
+    NS_PER_SECOND = 1000000000,
+    MIN_ROTATE_BYTES = 4096,
+    MIN_HARDWARE_PERIOD = 100,
+    MAX_SHOWN_VALUE = 40,
+};
+
+/* Returns the index of the word that matches, or -1. The list ends with NULL. */
+static int find_word(const char *text, const char *const *words) {
+    for (int i = 0; words[i] != NULL; i++)
+        if (strcasecmp(text, words[i]) == 0)
+            return i;
+    return -1;
+}
+
+static bool parse_switch(const char *text, bool *value) {
+    int index = find_word(
+        text, (const char *[]){"0", "1", "no", "yes", "false", "true", "off", "on", NULL});
+    if (index >= 0)
+        *value = index % 2 == 1;
+    return index >= 0;
+}
+
+static bool parse_at_least(const char *text, enum quantity_kind kind, uint64_t least,
+                           uint64_t *value) {
+    uint64_t amount;
+    if (!quantity_parse(text, kind, &amount) || amount < least)
+        return false;
+    *value = amount;
+    return true;
+}
+
+static bool parse_output(const char *text, struct settings *settings) {
+    if (strcmp(text, "-") == 0)
+        return false;
+    snprintf(settings->output, sizeof settings->output, "%s", text);
+    return true;
+}
+
+static bool parse_hz(const char *text, struct settings *settings) {
+    uint64_t hz;
+    if (!parse_at_least(text, QUANTITY_HERTZ, 1, &hz) || hz > SETTINGS_MAX_HZ)
+        return false;
+    settings->hz = (uint32_t)hz;
+    return true;
+}
+
+static bool parse_event(const char *text, struct settings *settings) {
+    return event_parse(text, &settings->event);
+}
+
+static bool parse_period(const char *text, struct settings *settings) {
+    return parse_at_least(text, QUANTITY_COUNT, 1, &settings->period);
+}
+
+static bool parse_clock(const char *text, struct settings *settings) {
+    int index = find_word(text, (const char *[]){"auto", "perf", "timer", "hrtimer", NULL});
+    if (index >= 0)
+        settings->clock = (enum format_clock)index;
+    return index >= 0;
+}
+
+static bool parse_unwind(const char *text, struct settings *settings) {
+    int index = find_word(text, (const char *[]){"auto", "fp", "dwarf", "lbr", NULL});
+    if (index >= 0)
+        settings->unwind = (enum format_unwind)index;
+    return index >= 0;
+}
+
+static bool parse_log(const char *text, struct settings *settings) {
+    int index = find_word(text, (const char *[]){"warn", "quiet", "debug", NULL});
+    if (index >= 0)
+        settings->log_level = (enum log_level)index;
+    return index >= 0;
+}
+
+static bool parse_kernel(const char *text, struct settings *settings) {
+    return parse_switch(text, &settings->kernel_frames);
+}
+
+static bool parse_paused(const char *text, struct settings *settings) {
+    return parse_switch(text, &settings->paused);
+}
+
+static bool parse_delay(const char *text, struct settings *settings) {
+    return parse_at_least(text, QUANTITY_NANOSECONDS, 0, &settings->delay_ns);
+}
+
+static bool parse_duration(const char *text, struct settings *settings) {
+    return parse_at_least(text, QUANTITY_NANOSECONDS, 1, &settings->duration_ns);
+}
+
+static bool parse_rotate_time(const char *text, struct settings *settings) {
+    return parse_at_least(text, QUANTITY_NANOSECONDS, NS_PER_SECOND, &settings->rotate_ns);
+}
+
+static bool parse_rotate_size(const char *text, struct settings *settings) {
+    return parse_at_least(text, QUANTITY_BYTES, MIN_ROTATE_BYTES, &settings->rotate_bytes);
+}
+
+static bool parse_keep(const char *text, struct settings *settings) {
+    return parse_at_least(text, QUANTITY_BYTES, MIN_ROTATE_BYTES, &settings->keep_bytes);
+}
+
+static bool parse_mode(const char *text, struct settings *settings) {
+    char *end;
+    unsigned long mode = strtoul(text, &end, 8);
+    if (*end != '\0' || (mode & ~0066UL) != 0600)
+        return false;
+    settings->file_mode = (uint32_t)mode;
+    return true;
+}
+
+const struct setting settings_table[] = {
+    {"XAGENT_OUTPUT", "output", 'o', "FILE", "the recording (default " SETTINGS_DEFAULT_OUTPUT ")",
+     "the path of a file", parse_output},
+    {"XAGENT_HZ", "frequency", 'F', "HZ", "samples a second, 1 to 10000 (default 999)",
+     "a whole rate from 1 to 10000, such as 999 or 4k", parse_hz},
+    {"XAGENT_EVENT", "event", 'e', "EVENT", "cpu (default), wall, page-faults, cycles, ...",
+     "cpu, wall, one of perf's generic events (page-faults, cycles, cache-misses, ...) or a raw "
+     "code such as r01c2; hardware events may end in :p, :pp or :ppp",
+     parse_event},
+    {"XAGENT_PERIOD", "period", 'c', "COUNT", "sample every COUNT events instead of at a rate",
+     "a whole number of events, such as 100000 or 1M", parse_period},
+    {"XAGENT_CLOCK", "clock", 0, "CLOCK", "auto (default), perf, timer or hrtimer",
+     "auto, perf, timer or hrtimer", parse_clock},
+    {"XAGENT_UNWIND", "unwind", 0, "HOW", "auto (default), fp, dwarf or lbr",
+     "auto, fp, dwarf or lbr", parse_unwind},
+    {"XAGENT_KERNEL", "kernel", 0, NULL, "add the kernel's own frames (needs privilege)", "1 or 0",
+     parse_kernel},
+    {"XAGENT_PAUSED", "paused", 0, NULL, "wait for `xagent start` or xagent_start()", "1 or 0",
+     parse_paused},
+    {"XAGENT_DELAY", "delay", 0, "TIME", "start sampling after TIME, such as 30s",
+     "a time, such as 500ms, 30s or 5m", parse_delay},
+    {"XAGENT_DURATION", "duration", 0, "TIME", "stop sampling after TIME",
+     "a time above 0, such as 500ms, 30s or 5m", parse_duration},
+    {"XAGENT_ROTATE_TIME", "rotate-time", 0, "TIME", "start a new piece every TIME",
+     "a time of at least a second, such as 60s or 1h", parse_rotate_time},
+    {"XAGENT_ROTATE_SIZE", "rotate-size", 0, "SIZE", "start a new piece at SIZE, such as 10M",
+     "a size of at least 4K, such as 10M", parse_rotate_size},
+    {"XAGENT_KEEP", "keep", 0, "SIZE", "delete the oldest pieces beyond SIZE in all",
+     "a size of at least 4K, such as 500M", parse_keep},
+    {"XAGENT_MODE", "mode", 0, "OCTAL", "the recording's permissions (default 0600)",
+     "an octal mode that lets its owner read and write, such as 0640 or 0644", parse_mode},
+    {"XAGENT_LOG", "log", 0, "LEVEL", "warn (default), quiet or debug", "warn, quiet or debug",
+     parse_log},
+};
+const size_t settings_table_size = sizeof settings_table / sizeof settings_table[0];
+
+void settings_init(struct settings *settings) {
+    *settings = (struct settings){.event = event_cpu, .hz = SETTINGS_DEFAULT_HZ, .file_mode = 0600};
+}
+
+/* Env files, as Docker and Kubernetes read them, leave spaces, quotes and a CR on a value. */
+static size_t trim(const char **value) {
+    while (isspace((unsigned char)**value))
+        ++*value;
+    const char *text = *value;
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    if (length >= 2 && (text[0] == '"' || text[0] == '\'') && text[length - 1] == text[0]) {
+        ++*value;
+        return length - 2;
+    }
+    return length;
+}
+
+bool settings_apply(struct settings *settings, const struct setting *setting, const char *name,
+                    const char *value, char message[SETTINGS_MESSAGE_SIZE]) {
+    char text[PATH_MAX];
+    size_t length = trim(&value);
+    snprintf(text, sizeof text, "%.*s", (int)length, value);
+    if (length == 0 || (length < sizeof text && setting->parse(text, settings)))
+        return true;
+    for (char *character = text; *character != '\0'; character++)
+        if (*character < ' ' || *character > '~')
+            *character = '?';
+    snprintf(message, SETTINGS_MESSAGE_SIZE, "%s is \"%.*s%s\", but it must be %s.", name,
+             MAX_SHOWN_VALUE, text, length > MAX_SHOWN_VALUE ? "..." : "", setting->expected);
+    return false;
+}
+
+static const char *drop_period_conflict(struct settings *settings) {
+    const char *conflict = NULL;
+    if (settings->period == 0)
+        return NULL;
+    if (event_is_time(&settings->event) &&
+        (settings->period < NS_PER_SECOND / SETTINGS_MAX_HZ || settings->period > NS_PER_SECOND))
+        conflict = "For cpu and wall, --period (XAGENT_PERIOD) is in nanoseconds, from 100k to 1G.";
+    else if (settings->event.kind == EVENT_HARDWARE && settings->period < MIN_HARDWARE_PERIOD)
+        conflict = "A --period (XAGENT_PERIOD) below 100 hardware events would stall the program.";
+    else if (settings->event.only_in_kernel && settings->period < 2)
+        conflict = "With a --period (XAGENT_PERIOD) of 1, this event would wake every thread "
+                   "that goes to sleep.";
+    if (conflict != NULL)
+        settings->period = 0;
+    return conflict;
+}
+
+const char *settings_drop_conflict(struct settings *settings) {
+    enum event_kind kind = settings->event.kind;
+    bool uses_timers = settings->clock == FORMAT_CLOCK_TIMER ||
+                       settings->clock == FORMAT_CLOCK_HRTIMER || kind == EVENT_WALL;
+    if (kind == EVENT_WALL && settings->clock != FORMAT_CLOCK_NONE &&
+        settings->clock != FORMAT_CLOCK_HRTIMER) {
+        settings->clock = FORMAT_CLOCK_NONE;
+        return "Wall time needs the hrtimer clock: leave --clock (XAGENT_CLOCK) out.";
+    }
+    if (!event_is_time(&settings->event) && uses_timers) {
+        settings->clock = FORMAT_CLOCK_NONE;
+        return "Timers count only cpu and wall: leave --clock (XAGENT_CLOCK) out for other events.";
+    }
+    if (settings->kernel_frames && uses_timers) {
+        settings->kernel_frames = false;
+        return "--kernel (XAGENT_KERNEL) needs the perf clock; timers and wall time lack it.";
+    }
+    if (settings->unwind == FORMAT_UNWIND_LBR && kind != EVENT_HARDWARE) {
+        settings->unwind = FORMAT_UNWIND_AUTO;
+        return "--unwind lbr (XAGENT_UNWIND) needs a hardware event, such as -e cycles.";
+    }
+    if (settings->keep_bytes > 0 && !settings_rotate(settings)) {
+        settings->keep_bytes = 0;
+        return "--keep (XAGENT_KEEP) needs --rotate-time or --rotate-size.";
+    }
+    if (settings->paused && settings->delay_ns > 0) {
+        settings->delay_ns = 0;
+        return "--delay (XAGENT_DELAY) and --paused (XAGENT_PAUSED) exclude each other.";
+    }
+    return drop_period_conflict(settings);
+}
+
+uint64_t settings_period_ns(const struct settings *settings) {
+    if (settings->period > 0 && event_is_time(&settings->event))
+        return settings->period;
+    return NS_PER_SECOND / settings->hz;
+}

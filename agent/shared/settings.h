@@ -1,0 +1,72 @@
+/* The agent's settings: one table serves the XAGENT_* variables and the flags of `xagent record`.
+ * No side effects. Not signal-safe. */
+#ifndef XAGENT_AGENT_SHARED_SETTINGS_H
+#define XAGENT_AGENT_SHARED_SETTINGS_H
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "agent/shared/events.h"
+#include "writer/format.h"
+
+#define SETTINGS_DEFAULT_OUTPUT "xagent-%e-%p.xag"
+
+enum {
+    SETTINGS_DEFAULT_HZ = 999,
+    SETTINGS_MAX_HZ = 10000,
+    SETTINGS_MESSAGE_SIZE = 400,
+};
+
+enum log_level { LOG_LEVEL_WARN, LOG_LEVEL_QUIET, LOG_LEVEL_DEBUG };
+
+/* Sizes and times are 0 where none was given. */
+struct settings {
+    struct event event;
+    uint32_t hz;
+    uint64_t period;         /* in the event's unit; it overrides hz */
+    enum format_clock clock; /* FORMAT_CLOCK_NONE stands for auto */
+    enum format_unwind unwind;
+    enum log_level log_level;
+    bool kernel_frames;
+    bool paused;
+    uint64_t delay_ns;
+    uint64_t duration_ns;
+    uint64_t rotate_ns;
+    uint64_t rotate_bytes;
+    uint64_t keep_bytes;
+    uint32_t file_mode;
+    char output[PATH_MAX]; /* empty for the default */
+};
+
+struct setting {
+    const char *variable;
+    const char *flag; /* without the dashes */
+    char short_flag;
+    const char *argument; /* its name in the help; NULL for a switch */
+    const char *help;
+    const char *expected; /* completes "it must be ..." */
+    bool (*parse)(const char *text, struct settings *settings);
+};
+
+extern const struct setting settings_table[];
+extern const size_t settings_table_size;
+
+void settings_init(struct settings *settings);
+
+/* Takes a value as people type it; an empty one changes nothing. A bad one changes nothing either,
+ * and gives false and a message that calls the setting `name`. */
+bool settings_apply(struct settings *settings, const struct setting *setting, const char *name,
+                    const char *value, char message[SETTINGS_MESSAGE_SIZE]);
+
+/* Returns NULL if the settings fit together. Otherwise it drops one that does not fit and returns a
+ * sentence on the conflict; call it again. */
+const char *settings_drop_conflict(struct settings *settings);
+
+/* The time between samples, for cpu and wall. */
+uint64_t settings_period_ns(const struct settings *settings);
+
+static inline bool settings_rotate(const struct settings *settings) {
+    return settings->rotate_ns > 0 || settings->rotate_bytes > 0;
+}
+
+#endif
