@@ -4,7 +4,7 @@ $(BUILD)/tests/loader_list/loader.o: agent/code/loader.c
 	$(COMPILE) $(AGENT_FLAGS) -DXAGENT_WITHOUT_DL_FIND_OBJECT -MMD -MP -c $< -o $@
 
 $(BUILD)/tests/loader_list/libxagent.so: $(BUILD)/tests/loader_list/loader.o \
-    $(filter-out %/agent/loader.o,$(AGENT_OBJECTS))
+    $(filter-out %/agent/code/loader.o,$(AGENT_OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) $^ -o $@ $(LZ4_LIBRARY) -ldl
 
 TEST_PRODUCTS += $(BUILD)/tests/loader_list/libxagent.so
