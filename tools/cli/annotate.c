@@ -1,14 +1,9 @@
-#include "tools/cli/annotate.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-#include "tools/base/message.h"
+/* `xagent annotate`: its options and its heading. */
+#include "tools/annotate/annotate.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/reading.h"
 #include "tools/cli/sources.h"
-#include "tools/symbols/symbols.h"
 
 static void write_heading(const struct annotate_view *view) {
     struct summary summary;
@@ -20,60 +15,6 @@ static void write_heading(const struct annotate_view *view) {
                      "A clock has skid: its samples often land just after the slow instruction.");
     }
     summary_free(&summary);
-}
-
-static void write_title(const struct annotate_view *view, const struct annotate_subject *subject) {
-    const struct profile *profile = &view->profile;
-    const struct profile_function *function = subject->function;
-    putchar('\n');
-    annotate_say(view, view->terminal.bold, "%s%s", profile_qualified_name(function),
-                 function->inlined ? " [inlined]" : "");
-    annotate_say(view, "", "Self %.2f%% (%s), total %.2f%% (%s). Shares are of %s.",
-                 units_percent(subject->amount.self, profile->total),
-                 summary_weight(profile, subject->amount.self).text,
-                 units_percent(subject->amount.total, profile->total),
-                 summary_weight(profile, subject->amount.total).text,
-                 view->relative ? "this total" : "the profile");
-}
-
-static bool annotate(struct annotate_view *view, const char *name) {
-    if (view->profile.is_folded) {
-        return message_error("%s is folded text, which has no lines or addresses to annotate. Use "
-                             "the recording that it was made from",
-                             view->profile.inputs.items[0]);
-    }
-    if (!annotate_find_subjects(view, name)) {
-        return false;
-    }
-    annotate_tally(view);
-    write_heading(view);
-    struct symbolizer *symbolizer = view->with_asm ? annotate_start_symbolizer(view) : NULL;
-    for (size_t index = 0; index < view->subjects.count; index++) {
-        const struct annotate_subject *subject = &view->subjects.items[index];
-        view->whole = view->relative ? subject->amount.total : view->profile.total;
-        write_title(view, subject);
-        annotate_write_lines(view, subject);
-        if (symbolizer != NULL) {
-            annotate_write_instructions(view, subject, symbolizer);
-        }
-    }
-    if (symbolizer != NULL) {
-        symbolizer_destroy(symbolizer);
-    }
-    return true;
-}
-
-static void free_results(struct annotate_view *view) {
-    for (size_t index = 0; index < view->subjects.count; index++) {
-        free(view->subjects.items[index].lines.items);
-        free(view->subjects.items[index].spots.items);
-    }
-    for (size_t index = 0; index < view->sources.count; index++) {
-        source_file_free(&view->sources.items[index].file);
-    }
-    free(view->subjects.items);
-    free(view->sources.items);
-    profile_free(&view->profile);
 }
 
 int command_annotate(int argc, char **argv) {
@@ -104,8 +45,12 @@ int command_annotate(int argc, char **argv) {
     bool done = cli_sources_check(&view.source_options, &reading) &&
                 cli_reading_load(&reading, &view.profile, operands.items + 1, operands.count - 1);
     if (done) {
-        done = annotate(&view, operands.items[0]);
-        free_results(&view);
+        done = annotate_prepare(&view, operands.items[0]);
+        if (done) {
+            write_heading(&view);
+            annotate_write(&view);
+        }
+        annotate_free(&view);
     }
     cli_sources_free(&view.source_options);
     cli_reading_free(&reading);

@@ -3,10 +3,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/base/terminal.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/cli/diff.h"
-#include "tools/cli/terminal.h"
 
 enum {
     DEFAULT_ROWS = 40,

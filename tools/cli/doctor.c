@@ -7,11 +7,11 @@
 #include "agent/shared/perf_plan.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
+#include "tools/base/terminal.h"
 #include "tools/base/text.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 #include "tools/cli/program.h"
-#include "tools/cli/terminal.h"
 #include "tools/symbols/executable.h"
 
 #define LIBUNWIND_NAME "libunwind-x86_64.so.8"

@@ -5,7 +5,7 @@
 
 #include "tools/analysis/summary.h"
 #include "tools/base/json.h"
-#include "tools/cli/terminal.h"
+#include "tools/base/terminal.h"
 
 void heading_write(const struct profile *profile, const struct summary *summary,
                    const struct terminal *terminal);

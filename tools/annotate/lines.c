@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/annotate/view.h"
 #include "tools/base/message.h"
 #include "tools/base/units.h"
-#include "tools/cli/annotate.h"
 
 enum { CONTEXT = 4, LONGEST_SHOWN_GAP = 16, MOST_CALLEES = 3, LEAST_LABEL_WIDTH = 4 };
 

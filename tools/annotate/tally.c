@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/cli/annotate.h"
+#include "tools/annotate/view.h"
 
 struct tally {
     const struct profile *profile;

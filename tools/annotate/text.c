@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/annotate/view.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
-#include "tools/cli/annotate.h"
 
 enum { SHARE_WIDTH = 7, SHARES_WIDTH = 2 * (SHARE_WIDTH + 1), GAP = 2, HANGING_INDENT = 4 };
 enum { MOST_WRAPS = 4, MOST_CHARACTER_SIZE = 4 };

@@ -6,9 +6,9 @@
 
 #include "tools/analysis/summary.h"
 #include "tools/analysis/table.h"
+#include "tools/annotate/view.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
-#include "tools/cli/annotate.h"
 
 enum { MOST_SUGGESTIONS = 8, MOST_COMPARED = 128, MOST_TYPOS = 3, SHARE_WIDTH = 10 };
 enum { FAR = MOST_TYPOS + 1 };

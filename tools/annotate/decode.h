@@ -1,7 +1,7 @@
 /* Turns machine code into text; the only user of Capstone. A listing starts as {0} and owns its
  * instructions until annotate_listing_free. Not signal-safe. */
-#ifndef XAGENT_TOOLS_CLI_ANNOTATE_DECODE_H
-#define XAGENT_TOOLS_CLI_ANNOTATE_DECODE_H
+#ifndef XAGENT_TOOLS_ANNOTATE_DECODE_H
+#define XAGENT_TOOLS_ANNOTATE_DECODE_H
 
 #include "tools/base/memory.h"
 #include "tools/symbols/symbols.h"

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/annotate/decode.h"
+#include "tools/annotate/view.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
-#include "tools/cli/annotate.h"
-#include "tools/cli/annotate_decode.h"
 #include "tools/profile/symbolize.h"
 
 enum { ALWAYS_WHOLE = 200, CONTEXT = 10, LEAST_LABEL_WIDTH = 7 };

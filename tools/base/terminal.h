@@ -1,6 +1,6 @@
 /* How text on stdout should look. Not signal-safe. */
-#ifndef XAGENT_TOOLS_CLI_TERMINAL_H
-#define XAGENT_TOOLS_CLI_TERMINAL_H
+#ifndef XAGENT_TOOLS_BASE_TERMINAL_H
+#define XAGENT_TOOLS_BASE_TERMINAL_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "tools/cli/terminal.h"
+#include "tools/base/terminal.h"
 
 #include <stdbool.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* What the parts of `xagent annotate` share. A view owns its subjects and sources until the
  * command ends. Not signal-safe. */
-#ifndef XAGENT_TOOLS_CLI_ANNOTATE_H
-#define XAGENT_TOOLS_CLI_ANNOTATE_H
+#ifndef XAGENT_TOOLS_ANNOTATE_VIEW_H
+#define XAGENT_TOOLS_ANNOTATE_VIEW_H
 
 #include <stdio.h>
 
 #include "tools/analysis/source_file.h"
-#include "tools/cli/terminal.h"
+#include "tools/base/terminal.h"
 #include "tools/profile/load.h"
 
 struct annotate_amount {

@@ -1,4 +1,4 @@
-#include "tools/cli/annotate_decode.h"
+#include "tools/annotate/decode.h"
 
 #include <capstone/capstone.h>
 #include <elf.h>

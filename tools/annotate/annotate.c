@@ -1,0 +1,63 @@
+#include "tools/annotate/annotate.h"
+
+#include <stdlib.h>
+
+#include "tools/analysis/summary.h"
+#include "tools/base/message.h"
+#include "tools/symbols/symbols.h"
+
+static void write_title(const struct annotate_view *view, const struct annotate_subject *subject) {
+    const struct profile *profile = &view->profile;
+    const struct profile_function *function = subject->function;
+    putchar('\n');
+    annotate_say(view, view->terminal.bold, "%s%s", profile_qualified_name(function),
+                 function->inlined ? " [inlined]" : "");
+    annotate_say(view, "", "Self %.2f%% (%s), total %.2f%% (%s). Shares are of %s.",
+                 units_percent(subject->amount.self, profile->total),
+                 summary_weight(profile, subject->amount.self).text,
+                 units_percent(subject->amount.total, profile->total),
+                 summary_weight(profile, subject->amount.total).text,
+                 view->relative ? "this total" : "the profile");
+}
+
+bool annotate_prepare(struct annotate_view *view, const char *name) {
+    if (view->profile.is_folded) {
+        return message_error("%s is folded text, which has no lines or addresses to annotate. Use "
+                             "the recording that it was made from",
+                             view->profile.inputs.items[0]);
+    }
+    if (!annotate_find_subjects(view, name)) {
+        return false;
+    }
+    annotate_tally(view);
+    return true;
+}
+
+void annotate_write(struct annotate_view *view) {
+    struct symbolizer *symbolizer = view->with_asm ? annotate_start_symbolizer(view) : NULL;
+    for (size_t index = 0; index < view->subjects.count; index++) {
+        const struct annotate_subject *subject = &view->subjects.items[index];
+        view->whole = view->relative ? subject->amount.total : view->profile.total;
+        write_title(view, subject);
+        annotate_write_lines(view, subject);
+        if (symbolizer != NULL) {
+            annotate_write_instructions(view, subject, symbolizer);
+        }
+    }
+    if (symbolizer != NULL) {
+        symbolizer_destroy(symbolizer);
+    }
+}
+
+void annotate_free(struct annotate_view *view) {
+    for (size_t index = 0; index < view->subjects.count; index++) {
+        free(view->subjects.items[index].lines.items);
+        free(view->subjects.items[index].spots.items);
+    }
+    for (size_t index = 0; index < view->sources.count; index++) {
+        source_file_free(&view->sources.items[index].file);
+    }
+    free(view->subjects.items);
+    free(view->sources.items);
+    profile_free(&view->profile);
+}
