@@ -10,7 +10,8 @@
 #define FORMAT_MAGIC "XAG"
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_FIRST_VERSION = 1, /* what a chunk says unless it needs more */
+    FORMAT_VERSION = 2,       /* the newest; that of an image with several events */
     FORMAT_MAGIC_SIZE = 3,
     FORMAT_MAX_CHUNK_SIZE = 4 << 20, /* after decompression */
     FORMAT_MAX_STRING_SIZE = 1 << 16,
@@ -18,6 +19,7 @@ enum {
     FORMAT_MAX_STACKS = 1 << 24,  /* ids in one epoch */
     FORMAT_MAX_MODULES = 1 << 15, /* ids in one process image */
     FORMAT_MAX_LABELS = 16,       /* pairs in one label set */
+    FORMAT_MAX_EVENTS = 16,       /* ids in one process image */
 };
 
 enum format_record {
@@ -29,6 +31,7 @@ enum format_record {
     FORMAT_RECORD_END = 6,
     FORMAT_RECORD_LABEL_SET = 7,
     FORMAT_RECORD_LABELS = 8,
+    FORMAT_RECORD_EVENT = 9,
     FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
     FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
 };

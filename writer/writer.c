@@ -88,7 +88,7 @@ void writer_end_epoch(struct writer *writer) {
 static void put_chunk_header(struct writer *writer) {
     struct chunk *chunk = &writer->chunk;
     chunk_put_bytes(chunk, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
-    chunk_put_byte(chunk, FORMAT_VERSION);
+    chunk_put_byte(chunk, FORMAT_FIRST_VERSION);
     for (int shift = 0; shift < 64; shift += 8)
         chunk_put_byte(chunk, (uint8_t)(writer->source->process->image >> shift));
     chunk_put_number(chunk, writer->epoch);

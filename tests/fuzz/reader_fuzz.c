@@ -10,7 +10,7 @@
 #include "tools/analysis/call_tree.h"
 #include "tools/analysis/summary.h"
 #include "tools/analysis/table.h"
-#include "tools/profile/load.h"
+#include "tools/reader/load.h"
 
 /* The bits of an input's first byte. */
 enum { AS_IT_IS = 1, WITH_FILTERS = 2, WITH_THREAD = 4 };

@@ -1,6 +1,6 @@
 # The comparison's statistics. Not under the sanitizers: it makes thousands of comparisons.
 DIFF_TEST_SOURCES := $(wildcard $(addsuffix /*.c,tools/analysis tools/base tools/profile \
-    tools/symbols agent/shared))
+    tools/reader tools/symbols agent/shared))
 DIFF_TESTS := $(addprefix $(BUILD)/tests/unit/,diff_test statistics_test)
 TEST_PRODUCTS += $(DIFF_TESTS)
 

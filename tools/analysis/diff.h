@@ -11,7 +11,7 @@
 #ifndef XAGENT_TOOLS_ANALYSIS_DIFF_H
 #define XAGENT_TOOLS_ANALYSIS_DIFF_H
 
-#include "tools/profile/load.h"
+#include "tools/reader/load.h"
 
 #define DIFF_CONFIDENCE 0.95
 #define DIFF_DEFAULT_NOISE 0.01

@@ -8,8 +8,8 @@
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
-#include "tools/profile/chunks.h"
-#include "tools/profile/input.h"
+#include "tools/reader/chunks.h"
+#include "tools/reader/input.h"
 #include "tools/symbols/paths.h"
 
 struct listing {

@@ -164,8 +164,7 @@ static void settle_period(struct diff *diff, struct diff_side *side, struct diff
 }
 
 static bool is_time(const struct diff_run *run) {
-    return run->profile.is_folded ? run->period >= LEAST_PERIOD
-                                  : run->profile.unit == FORMAT_UNIT_NANOSECONDS;
+    return run->profile.is_folded ? run->period >= LEAST_PERIOD : run->profile.unit->is_time;
 }
 
 static bool check_event(const struct profile *first, const struct profile *other) {

@@ -83,7 +83,7 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     if (summary->threads == 0 && summary->cpu_ns == 0) {
         return "No samples: sampling never started. It was paused, or its delay had not run out.";
     }
-    if (profile->unit != FORMAT_UNIT_NANOSECONDS) {
+    if (!profile->unit->is_time) {
         return "No samples: the event occurred too seldom. Record for longer, or use a smaller "
                "--period.";
     }
@@ -187,7 +187,7 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
             unsampled, has_timer_threads(summary) ? "--clock hrtimer" : "A higher rate (-F)");
     }
     double charged = units_percent(summary->recorded_total, summary->cpu_ns);
-    if (strcmp(profile->event, "cpu") == 0 && summary->recorded_samples >= FEW_SAMPLES &&
+    if (profile->event_type.is_cpu_time && summary->recorded_samples >= FEW_SAMPLES &&
         summary->cpu_ns > 0 && fabs(charged - 100) >= NOTABLE_SHORTFALL) {
         add(summary, true, "The profile holds %s, but the kernel charged %s of CPU time.",
             units_duration(summary->recorded_total).text, units_duration(summary->cpu_ns).text);
@@ -217,7 +217,7 @@ static void find_precision(struct summary *summary, const struct profile *profil
             "The split between user time and [kernel] is an estimate; their sum is measured.");
     }
     if (profile->sample_count > 0 && profile->sample_count < FEW_SAMPLES && !profile->is_folded &&
-        strcmp(profile->event, "wall") != 0) {
+        !profile->event_type.includes_sleep) {
         add(summary, false,
             "With so few samples the shares are rough. Record for longer, or raise the rate (-F).");
     }

@@ -105,8 +105,7 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
 
 static double achieved_hz(const struct summary *summary, const struct profile *profile) {
     uint64_t ns = summary->cpu_ns;
-    if (profile->unit == FORMAT_UNIT_NANOSECONDS &&
-        (ns == 0 || strcmp(profile->event, "wall") == 0)) {
+    if (profile->unit->is_time && (ns == 0 || profile->event_type.includes_sleep)) {
         ns = summary->recorded_total;
     }
     return ns > 0 ? (double)summary->recorded_samples * UNITS_NS_PER_SECOND / (double)ns : 0;
@@ -207,15 +206,9 @@ char *summary_counts(const struct summary *summary, const struct profile *profil
 }
 
 struct units_text summary_weight(const struct profile *profile, uint64_t weight) {
-    return profile->unit == FORMAT_UNIT_NANOSECONDS ? units_duration(weight) : units_count(weight);
+    return profile->unit->format(weight);
 }
 
 const char *summary_measure(const struct profile *profile) {
-    if (strcmp(profile->event, "cpu") == 0) {
-        return "CPU time";
-    }
-    if (strcmp(profile->event, "wall") == 0) {
-        return "wall time";
-    }
-    return profile->is_folded ? "counts" : profile->event;
+    return profile->event_type.measure;
 }

@@ -9,7 +9,7 @@
 #include "tools/annotate/view.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
-#include "tools/profile/symbolize.h"
+#include "tools/reader/symbolize.h"
 
 enum { ALWAYS_WHOLE = 200, CONTEXT = 10, LEAST_LABEL_WIDTH = 7 };
 

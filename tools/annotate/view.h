@@ -7,7 +7,7 @@
 
 #include "tools/analysis/source_file.h"
 #include "tools/base/terminal.h"
-#include "tools/profile/load.h"
+#include "tools/reader/load.h"
 
 struct annotate_amount {
     uint64_t self;

@@ -34,7 +34,7 @@ void heading_write_notes(const struct profile *profile, const struct summary *su
 
 static void write_recording_lines(const struct profile *profile, const struct summary *summary,
                                   const struct terminal *terminal) {
-    bool is_time = profile->unit == FORMAT_UNIT_NANOSECONDS;
+    bool is_time = profile->unit->is_time;
     char *counts = summary_counts(summary, profile, ", ");
     fputs(terminal->bold, stdout);
     terminal_write_line(terminal, "", "%s: %s%s %s in %s", summary->program,
@@ -47,7 +47,7 @@ static void write_recording_lines(const struct profile *profile, const struct su
                       : memory_format("one in %s", summary_weight(profile, summary->period).text);
     terminal_write_line(terminal, "", "%s samples a %s-second with the %s clock (asked for %s)",
                         units_count((uint64_t)(summary->achieved_hz + 0.5)).text,
-                        strcmp(profile->event, "wall") == 0 ? "thread" : "CPU",
+                        profile->event_type.includes_sleep ? "thread" : "CPU",
                         profile_clock_name(summary->clock), asked);
     free(asked);
     terminal_write_line(

@@ -32,7 +32,7 @@ static void write_origin(const struct terminal *terminal, const struct profile *
                    (double)profile->first_ns / UNITS_NS_PER_SECOND,
                    (double)profile->last_ns / UNITS_NS_PER_SECOND);
         write_fact(terminal, "Recorded by", "xagent %s, format version %d, unwinding %s",
-                   first->agent_version, FORMAT_VERSION, profile_unwind_name(first->unwind));
+                   first->agent_version, FORMAT_FIRST_VERSION, profile_unwind_name(first->unwind));
     }
     write_fact(terminal, "Processes", "%zu, in %zu image%s, with %zu thread%s", summary->processes,
                summary->images, text_plural(summary->images), summary->threads,
@@ -48,7 +48,7 @@ static void write_origin(const struct terminal *terminal, const struct profile *
 
 static void write_sampling(const struct terminal *terminal, const struct profile *profile,
                            const struct summary *summary) {
-    const char *second = strcmp(profile->event, "wall") == 0 ? "thread-second" : "CPU-second";
+    const char *second = profile->event_type.includes_sleep ? "thread-second" : "CPU-second";
     write_fact(terminal, "Event", "%s, with the %s clock", profile->event,
                profile_clock_name(summary->clock));
     if (summary->requested_hz > 0) {
@@ -88,7 +88,7 @@ static void write_totals(const struct terminal *terminal, const struct profile *
                        profile_mark_name(mark), units_percent(weight, profile->total));
         }
     }
-    if (strcmp(profile->event, "cpu") == 0 && summary->cpu_ns > 0) {
+    if (profile->event_type.is_cpu_time && summary->cpu_ns > 0) {
         write_fact(terminal, "CPU time",
                    "%s charged by the kernel; the recording holds %.1f%% of it",
                    units_duration(summary->cpu_ns).text,

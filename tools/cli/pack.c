@@ -1,4 +1,4 @@
-#include "tools/profile/pack.h"
+#include "tools/reader/pack.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/reading.h"
-#include "tools/profile/input.h"
+#include "tools/reader/input.h"
 
 static bool pack_folder(const char *folder, const struct load_options *load) {
     struct arena arena = {0};

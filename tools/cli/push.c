@@ -9,7 +9,7 @@
 #include "tools/base/units.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/reading.h"
-#include "tools/profile/input.h"
+#include "tools/reader/input.h"
 
 #define INGEST_PATH "/ingest"
 #define KEY_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."

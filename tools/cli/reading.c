@@ -5,7 +5,7 @@
 
 #include "tools/base/message.h"
 #include "tools/base/units.h"
-#include "tools/profile/input.h"
+#include "tools/reader/input.h"
 
 const struct cli_option *cli_reading_start(struct cli_reading *reading) {
     struct load_options *options = &reading->options;

@@ -11,7 +11,7 @@
 #define XAGENT_TOOLS_CLI_READING_H
 
 #include "tools/cli/options.h"
-#include "tools/profile/load.h"
+#include "tools/reader/load.h"
 
 enum { CLI_READING_MAX_OPTIONS = 16 };
 

@@ -14,7 +14,7 @@
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
-#include "tools/profile/pack.h"
+#include "tools/reader/pack.h"
 #include "writer/writer.h"
 
 static bool refuse(const char *path, int error) {

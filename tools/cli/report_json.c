@@ -80,7 +80,7 @@ void report_write_json(const struct report *report) {
     struct json json = {.out = stdout, .line_depth = 2};
     json_begin_object(&json, NULL);
     json_string(&json, "event", profile->event);
-    json_string(&json, "unit", profile_unit_name(profile));
+    json_string(&json, "unit", profile->unit->name);
     json_unsigned(&json, "total", profile->total);
     json_unsigned(&json, "samples", profile->sample_count);
     json_string(&json, "by", table_key_names[report->key]);

@@ -174,7 +174,7 @@ static void write_row(const struct layout *layout, const struct table_row *row, 
 }
 
 static const char *weight_title(const struct report *report) {
-    bool is_time = report->profile.unit == FORMAT_UNIT_NANOSECONDS;
+    bool is_time = report->profile.unit->is_time;
     if (report->view != REPORT_TABLE || report->key > TABLE_BY_MODULE) {
         return is_time ? "Time" : "Count";
     }

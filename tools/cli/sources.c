@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tools/base/message.h"
-#include "tools/profile/input.h"
+#include "tools/reader/input.h"
 
 struct cli_option cli_sources_directory_option(struct source_options *sources) {
     return (struct cli_option){"source-dir", "DIR", "look for sources here first",

@@ -176,9 +176,9 @@ static void write_costs(struct graph *graph) {
 }
 
 static void write_header(const struct profile *profile, FILE *out) {
-    const char *event = profile->is_folded                         ? "Count"
-                        : profile->unit == FORMAT_UNIT_NANOSECONDS ? "Nanoseconds"
-                                                                   : "Events";
+    const char *event = profile->is_folded       ? "Count"
+                        : profile->unit->is_time ? "Nanoseconds"
+                                                 : "Events";
     fputs("# callgrind format\nversion: 1\ncreator: xagent " XAGENT_VERSION "\n", out);
     if (!profile->is_folded && profile->processes.count > 0) {
         fprintf(out, "pid: %" PRIu64 "\ncmd: %s\nevent: %s : %s\n", profile->processes.items[0].pid,

@@ -49,9 +49,9 @@ static void choose_scale(struct writer *writer) {
                         summary_weight(profile, writer->row_weight).text);
     }
     uint64_t span_ns = profile->last_ns - profile->first_ns;
-    writer->interval_ns = profile->unit == FORMAT_UNIT_NANOSECONDS ? writer->row_weight
-                          : span_ns > 0                            ? span_ns / MAX(rows, 1) + 1
-                                                                   : NS_PER_MS;
+    writer->interval_ns = profile->unit->is_time ? writer->row_weight
+                          : span_ns > 0          ? span_ns / MAX(rows, 1) + 1
+                                                 : NS_PER_MS;
     writer->carried = writer->row_weight / 2;
 }
 

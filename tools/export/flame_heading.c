@@ -87,7 +87,7 @@ static void describe_folded(struct flame_heading *heading, const struct profile 
 void flame_heading_describe(struct flame_heading *heading, const struct profile *profile) {
     struct summary summary;
     summary_build(&summary, profile, true);
-    heading->is_time = !profile->is_folded && profile->unit == FORMAT_UNIT_NANOSECONDS;
+    heading->is_time = !profile->is_folded && profile->unit->is_time;
     if (profile->is_folded) {
         describe_folded(heading, profile);
     } else {

@@ -44,7 +44,7 @@ static bool has_timeline(struct html_weights weights) {
 
 static uint64_t moment_start(const struct profile *profile, const struct profile_moment *moment) {
     uint32_t stack = profile->samples.items[moment->sample].stack;
-    if (profile->unit != FORMAT_UNIT_NANOSECONDS ||
+    if (!profile->unit->is_time ||
         profile_stack_location(profile, stack)->mark != PROFILE_MARK_OFF_CPU) {
         return moment->time_ns;
     }

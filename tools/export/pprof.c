@@ -69,7 +69,7 @@ static void add_header(struct encoder *encoder) {
     const struct profile *profile = encoder->profile;
     add_type(encoder, TOP_SAMPLE_TYPE, "samples", "count");
     if (!profile->is_folded) {
-        const char *unit = profile->unit == FORMAT_UNIT_NANOSECONDS ? "nanoseconds" : "count";
+        const char *unit = profile->unit->is_time ? "nanoseconds" : "count";
         add_type(encoder, TOP_SAMPLE_TYPE, profile->event, unit);
         add_type(encoder, TOP_PERIOD_TYPE, profile->event, unit);
         protobuf_number(encoder->top, TOP_PERIOD, tracks_period(profile));

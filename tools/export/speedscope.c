@@ -90,7 +90,7 @@ static void write_track(struct json *json, const struct profile *profile,
     json_begin_object(json, NULL);
     json_string(json, "type", "sampled");
     json_string(json, "name", track->title);
-    json_string(json, "unit", profile->unit == FORMAT_UNIT_NANOSECONDS ? "nanoseconds" : "none");
+    json_string(json, "unit", profile->unit->is_time ? "nanoseconds" : "none");
     json_unsigned(json, "startValue", 0);
     json_unsigned(json, "endValue", track->weight);
     write_samples(json, profile, track);

@@ -1,9 +1,10 @@
-/* Adds entries to a profile while it is loaded, each distinct one once. For profile/ only.
+/* Adds entries to a profile while it is loaded, each distinct one once. For reader/ only.
  * The builder owns its indexes; all that it adds belongs to the profile. Not signal-safe. */
 #ifndef XAGENT_TOOLS_PROFILE_BUILDER_H
 #define XAGENT_TOOLS_PROFILE_BUILDER_H
 
-#include "tools/profile/load.h"
+#include "tools/profile/load_options.h"
+#include "tools/profile/profile.h"
 
 struct builder {
     struct profile *profile;

@@ -1,9 +1,10 @@
-/* Applies the filters of load.h, all but the time range, which the reader applies as it goes.
- * Not signal-safe. */
+/* Applies the filters of load_options.h, all but the time range, which the reader applies as it
+ * goes. Not signal-safe. */
 #ifndef XAGENT_TOOLS_PROFILE_FILTER_H
 #define XAGENT_TOOLS_PROFILE_FILTER_H
 
-#include "tools/profile/load.h"
+#include "tools/profile/load_options.h"
+#include "tools/profile/profile.h"
 
 bool filter_is_set(const struct profile_filter *filter);
 bool filter_needs_names(const struct profile_filter *filter);

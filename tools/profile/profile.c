@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 void profile_free(struct profile *profile) {
+    free(profile->events.items);
     free(profile->samples.items);
     free(profile->stacks.items);
     free(profile->locations.items);
@@ -50,11 +51,4 @@ const char *profile_unwind_name(uint64_t unwind) {
         [FORMAT_UNWIND_LBR] = "lbr",
     };
     return unwind < COUNT_OF(names) ? names[unwind] : "unknown";
-}
-
-const char *profile_unit_name(const struct profile *profile) {
-    if (profile->is_folded) {
-        return "count";
-    }
-    return profile->unit == FORMAT_UNIT_NANOSECONDS ? "nanoseconds" : "events";
 }

@@ -1,4 +1,4 @@
-/* A profile in memory: what every view and exporter reads. load.h makes one.
+/* A profile in memory: what every view and exporter reads. reader/load.h makes one.
  *
  *   sample -> thread -> process
  *          -> label set
@@ -22,6 +22,8 @@
 
 #include "tools/base/intern.h"
 #include "tools/base/memory.h"
+#include "tools/base/string_list.h"
+#include "tools/profile/event_types.h"
 #include "writer/format.h"
 
 #define PROFILE_NONE UINT32_MAX
@@ -195,8 +197,12 @@ struct profile_packed_record {
 };
 
 struct profile {
-    const char *event; /* cpu, wall, or a perf event; "unknown" for folded text */
-    enum format_unit unit;
+    const char *event;            /* cpu, wall, or a perf event; "unknown" for folded text */
+    struct event_type event_type; /* its row of the table */
+    const struct unit_type *unit; /* of the weights */
+    /* All that the inputs can show, `event` included, in the order in which they were asked for.
+     * Load again with one of them as load_options.event to see it. Empty for folded text. */
+    struct string_list events;
     /* Folded text has no unit, times, threads or modules. Its values serve as both counts and
      * weights. Its outermost frames stay in the stacks and name the processes too, so an exporter
      * must not put the process's name in front again. */
@@ -234,8 +240,6 @@ void profile_free(struct profile *profile);
 const char *profile_mark_name(enum profile_mark mark);
 const char *profile_clock_name(uint64_t clock);
 const char *profile_unwind_name(uint64_t unwind);
-/* "nanoseconds", "events", or "count" for folded text. */
-const char *profile_unit_name(const struct profile *profile);
 
 static inline const char *profile_qualified_name(const struct profile_function *function) {
     return function->qualified_name != NULL ? function->qualified_name : function->name;

@@ -9,11 +9,11 @@
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
-#include "tools/profile/chunks.h"
-#include "tools/profile/input.h"
 #include "tools/push/folder.h"
 #include "tools/push/ledger.h"
 #include "tools/push/stop.h"
+#include "tools/reader/chunks.h"
+#include "tools/reader/input.h"
 #include "tools/symbols/paths.h"
 
 #define DEFAULT_STATE_NAME ".xagent-push"

@@ -2,8 +2,8 @@
 #ifndef XAGENT_TOOLS_PUSH_PUSH_H
 #define XAGENT_TOOLS_PUSH_PUSH_H
 
-#include "tools/profile/load.h"
 #include "tools/push/pyroscope.h"
+#include "tools/reader/load.h"
 
 struct push_options {
     const char *path;       /* a folder, or one recording */

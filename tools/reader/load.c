@@ -1,13 +1,13 @@
-#include "tools/profile/load.h"
+#include "tools/reader/load.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "tools/base/message.h"
 #include "tools/profile/filter.h"
-#include "tools/profile/folded.h"
-#include "tools/profile/recording.h"
-#include "tools/profile/symbolize.h"
+#include "tools/reader/folded.h"
+#include "tools/reader/recording.h"
+#include "tools/reader/symbolize.h"
 
 struct source {
     struct input input;
@@ -82,7 +82,11 @@ static bool choose_event(struct builder *builder, const struct source *sources, 
         return message_error("no process measured %s; the first one measured %s", chosen, event);
     }
     profile->event = intern_string(&profile->strings, chosen != NULL ? chosen : event);
-    profile->unit = profile->is_folded ? FORMAT_UNIT_EVENTS : FORMAT_UNIT_NANOSECONDS;
+    profile->event_type = event_type_find(profile->event);
+    profile->unit = profile->is_folded ? &unit_count : &unit_nanoseconds;
+    if (first != NULL) {
+        *ARRAY_APPEND(profile->events) = profile->event;
+    }
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* The step that gives every location its frames, module by module. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_SYMBOLIZE_H
-#define XAGENT_TOOLS_PROFILE_SYMBOLIZE_H
+#ifndef XAGENT_TOOLS_READER_SYMBOLIZE_H
+#define XAGENT_TOOLS_READER_SYMBOLIZE_H
 
 #include "tools/profile/builder.h"
 #include "tools/symbols/symbols.h"

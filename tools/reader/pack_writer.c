@@ -1,4 +1,4 @@
-#include "tools/profile/pack_writer.h"
+#include "tools/reader/pack_writer.h"
 
 #include <lz4frame.h>
 #include <stdlib.h>
@@ -38,7 +38,7 @@ static void close_chunk(struct pack_writer *writer) {
 }
 
 static void open_chunk(struct pack_writer *writer) {
-    const uint8_t version = FORMAT_VERSION;
+    const uint8_t version = FORMAT_FIRST_VERSION;
     const uint64_t no_image = 0;
     pack_put_bytes(&writer->chunk, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
     pack_put_bytes(&writer->chunk, &version, sizeof(version));

@@ -1,4 +1,4 @@
-#include "tools/profile/pack_format.h"
+#include "tools/reader/pack_format.h"
 
 #include <string.h>
 #include <zlib.h>

@@ -1,9 +1,9 @@
 /* Makes a recording self-contained: adds the names, inline chains and lines of all its addresses.
  * Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_PACK_H
-#define XAGENT_TOOLS_PROFILE_PACK_H
+#ifndef XAGENT_TOOLS_READER_PACK_H
+#define XAGENT_TOOLS_READER_PACK_H
 
-#include "tools/profile/load.h"
+#include "tools/reader/load.h"
 
 /* Writes to `output`, or with NULL changes the recording itself: whole or not at all. Of `options`
  * only the sysroot and the debug folders count. Warnings go to stderr. Says why if it fails. */

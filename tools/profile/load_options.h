@@ -1,9 +1,11 @@
-/* Reads recordings or folded text into a profile: read, filter, name. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_LOAD_H
-#define XAGENT_TOOLS_PROFILE_LOAD_H
+/* Which profile to make of the inputs: its event, its filters, and where its names come from. */
+#ifndef XAGENT_TOOLS_PROFILE_LOAD_OPTIONS_H
+#define XAGENT_TOOLS_PROFILE_LOAD_OPTIONS_H
+
+#include <stdbool.h>
+#include <stdint.h>
 
 #include "tools/base/string_list.h"
-#include "tools/profile/profile.h"
 
 /* A sample is kept if it passes every kind of filter that is set, by any one item of its list. */
 struct profile_filter {
@@ -26,7 +28,7 @@ struct profile_filter {
 /* All zero is a good default. */
 struct load_options {
     struct profile_filter filter;
-    const char *event; /* read only the processes that measured this; NULL for the first one met */
+    const char *event; /* the one to show, by any name that `record -e` takes; NULL for the first */
     const char *sysroot;
     struct string_list debug_dirs;
     bool no_inline;     /* one frame a location: the real function */
@@ -35,10 +37,5 @@ struct load_options {
     bool all_events;    /* leave no process out; weights of different events then mix */
     bool keep_timeline; /* the one option under which memory grows with samples */
 };
-
-/* Merges files, folders of them, and "-" for stdin. Warnings go to stderr and into the notes. If it
- * fails it says why, and leaves nothing to free. A profile without samples is no failure. */
-bool profile_load(struct profile *profile, const char *const *paths, size_t path_count,
-                  const struct load_options *options);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tools/profile/records.h"
+#include "tools/reader/records.h"
 
 #include <string.h>
 
@@ -67,7 +67,7 @@ static bool read_process(struct chunk_state *state, struct cursor *body) {
         record.event != profile->event && !state->builder->options->all_events;
     *process = record.process;
     if (!process->left_out) {
-        profile->unit = record.unit;
+        profile->unit = unit_type_of_format(record.unit);
     } else if (state->builder->options->event == NULL) {
         builder_warn(state->builder, PROFILE_NOTE_READER,
                      "Processes that measured %s are left out, as the first one measured %s. To "

@@ -1,9 +1,9 @@
-#include "tools/profile/pack_reader.h"
+#include "tools/reader/pack_reader.h"
 
 #include <stdlib.h>
 
-#include "tools/profile/cursor.h"
-#include "tools/profile/pack_format.h"
+#include "tools/reader/cursor.h"
+#include "tools/reader/pack_format.h"
 
 /* The records from one MODULE record to the next. Ids hold within it. */
 struct group {

@@ -1,4 +1,4 @@
-#include "tools/profile/recording.h"
+#include "tools/reader/recording.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
-#include "tools/profile/records.h"
+#include "tools/reader/records.h"
 
 /* No real epoch has this many chunks, so a wider gap does not count for more. */
 enum { MAX_SEQUENCE_GAP = 1 << 24 };
@@ -50,7 +50,7 @@ static bool explain_no_chunks(const struct chunk_reader *reader, const char *pat
     if (reader->newer_version != 0) {
         return message_error("%s is in format version %u, which is newer than this xagent reads "
                              "(version %d). Use a newer xagent",
-                             path, reader->newer_version, FORMAT_VERSION);
+                             path, reader->newer_version, FORMAT_FIRST_VERSION);
     }
     if (reader->torn_bytes == reader->size) {
         return message_error("%s is truncated inside its first frame, so nothing in it can be read",

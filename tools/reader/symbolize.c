@@ -1,10 +1,10 @@
-#include "tools/profile/symbolize.h"
+#include "tools/reader/symbolize.h"
 
 #include <stdlib.h>
 
 #include "tools/base/message.h"
 #include "tools/profile/functions.h"
-#include "tools/profile/pack_reader.h"
+#include "tools/reader/pack_reader.h"
 
 struct naming {
     struct profile *profile;

@@ -1,10 +1,10 @@
 /* Turns the names of a profile's addresses into lz4 frames of packed records. A writer starts as
- * {0}. For profile/ only. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_PACK_WRITER_H
-#define XAGENT_TOOLS_PROFILE_PACK_WRITER_H
+ * {0}. For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_PACK_WRITER_H
+#define XAGENT_TOOLS_READER_PACK_WRITER_H
 
-#include "tools/profile/pack_format.h"
-#include "tools/profile/symbolize.h"
+#include "tools/reader/pack_format.h"
+#include "tools/reader/symbolize.h"
 
 struct pack_writer {
     struct pack_bytes frames; /* the result; free it when done */

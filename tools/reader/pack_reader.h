@@ -1,7 +1,7 @@
 /* The names that `xagent pack` left in a profile's recordings. What it returns points into it and
- * into the profile, and holds until pack_reader_free. For profile/ only. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_PACK_READER_H
-#define XAGENT_TOOLS_PROFILE_PACK_READER_H
+ * into the profile, and holds until pack_reader_free. For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_PACK_READER_H
+#define XAGENT_TOOLS_READER_PACK_READER_H
 
 #include "tools/base/string_list.h"
 #include "tools/profile/profile.h"

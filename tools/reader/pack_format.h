@@ -1,7 +1,7 @@
 /* The packed records, which carry names, inline chains and lines inside a recording.
- * docs/format.md is the specification. For profile/ only. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_PACK_FORMAT_H
-#define XAGENT_TOOLS_PROFILE_PACK_FORMAT_H
+ * docs/format.md is the specification. For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_PACK_FORMAT_H
+#define XAGENT_TOOLS_READER_PACK_FORMAT_H
 
 #include "tools/profile/profile.h"
 #include "tools/symbols/symbols.h"

@@ -1,4 +1,4 @@
-#include "tools/profile/pack.h"
+#include "tools/reader/pack.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +10,10 @@
 
 #include "tools/base/message.h"
 #include "tools/base/output.h"
-#include "tools/profile/chunks.h"
-#include "tools/profile/input.h"
-#include "tools/profile/pack_writer.h"
+#include "tools/reader/chunks.h"
+#include "tools/reader/input.h"
+#include "tools/reader/load.h"
+#include "tools/reader/pack_writer.h"
 
 enum { BLOCK_SIZE = 64 << 10 };
 

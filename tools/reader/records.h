@@ -1,9 +1,9 @@
-/* Decodes the records of one chunk into a profile. For profile/ only. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_RECORDS_H
-#define XAGENT_TOOLS_PROFILE_RECORDS_H
+/* Decodes the records of one chunk into a profile. For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_RECORDS_H
+#define XAGENT_TOOLS_READER_RECORDS_H
 
 #include "tools/profile/builder.h"
-#include "tools/profile/chunks.h"
+#include "tools/reader/chunks.h"
 
 struct chunk_state {
     struct builder *builder;

@@ -1,4 +1,4 @@
-#include "tools/profile/input.h"
+#include "tools/reader/input.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
-#include "tools/profile/chunks.h"
+#include "tools/reader/chunks.h"
 
 enum { BLOCK_SIZE = 64 << 10, WRITER_WAIT_MS = 1000 };
 

@@ -1,4 +1,4 @@
-#include "tools/profile/lines.h"
+#include "tools/reader/lines.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tools/profile/chunks.h"
+#include "tools/reader/chunks.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -126,14 +126,15 @@ static bool parse_header(struct chunk_reader *reader, size_t size, struct chunk 
         return false;
     }
     unsigned version = magic.next[FORMAT_MAGIC_SIZE];
-    if (version > FORMAT_VERSION) {
+    if (version > FORMAT_FIRST_VERSION) {
         reader->newer_version = version;
     }
     struct cursor image = cursor_take(&content, sizeof(chunk->image));
     chunk->epoch = cursor_number(&content);
     chunk->sequence = cursor_number(&content);
     chunk->first_stack = cursor_number(&content);
-    if (content.failed || version != FORMAT_VERSION || chunk->first_stack > FORMAT_MAX_STACKS) {
+    if (content.failed || version != FORMAT_FIRST_VERSION ||
+        chunk->first_stack > FORMAT_MAX_STACKS) {
         return false;
     }
     memcpy(&chunk->image, image.next, sizeof(chunk->image));

@@ -1,6 +1,6 @@
 /* Finds and opens the files to read. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_INPUT_H
-#define XAGENT_TOOLS_PROFILE_INPUT_H
+#ifndef XAGENT_TOOLS_READER_INPUT_H
+#define XAGENT_TOOLS_READER_INPUT_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,12 +1,12 @@
-/* Reads one recording, in two passes. For profile/ only. Not signal-safe.
+/* Reads one recording, in two passes. For reader/ only. Not signal-safe.
  *
  * Nothing in a chunk says that it is the last of its epoch, so a quick survey finds that out first.
  * The second pass can then free each epoch's ids as soon as they are no longer needed. */
-#ifndef XAGENT_TOOLS_PROFILE_RECORDING_H
-#define XAGENT_TOOLS_PROFILE_RECORDING_H
+#ifndef XAGENT_TOOLS_READER_RECORDING_H
+#define XAGENT_TOOLS_READER_RECORDING_H
 
 #include "tools/profile/builder.h"
-#include "tools/profile/input.h"
+#include "tools/reader/input.h"
 
 struct recording_epoch {
     uint64_t chunks_left;

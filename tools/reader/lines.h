@@ -1,12 +1,12 @@
 /* Streams the lines of a text file however it was saved: with LF, CRLF or CR, in UTF-8 or UTF-16,
  * with or without a byte-order mark. A reader owns its buffers, but not the input.
  * Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_LINES_H
-#define XAGENT_TOOLS_PROFILE_LINES_H
+#ifndef XAGENT_TOOLS_READER_LINES_H
+#define XAGENT_TOOLS_READER_LINES_H
 
 #include "tools/base/memory.h"
-#include "tools/profile/cursor.h"
-#include "tools/profile/input.h"
+#include "tools/reader/cursor.h"
+#include "tools/reader/input.h"
 
 enum { LINE_MAX_SIZE = 16 << 20, LINE_BLOCK_SIZE = 16 << 10 };
 

@@ -1,4 +1,4 @@
-#include "tools/profile/folded.h"
+#include "tools/reader/folded.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "tools/base/message.h"
-#include "tools/profile/lines.h"
+#include "tools/reader/lines.h"
 
 #define BLANKS " \t\f\v\x1a"
 #define DIGITS "0123456789"

@@ -1,7 +1,7 @@
 /* Reads the numbers and strings of a chunk, which is untrusted. A cursor owns nothing. After a
  * failure it stays failed and gives zeros, so one check after a run of reads is enough. */
-#ifndef XAGENT_TOOLS_PROFILE_CURSOR_H
-#define XAGENT_TOOLS_PROFILE_CURSOR_H
+#ifndef XAGENT_TOOLS_READER_CURSOR_H
+#define XAGENT_TOOLS_READER_CURSOR_H
 
 #include <stdbool.h>
 #include <stddef.h>

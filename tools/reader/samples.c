@@ -1,6 +1,6 @@
 /* The sample records: the reader's hot path. */
 #include "tools/base/units.h"
-#include "tools/profile/records.h"
+#include "tools/reader/records.h"
 
 enum {
     FIRST_UNDEFINED_KIND = 0xa0,
@@ -126,7 +126,7 @@ static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sampl
     uint64_t start = profile->processes.items[state->process].start_real_ns;
     uint64_t offset = start > profile->start_real_ns ? start - profile->start_real_ns : 0;
     struct profile_moment moment = {offset + state->time_us * UNITS_NS_PER_US, weight, 0};
-    bool is_span = sample_state == FORMAT_STATE_OFF_CPU && profile->unit == FORMAT_UNIT_NANOSECONDS;
+    bool is_span = sample_state == FORMAT_STATE_OFF_CPU && profile->unit->is_time;
     if (!clip_to_range(&builder->options->filter, is_span, &moment)) {
         return;
     }

@@ -1,9 +1,9 @@
 /* Streams the intact chunks of a recording, and steps over whatever lies between them.
  * A reader owns its buffers, but not the descriptor. Not signal-safe. */
-#ifndef XAGENT_TOOLS_PROFILE_CHUNKS_H
-#define XAGENT_TOOLS_PROFILE_CHUNKS_H
+#ifndef XAGENT_TOOLS_READER_CHUNKS_H
+#define XAGENT_TOOLS_READER_CHUNKS_H
 
-#include "tools/profile/cursor.h"
+#include "tools/reader/cursor.h"
 
 #define CHUNK_FRAME_MAGIC "\x04\x22\x4d\x18"
 enum { CHUNK_FRAME_MAGIC_SIZE = 4 };

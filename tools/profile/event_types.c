@@ -1,0 +1,64 @@
+#include "tools/profile/event_types.h"
+
+#include <string.h>
+
+#include "tools/base/memory.h"
+#include "writer/format.h"
+
+const struct unit_type unit_nanoseconds = {
+    .name = "nanoseconds",
+    .format = units_duration,
+    .joiner = " of ",
+    .title = "Time",
+    .noun = "time",
+    .pprof_unit = "nanoseconds",
+    .speedscope_unit = "nanoseconds",
+    .callgrind_event = "Nanoseconds",
+    .is_time = true,
+};
+
+const struct unit_type unit_events = {
+    .name = "events",
+    .format = units_count,
+    .joiner = " ",
+    .title = "Count",
+    .noun = "count",
+    .pprof_unit = "count",
+    .speedscope_unit = "none",
+    .callgrind_event = "Events",
+};
+
+const struct unit_type unit_count = {
+    .name = "count",
+    .format = units_count,
+    .joiner = " ",
+    .title = "Count",
+    .noun = "count",
+    .pprof_unit = "count",
+    .speedscope_unit = "none",
+    .callgrind_event = "Count",
+};
+
+static const struct unit_type *const format_units[] = {
+    [FORMAT_UNIT_NANOSECONDS] = &unit_nanoseconds,
+    [FORMAT_UNIT_EVENTS] = &unit_events,
+};
+
+static const struct event_type event_types[] = {
+    {"cpu", "CPU time", "samples", "CPU-second", .is_cpu_time = true},
+    {"wall", "wall time", "samples", "thread-second", .includes_sleep = true},
+    {EVENT_TYPE_UNKNOWN, "counts", "samples", .second = "CPU-second"},
+};
+
+const struct unit_type *unit_type_of_format(uint64_t unit) {
+    return unit < COUNT_OF(format_units) ? format_units[unit] : NULL;
+}
+
+struct event_type event_type_find(const char *name) {
+    for (size_t index = 0; index < COUNT_OF(event_types); index++) {
+        if (strcmp(name, event_types[index].name) == 0) {
+            return event_types[index];
+        }
+    }
+    return (struct event_type){name, name, "samples", .second = "CPU-second"};
+}

@@ -1,0 +1,42 @@
+/* The events that a recording can show and the units of their amounts, as rows of a table. A view
+ * reads a row's fields and never compares names, so a new event or unit is one more row.
+ * The rows are constants. Not signal-safe. */
+#ifndef XAGENT_TOOLS_PROFILE_EVENT_TYPES_H
+#define XAGENT_TOOLS_PROFILE_EVENT_TYPES_H
+
+#include "tools/base/units.h"
+
+struct unit_type {
+    const char *name;                             /* in JSON: "nanoseconds" */
+    struct units_text (*format)(uint64_t amount); /* "1.23 s" */
+    const char *joiner;                           /* before what is measured: "1 s of CPU time" */
+    const char *title;                            /* of a column: "Time" */
+    const char *noun;                             /* after "Self" or "Total": "time" */
+    const char *pprof_unit;
+    const char *speedscope_unit;
+    const char *callgrind_event;
+    bool is_time; /* amounts are nanoseconds, and so have a length on a time axis */
+};
+
+/* unit_count is that of folded text, and of any event under --count. */
+extern const struct unit_type unit_nanoseconds, unit_events, unit_count;
+
+/* The row for an enum format_unit; NULL for a unit that is newer than this xagent. */
+const struct unit_type *unit_type_of_format(uint64_t unit);
+
+struct event_type {
+    const char *name;    /* as --event takes it; also the name of its pprof sample type */
+    const char *measure; /* what its amounts are: "CPU time", "page-faults" */
+    const char *counted; /* what --count counts: "samples" */
+    const char *second;  /* its rate is in samples a "CPU-second" or a "thread-second" */
+    bool is_cpu_time;    /* its total should equal the CPU time that the kernel charged */
+    bool includes_sleep; /* it runs on while a thread is off the CPU */
+};
+
+/* A name without a row of its own is a perf counter. The result then points to `name`. */
+struct event_type event_type_find(const char *name);
+
+/* The event of folded text, and of a recording that has lost all its PROCESS records. */
+#define EVENT_TYPE_UNKNOWN "unknown"
+
+#endif
