@@ -1,11 +1,11 @@
-/* Samples of a real run are not independent: a neighbour on the machine slows one stretch of it,
- * and some functions more than others. So a run is cut into stretches, and the spread of a
+/* Samples of a real run are not independent: a neighbour on the machine slows one part of it,
+ * and some functions more than others. So a run is cut into segments, and the spread of a
  * function's share between them says how well its share of the whole is known.
  *
  * Cuts at fixed times would take the program's own rhythm for noise: a function that runs once a
- * second fills some stretches and misses others, though its share is known very well. So each
- * function gets cuts of its own, where it comes back from a long absence, and each stretch holds
- * whole cycles. Only neighbouring stretches are compared, so a trend or a phase counts little. */
+ * second fills some segments and misses others, though its share is known very well. So each
+ * function gets cuts of its own, where it comes back from a long absence, and each segment holds
+ * whole cycles. Only neighbouring segments are compared, so a trend or a phase counts little. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@
 
 enum {
     WINDOWS = 32, /* of equal weight; each gives at most one cut */
-    LEAST_STRETCHES = 6,
+    LEAST_SEGMENTS = 6,
     LEAST_MOMENTS = 4 * WINDOWS,
     LONG_ABSENCE = 4, /* at least one part in this many of the longest */
 };
@@ -59,10 +59,10 @@ static size_t choose_cuts(struct cut *cuts) {
 
 static struct diff_drift measure(struct cut *cuts, double total) {
     size_t count = choose_cuts(cuts);
-    if (count <= LEAST_STRETCHES) {
+    if (count <= LEAST_SEGMENTS) {
         return (struct diff_drift){0};
     }
-    /* A share's variance is inverse to the length of its stretch. */
+    /* A share's variance is inverse to the length of its segment. */
     double squares = 0;
     for (size_t index = 2; index < count; index++) {
         double first = cuts[index - 1].position - cuts[index - 2].position;
@@ -73,7 +73,7 @@ static struct diff_drift measure(struct cut *cuts, double total) {
     }
     size_t steps = count - 2;
     double covered = cuts[count - 1].position - cuts[0].position;
-    /* Neighbouring steps share a stretch, so three of them are worth two independent ones. */
+    /* Neighbouring steps share a segment, so three of them are worth two independent ones. */
     return (struct diff_drift){squares / (double)steps * covered / (total * total), steps * 2 / 3};
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/analysis/diff.h"
 #include "tools/analysis/diff_steps.h"
 
 /* Of a side's total. Below it, a stand-in is not worth a warning. */

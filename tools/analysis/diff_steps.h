@@ -2,7 +2,7 @@
 #ifndef XAGENT_TOOLS_ANALYSIS_DIFF_STEPS_H
 #define XAGENT_TOOLS_ANALYSIS_DIFF_STEPS_H
 
-#include "tools/analysis/diff.h"
+#include "tools/analysis/diff_types.h"
 
 /* Each text is kept once. */
 __attribute__((format(printf, 3, 4))) void diff_note(struct diff *diff, bool is_warning,

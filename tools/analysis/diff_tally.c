@@ -1,4 +1,5 @@
 #include "tools/analysis/diff_tally.h"
+#include "tools/analysis/diff.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
 
 #include "tools/base/arena.h"
 #include "tools/base/intern.h"
-#include "tools/symbols/symbols.h"
+#include "tools/symbols/types.h"
 
 struct symbol_context {
     struct symbolizer_options options;
