@@ -123,6 +123,22 @@ def test_annotate_finds_the_instructions_that_objdump_does(folder, tools):
     assert program.multiply in inlined and program.store not in inlined
 
 
+@pytest.mark.parametrize("tools, branches, others", [
+    ("", ["jmp 1f", "jne 1f", "loop 1f", "call 1f"], ["call *%rax", "jmp *1f(%rip)", "pushq $1"]),
+    ("aarch64-linux-gnu-", ["b 1f", "b.ne 1f", "cbz x0, 1f", "tbnz x0, #3, 1f", "bl 1f"],
+     ["blr x1", "adr x0, 1f", "ldr x0, 1f"]),
+], ids=["x86-64", "aarch64"])
+def test_annotate_names_the_target_of_every_direct_branch(folder, tools, branches, others):
+    text = SOURCE.replace("    return 0;", f'__asm__("{";".join(branches + others)}"); return 0;')
+    text = text.replace("int main(", '__attribute__((noipa)) void goal(void) { __asm__("1:"); }\n'
+                                     "int main(")
+    program = Program(folder, "-g", "-fno-toplevel-reorder", "-fcf-protection=none",
+                      text=text.encode(), tools=tools)
+    named = [row[2].split()[0] for row in instructions(program.annotate("--asm", "work")).values()
+             if row[2].endswith("<goal>")]
+    assert [name.rstrip("q") for name in named] == [branch.split()[0] for branch in branches]
+
+
 def test_annotate_stays_in_step_after_instructions_that_capstone_lacks(folder):
     vector = ["vpternlogd $1, 64(%rax,%rbx,2), %ymm17, %ymm18", "kmovd %k1, %eax",
               "vpcmpub $4, 0x12345(%rip), %ymm20, %k1", "vpdpbusd (%rsp), %zmm1, %zmm2",

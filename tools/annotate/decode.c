@@ -58,14 +58,18 @@ static char *describe_bytes(const uint8_t *bytes, size_t size) {
     return memory_format("(unknown)%s", digits);
 }
 
-static uint64_t direct_target(const cs_insn *decoded) {
-    const char *digits = decoded->op_str + (decoded->op_str[0] == '#');
-    const char *name = decoded->mnemonic;
-    bool branches = name[0] == 'j' || strstr(name, "call") != NULL || strcmp(name, "b") == 0 ||
-                    strcmp(name, "bl") == 0;
-    char *end;
-    uint64_t target = strtoull(digits, &end, 0);
-    return branches && *end == '\0' ? target : 0;
+/* A branch has its target last: aarch64's cbz and tbz name a register and a bit before it. */
+static uint64_t direct_target(csh handle, const cs_insn *decoded, bool is_x86) {
+    if (!cs_insn_group(handle, decoded, CS_GRP_BRANCH_RELATIVE)) {
+        return 0;
+    }
+    const cs_detail *detail = decoded->detail;
+    int count = cs_op_count(handle, decoded, is_x86 ? X86_OP_IMM : ARM64_OP_IMM);
+    int last = cs_op_index(handle, decoded, is_x86 ? X86_OP_IMM : ARM64_OP_IMM, (unsigned)count);
+    if (last < 0) {
+        return 0;
+    }
+    return (uint64_t)(is_x86 ? detail->x86.operands[last].imm : detail->arm64.operands[last].imm);
 }
 
 static void decode_range(struct annotate_listing *listing, csh handle, bool is_x86,
@@ -81,7 +85,7 @@ static void decode_range(struct annotate_listing *listing, csh handle, bool is_x
         if (cs_disasm_iter(handle, &next, &left, &address, decoded) &&
             (size == 0 || size == decoded->size)) {
             instruction->size = decoded->size;
-            instruction->target = direct_target(decoded);
+            instruction->target = direct_target(handle, decoded, is_x86);
             instruction->text = *decoded->op_str == '\0'
                                     ? memory_copy_string(decoded->mnemonic)
                                     : memory_format("%-7s %s", decoded->mnemonic, decoded->op_str);
@@ -103,6 +107,7 @@ bool annotate_decode(struct annotate_listing *listing, const struct symbol_code 
             CS_ERR_OK) {
         return false;
     }
+    cs_option(handle, CS_OPT_DETAIL, CS_OPT_ON);
     if (is_x86 && !intel) {
         cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
     }

@@ -66,7 +66,7 @@ static void write_up_to(struct listing *listing, uint32_t end) {
     }
 }
 
-/* Writes the lines before one that has samples, or only both ends of a long stretch. */
+/* Writes the lines before one that has samples, or only both ends of a long gap. */
 static void approach(struct listing *listing, uint32_t number) {
     if (number - listing->last > LONGEST_SHOWN_GAP && !listing->view->show_all &&
         listing->last < listing->source->line_count) {

@@ -22,7 +22,7 @@ int command_annotate(int argc, char **argv) {
     const struct cli_option options[] = {
         {"asm", NULL, "also show the instructions, among their lines", .flag = &view.with_asm},
         {"intel", NULL, "the same, in Intel syntax instead of AT&T", .flag = &view.intel},
-        {"all", NULL, "do not skip long stretches without samples", .flag = &view.show_all},
+        {"all", NULL, "do not skip long runs of lines without samples", .flag = &view.show_all},
         {"relative", NULL, "shares of the function, not of the whole profile",
          .flag = &view.relative},
         cli_sources_directory_option(&view.source_options),
