@@ -41,7 +41,7 @@ static void check_url(const char *url) {
     }
 }
 
-/* The message about an unknown option would repeat the secret. */
+/* There are no such options, but people try them, and "unknown option" would not say why. */
 static void refuse_secrets(int argc, char **argv) {
     static const char *const options[] = {"--token=", "--password="};
     for (int word = 1; word < argc; word++) {

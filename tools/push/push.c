@@ -10,7 +10,7 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/push/folder.h"
-#include "tools/push/ledger.h"
+#include "tools/push/state_file.h"
 #include "tools/push/stop.h"
 #include "tools/reader/chunks.h"
 #include "tools/reader/input.h"
@@ -34,7 +34,7 @@ struct pusher {
     const char *folder;
     const char *only; /* the name of the one file to send; NULL for all */
     uint64_t folder_hash;
-    struct ledger ledger;
+    struct state_file state;
     struct folder_listing listing;
     struct map present;
     size_t results[RESULT_COUNT];
@@ -42,7 +42,7 @@ struct pusher {
 
 /* Files are renamed and names are used again, but the first chunk of a process is unique. */
 static bool identify(const struct pusher *pusher, const struct piece *piece, int descriptor,
-                     struct ledger_entry *entry) {
+                     struct state_entry *entry) {
     const struct push_options *options = pusher->options;
     struct chunk_reader reader;
     struct chunk chunk = {0};
@@ -51,7 +51,7 @@ static bool identify(const struct pusher *pusher, const struct piece *piece, int
     chunk_reader_start(&reader, descriptor, piece->size);
     while (chunk.image == 0 && chunk_reader_next(&reader, &chunk)) {
         is_recording = true;
-        content = ledger_hash_more(content, chunk.records.next, cursor_left(&chunk.records));
+        content = state_file_hash_more(content, chunk.records.next, cursor_left(&chunk.records));
     }
     chunk_reader_free(&reader);
     char *identity =
@@ -60,15 +60,15 @@ static bool identify(const struct pusher *pusher, const struct piece *piece, int
                       chunk.epoch, content);
     const char *name = text_base_name(piece->path);
     /* A file that other scans pass over would seem gone to them. */
-    *entry = (struct ledger_entry){.key = ledger_hash(identity),
-                                   .folder = folder_is_piece_name(name) ? pusher->folder_hash : 0,
-                                   .name = ledger_hash(name)};
+    *entry = (struct state_entry){.key = state_file_hash(identity),
+                                  .folder = folder_is_piece_name(name) ? pusher->folder_hash : 0,
+                                  .name = state_file_hash(name)};
     free(identity);
     return is_recording;
 }
 
 static enum result send_profile(struct pusher *pusher, const struct profile *profile,
-                                struct ledger_entry *entry) {
+                                struct state_entry *entry) {
     uint64_t earlier_uploads = entry->uploads;
     while (entry->sent_samples < profile->samples.count) {
         if (stop_is_requested() && !pusher->options->watch) {
@@ -82,7 +82,7 @@ static enum result send_profile(struct pusher *pusher, const struct profile *pro
             return outcome == HTTP_REFUSED ? RESULT_FAILED : RESULT_HALTED;
         }
         entry->uploads++;
-        if (!ledger_save(&pusher->ledger, entry)) {
+        if (!state_file_save(&pusher->state, entry)) {
             return RESULT_HALTED;
         }
     }
@@ -100,7 +100,7 @@ static enum result send_profile(struct pusher *pusher, const struct profile *pro
 
 /* First ends what an earlier run began, and then sends whatever the piece has gained since. */
 static enum result send_new_bytes(struct pusher *pusher, const struct piece *piece,
-                                  struct ledger_entry *entry) {
+                                  struct state_entry *entry) {
     enum result result = RESULT_NOTHING_NEW;
     /* A shorter copy of the piece cannot end what was begun. */
     while (entry->sent_bytes < piece->size && entry->sending_bytes <= piece->size) {
@@ -112,7 +112,7 @@ static enum result send_new_bytes(struct pusher *pusher, const struct piece *pie
         loading.filter.until_byte = entry->sending_bytes;
         struct profile profile;
         /* This save finds a full disk before anything is sent that could not be noted. */
-        if (!ledger_save(&pusher->ledger, entry)) {
+        if (!state_file_save(&pusher->state, entry)) {
             return RESULT_HALTED;
         }
         if (!profile_load(&profile, (const char *[]){piece->path}, 1, &loading)) {
@@ -127,14 +127,14 @@ static enum result send_new_bytes(struct pusher *pusher, const struct piece *pie
         result = part == RESULT_SENT ? part : result;
         entry->sent_bytes = entry->sending_bytes;
         entry->sent_samples = 0;
-        if (!ledger_save(&pusher->ledger, entry)) {
+        if (!state_file_save(&pusher->state, entry)) {
             return RESULT_HALTED;
         }
     }
     return result;
 }
 
-static enum result visit(struct pusher *pusher, struct piece *piece) {
+static enum result push_if_finished(struct pusher *pusher, struct piece *piece) {
     /* The uploads since the scan may have taken long. */
     folder_look_again(piece);
     /* A writer takes its lock just after it creates the file, and our test must not hinder that. */
@@ -150,7 +150,7 @@ static enum result visit(struct pusher *pusher, struct piece *piece) {
                                       : "");
         return RESULT_FAILED;
     }
-    struct ledger_entry fresh;
+    struct state_entry fresh;
     bool is_finished = folder_piece_is_finished(piece, descriptor);
     bool is_recording = is_finished && identify(pusher, piece, descriptor, &fresh);
     close(descriptor);
@@ -161,7 +161,7 @@ static enum result visit(struct pusher *pusher, struct piece *piece) {
         message_error("%s is not an xagent recording, or no part of it is intact", piece->path);
         return RESULT_FAILED;
     }
-    struct ledger_entry *entry = ledger_find(&pusher->ledger, fresh, &pusher->present);
+    struct state_entry *entry = state_file_find(&pusher->state, fresh, &pusher->present);
     return entry != NULL ? send_new_bytes(pusher, piece, entry) : RESULT_HALTED;
 }
 
@@ -175,7 +175,7 @@ static bool sweep(struct pusher *pusher) {
     pusher->present = (struct map){0};
     for (size_t index = 0; index < pusher->listing.pieces.count; index++) {
         map_set(&pusher->present, pusher->folder_hash,
-                ledger_hash(text_base_name(pieces[index].path)), index);
+                state_file_hash(text_base_name(pieces[index].path)), index);
     }
     for (size_t index = 0; index < pusher->listing.pieces.count; index++) {
         struct piece *piece = &pieces[index];
@@ -183,7 +183,7 @@ static bool sweep(struct pusher *pusher) {
             (pusher->only != NULL && strcmp(text_base_name(piece->path), pusher->only) != 0)) {
             continue;
         }
-        enum result result = visit(pusher, piece);
+        enum result result = push_if_finished(pusher, piece);
         if (result == RESULT_HALTED) {
             return false;
         }
@@ -241,14 +241,14 @@ static bool sweep_once(struct pusher *pusher) {
 static bool push_folder(struct pusher *pusher) {
     const struct push_options *options = pusher->options;
     char *real = realpath(pusher->folder, NULL);
-    pusher->folder_hash = ledger_hash(real != NULL ? real : pusher->folder);
+    pusher->folder_hash = state_file_hash(real != NULL ? real : pusher->folder);
     free(real);
     char *beside = memory_format("%s/" DEFAULT_STATE_NAME, pusher->folder);
     stop_catch_signals();
-    bool done =
-        ledger_open(&pusher->ledger, options->state_path != NULL ? options->state_path : beside) &&
-        (options->watch ? watch(pusher) : sweep_once(pusher));
-    ledger_close(&pusher->ledger);
+    bool done = state_file_open(&pusher->state,
+                                options->state_path != NULL ? options->state_path : beside) &&
+                (options->watch ? watch(pusher) : sweep_once(pusher));
+    state_file_close(&pusher->state);
     folder_free(&pusher->listing);
     map_free(&pusher->present);
     free(beside);

@@ -70,14 +70,11 @@ static void encode_shortened(struct protobuf *body, const struct profile *profil
 /* Lowers the limits in `options` until the body fits. */
 static void encode_part(struct protobuf *body, const struct profile *profile,
                         struct pprof_options *options) {
-    struct pprof_options first = *options;
-    first.sample_count = 1;
-    if (!encode_fits(body, profile, first)) {
-        *options = first;
-        encode_shortened(body, profile, options);
-        return;
-    }
     while (!encode_fits(body, profile, *options)) {
+        if (options->sample_count <= 1) {
+            encode_shortened(body, profile, options);
+            return;
+        }
         options->sample_count = shrink(options->sample_count, body, 1);
     }
 }

@@ -1,4 +1,4 @@
-#include "tools/push/ledger.h"
+#include "tools/push/state_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,20 +19,20 @@
 enum { LINE_SIZE = 128, FIELD_COUNT = 7, FIELD_SIZE = 17, HEXADECIMAL = 16 };
 
 _Static_assert(sizeof(LINE_START) + FIELD_COUNT * FIELD_SIZE == LINE_SIZE, "a line is full");
-_Static_assert(sizeof(struct ledger_entry) == FIELD_COUNT * sizeof(uint64_t), "all are numbers");
+_Static_assert(sizeof(struct state_entry) == FIELD_COUNT * sizeof(uint64_t), "all are numbers");
 
-uint64_t ledger_hash_more(uint64_t hash, const void *bytes, size_t size) {
+uint64_t state_file_hash_more(uint64_t hash, const void *bytes, size_t size) {
     for (size_t index = 0; index < size; index++) {
         hash = (hash ^ ((const uint8_t *)bytes)[index]) * FNV_PRIME;
     }
     return hash;
 }
 
-uint64_t ledger_hash(const char *text) {
-    return ledger_hash_more(FNV_OFFSET, text, strlen(text));
+uint64_t state_file_hash(const char *text) {
+    return state_file_hash_more(FNV_OFFSET, text, strlen(text));
 }
 
-static void format_line(char line[LINE_SIZE + 1], const struct ledger_entry *entry) {
+static void format_line(char line[LINE_SIZE + 1], const struct state_entry *entry) {
     uint64_t fields[FIELD_COUNT];
     memcpy(fields, entry, sizeof(fields));
     char *end = stpcpy(line, LINE_START);
@@ -42,7 +42,7 @@ static void format_line(char line[LINE_SIZE + 1], const struct ledger_entry *ent
     stpcpy(end, "\n");
 }
 
-static bool parse_line(const char *line, struct ledger_entry *entry) {
+static bool parse_line(const char *line, struct state_entry *entry) {
     uint64_t fields[FIELD_COUNT];
     for (size_t index = 0; index < FIELD_COUNT; index++) {
         fields[index] = strtoull(line + strlen(LINE_START) + index * FIELD_SIZE, NULL, HEXADECIMAL);
@@ -53,79 +53,79 @@ static bool parse_line(const char *line, struct ledger_entry *entry) {
     return strcmp(line, expected) == 0;
 }
 
-static bool read_entries(struct ledger *ledger) {
+static bool read_entries(struct state_file *state) {
     while (true) {
         char line[LINE_SIZE + 1] = "";
-        ssize_t size = read(ledger->descriptor, line, LINE_SIZE);
+        ssize_t size = read(state->descriptor, line, LINE_SIZE);
         if (size <= 0) {
-            return size == 0 || message_error("cannot read %s: %s", ledger->path, strerror(errno));
+            return size == 0 || message_error("cannot read %s: %s", state->path, strerror(errno));
         }
-        if (!parse_line(line, ARRAY_APPEND(ledger->entries))) {
+        if (!parse_line(line, ARRAY_APPEND(state->entries))) {
             return message_error("line %zu of %s is not that of a state file. Choose another file "
                                  "with --state, or remove it to send everything again",
-                                 ledger->entries.count, ledger->path);
+                                 state->entries.count, state->path);
         }
     }
 }
 
-bool ledger_open(struct ledger *ledger, const char *path) {
+bool state_file_open(struct state_file *state, const char *path) {
     /* The folder may belong to the profiled service, which must not lead us to another file. */
     int flags = O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    *ledger = (struct ledger){.path = path, .descriptor = open(path, flags, DEFFILEMODE)};
+    *state = (struct state_file){.path = path, .descriptor = open(path, flags, DEFFILEMODE)};
     struct stat status;
-    bool is_open = ledger->descriptor >= 0 && fstat(ledger->descriptor, &status) == 0;
+    bool is_open = state->descriptor >= 0 && fstat(state->descriptor, &status) == 0;
     if (!is_open || !S_ISREG(status.st_mode)) {
         return message_error(
             "cannot keep track of what was sent in %s: %s. Give a file that can "
             "be written with --state",
             path, is_open || errno == ELOOP ? "it is not a regular file" : strerror(errno));
     }
-    if (flock(ledger->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (flock(state->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         return message_error("another xagent push is using %s. Wait for it, or give this one its "
                              "own --state",
                              path);
     }
-    return read_entries(ledger);
+    return read_entries(state);
 }
 
-struct ledger_entry *ledger_find(struct ledger *ledger, struct ledger_entry fresh,
-                                 const struct map *present) {
-    for (size_t index = 0; index < ledger->entries.count; index++) {
-        struct ledger_entry *entry = &ledger->entries.items[index];
+struct state_entry *state_file_find(struct state_file *state, struct state_entry fresh,
+                                    const struct map *present) {
+    for (size_t index = 0; index < state->entries.count; index++) {
+        struct state_entry *entry = &state->entries.items[index];
         if (entry->key == fresh.key) {
             bool has_moved = entry->folder != fresh.folder || entry->name != fresh.name;
             entry->folder = fresh.folder;
             entry->name = fresh.name;
-            return !has_moved || ledger_save(ledger, entry) ? entry : NULL;
+            return !has_moved || state_file_save(state, entry) ? entry : NULL;
         }
     }
-    for (size_t index = 0; index < ledger->entries.count; index++) {
-        struct ledger_entry *entry = &ledger->entries.items[index];
+    for (size_t index = 0; index < state->entries.count; index++) {
+        struct state_entry *entry = &state->entries.items[index];
         if (entry->folder != 0 && entry->folder == fresh.folder &&
             map_find(present, entry->folder, entry->name) == MAP_ABSENT) {
             *entry = fresh;
             return entry;
         }
     }
-    struct ledger_entry *entry = ARRAY_APPEND(ledger->entries);
+    struct state_entry *entry = ARRAY_APPEND(state->entries);
     *entry = fresh;
     return entry;
 }
 
-bool ledger_save(const struct ledger *ledger, const struct ledger_entry *entry) {
+bool state_file_save(const struct state_file *state, const struct state_entry *entry) {
     char line[LINE_SIZE + 1];
     format_line(line, entry);
     errno = ENOSPC; /* what a short write means */
-    return (pwrite(ledger->descriptor, line, LINE_SIZE,
-                   (off_t)(entry - ledger->entries.items) * LINE_SIZE) == LINE_SIZE &&
-            fdatasync(ledger->descriptor) == 0) ||
+    return (pwrite(state->descriptor, line, LINE_SIZE,
+                   (off_t)(entry - state->entries.items) * LINE_SIZE) == LINE_SIZE &&
+            fdatasync(state->descriptor) == 0) ||
            message_error("cannot write %s: %s. Nothing more is sent, as it would be sent twice",
-                         ledger->path, strerror(errno));
+                         state->path, strerror(errno));
 }
 
-void ledger_close(struct ledger *ledger) {
-    if (ledger->descriptor >= 0) {
-        close(ledger->descriptor);
+void state_file_close(struct state_file *state) {
+    if (state->descriptor >= 0) {
+        close(state->descriptor);
     }
-    free(ledger->entries.items);
+    free(state->entries.items);
 }
