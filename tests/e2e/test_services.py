@@ -1,4 +1,5 @@
 """xagent.h, starting and stopping, and rotation."""
+import fcntl
 import json
 import os
 import stat
@@ -111,7 +112,7 @@ def test_its_owner_can_start_and_stop_a_running_process(folder, by):
     assert "no process is writing" in xagent("start", recording.path, status=1).stderr
 
 
-def test_an_order_to_stop_survives_the_move_to_another_runs_piece(folder):
+def test_a_request_to_stop_survives_the_move_to_another_runs_piece(folder):
     with RunningService(folder, output="test.xag", rotate_time="1d") as running:
         running.tell("before 10")
         run(preloaded(["/bin/true"], output="test.xag", rotate_time="1d"), cwd=folder)
@@ -121,8 +122,18 @@ def test_an_order_to_stop_survives_the_move_to_another_runs_piece(folder):
     assert ";after;" not in xagent("convert", "--format", "folded", folder).stdout
 
 
-def test_an_order_for_a_process_without_the_agent_is_refused():
+def test_a_request_for_a_process_without_the_agent_is_refused():
     assert "writes no recording" in xagent("stop", os.getpid(), status=1).stderr
+
+
+def test_a_request_leaves_a_file_alone_that_only_looks_like_a_recording(folder):
+    path = folder / "other.lz4"
+    with path.open("wb", buffering=0) as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+        file.write(b"\x04\x22\x4d\x18\x64\x40XAG" + bytes(100))
+        mode = path.stat().st_mode
+        assert "not a recording" in xagent("stop", path, status=1).stderr
+    assert path.stat().st_mode == mode
 
 
 def pieces(folder):

@@ -1,11 +1,12 @@
-/* `xagent start` and `xagent stop`. An order is a change of the recording's mode bits, so the
- * kernel lets only its owner give one, and no signal disturbs the program. */
+/* `xagent start` and `xagent stop`. A request is a change of the recording's mode bits, so the
+ * kernel lets only its owner make one, and no signal disturbs the program. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "agent/shared/session.h"
@@ -13,11 +14,20 @@
 #include "tools/base/message.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
+#include "tools/reader/chunks.h"
+
+/* A process may be writing huge files of its own, so this reads no further than a chunk reaches. */
+static bool starts_with_chunk(int fd, uint64_t size) {
+    struct chunk_reader reader;
+    struct chunk chunk;
+    chunk_reader_start(&reader, fd, MIN(size, (uint64_t)2 * FORMAT_MAX_CHUNK_SIZE));
+    bool is_first = chunk_reader_next(&reader, &chunk) && reader.damaged_bytes == 0;
+    chunk_reader_free(&reader);
+    return is_first || reader.newer_version != 0;
+}
 
 /* Returns -1, with errno set, for anything but a recording that some process is writing. */
 static int open_live_recording(int folder, const char *path) {
-    /* The lz4 magic and the block's header come first. A short chunk starts with literals. */
-    enum { HEAD_SIZE = 20 };
     struct stat status;
     if (fstatat(folder, path, &status, 0) != 0)
         return -1;
@@ -25,10 +35,7 @@ static int open_live_recording(int folder, const char *path) {
     int fd = S_ISREG(status.st_mode) ? openat(folder, path, O_RDONLY | O_NONBLOCK) : -1;
     if (fd < 0)
         return -1;
-    char head[HEAD_SIZE] = "";
-    bool is_recording = pread(fd, head, sizeof head, 0) == sizeof head &&
-                        memcmp(head, FORMAT_FRAME_MAGIC, sizeof FORMAT_FRAME_MAGIC - 1) == 0 &&
-                        memmem(head, sizeof head, FORMAT_MAGIC, FORMAT_MAGIC_SIZE) != NULL;
+    bool is_recording = starts_with_chunk(fd, (uint64_t)status.st_size);
     if (is_recording && flock(fd, LOCK_EX | LOCK_NB) != 0)
         return fd;
     close(fd);
@@ -76,18 +83,18 @@ static int open_recording(const char *target) {
     return fd;
 }
 
-static bool give_order(int fd, bool stops) {
+static bool make_request(int fd, bool stops) {
     struct stat status;
     if (fstat(fd, &status) != 0)
-        return message_error("cannot give the order: %s", strerror(errno));
+        return message_error("cannot make the request: %s", strerror(errno));
     mode_t mode = status.st_mode & ALLPERMS;
     bool is_repeated = ((mode & SESSION_MODE_STOPPED) != 0) == stops;
     mode ^= is_repeated ? SESSION_MODE_REPEATED : SESSION_MODE_STOPPED;
     if (fchmod(fd, mode) != 0)
-        return message_error("cannot give the order: %s",
+        return message_error("cannot make the request: %s",
                              errno == EPERM ? "only the recording's owner may" : strerror(errno));
     if (fstat(fd, &status) != 0 || (status.st_mode & ALLPERMS) != mode)
-        return message_error("cannot give the order: the recording's file system keeps no modes");
+        return message_error("cannot make the request: the recording's file system keeps no modes");
     return true;
 }
 
@@ -105,12 +112,12 @@ static int run(int argc, char **argv, bool stops) {
     int fd = open_recording(cli_parse(argc, argv, &usage).items[0]);
     if (fd < 0)
         return STATUS_FAILED;
-    bool is_given = give_order(fd, stops);
-    if (is_given)
+    bool is_made = make_request(fd, stops);
+    if (is_made)
         message_error("each process of that recording %s sampling when it next runs",
                       stops ? "stops" : "starts");
     close(fd);
-    return is_given ? STATUS_DONE : STATUS_FAILED;
+    return is_made ? STATUS_DONE : STATUS_FAILED;
 }
 
 int command_start(int argc, char **argv) {
