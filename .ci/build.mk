@@ -25,7 +25,7 @@ lint-python:
 	$(if $(wildcard tests/bench/*.py),$(PYTHON) -m mypy --cache-dir=$(BUILD)/mypy tests/bench)
 
 lint-shell:
-	shellcheck .ci/run .ci/install-* $(filter-out %.mk %.awk,$(wildcard .ci/packaging/*)) \
+	shellcheck .ci/run .ci/install-* $(filter-out %.mk,$(wildcard .ci/packaging/*)) \
 	    $(shell find agent tools tests -name node_modules \
 	    -prune -o \( -name '*.sh' -o -name '*.bash' \) -print)
 

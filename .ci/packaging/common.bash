@@ -22,19 +22,10 @@ Version: $VERSION
 Cflags: -I\${includedir}
 Libs: -ldl
 END
-    for page in "" $("$BUILD/xagent" --help | awk '/^$/ { on = 0 } on { print $1 } /^Commands:/ { on = 1 }'); do
-        "$BUILD/xagent" ${page:+"$page"} --help |
-            awk -v command="$page" -v version="$VERSION" -v summary="$(summary_of "$page")" \
-                -f .ci/packaging/manual.awk >"$root/share/man/man1/xagent${page:+-$page}.1"
+    "$BUILD/xagent" --help=man >"$root/share/man/man1/xagent.1"
+    for page in $("$BUILD/xagent" --help=completion); do
+        "$BUILD/xagent" "$page" --help=man >"$root/share/man/man1/xagent-$page.1"
     done
-}
-
-summary_of() {
-    if [[ -z $1 ]]; then
-        echo "a sampling profiler for Linux"
-    else
-        "$BUILD/xagent" --help | sed -n "s/^  $1  *//p"
-    fi
 }
 
 install_manual() {

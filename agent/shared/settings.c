@@ -15,6 +15,11 @@ enum {
     MAX_SHOWN_VALUE = 40,
 };
 
+static const char *const clock_names[] = {"auto", "perf", "timer", "hrtimer", NULL};
+static const char *const unwind_names[] = {"auto", "fp", "dwarf", "lbr", NULL};
+static const char *const log_level_names[] = {"warn", "quiet", "debug", NULL};
+static const char *const common_events[] = {"cpu", "wall", "page-faults", "cycles", NULL};
+
 /* Returns the index of the word that matches, or -1. The list ends with NULL. */
 static int find_word(const char *text, const char *const *words) {
     for (int i = 0; words[i] != NULL; i++)
@@ -64,21 +69,21 @@ static bool parse_period(const char *text, struct settings *settings) {
 }
 
 static bool parse_clock(const char *text, struct settings *settings) {
-    int index = find_word(text, (const char *[]){"auto", "perf", "timer", "hrtimer", NULL});
+    int index = find_word(text, clock_names);
     if (index >= 0)
         settings->clock = (enum format_clock)index;
     return index >= 0;
 }
 
 static bool parse_unwind(const char *text, struct settings *settings) {
-    int index = find_word(text, (const char *[]){"auto", "fp", "dwarf", "lbr", NULL});
+    int index = find_word(text, unwind_names);
     if (index >= 0)
         settings->unwind = (enum format_unwind)index;
     return index >= 0;
 }
 
 static bool parse_log(const char *text, struct settings *settings) {
-    int index = find_word(text, (const char *[]){"warn", "quiet", "debug", NULL});
+    int index = find_word(text, log_level_names);
     if (index >= 0)
         settings->log_level = (enum log_level)index;
     return index >= 0;
@@ -159,6 +164,14 @@ const size_t settings_table_size = sizeof settings_table / sizeof settings_table
 
 void settings_init(struct settings *settings) {
     *settings = (struct settings){.event = event_cpu, .hz = SETTINGS_DEFAULT_HZ, .file_mode = 0600};
+}
+
+const char *const *settings_choices(const struct setting *setting) {
+    return setting->parse == parse_event    ? common_events
+           : setting->parse == parse_clock  ? clock_names
+           : setting->parse == parse_unwind ? unwind_names
+           : setting->parse == parse_log    ? log_level_names
+                                            : NULL;
 }
 
 /* Env files, as Docker and Kubernetes read them, leave spaces, quotes and a CR on a value. */

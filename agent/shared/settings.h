@@ -51,6 +51,9 @@ struct setting {
 extern const struct setting settings_table[];
 extern const size_t settings_table_size;
 
+/* Values for the shell to offer, up to a NULL; or NULL. */
+const char *const *settings_choices(const struct setting *setting);
+
 void settings_init(struct settings *settings);
 
 /* Takes a value as people type it; an empty one changes nothing. A bad one changes nothing either,

@@ -17,7 +17,7 @@ enum table_key {
 };
 
 /* "function", "line" and so on. */
-extern const char *const table_key_names[TABLE_KEY_COUNT];
+extern const char *const table_key_names[TABLE_KEY_COUNT + 1]; /* ends with NULL */
 
 struct table_amount {
     uint64_t weight;

@@ -21,14 +21,19 @@ static void describe_formats(char *text, size_t size) {
     }
 }
 
+static size_t list_formats(const char *names[MOST_FORMATS]) {
+    size_t count = 0;
+    for (; count < MOST_FORMATS && exporters[count] != NULL; count++) {
+        names[count] = exporters[count]->name;
+    }
+    return count;
+}
+
 static const struct exporter *choose_format(const char *format, const char *path) {
     const struct exporter *exporter = path != NULL ? exporter_for_path(path) : NULL;
     if (format != NULL) {
         const char *names[MOST_FORMATS];
-        size_t count = 0;
-        for (; exporters[count] != NULL && count < COUNT_OF(names); count++) {
-            names[count] = exporters[count]->name;
-        }
+        size_t count = list_formats(names);
         exporter = exporters[cli_choice("--format", format, names, count)];
     } else if (path == NULL) {
         cli_usage_error("convert needs --format, or -o with a suffix that names a format");
@@ -65,10 +70,12 @@ int command_convert(int argc, char **argv) {
     struct source_options sources = {0};
     char formats[FORMAT_HELP_SIZE];
     describe_formats(formats, sizeof(formats));
+    const char *names[MOST_FORMATS + 1] = {0};
+    list_formats(names);
     struct cli_reading reading;
     const struct cli_option options[] = {
         {"format", "FORMAT", "one of those below; default: by the suffix of -o", 'f',
-         .value = &format},
+         .value = &format, .choices = names},
         {"output", "FILE", "where to write; default: stdout", 'o', .value = &path},
         {"no-source", NULL, "put no source text into an HTML page", .flag = &no_source},
         cli_sources_directory_option(&sources),

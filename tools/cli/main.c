@@ -5,12 +5,10 @@
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/help.h"
+#include "tools/cli/options.h"
 
-static const struct command {
-    const char *name;
-    int (*run)(int argc, char **argv);
-    const char *summary;
-} commands[] = {
+static const struct cli_command commands[] = {
     {"record", command_record, "run a command, and record where its time goes"},
     {"report", command_report, "show where the time went, as a table or a tree"},
     {"annotate", command_annotate, "show a function's source or instructions, with shares"},
@@ -24,24 +22,21 @@ static const struct command {
     {"stop", command_stop, "stop sampling in a running process"},
 };
 
-static void write_help(FILE *out) {
-    fputs("Usage: xagent COMMAND [OPTIONS] ...\n\n"
-          "A sampling profiler that needs no root, no rebuild and no frame pointers.\n\n"
-          "Commands:\n",
-          out);
-    for (size_t index = 0; index < COUNT_OF(commands); index++) {
-        fprintf(out, "  %-10s%s\n", commands[index].name, commands[index].summary);
-    }
-    fputs("\nLD_PRELOAD=/path/to/libxagent.so records a program too, with no command.\n", out);
-    fputs("\n`xagent COMMAND --help` lists a command's options; `xagent --version` gives the\n"
-          "version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a regression was found.\n",
-          out);
-}
+static const struct help_overview overview = {
+    .summary = "a sampling profiler for Linux",
+    .description = "A sampling profiler that needs no root, no rebuild and no frame pointers.",
+    .commands = commands,
+    .count = COUNT_OF(commands),
+    .epilogue =
+        "LD_PRELOAD=/path/to/libxagent.so records a program too, with no command.\n\n"
+        "`xagent COMMAND --help` lists a command's options; `xagent --version` gives the\n"
+        "version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a regression was found.\n",
+};
 
 static int run_command(int argc, char **argv) {
     for (size_t index = 0; index < COUNT_OF(commands); index++) {
         if (strcmp(argv[0], commands[index].name) == 0) {
-            return commands[index].run(argc, argv);
+            return cli_run(&commands[index], argc, argv);
         }
     }
     message_error("unknown %s '%s'; `xagent --help` lists the commands",
@@ -51,22 +46,25 @@ static int run_command(int argc, char **argv) {
 
 static int dispatch(int argc, char **argv) {
     if (argc == 0) {
-        write_help(stderr);
+        help_write_overview(stderr, &overview, HELP_TEXT);
         return STATUS_USAGE;
     }
     if (strcmp(argv[0], "--version") == 0 || strcmp(argv[0], "-V") == 0) {
         puts("xagent " XAGENT_VERSION);
         return STATUS_DONE;
     }
-    if (strcmp(argv[0], "help") != 0 && strcmp(argv[0], "--help") != 0 &&
+    enum help_form form = HELP_TEXT;
+    bool has_form = strncmp(argv[0], "--help=", strlen("--help=")) == 0 &&
+                    help_find_form(argv[0] + strlen("--help="), &form);
+    if (!has_form && strcmp(argv[0], "help") != 0 && strcmp(argv[0], "--help") != 0 &&
         strcmp(argv[0], "-h") != 0) {
         return run_command(argc, argv);
     }
-    if (argc > 1) {
+    if (argc > 1 && !has_form) {
         char option[] = "--help";
         return run_command(2, (char *[]){argv[1], option, NULL});
     }
-    write_help(stdout);
+    help_write_overview(stdout, &overview, form);
     return STATUS_DONE;
 }
 

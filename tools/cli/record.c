@@ -25,7 +25,7 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
     for (size_t i = 0; i < settings_table_size; i++) {
         const struct setting *setting = &settings_table[i];
         options[i] = (struct cli_option){setting->flag, setting->argument, setting->help,
-                                         setting->short_flag, .value = NULL};
+                                         setting->short_flag, .choices = settings_choices(setting)};
         if (setting->argument != NULL)
             options[i].value = &flags->values[i];
         else

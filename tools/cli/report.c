@@ -39,11 +39,12 @@ uint32_t report_next_node(const struct report *report, uint32_t node) {
     return node;
 }
 
+static const char *const sort_keys[] = {"self", "total", NULL};
+
 /* Returns the least share to show, in percent. */
 static double plan(struct report *report, const struct request *request) {
-    static const char *const orders[] = {"self", "total"};
     report->key = cli_choice("--by", request->by, table_key_names, TABLE_KEY_COUNT);
-    report->by_total = cli_choice("--sort", request->sort, orders, COUNT_OF(orders)) == 1;
+    report->by_total = cli_choice("--sort", request->sort, sort_keys, COUNT_OF(sort_keys) - 1) == 1;
     report->view = request->callers ? REPORT_CALLERS : request->tree ? REPORT_TREE : REPORT_TABLE;
     if (report->view != REPORT_TABLE && report->key != TABLE_BY_FUNCTION) {
         cli_usage_error("--tree and --callers show functions, so they cannot go with --by %s",
@@ -85,11 +86,11 @@ int command_report(int argc, char **argv) {
     struct cli_reading reading;
     const struct cli_option options[] = {
         {"by", "KEY", "function (default), line, file, module, thread, process or label",
-         .value = &request.by},
+         .value = &request.by, .choices = table_key_names},
         {"tree", NULL, "show the call tree, outermost first", .flag = &request.tree},
         {"callers", NULL, "show the hottest functions and who calls them",
          .flag = &request.callers},
-        {"sort", "ORDER", "self (default) or total", .value = &request.sort},
+        {"sort", "ORDER", "self (default) or total", .value = &request.sort, .choices = sort_keys},
         {"limit", "ROWS", "rows of a table: 40, or all with --json; 0 is all", 'n',
          .value = &request.limit},
         {"min-percent", "SHARE", "hide what is below this share; 0.5 in trees",
