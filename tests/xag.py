@@ -41,15 +41,20 @@ def record(kind, *fields):
     return bytes([kind]) + encode(len(body)) + body
 
 
+def unit_of(event):
+    return 0 if event in ("cpu", "wall") else 1
+
+
 class Epoch:
     """One epoch of one process image. Methods add records; chunk() gives them as a frame."""
 
     def __init__(self, image=1, epoch=0, *, name="app", pid=100, event="cpu", hz=1000, clock=1,
                  flags=0, precise_ip=0, start_ns=START_NS):
+        self.version = 1
         self.image, self.epoch, self.sequence = image, epoch, 0
         self.stacks = {}
         self.first_stack = FIRST_STACK
-        unit = 0 if event in ("cpu", "wall") else 1
+        unit = unit_of(event)
         self.records = bytearray(record(1, pid, 1, name, 62, start_ns, 0, event, unit, hz, clock, 0,
                                         flags, precise_ip, "0.1.0", "host", "", "/"))
 
@@ -57,11 +62,18 @@ class Epoch:
         self.records += data
         return self
 
+    def event(self, number, name, *, hz=0, clock=1, flags=0, precise_ip=0):
+        """A further event. Call it first: it belongs right after the PROCESS record."""
+        self.version = 2
+        return self.add(record(9, number, name, unit_of(name), hz, clock, 0, flags, precise_ip))
+
     def module(self, number=2, path="/gone/m", build_id=b"\x01" * 20):
         return self.add(record(2, number, 0, 0, 0, 1 << 30, path, build_id))
 
-    def thread(self, serial=1, name="main", *, tid=100, clock=1, period=PERIOD, time_us=0):
-        return self.add(record(3, serial, tid, name, clock, period, time_us))
+    def thread(self, serial=1, name="main", *, tid=100, clock=1, period=PERIOD, time_us=0,
+               event=0):
+        last = [event] if event else []
+        return self.add(record(3, serial, tid, name, clock, period, time_us, *last))
 
     def sample(self, *frames, state=USER, weight=None, root=0, step_us=1000, times=1):
         """Frames are outermost first: an exact address in module 2, or (module, address, exact)."""
@@ -95,15 +107,15 @@ class Epoch:
             self.add(record(7, number, len(pairs), *(x for pair in pairs.items() for x in pair)))
         return self.add(record(8, number))
 
-    def content(self, version=1):
-        header = b"XAG" + struct.pack("<BQ", version, self.image)
+    def content(self, version=None):
+        header = b"XAG" + struct.pack("<BQ", version or self.version, self.image)
         result = header + encode(self.epoch, self.sequence, self.first_stack) + self.records
         self.sequence += 1
         self.first_stack = FIRST_STACK + len(self.stacks)
         self.records = bytearray()
         return result
 
-    def chunk(self, version=1):
+    def chunk(self, version=None):
         return frame(self.content(version))
 
 

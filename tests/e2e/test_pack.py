@@ -120,6 +120,18 @@ def test_processes_that_measured_another_event_are_packed_too(folder, program):
     assert "innermost" in folded("--event", "page-faults", recording).stdout
 
 
+def test_every_event_of_a_process_is_packed(folder, program):
+    epoch = xag.Epoch().event(1, "page-faults").module(2, program, bytes.fromhex(build_id(program)))
+    epoch.thread(event=1)
+    for address in addresses_of(functions(program)):
+        epoch.sample(address)
+    recording = xag.save(folder, epoch.end().chunk())
+    before = folded("--event", "page-faults", recording).stdout
+    xagent("pack", "--event", "cpu", recording)
+    program.unlink()
+    assert "innermost" in before and folded("--event", "page-faults", recording).stdout == before
+
+
 def test_damage_and_a_torn_tail_are_still_reported(folder, program):
     epoch = every_address(program)
     recording = xag.save(folder, epoch.chunk(), b"\0rubbish", epoch.thread().sample(1).chunk()[:-3])

@@ -364,3 +364,12 @@ def test_only_push_needs_libcurl(folder, server):
     env = {"LD_LIBRARY_PATH": folder}
     assert "push needs libcurl" in push(server, path, env=env, status=1).stderr
     assert "m+0x1" in xagent("report", path, env=env).stdout
+
+
+def test_push_sends_each_event_once(folder, server):
+    epoch = Epoch(start_ns=time.time_ns()).event(1, "page-faults").module().thread().sample(1)
+    path = save(folder, epoch.thread(event=1, period=10).sample(2, times=3).chunk())
+    assert "sends cpu, and leaves page-faults" in push(server, path).stderr
+    for event in ("cpu", "faults", "page-faults"):
+        push(server, "--event", event, path)
+    assert [upload.total for upload in server.accepted] == [PERIOD, 30]

@@ -162,9 +162,9 @@ def test_garbage_with_good_checksums_crashes_nothing(folder, seed):
 
 
 def test_a_newer_format_is_named_as_such(folder):
-    newer = started(2).sample(1).chunk(version=2)
-    assert "version 2, which is newer" in xagent("report", save(folder, newer), status=1).stderr
-    assert "newer format version 2" in xagent("info", save(folder, newer, *chunks(1))).stderr
+    newer = started(2).sample(1).chunk(version=3)
+    assert "version 3, which is newer" in xagent("report", save(folder, newer), status=1).stderr
+    assert "newer format version 3" in xagent("info", save(folder, newer, *chunks(1))).stderr
 
 
 @pytest.mark.parametrize("make, words", [

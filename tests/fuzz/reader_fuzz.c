@@ -13,7 +13,7 @@
 #include "tools/reader/load.h"
 
 /* The bits of an input's first byte. */
-enum { AS_IT_IS = 1, WITH_FILTERS = 2, WITH_THREAD = 4 };
+enum { AS_IT_IS = 1, WITH_FILTERS = 2, WITH_THREAD = 4, IN_VERSION_2 = 8, COUNTED = 16 };
 
 #define CHUNK_SEPARATOR "\xfe\xfe"
 
@@ -25,15 +25,16 @@ static void require(bool condition) {
     }
 }
 
-static void write_frame(int file, const uint8_t *data, size_t size, bool with_thread) {
+static void write_frame(int file, const uint8_t *data, size_t size, uint8_t mode) {
     /* Magic, version and image; then epoch, sequence, first stack and a THREAD record. */
     static const char start[] = "XAG\1\1\0\0\0\0\0\0\0\0\0\x10\3\5\1\1\0\1\1";
     static const LZ4F_preferences_t preferences = {.frameInfo.contentChecksumFlag = 1};
-    size_t start_size = with_thread ? sizeof(start) - 1 : FORMAT_MAGIC_SIZE + 1;
+    size_t start_size = mode & WITH_THREAD ? sizeof(start) - 1 : FORMAT_MAGIC_SIZE + 1;
     size_t capacity = LZ4F_compressFrameBound(start_size + size, &preferences);
     uint8_t *content = memory_zeroed(start_size + size, 1);
     uint8_t *frame = memory_zeroed(capacity, 1);
     memcpy(mempcpy(content, start, start_size), data, size);
+    content[FORMAT_MAGIC_SIZE] = mode & IN_VERSION_2 ? 2 : 1;
     size_t length = LZ4F_compressFrame(frame, capacity, content, start_size + size, &preferences);
     require(write(file, frame, length) == (ssize_t)length);
     free(frame);
@@ -47,7 +48,7 @@ static void write_input(int file, uint8_t mode, const uint8_t *data, size_t size
     }
     for (const uint8_t *end = data + size; data < end;) {
         const uint8_t *next = memmem(data, end - data, CHUNK_SEPARATOR, strlen(CHUNK_SEPARATOR));
-        write_frame(file, data, (next != NULL ? next : end) - data, mode & WITH_THREAD);
+        write_frame(file, data, (next != NULL ? next : end) - data, mode);
         data = next != NULL ? next + strlen(CHUNK_SEPARATOR) : end;
     }
 }
@@ -96,6 +97,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int file = memfd_create("input", 0);
     write_input(file, data[0], data + 1, size - 1);
     struct load_options options = {.skip_symbols = true, .keep_timeline = true};
+    options.count = data[0] & COUNTED;
     const char *ignored = "1$";
     if (data[0] & WITH_FILTERS) {
         options.filter.ignore = (struct string_list){&ignored, 1, 1};

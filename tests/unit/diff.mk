@@ -1,7 +1,8 @@
-# The comparison's statistics. Not under the sanitizers: it makes thousands of comparisons.
+# The comparison's statistics, and the reader. Not under the sanitizers: they run thousands of
+# times.
 DIFF_TEST_SOURCES := $(wildcard $(addsuffix /*.c,tools/analysis tools/base tools/profile \
     tools/reader tools/symbols agent/shared))
-DIFF_TESTS := $(addprefix $(BUILD)/tests/unit/,diff_test statistics_test)
+DIFF_TESTS := $(addprefix $(BUILD)/tests/unit/,diff_test reader_poll_test statistics_test)
 TEST_PRODUCTS += $(DIFF_TESTS)
 
 $(DIFF_TESTS): $(BUILD)/%: $(BUILD)/objects/tools/%.o \

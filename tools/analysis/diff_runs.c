@@ -109,13 +109,17 @@ static bool check_run(const struct profile *profile, const char *path) {
 }
 
 static bool read_side(struct diff_side *side, const struct listing *listing,
-                      const struct load_options *options) {
+                      struct load_options *options) {
     for (size_t index = 0; index < listing->runs.count; index++) {
         const struct string_list *files = &listing->runs.items[index];
         struct profile *profile = &ARRAY_APPEND(side->runs)->profile;
         if (!profile_load(profile, files->items, files->count, options)) {
             side->runs.count--;
             return false;
+        }
+        /* Runs may list the same events in another order. */
+        if (options->preferred_event == NULL && !profile->is_folded) {
+            options->preferred_event = profile->event;
         }
         if (!check_run(profile, files->items[0])) {
             return false;

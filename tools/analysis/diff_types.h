@@ -62,13 +62,13 @@ struct diff_note {
 struct diff {
     struct diff_side sides[DIFF_SIDES];
     struct diff_options options;
-    const char *measure;         /* "CPU time", "page-faults", "counts" */
-    const char *event;           /* "unknown" if both sides are folded text */
-    bool is_time;                /* weights are nanoseconds */
-    bool weights_compare;        /* false if the units differ: then there are only shares */
-    bool has_repeats;            /* so run-to-run variance was measured */
-    struct diff_change total;    /* weight a run; only if weights_compare */
-    ARRAY(struct diff_row) rows; /* significant shares first, then by the size of that change */
+    const char *measure;          /* "CPU time", "page-faults", "counts" */
+    const char *event;            /* "unknown" if both sides are folded text */
+    const struct unit_type *unit; /* of the weights */
+    bool weights_compare;         /* false if the units differ: then there are only shares */
+    bool has_repeats;             /* so run-to-run variance was measured */
+    struct diff_change total;     /* weight a run; only if weights_compare */
+    ARRAY(struct diff_row) rows;  /* significant shares first, then by the size of that change */
     size_t tested_rows;
     double scatter; /* the factor by which noise across the functions widened their margins */
     double sway;    /* the noise seen in the largest functions, as a fraction of their own time */

@@ -163,8 +163,12 @@ static void settle_period(struct diff *diff, struct diff_side *side, struct diff
     side->samples += run->samples;
 }
 
-static bool is_time(const struct diff_run *run) {
-    return run->profile.is_folded ? run->period >= LEAST_PERIOD : run->profile.unit->is_time;
+/* Folded text cannot tell events from samples, so a comparison calls both counts. */
+static const struct unit_type *unit_of(const struct diff_run *run) {
+    if (run->profile.is_folded && run->period >= LEAST_PERIOD) {
+        return &unit_nanoseconds;
+    }
+    return run->profile.unit == &unit_events ? &unit_count : run->profile.unit;
 }
 
 static bool check_event(const struct profile *first, const struct profile *other) {
@@ -173,6 +177,14 @@ static bool check_event(const struct profile *first, const struct profile *other
                          "their shares mean different things. Record both with the same -e",
                          first->inputs.items[0], first->event, other->inputs.items[0],
                          other->event);
+}
+
+static void note_other_events(struct diff *diff, const struct profile *recording) {
+    char *others = summary_other_events(recording);
+    if (others != NULL) {
+        diff_note(diff, false, "%s", others);
+    }
+    free(others);
 }
 
 bool diff_settle_units(struct diff *diff) {
@@ -189,14 +201,15 @@ bool diff_settle_units(struct diff *diff) {
                 return false;
             }
             settle_period(diff, side, run);
-            diff->weights_compare &= is_time(run) == is_time(first);
+            diff->weights_compare &= unit_of(run) == unit_of(first);
         }
     }
-    diff->is_time = is_time(first) && diff->weights_compare;
+    diff->unit = diff->weights_compare ? unit_of(first) : &unit_count;
     diff->event = recording != NULL ? recording->event : "unknown";
-    diff->measure = diff->is_time ? "time" : "counts";
+    diff->measure = diff->unit->is_time ? "time" : "counts";
     if (recording != NULL) {
         diff->measure = summary_measure(recording);
+        note_other_events(diff, recording);
     }
     if (recording != NULL && has_folded) {
         diff_note(diff, true, "Folded text does not say what it measured. It is taken to be %s.",

@@ -1,7 +1,6 @@
 /* The sentences of a summary: what is missing from a profile, why, and what to do. */
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
 #include "tools/analysis/summary.h"
 #include "tools/base/text.h"
@@ -83,11 +82,11 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     if (summary->threads == 0 && summary->cpu_ns == 0) {
         return "No samples: sampling never started. It was paused, or its delay had not run out.";
     }
-    if (!profile->unit->is_time) {
+    if (!profile->recorded_unit->is_time) {
         return "No samples: the event occurred too seldom. Record for longer, or use a smaller "
                "--period.";
     }
-    if (summary->recorded_total >= UNITS_NS_PER_SECOND / 10) {
+    if (summary->recorded_amount >= UNITS_NS_PER_SECOND / 10) {
         return "No samples: the time went where the agent cannot sample, such as into libraries' "
                "constructors, or into threads that libc starts itself.";
     }
@@ -186,11 +185,11 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
             "threads and processes that live less than a period. %s sees more of the last.",
             unsampled, has_timer_threads(summary) ? "--clock hrtimer" : "A higher rate (-F)");
     }
-    double charged = units_percent(summary->recorded_total, summary->cpu_ns);
+    double charged = units_percent(summary->recorded_amount, summary->cpu_ns);
     if (profile->event_type.is_cpu_time && summary->recorded_samples >= FEW_SAMPLES &&
         summary->cpu_ns > 0 && fabs(charged - 100) >= NOTABLE_SHORTFALL) {
         add(summary, true, "The profile holds %s, but the kernel charged %s of CPU time.",
-            units_duration(summary->recorded_total).text, units_duration(summary->cpu_ns).text);
+            units_duration(summary->recorded_amount).text, units_duration(summary->cpu_ns).text);
     }
 }
 

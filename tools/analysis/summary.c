@@ -1,9 +1,9 @@
 #include "tools/analysis/summary.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "tools/base/text.h"
+#include "tools/profile/event_list.h"
 
 /* A restarted container has the same pids again. */
 static uint64_t pid_space(const struct profile_process *process) {
@@ -79,6 +79,8 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
         }
         summary->recorded_samples += thread->samples;
         summary->recorded_total += thread->weight;
+        summary->recorded_amount += thread->recorded_weight;
+        summary->samples_of_all_events += thread->samples_of_all_events;
         summary->cpu_ns += thread->cpu_ns;
         summary->handler_ns += thread->handler_ns;
         summary->lost_samples += thread->lost_samples;
@@ -91,7 +93,7 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
         }
         if (thread->samples > most_samples || summary->period == 0) {
             most_samples = thread->samples;
-            summary->period = thread->period;
+            summary->period = thread->recorded_period;
         }
     }
     map_free(&main_threads);
@@ -105,8 +107,8 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
 
 static double achieved_hz(const struct summary *summary, const struct profile *profile) {
     uint64_t ns = summary->cpu_ns;
-    if (profile->unit->is_time && (ns == 0 || profile->event_type.includes_sleep)) {
-        ns = summary->recorded_total;
+    if (profile->recorded_unit->is_time && (ns == 0 || profile->event_type.includes_sleep)) {
+        ns = summary->recorded_amount;
     }
     return ns > 0 ? (double)summary->recorded_samples * UNITS_NS_PER_SECOND / (double)ns : 0;
 }
@@ -207,6 +209,20 @@ char *summary_counts(const struct summary *summary, const struct profile *profil
 
 struct units_text summary_weight(const struct profile *profile, uint64_t weight) {
     return profile->unit->format(weight);
+}
+
+struct units_text summary_period(const struct summary *summary, const struct profile *profile) {
+    return profile->recorded_unit->format(summary->period);
+}
+
+char *summary_other_events(const struct profile *profile) {
+    if (profile->events.count < 2) {
+        return NULL;
+    }
+    char *names = event_list_join(&profile->events, profile->event);
+    char *text = memory_format("Also recorded: %s. Choose with --event.", names);
+    free(names);
+    return text;
 }
 
 const char *summary_measure(const struct profile *profile) {

@@ -24,9 +24,11 @@ struct summary {
     uint64_t clock; /* the one that took most samples */
     uint64_t requested_hz;
     double achieved_hz; /* samples a CPU-second; for wall time, a thread-second */
-    uint64_t period;    /* of the thread with most samples */
+    uint64_t period;    /* of the thread with most samples, in the recorded unit */
     uint64_t recorded_samples;
     uint64_t recorded_total;
+    uint64_t recorded_amount; /* the same in the recorded unit, also under --count */
+    uint64_t samples_of_all_events;
     uint64_t cpu_ns;
     uint64_t handler_ns;
     uint64_t lost_samples;
@@ -60,6 +62,10 @@ char *summary_counts(const struct summary *summary, const struct profile *profil
                      const char *separator);
 /* A weight in the profile's unit: "1.23 s", or "4,567". */
 struct units_text summary_weight(const struct profile *profile, uint64_t weight);
+/* The period that was asked for: "1.00 ms", or "100". */
+struct units_text summary_period(const struct summary *summary, const struct profile *profile);
+/* "Also recorded: wall. Choose with --event." NULL if there is no other. The caller frees it. */
+char *summary_other_events(const struct profile *profile);
 /* What the weights are: "CPU time", "wall time", "page-faults". */
 const char *summary_measure(const struct profile *profile);
 /* "complete", "too_deep" and so on. */

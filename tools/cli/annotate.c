@@ -9,7 +9,7 @@ static void write_heading(const struct annotate_view *view) {
     struct summary summary;
     summary_build(&summary, &view->profile, true);
     heading_write(&view->profile, &summary, &view->terminal);
-    if (view->with_asm && !summary.is_hardware_event && view->profile.unit->is_time) {
+    if (view->with_asm && !summary.is_hardware_event && view->profile.recorded_unit->is_time) {
         annotate_say(view, view->terminal.dim,
                      "A clock has skid: its samples often land just after the slow instruction.");
     }

@@ -39,7 +39,7 @@ void diff_write_json(const struct diff_view *view) {
     struct json json = {.out = stdout, .line_depth = 2};
     json_begin_object(&json, NULL);
     json_string(&json, "event", diff->event);
-    json_string(&json, "unit", diff->is_time ? "nanoseconds" : "count");
+    json_string(&json, "unit", diff->unit->name);
     json_double(&json, "confidence", DIFF_CONFIDENCE);
     json_unsigned(&json, "tested", diff->tested_rows);
     write_side(&json, "before", &diff->sides[DIFF_BEFORE]);

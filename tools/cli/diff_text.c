@@ -24,7 +24,7 @@ struct page {
 
 static struct units_text amount(const struct diff *diff, double weight) {
     uint64_t size = (uint64_t)round(fmin(fabs(weight), (double)INT64_MAX));
-    return diff->is_time ? units_duration(size) : units_count(size);
+    return diff->unit->format(size);
 }
 
 /* At most 8 columns, so a large count is shortened. */
@@ -32,7 +32,7 @@ static struct units_text short_amount(const struct diff *diff, const char *sign,
     static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
     struct units_text result;
     double size = fabs(weight);
-    if (diff->is_time || size < 1e5) {
+    if (diff->unit->is_time || size < 1e5) {
         snprintf(result.text, sizeof(result.text), "%s%.16s", sign, amount(diff, weight).text);
         return result;
     }
@@ -111,7 +111,7 @@ static void write_table(const struct page *page) {
     size_t asked = page->view->most_rows;
     printf("\n%s%7s %7s %7s %5s ", page->terminal.bold, "Before", "After", "Change", "+-");
     if (diff->weights_compare) {
-        printf(" %9s %8s ", diff->is_time ? "Time" : "Count", "+-");
+        printf(" %9s %8s ", diff->unit->title, "+-");
     }
     printf(" Function%s\n", page->terminal.reset);
     size_t most = asked > 0 ? asked : DEFAULT_ROWS;

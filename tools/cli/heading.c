@@ -1,7 +1,6 @@
 #include "tools/cli/heading.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "tools/base/message.h"
 #include "tools/base/text.h"
@@ -34,27 +33,30 @@ void heading_write_notes(const struct profile *profile, const struct summary *su
 
 static void write_recording_lines(const struct profile *profile, const struct summary *summary,
                                   const struct terminal *terminal) {
-    bool is_time = profile->unit->is_time;
     char *counts = summary_counts(summary, profile, ", ");
     fputs(terminal->bold, stdout);
-    terminal_write_line(terminal, "", "%s: %s%s %s in %s", summary->program,
-                        summary_weight(profile, profile->total).text, is_time ? " of" : "",
+    terminal_write_line(terminal, "", "%s: %s%s%s in %s", summary->program,
+                        summary_weight(profile, profile->total).text, profile->unit->joiner,
                         summary_measure(profile), counts);
     fputs(terminal->reset, stdout);
     free(counts);
     char *asked = summary->requested_hz > 0
                       ? memory_format("%s Hz", units_count(summary->requested_hz).text)
-                      : memory_format("one in %s", summary_weight(profile, summary->period).text);
-    terminal_write_line(terminal, "", "%s samples a %s-second with the %s clock (asked for %s)",
+                      : memory_format("one in %s", summary_period(summary, profile).text);
+    terminal_write_line(terminal, "", "%s samples a %s with the %s clock (asked for %s)",
                         units_count((uint64_t)(summary->achieved_hz + 0.5)).text,
-                        profile->event_type.includes_sleep ? "thread" : "CPU",
-                        profile_clock_name(summary->clock), asked);
+                        profile->event_type.second, profile_clock_name(summary->clock), asked);
     free(asked);
     terminal_write_line(
         terminal, "", "%.1f%% of stacks cut, %.1f%% of samples lost, %.1f%% unnamed",
         units_percent(summary->truncated_stacks, profile->sample_count),
         units_percent(summary->lost_samples, summary->lost_samples + summary->recorded_samples),
         units_percent(summary->unnamed_weight, profile->total));
+    char *others = summary_other_events(profile);
+    if (others != NULL) {
+        terminal_write_line(terminal, "", "%s", others);
+    }
+    free(others);
 }
 
 void heading_write(const struct profile *profile, const struct summary *summary,
@@ -78,6 +80,16 @@ void heading_write(const struct profile *profile, const struct summary *summary,
                             true);
     }
     heading_write_notes(profile, summary, terminal, MOST_NOTES);
+}
+
+void heading_write_json_events(struct json *json, const struct profile *profile) {
+    json_string(json, "event", profile->event);
+    json_begin_array(json, "events");
+    for (size_t index = 0; index < profile->events.count; index++) {
+        json_string(json, NULL, profile->events.items[index]);
+    }
+    json_end_array(json);
+    json_string(json, "unit", profile->unit->name);
 }
 
 void heading_write_json_notes(struct json *json, const struct profile *profile,

@@ -21,4 +21,7 @@ void heading_write_json_notes(struct json *json, const struct profile *profile,
 /* For output that has no heading: puts the summary's warnings on stderr. */
 void heading_warn(const struct profile *profile, const struct summary *summary);
 
+/* The keys `event`, `events` and `unit`. */
+void heading_write_json_events(struct json *json, const struct profile *profile);
+
 #endif

@@ -86,9 +86,8 @@ static void write_figures(struct json *json, const struct profile *profile,
 void info_write_json(const struct profile *profile, const struct summary *summary) {
     struct json json = {.out = stdout, .line_depth = 2};
     json_begin_object(&json, NULL);
-    json_unsigned(&json, "format_version", profile->is_folded ? 0 : FORMAT_FIRST_VERSION);
-    json_string(&json, "event", profile->event);
-    json_string(&json, "unit", profile->unit->name);
+    json_unsigned(&json, "format_version", profile->format_version);
+    heading_write_json_events(&json, profile);
     json_string(&json, "clock", profile_clock_name(summary->clock));
     json_bool(&json, "hardware_event", summary->is_hardware_event);
     json_unsigned(&json, "precise_ip", summary->precise_ip);

@@ -1,6 +1,5 @@
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "tools/analysis/table.h"
 #include "tools/base/text.h"
@@ -31,8 +30,9 @@ static void write_origin(const struct terminal *terminal, const struct profile *
         write_fact(terminal, "Started", "%s; sampled from %.3f s to %.3f s", date.text,
                    (double)profile->first_ns / UNITS_NS_PER_SECOND,
                    (double)profile->last_ns / UNITS_NS_PER_SECOND);
-        write_fact(terminal, "Recorded by", "xagent %s, format version %d, unwinding %s",
-                   first->agent_version, FORMAT_FIRST_VERSION, profile_unwind_name(first->unwind));
+        write_fact(terminal, "Recorded by", "xagent %s, format version %u, unwinding %s",
+                   first->agent_version, profile->format_version,
+                   profile_unwind_name(first->unwind));
     }
     write_fact(terminal, "Processes", "%zu, in %zu image%s, with %zu thread%s", summary->processes,
                summary->images, text_plural(summary->images), summary->threads,
@@ -48,7 +48,7 @@ static void write_origin(const struct terminal *terminal, const struct profile *
 
 static void write_sampling(const struct terminal *terminal, const struct profile *profile,
                            const struct summary *summary) {
-    const char *second = profile->event_type.includes_sleep ? "thread-second" : "CPU-second";
+    const char *second = profile->event_type.second;
     write_fact(terminal, "Event", "%s, with the %s clock", profile->event,
                profile_clock_name(summary->clock));
     if (summary->requested_hz > 0) {
@@ -56,7 +56,7 @@ static void write_sampling(const struct terminal *terminal, const struct profile
                    summary->achieved_hz, second, summary->requested_hz);
     } else {
         write_fact(terminal, "Rate", "%.1f samples a %s; asked for one in %s", summary->achieved_hz,
-                   second, summary_weight(profile, summary->period).text);
+                   second, summary_period(summary, profile).text);
     }
     write_fact(terminal, "Precision", "precise_ip %" PRIu64 "%s", summary->precise_ip,
                summary->is_hardware_event ? "" : " (it applies to hardware events only)");
@@ -92,12 +92,12 @@ static void write_totals(const struct terminal *terminal, const struct profile *
         write_fact(terminal, "CPU time",
                    "%s charged by the kernel; the recording holds %.1f%% of it",
                    units_duration(summary->cpu_ns).text,
-                   units_percent(summary->recorded_total, summary->cpu_ns));
+                   units_percent(summary->recorded_amount, summary->cpu_ns));
     } else {
         write_fact(terminal, "CPU time", "%s charged by the kernel",
                    units_duration(summary->cpu_ns).text);
     }
-    uint64_t samples = summary->recorded_samples > 0 ? summary->recorded_samples : 1;
+    uint64_t samples = summary->samples_of_all_events > 0 ? summary->samples_of_all_events : 1;
     write_fact(terminal, "Handler time", "%s in the agent: %.2f%% of the CPU time, %s a sample",
                units_duration(summary->handler_ns).text,
                units_percent(summary->handler_ns, summary->cpu_ns),
@@ -138,6 +138,20 @@ static void write_threads(const struct terminal *terminal, const struct profile 
     table_free(&table);
 }
 
+static void write_events(const struct terminal *terminal, const struct profile *profile) {
+    if (profile->events.count < 2) {
+        return;
+    }
+    for (size_t index = 0; index < profile->events.count; index++) {
+        const char *name = profile->events.items[index];
+        struct profile_event_total total = profile_event_total(profile, name);
+        write_fact(terminal, index == 0 ? "Events" : "", "%s: %s in %s sample%s%s", name,
+                   total.unit->format(total.weight).text, units_count(total.samples).text,
+                   text_plural(total.samples), name == profile->event ? "; described below" : "");
+    }
+    write_fact(terminal, "", "Choose with --event.");
+}
+
 void info_write_text(const struct profile *profile, const struct summary *summary) {
     struct terminal terminal = terminal_for_stdout();
     if (profile->is_folded) {
@@ -145,6 +159,7 @@ void info_write_text(const struct profile *profile, const struct summary *summar
         return;
     }
     write_origin(&terminal, profile, summary);
+    write_events(&terminal, profile);
     write_sampling(&terminal, profile, summary);
     write_totals(&terminal, profile, summary);
     write_threads(&terminal, profile, summary);

@@ -25,6 +25,8 @@ int command_pack(int argc, char **argv) {
     struct load_options load = {0};
     const struct cli_option options[] = {
         {"output", "OUT", "write there, and leave the recording as it is", 'o', .value = &output},
+        {"event", "EVENT", "fail unless this was recorded; all events get their names",
+         .value = &load.event},
         {"sysroot", "DIR", "find the recorded files under this root", .value = &load.sysroot},
         {"debug-dir", "DIR", "also look for debug files here", .list = &load.debug_dirs},
         {0},

@@ -151,12 +151,16 @@ int command_push(int argc, char **argv) {
     struct request request = {.timeout = "30s", .http.ca_file = getenv("SSL_CERT_FILE")};
     struct push_options options = {0};
     struct pyroscope server = {0};
+    bool counts = false;
     const struct cli_option table[] = {
         {"url", "URL", "the server, such as http://pyroscope:4040", .value = &request.url},
         {"service", "NAME", "the name to file the profiles under", .value = &options.service},
         {"watch", NULL, "follow the folder until SIGINT or SIGTERM", .flag = &options.watch},
         {"state", "FILE", "notes what was sent; default: DIR/.xagent-push",
          .value = &options.state_path},
+        {"event", "EVENT", "which of the recorded events; default: the first",
+         .value = &options.loading.event},
+        {"count", NULL, "changes nothing: counts of samples are always sent too", .flag = &counts},
         {"label", "KEY=VALUE", "add this label to every profile", .list = &request.labels},
         {"thread-names", NULL, "label samples with their thread's name",
          .flag = &server.with_thread_names},

@@ -14,6 +14,7 @@
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
+#include "tools/reader/load.h"
 #include "tools/reader/pack.h"
 #include "writer/writer.h"
 
@@ -94,6 +95,22 @@ static const char *relative_to_here(const char *path) {
                                                                                  : path;
 }
 
+/* "812 samples", or "812 samples of cpu and 95 of page-faults". The caller frees it. */
+static char *describe_samples(const struct profile *profile, const struct summary *summary) {
+    size_t count = profile->events.count;
+    char *text = memory_format("%s sample%s%s%s", units_count(summary->recorded_samples).text,
+                               text_plural(summary->recorded_samples), count > 1 ? " of " : "",
+                               count > 1 ? profile->event : "");
+    for (size_t i = 1; i < count; i++) {
+        struct profile_event_total total = profile_event_total(profile, profile->events.items[i]);
+        char *longer = memory_format("%s%s%s of %s", text, i + 1 < count ? ", " : " and ",
+                                     units_count(total.samples).text, total.name);
+        free(text);
+        text = longer;
+    }
+    return text;
+}
+
 static void sum_up(const struct string_list *files, const char *name) {
     struct profile profile;
     if (!profile_load(&profile, files->items, files->count,
@@ -106,9 +123,11 @@ static void sum_up(const struct string_list *files, const char *name) {
         if (finding->is_warning || summary.is_hardware_event)
             message_error("%s", finding->text);
     }
-    message_error("%s sample%s in %s%s", units_count(summary.recorded_samples).text,
-                  text_plural(summary.recorded_samples), name,
-                  summary.recorded_samples > 0 ? "; see `xagent report`" : "");
+    char *samples = describe_samples(&profile, &summary);
+    const char *advice = profile.events.count > 1 ? "; see `xagent report`, and its --event"
+                                                  : "; see `xagent report`";
+    message_error("%s in %s%s", samples, name, summary.samples_of_all_events > 0 ? advice : "");
+    free(samples);
     summary_free(&summary);
     profile_free(&profile);
 }

@@ -79,8 +79,7 @@ void report_write_json(const struct report *report) {
     const struct profile *profile = &report->profile;
     struct json json = {.out = stdout, .line_depth = 2};
     json_begin_object(&json, NULL);
-    json_string(&json, "event", profile->event);
-    json_string(&json, "unit", profile->unit->name);
+    heading_write_json_events(&json, profile);
     json_unsigned(&json, "total", profile->total);
     json_unsigned(&json, "samples", profile->sample_count);
     json_string(&json, "by", table_key_names[report->key]);

@@ -173,15 +173,16 @@ static void write_row(const struct layout *layout, const struct table_row *row, 
     putchar('\n');
 }
 
-static const char *weight_title(const struct report *report) {
-    bool is_time = report->profile.unit->is_time;
+static struct units_text weight_title(const struct report *report) {
+    const struct unit_type *unit = report->profile.unit;
+    struct units_text title;
     if (report->view != REPORT_TABLE || report->key > TABLE_BY_MODULE) {
-        return is_time ? "Time" : "Count";
+        snprintf(title.text, sizeof(title.text), "%s", unit->title);
+    } else {
+        snprintf(title.text, sizeof(title.text), "%s %s", report->by_total ? "Total" : "Self",
+                 unit->noun);
     }
-    if (report->by_total) {
-        return is_time ? "Total time" : "Total count";
-    }
-    return is_time ? "Self time" : "Self count";
+    return title;
 }
 
 static void write_table(struct layout *layout) {
@@ -194,7 +195,7 @@ static void write_table(struct layout *layout) {
     count_names(layout, count);
     size_columns(layout, count, (SHARE_WIDTH + 1) * (1 + has_total) + layout->weight_width + GAP);
     printf("%s%s %*s  %c%s", layout->terminal.bold, has_total ? "   Self   Total" : "  Share",
-           layout->weight_width, weight_title(report), toupper(key[0]), key + 1);
+           layout->weight_width, weight_title(report).text, toupper(key[0]), key + 1);
     if (layout->detail_width > 0) {
         printf("%*s%s", (int)(layout->name_width + GAP - strlen(key)), "", details[report->key]);
     }
@@ -246,8 +247,8 @@ static void write_tree(const struct layout *layout) {
     bool is_inverted = report->view == REPORT_CALLERS;
     size_t shown = 0;
     printf("%s%s %*s  Function, then its %s%s\n", layout->terminal.bold,
-           is_inverted ? "  Share" : "  Total    Self", layout->weight_width, weight_title(report),
-           is_inverted ? "callers" : "callees", layout->terminal.reset);
+           is_inverted ? "  Share" : "  Total    Self", layout->weight_width,
+           weight_title(report).text, is_inverted ? "callers" : "callees", layout->terminal.reset);
     for (uint32_t node = report_next_node(report, CALL_TREE_ROOT); node != CALL_TREE_ROOT;
          node = report_next_node(report, node), shown++) {
         write_node(layout, &report->tree.nodes.items[node]);
@@ -262,7 +263,7 @@ void report_write_text(const struct report *report) {
     const struct profile *profile = &report->profile;
     struct layout layout = {.report = report, .terminal = terminal_for_stdout()};
     int widest = (int)MAX(strlen(summary_weight(profile, profile->total).text),
-                          strlen(weight_title(report)));
+                          strlen(weight_title(report).text));
     layout.weight_width = widest > LEAST_WEIGHT_WIDTH ? widest : LEAST_WEIGHT_WIDTH;
     heading_write(profile, &report->summary, &layout.terminal);
     if (profile->samples.count == 0) {

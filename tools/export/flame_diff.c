@@ -60,7 +60,7 @@ static void add_side(struct flame_diff *graph, struct flame_input input, int sid
 
 static struct units_text weight_text(const struct diff *diff, double weight) {
     uint64_t whole = (uint64_t)(weight + 0.5);
-    return diff->is_time ? units_duration(whole) : units_count(whole);
+    return diff->unit->format(whole);
 }
 
 char *flame_diff_describe_weight(const struct diff *diff, const struct diff_change *weight) {

@@ -43,7 +43,7 @@ static void add_sampling(struct flame_heading *heading, const struct profile *pr
         flame_heading_fact(heading, "Asked for", "%s Hz", units_count(summary->requested_hz).text);
     } else {
         flame_heading_fact(heading, "Asked for", "one in %s",
-                           summary_weight(profile, summary->period).text);
+                           summary_period(summary, profile).text);
     }
     if (summary->is_hardware_event) {
         flame_heading_fact(heading, "Precision", "precise_ip %" PRIu64, summary->precise_ip);

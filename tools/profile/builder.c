@@ -24,6 +24,8 @@ void builder_end_reading(struct builder *builder) {
     map_free(&builder->processes);
     map_free(&builder->threads);
     map_free(&builder->module_ids);
+    map_free(&builder->event_ids);
+    map_free(&builder->events);
     map_free(&builder->locations);
     map_free(&builder->stacks);
     map_free(&builder->samples);
@@ -64,12 +66,23 @@ uint32_t builder_process(struct builder *builder, uint64_t image) {
     return index;
 }
 
+uint32_t builder_event(struct builder *builder, const char *name, const struct unit_type *unit) {
+    struct profile *profile = builder->profile;
+    uint32_t index = map_intern(&builder->events, (uintptr_t)name, 0, profile->event_totals.count);
+    if (index == profile->event_totals.count) {
+        *ARRAY_APPEND(profile->event_totals) =
+            (struct profile_event_total){.name = name, .unit = unit};
+    }
+    return index;
+}
+
 uint32_t builder_thread(struct builder *builder, uint32_t process, uint64_t serial) {
     struct profile *profile = builder->profile;
     uint32_t index = map_intern(&builder->threads, process, serial, profile->threads.count);
     if (index == profile->threads.count) {
+        const struct profile_process *owner = &profile->processes.items[process];
         *ARRAY_APPEND(profile->threads) = (struct profile_thread){
-            .process = process, .serial = serial, .name = profile->processes.items[process].name};
+            .process = process, .serial = serial, .name = owner->name, .clock = owner->clock};
     }
     return index;
 }

@@ -12,6 +12,8 @@ struct builder {
     struct map processes;  /* by image */
     struct map threads;    /* by process and serial */
     struct map module_ids; /* a process's own ids */
+    struct map event_ids;  /* a process's own ids, to the profile's event_totals */
+    struct map events;     /* by name, to the same */
     struct map locations;
     struct map stacks;
     struct map samples;
@@ -33,6 +35,7 @@ const char *builder_text(struct builder *builder, const void *bytes, size_t size
 
 /* These give the index of the entry, which they add if it is new. */
 uint32_t builder_process(struct builder *builder, uint64_t image);
+uint32_t builder_event(struct builder *builder, const char *name, const struct unit_type *unit);
 uint32_t builder_thread(struct builder *builder, uint32_t process, uint64_t serial);
 uint32_t builder_module(struct builder *builder, const struct profile_module *module);
 uint32_t builder_location(struct builder *builder, uint32_t module, uint64_t address);

@@ -29,12 +29,14 @@ struct profile_filter {
 struct load_options {
     struct profile_filter filter;
     const char *event; /* the one to show, by any name that `record -e` takes; NULL for the first */
+    const char *preferred_event; /* stands in for the first, if the inputs have it */
+    bool count;                  /* each sample weighs 1 */
     const char *sysroot;
     struct string_list debug_dirs;
     bool no_inline;     /* one frame a location: the real function */
     bool full_names;    /* tell functions apart, and name them, by their whole signatures */
     bool skip_symbols;  /* open no binary: every function is module+0xOFFSET */
-    bool all_events;    /* leave no process out; weights of different events then mix */
+    bool all_events;    /* leave no sample out; weights of different events then mix */
     bool keep_timeline; /* the one option under which memory grows with samples */
 };
 

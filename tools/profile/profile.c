@@ -16,9 +16,24 @@ void profile_free(struct profile *profile) {
     free(profile->notes.items);
     free(profile->inputs.items);
     free(profile->packed.items);
+    free(profile->event_totals.items);
     intern_free(&profile->strings);
     arena_free(&profile->arena);
     *profile = (struct profile){0};
+}
+
+struct profile_event_total profile_event_total(const struct profile *profile, const char *name) {
+    for (size_t index = 0; index < profile->event_totals.count; index++) {
+        if (profile->event_totals.items[index].name == name) {
+            return profile->event_totals.items[index];
+        }
+    }
+    return (struct profile_event_total){.name = name, .unit = &unit_events};
+}
+
+void profile_set_unit(struct profile *profile, const struct unit_type *unit) {
+    profile->recorded_unit = unit;
+    profile->unit = profile->is_counted ? &unit_count : unit;
 }
 
 const char *profile_mark_name(enum profile_mark mark) {

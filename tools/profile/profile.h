@@ -126,18 +126,20 @@ struct profile_process {
     uint64_t machine;      /* ELF e_machine */
     uint64_t start_real_ns;
     uint64_t start_monotonic_ns;
-    uint64_t end_real_ns;  /* 0 if it was not seen to end */
-    uint64_t requested_hz; /* 0 if a period was asked for */
-    uint64_t clock;        /* enum format_clock */
-    uint64_t unwind;       /* enum format_unwind */
-    uint64_t flags;        /* FORMAT_PROCESS_* */
+    uint64_t end_real_ns;    /* 0 if it was not seen to end */
+    const char *first_event; /* NULL if its PROCESS record is lost */
+    uint16_t shown_events;   /* a bit for each id of the profile's event, whose settings follow */
+    uint64_t requested_hz;   /* 0 if a period was asked for */
+    uint64_t clock;          /* enum format_clock */
+    uint64_t unwind;         /* enum format_unwind */
+    uint64_t flags;          /* FORMAT_PROCESS_* */
     uint64_t precise_ip;
     uint64_t run;          /* shared by a process and its descendants; 0 if unknown */
     uint64_t epochs_begun; /* as far as the epochs' numbers tell */
     uint64_t epochs_read;
     bool goes_on;    /* in a later piece of a rotating recording */
     bool unfinished; /* it was killed, or is still running */
-    bool left_out;   /* it measured another event than the profile's, and has no samples here */
+    bool left_out;   /* it did not measure the profile's event, and has no samples here */
 };
 
 /* The figures are those of the whole recording, whatever the filters. */
@@ -147,10 +149,13 @@ struct profile_thread {
     uint64_t tid;
     const char *name;
     uint64_t clock;  /* enum format_clock */
-    uint64_t period; /* the latest */
+    uint64_t period; /* the latest; 0 if the event never came up in this thread */
     uint64_t samples;
     uint64_t weight;
-    uint64_t cpu_ns; /* as the kernel charged it */
+    uint64_t recorded_period; /* these two are in the recorded_unit, also under --count */
+    uint64_t recorded_weight;
+    uint64_t samples_of_all_events; /* what handler_ns was spent on */
+    uint64_t cpu_ns;                /* as the kernel charged it */
     uint64_t handler_ns;
     uint64_t lost_samples;
     uint64_t throttles;
@@ -196,10 +201,21 @@ struct profile_packed_record {
     size_t size;
 };
 
+/* What the inputs hold of one event, whatever the profile's own event and its filters. */
+struct profile_event_total {
+    const char *name;
+    const struct unit_type *unit;
+    uint64_t samples;
+    uint64_t weight;
+};
+
 struct profile {
     const char *event;            /* cpu, wall, or a perf event; "unknown" for folded text */
     struct event_type event_type; /* its row of the table */
     const struct unit_type *unit; /* of the weights */
+    const struct unit_type *recorded_unit; /* of the event; it differs under --count */
+    bool is_counted;         /* --count: each sample weighs 1, and nothing is [unsampled] */
+    unsigned format_version; /* the highest that was read; 0 for folded text */
     /* All that the inputs can show, `event` included, in the order in which they were asked for.
      * Load again with one of them as load_options.event to see it. Empty for folded text. */
     struct string_list events;
@@ -229,12 +245,19 @@ struct profile {
     ARRAY(struct profile_note) notes;      /* each text once */
     ARRAY(const char *) inputs;            /* raw; the files that were read */
     ARRAY(struct profile_packed_record) packed;
+    ARRAY(struct profile_event_total) event_totals; /* see profile_event_total */
 
     struct intern_table strings;
     struct arena arena;
 };
 
 void profile_free(struct profile *profile);
+
+/* `name` is one of the profile's `events`. */
+struct profile_event_total profile_event_total(const struct profile *profile, const char *name);
+
+/* Sets the recorded unit, and with it that of the weights. */
+void profile_set_unit(struct profile *profile, const struct unit_type *unit);
 
 /* "[truncated]", "[kernel]" and so on. */
 const char *profile_mark_name(enum profile_mark mark);

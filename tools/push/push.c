@@ -9,6 +9,7 @@
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
+#include "tools/profile/event_list.h"
 #include "tools/push/folder.h"
 #include "tools/push/state_file.h"
 #include "tools/push/stop.h"
@@ -38,6 +39,7 @@ struct pusher {
     struct folder_listing listing;
     struct map present;
     size_t results[RESULT_COUNT];
+    bool has_named_other_events;
 };
 
 /* Files are renamed and names are used again, but the first chunk of a process is unique. */
@@ -65,6 +67,34 @@ static bool identify(const struct pusher *pusher, const struct piece *piece, int
                                   .name = state_file_hash(name)};
     free(identity);
     return is_recording;
+}
+
+/* Each event of a piece is sent once. The first has the piece's own key, named or not. */
+static bool add_event_to_key(const char *event, const struct piece *piece,
+                             struct state_entry *entry) {
+    if (event == NULL) {
+        return true;
+    }
+    struct profile profile;
+    if (!profile_survey(&profile, (const char *[]){piece->path}, 1, event)) {
+        return false;
+    }
+    if (profile.event != profile.events.items[0]) {
+        entry->key = state_file_hash_more(entry->key, profile.event, strlen(profile.event));
+    }
+    profile_free(&profile);
+    return true;
+}
+
+static void name_other_events(struct pusher *pusher, const struct profile *profile) {
+    if (profile->events.count < 2 || pusher->has_named_other_events) {
+        return;
+    }
+    char *others = event_list_join(&profile->events, profile->event);
+    message_warning("this push sends %s, and leaves %s. Push again with --event for each of those",
+                    profile->event, others);
+    free(others);
+    pusher->has_named_other_events = true;
 }
 
 static enum result send_profile(struct pusher *pusher, const struct profile *profile,
@@ -118,6 +148,7 @@ static enum result send_new_bytes(struct pusher *pusher, const struct piece *pie
         if (!profile_load(&profile, (const char *[]){piece->path}, 1, &loading)) {
             return RESULT_FAILED;
         }
+        name_other_events(pusher, &profile);
         enum result part = send_profile(pusher, &profile, entry);
         pyroscope_warn_of_losses(pusher->server, piece->path);
         profile_free(&profile);
@@ -159,6 +190,9 @@ static enum result push_if_finished(struct pusher *pusher, struct piece *piece) 
     }
     if (!is_recording) {
         message_error("%s is not an xagent recording, or no part of it is intact", piece->path);
+        return RESULT_FAILED;
+    }
+    if (!add_event_to_key(pusher->options->loading.event, piece, &fresh)) {
         return RESULT_FAILED;
     }
     struct state_entry *entry = state_file_find(&pusher->state, fresh, &pusher->present);

@@ -22,12 +22,18 @@ enum {
 enum frame_result { FRAME_WHOLE, FRAME_BAD, FRAME_TORN };
 
 void chunk_reader_start(struct chunk_reader *reader, int descriptor, uint64_t size) {
-    *reader = (struct chunk_reader){
-        .descriptor = descriptor,
-        .size = size,
-        .content = memory_resize(NULL, CONTENT_CAPACITY, 1),
-        .window = memory_resize(NULL, WINDOW_SIZE, 1),
-    };
+    *reader = (struct chunk_reader){0};
+    chunk_reader_resume(reader, descriptor, size, false);
+}
+
+void chunk_reader_resume(struct chunk_reader *reader, int descriptor, uint64_t size,
+                         bool may_grow) {
+    reader->descriptor = descriptor;
+    reader->size = size;
+    reader->may_grow = may_grow;
+    reader->content = memory_resize(NULL, CONTENT_CAPACITY, 1);
+    reader->window = memory_resize(NULL, WINDOW_SIZE, 1);
+    reader->window_size = 0;
     if (LZ4F_isError(LZ4F_createDecompressionContext(&reader->decoder, LZ4F_VERSION))) {
         reader->error = ENOMEM;
     }
@@ -62,7 +68,8 @@ static uint64_t find_magic(struct chunk_reader *reader, uint64_t offset) {
         struct cursor bytes = view(reader, offset, CHUNK_FRAME_MAGIC_SIZE);
         size_t size = cursor_left(&bytes);
         if (size < CHUNK_FRAME_MAGIC_SIZE) {
-            return reader->size;
+            /* The last bytes may be the start of a magic number. */
+            return reader->may_grow && reader->error == 0 ? offset : reader->size;
         }
         const uint8_t *found = memmem(bytes.next, size, CHUNK_FRAME_MAGIC, CHUNK_FRAME_MAGIC_SIZE);
         if (found != NULL) {
@@ -126,19 +133,20 @@ static bool parse_header(struct chunk_reader *reader, size_t size, struct chunk 
         return false;
     }
     unsigned version = magic.next[FORMAT_MAGIC_SIZE];
-    if (version > FORMAT_FIRST_VERSION) {
+    if (version > FORMAT_VERSION) {
         reader->newer_version = version;
     }
     struct cursor image = cursor_take(&content, sizeof(chunk->image));
     chunk->epoch = cursor_number(&content);
     chunk->sequence = cursor_number(&content);
     chunk->first_stack = cursor_number(&content);
-    if (content.failed || version != FORMAT_FIRST_VERSION ||
+    if (content.failed || version < FORMAT_FIRST_VERSION || version > FORMAT_VERSION ||
         chunk->first_stack > FORMAT_MAX_STACKS) {
         return false;
     }
     memcpy(&chunk->image, image.next, sizeof(chunk->image));
     chunk->image = le64toh(chunk->image);
+    chunk->version = version;
     chunk->records = content;
     return true;
 }
@@ -150,6 +158,10 @@ bool chunk_reader_next(struct chunk_reader *reader, struct chunk *chunk) {
         enum frame_result result = decode_frame(reader, &reader->offset, &size);
         if (result == FRAME_WHOLE && parse_header(reader, size, chunk)) {
             return true;
+        }
+        if (result == FRAME_TORN && reader->may_grow) {
+            reader->offset = start;
+            return false;
         }
         if (result != FRAME_WHOLE) {
             reader->wasted_bytes += reader->offset - start + size;

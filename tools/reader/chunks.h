@@ -9,6 +9,7 @@
 enum { CHUNK_FRAME_MAGIC_SIZE = 4 };
 
 struct chunk {
+    unsigned version;
     uint64_t image;
     uint64_t epoch;
     uint64_t sequence;
@@ -25,6 +26,7 @@ struct chunk_reader {
 
     int descriptor;
     uint64_t size;
+    bool may_grow;
     uint64_t wasted_bytes;
     struct LZ4F_dctx_s *decoder;
     uint8_t *content;
@@ -35,6 +37,9 @@ struct chunk_reader {
 
 /* Reads only the first `size` bytes, so a file that is still growing reads the same twice. */
 void chunk_reader_start(struct chunk_reader *reader, int descriptor, uint64_t size);
+/* Goes on from where a freed reader stopped, or starts one that is {0}. If the file may grow past
+ * `size`, a frame that `size` cuts is neither torn nor damaged: the reader stops before it. */
+void chunk_reader_resume(struct chunk_reader *reader, int descriptor, uint64_t size, bool may_grow);
 bool chunk_reader_next(struct chunk_reader *reader, struct chunk *chunk);
 /* The counts stay readable. */
 void chunk_reader_free(struct chunk_reader *reader);

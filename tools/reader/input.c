@@ -181,6 +181,18 @@ bool input_take_up(struct input *input) {
            message_error("%s was replaced while it was being read; try again", input->path);
 }
 
+bool input_measure(struct input *input) {
+    struct stat status;
+    if (fstat(input->descriptor, &status) != 0) {
+        return cannot_read(input->path);
+    }
+    if ((uint64_t)status.st_size < input->size) {
+        return message_error("%s has shrunk while it was being read; try again", input->path);
+    }
+    input->size = (uint64_t)status.st_size;
+    return true;
+}
+
 void input_close(struct input *input) {
     if (input->descriptor >= 0) {
         close(input->descriptor);

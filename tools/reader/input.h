@@ -12,7 +12,7 @@
 struct input {
     const char *path;
     int descriptor; /* seekable; -1 while the file is closed */
-    uint64_t size;  /* when it was first opened */
+    uint64_t size;  /* when it was opened, or last measured */
     bool is_text;
     bool is_copy; /* of a pipe, which cannot be opened again */
     ino_t inode;
@@ -32,6 +32,9 @@ bool input_open(struct input *input, const char *path);
 /* A folder may hold more files than a process may have open, so they are put aside between uses. */
 void input_put_aside(struct input *input);
 bool input_take_up(struct input *input);
+
+/* Brings the size of an open input up to date. Says why if it fails, or if the file has shrunk. */
+bool input_measure(struct input *input);
 
 void input_close(struct input *input);
 

@@ -2,12 +2,18 @@
 #ifndef XAGENT_TOOLS_READER_LOAD_H
 #define XAGENT_TOOLS_READER_LOAD_H
 
-#include "tools/profile/load_options.h"
-#include "tools/profile/profile.h"
+#include "tools/profile/builder.h"
 
 /* Merges files, folders of them, and "-" for stdin. Warnings go to stderr and into the notes. If it
  * fails it says why, and leaves nothing to free. A profile without samples is no failure. */
 bool profile_load(struct profile *profile, const char *const *paths, size_t path_count,
                   const struct load_options *options);
+
+/* The same, but the profile gets only its `event` and `events`, and no samples. It is quick. */
+bool profile_survey(struct profile *profile, const char *const *paths, size_t path_count,
+                    const char *event);
+
+/* What profile_load does after reader_finish, for a caller that drives reader.h itself. */
+bool profile_complete(struct builder *builder);
 
 #endif

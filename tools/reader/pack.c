@@ -38,7 +38,8 @@ static void add_module(void *context, const struct module_names *names) {
 /* The caller frees `frames`, whatever the result. */
 static bool make_frames(const char *path, const struct load_options *given,
                         struct pack_bytes *frames) {
-    struct load_options options = {.sysroot = given->sysroot,
+    struct load_options options = {.event = given->event,
+                                   .sysroot = given->sysroot,
                                    .debug_dirs = given->debug_dirs,
                                    .skip_symbols = true,
                                    .all_events = true};

@@ -11,46 +11,41 @@
 /* No real epoch has this many chunks, so a wider gap does not count for more. */
 enum { MAX_SEQUENCE_GAP = 1 << 24 };
 
-struct reading {
-    struct recording *recording;
-    struct builder *builder;
-    uint64_t malformed_chunks;
-    uint64_t missing_chunks;
-    struct map ended;          /* by process: whether its latest chunk had an END record */
-    ARRAY(uint32_t) processes; /* the keys of `ended` */
-};
-
 static struct recording_epoch *find_epoch(struct recording *recording, const struct chunk *chunk) {
     size_t count = recording->epochs.count;
     uint32_t index = map_intern(&recording->epoch_indexes, chunk->image, chunk->epoch, count);
     return index == count ? ARRAY_APPEND(recording->epochs) : &recording->epochs.items[index];
 }
 
+/* Children may write before their parent does, so the file's order does not tell the first. */
 static void survey_process(struct recording *recording, struct builder *builder,
-                           struct cursor records) {
-    if (cursor_left(&records) == 0 || *records.next++ != FORMAT_RECORD_PROCESS) {
+                           const struct chunk *chunk) {
+    struct process_survey process;
+    if (!records_survey(builder, chunk, &process)) {
         return;
     }
-    struct cursor body = cursor_take(&records, cursor_number(&records));
-    struct process_record record;
-    if (!records_parse_process(builder, &body, &record)) {
-        return;
+    struct string_list later = {0};
+    if (recording->events.count == 0 || process.start_real_ns < recording->start_real_ns) {
+        recording->start_real_ns = process.start_real_ns;
+        later = recording->events;
+        recording->events = (struct string_list){0};
     }
-    uint64_t start = record.process.start_real_ns;
-    /* Children may write before their parent does, so the file's order does not tell the first. */
-    if (recording->event == NULL || start < recording->start_real_ns) {
-        recording->event = record.event;
-        recording->start_real_ns = start;
+    for (size_t id = 0; id < FORMAT_MAX_EVENTS; id++) {
+        if (process.events[id] != NULL) {
+            event_list_add(&recording->events, process.events[id]);
+        }
     }
-    const char *chosen = builder->options->event;
-    recording->has_chosen_event |= chosen != NULL && strcmp(chosen, record.event) == 0;
+    for (size_t index = 0; index < later.count; index++) {
+        event_list_add(&recording->events, later.items[index]);
+    }
+    free(later.items);
 }
 
 static bool explain_no_chunks(const struct chunk_reader *reader, const char *path) {
     if (reader->newer_version != 0) {
         return message_error("%s is in format version %u, which is newer than this xagent reads "
                              "(version %d). Use a newer xagent",
-                             path, reader->newer_version, FORMAT_FIRST_VERSION);
+                             path, reader->newer_version, FORMAT_VERSION);
     }
     if (reader->torn_bytes == reader->size) {
         return message_error("%s is truncated inside its first frame, so nothing in it can be read",
@@ -64,35 +59,40 @@ static bool check_read(const struct chunk_reader *reader, const char *path) {
     return reader->error == 0 || message_error("cannot read %s: %s", path, strerror(reader->error));
 }
 
-bool recording_survey(struct recording *recording, struct builder *builder,
-                      const struct input *input) {
-    struct chunk_reader reader;
+bool recording_survey(struct recording *recording, struct builder *builder, bool may_grow) {
+    const struct input *input = &recording->input;
+    struct chunk_reader *reader = &recording->surveyed;
     struct chunk chunk;
-    chunk_reader_start(&reader, input->descriptor, input->size);
-    while (chunk_reader_next(&reader, &chunk)) {
-        message_progress("checking", input->path, reader.offset, input->size);
+    chunk_reader_resume(reader, input->descriptor, input->size, may_grow);
+    while (chunk_reader_next(reader, &chunk)) {
+        message_progress("checking", input->path, reader->offset, input->size);
         find_epoch(recording, &chunk)->chunks_left++;
+        if (chunk.version > builder->profile->format_version) {
+            builder->profile->format_version = chunk.version;
+        }
         if (chunk.image != 0) {
-            survey_process(recording, builder, chunk.records);
+            survey_process(recording, builder, &chunk);
         }
     }
-    chunk_reader_free(&reader);
-    return check_read(&reader, input->path) &&
-           (recording->epochs.count > 0 || explain_no_chunks(&reader, input->path));
+    chunk_reader_free(reader);
+    return check_read(reader, input->path) &&
+           (may_grow || recording->epochs.count > 0 || explain_no_chunks(reader, input->path));
 }
 
-static void note_ending(struct reading *reading, uint32_t process, bool ended) {
-    if (map_find(&reading->ended, process, 0) == MAP_ABSENT) {
-        *ARRAY_APPEND(reading->processes) = process;
+static void note_ending(struct recording *recording, uint32_t process, bool ended) {
+    if (map_find(&recording->ended, process, 0) == MAP_ABSENT) {
+        *ARRAY_APPEND(recording->processes) = process;
     }
-    map_set(&reading->ended, process, 0, ended);
+    map_set(&recording->ended, process, 0, ended);
 }
 
-static void read_chunk(struct reading *reading, struct chunk *chunk, uint64_t end) {
-    const struct profile_filter *filter = &reading->builder->options->filter;
-    struct recording_epoch *epoch = find_epoch(reading->recording, chunk);
-    struct chunk_state state = {.builder = reading->builder,
+static void read_chunk(struct recording *recording, struct builder *builder, struct chunk *chunk) {
+    uint64_t end = recording->read.offset;
+    const struct profile_filter *filter = &builder->options->filter;
+    struct recording_epoch *epoch = find_epoch(recording, chunk);
+    struct chunk_state state = {.builder = builder,
                                 .epoch_ids = &epoch->ids,
+                                .version = chunk->version,
                                 .process = PROFILE_NONE,
                                 .next_stack_id = chunk->first_stack,
                                 .skips_samples =
@@ -100,9 +100,8 @@ static void read_chunk(struct reading *reading, struct chunk *chunk, uint64_t en
                                     (filter->until_byte > 0 && end > filter->until_byte),
                                 .thread = PROFILE_NONE};
     if (chunk->image != 0) {
-        state.process = builder_process(reading->builder, chunk->image);
-        struct profile_process *process =
-            &reading->builder->profile->processes.items[state.process];
+        state.process = builder_process(builder, chunk->image);
+        struct profile_process *process = &builder->profile->processes.items[state.process];
         process->epochs_read += chunk->sequence == 0;
         if (chunk->epoch >= process->epochs_begun) {
             process->epochs_begun = chunk->epoch + 1;
@@ -110,24 +109,26 @@ static void read_chunk(struct reading *reading, struct chunk *chunk, uint64_t en
     }
     if (chunk->sequence > epoch->next_sequence) {
         uint64_t gap = chunk->sequence - epoch->next_sequence;
-        reading->missing_chunks += gap < MAX_SEQUENCE_GAP ? gap : MAX_SEQUENCE_GAP;
+        recording->lost_chunks += gap < MAX_SEQUENCE_GAP ? gap : MAX_SEQUENCE_GAP;
     }
     epoch->next_sequence = chunk->sequence + 1;
-    reading->malformed_chunks += !records_read(&state, &chunk->records);
+    recording->lost_chunks += !records_read(&state, &chunk->records);
+    recording->stray_samples += state.stray_samples;
     if (state.process != PROFILE_NONE) {
-        note_ending(reading, state.process, state.ended);
+        note_ending(recording, state.process, state.ended);
     }
-    if (--epoch->chunks_left == 0) {
+    if (--epoch->chunks_left == 0 && !recording->read.may_grow) {
         map_free(&epoch->ids);
     }
 }
 
-static void warn_of_losses(const struct reading *reading, const struct chunk_reader *reader,
-                           const char *path) {
-    struct builder *builder = reading->builder;
-    uint64_t lost_chunks = reading->missing_chunks + reading->malformed_chunks;
+static void warn_of_losses(const struct recording *recording, struct builder *builder) {
+    const struct chunk_reader *reader = &recording->read;
+    const char *path = recording->input.path;
+    uint64_t lost_chunks = recording->lost_chunks;
+    uint64_t strays = recording->stray_samples;
     builder->profile->damaged_bytes += reader->damaged_bytes + reader->torn_bytes;
-    builder->profile->lost_chunks += lost_chunks;
+    builder->profile->lost_chunks += lost_chunks > 0 ? lost_chunks : strays > 0;
     if (reader->newer_version != 0) {
         builder_warn(builder, PROFILE_NOTE_READER,
                      "Part of %s is in the newer format version %u, and is left out. Use a newer "
@@ -147,6 +148,13 @@ static void warn_of_losses(const struct reading *reading, const struct chunk_rea
                      "chunk show as [truncated].",
                      path, units_count(lost_chunks).text, text_plural(lost_chunks));
     }
+    if (strays > 0) {
+        builder_warn(builder, PROFILE_NOTE_READER,
+                     "%s is damaged: the record that names the event of %s sample%s is lost, so "
+                     "%s left out.",
+                     path, units_count(strays).text, text_plural(strays),
+                     strays == 1 ? "it is" : "they are");
+    }
     if (reader->torn_bytes > 0) {
         builder_warn(builder, PROFILE_NOTE_READER,
                      "%s ends in a torn frame of %s byte%s: it was truncated, or is still being "
@@ -155,26 +163,29 @@ static void warn_of_losses(const struct reading *reading, const struct chunk_rea
     }
 }
 
-bool recording_read(struct recording *recording, struct builder *builder,
-                    const struct input *input) {
-    struct reading reading = {.recording = recording, .builder = builder};
-    struct chunk_reader reader;
-    struct chunk chunk;
-    chunk_reader_start(&reader, input->descriptor, input->size);
-    while (chunk_reader_next(&reader, &chunk)) {
-        message_progress("reading", input->path, reader.offset, input->size);
-        read_chunk(&reading, &chunk, reader.offset);
-    }
-    chunk_reader_free(&reader);
-    for (size_t index = 0; index < reading.processes.count; index++) {
-        uint32_t process = reading.processes.items[index];
+static void end_reading(struct recording *recording, struct builder *builder) {
+    for (size_t index = 0; index < recording->processes.count; index++) {
+        uint32_t process = recording->processes.items[index];
         builder->profile->processes.items[process].unfinished |=
-            map_find(&reading.ended, process, 0) == false;
+            map_find(&recording->ended, process, 0) == false;
     }
-    map_free(&reading.ended);
-    free(reading.processes.items);
-    warn_of_losses(&reading, &reader, input->path);
-    return check_read(&reader, input->path);
+    warn_of_losses(recording, builder);
+}
+
+bool recording_read(struct recording *recording, struct builder *builder, bool may_grow) {
+    const struct input *input = &recording->input;
+    struct chunk_reader *reader = &recording->read;
+    struct chunk chunk;
+    chunk_reader_resume(reader, input->descriptor, input->size, may_grow);
+    while (chunk_reader_next(reader, &chunk)) {
+        message_progress("reading", input->path, reader->offset, input->size);
+        read_chunk(recording, builder, &chunk);
+    }
+    chunk_reader_free(reader);
+    if (!may_grow) {
+        end_reading(recording, builder);
+    }
+    return check_read(reader, input->path);
 }
 
 void recording_free(struct recording *recording) {
@@ -183,5 +194,8 @@ void recording_free(struct recording *recording) {
     }
     free(recording->epochs.items);
     map_free(&recording->epoch_indexes);
-    *recording = (struct recording){0};
+    map_free(&recording->ended);
+    free(recording->processes.items);
+    free(recording->events.items);
+    input_close(&recording->input);
 }

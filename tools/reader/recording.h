@@ -1,34 +1,44 @@
 /* Reads one recording, in two passes. For reader/ only. Not signal-safe.
  *
- * Nothing in a chunk says that it is the last of its epoch, so a quick survey finds that out first.
- * The second pass can then free each epoch's ids as soon as they are no longer needed. */
+ * Nothing in a chunk says that it is the last of its epoch, or that its process is the first, so a
+ * quick survey finds that out. The second pass can then free each epoch's ids as soon as they are
+ * no longer needed. Both passes go on from where they stopped when the input has grown. */
 #ifndef XAGENT_TOOLS_READER_RECORDING_H
 #define XAGENT_TOOLS_READER_RECORDING_H
 
 #include "tools/profile/builder.h"
+#include "tools/profile/event_list.h"
+#include "tools/reader/chunks.h"
 #include "tools/reader/input.h"
 
 struct recording_epoch {
-    uint64_t chunks_left;
+    uint64_t chunks_left; /* surveyed, but not read */
     uint64_t next_sequence;
     struct map ids;
 };
 
-/* Starts as {0}. */
+/* Starts as {0}, with `input` opened. */
 struct recording {
-    const char *event;      /* of its first process; NULL if no PROCESS record is intact */
-    uint64_t start_real_ns; /* the earliest; 0 if unknown */
-    bool has_chosen_event;  /* some process measured the event that the options ask for */
+    struct input input;
+    struct string_list events; /* its first process's first; empty if no PROCESS record is intact */
+    uint64_t start_real_ns;    /* the earliest; 0 if unknown */
+
+    struct chunk_reader surveyed;
+    struct chunk_reader read;
     ARRAY(struct recording_epoch) epochs;
     struct map epoch_indexes;
+    uint64_t lost_chunks;
+    uint64_t stray_samples;    /* whose event is unknown */
+    struct map ended;          /* by process: whether its latest chunk had an END record */
+    ARRAY(uint32_t) processes; /* the keys of `ended` */
 };
 
-/* Both say why if they fail. Damage is a warning, as long as one chunk is intact. */
-bool recording_survey(struct recording *recording, struct builder *builder,
-                      const struct input *input);
-bool recording_read(struct recording *recording, struct builder *builder,
-                    const struct input *input);
+/* Both say why if they fail. Damage is a warning, as long as one chunk is intact. It is judged in
+ * the last calls, which have `may_grow` false. */
+bool recording_survey(struct recording *recording, struct builder *builder, bool may_grow);
+bool recording_read(struct recording *recording, struct builder *builder, bool may_grow);
 
+/* Also closes the input. */
 void recording_free(struct recording *recording);
 
 #endif

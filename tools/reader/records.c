@@ -5,7 +5,18 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 
-enum { LAST_PACKED_RECORD = 0x5f };
+enum { LAST_PACKED_RECORD = 0x5f, VERSION_WITH_EVENTS = 2 };
+
+struct event_record {
+    uint8_t id;
+    const char *name;
+    const struct unit_type *unit;
+    uint64_t requested_hz;
+    uint64_t clock;
+    uint64_t unwind;
+    uint64_t flags;
+    uint64_t precise_ip;
+};
 
 static const char *text_field(struct builder *builder, struct cursor *body) {
     struct cursor string = cursor_string_field(body);
@@ -24,23 +35,31 @@ static const char *path_field(struct builder *builder, struct cursor *body) {
     return intern_bytes(&builder->profile->strings, string.next, size);
 }
 
-bool records_parse_process(struct builder *builder, struct cursor *body,
-                           struct process_record *record) {
-    struct profile_process *process = &record->process;
-    *record = (struct process_record){0};
+/* The fields that PROCESS and EVENT records share. */
+static struct event_record parse_event(struct builder *builder, struct cursor *body) {
+    struct event_record event = {.name = text_field(builder, body)};
+    const struct unit_type *unit = unit_type_of_format(cursor_field(body));
+    event.unit = unit != NULL ? unit : &unit_events;
+    event.requested_hz = cursor_field(body);
+    event.clock = cursor_field(body);
+    event.unwind = cursor_field(body);
+    event.flags = cursor_field(body);
+    event.precise_ip = cursor_field(body);
+    return event;
+}
+
+/* Sets only the fields of `process` that the record holds. */
+static bool parse_process(struct builder *builder, struct cursor *body,
+                          struct profile_process *process, struct event_record *event) {
     process->pid = cursor_field(body);
     process->parent_pid = cursor_field(body);
-    process->name = text_field(builder, body);
+    const char *name = text_field(builder, body);
+    process->name = *name != '\0' ? name : process->name;
     process->machine = cursor_field(body);
     process->start_real_ns = cursor_field(body);
     process->start_monotonic_ns = cursor_field(body);
-    record->event = text_field(builder, body);
-    record->unit = cursor_field(body) == 0 ? FORMAT_UNIT_NANOSECONDS : FORMAT_UNIT_EVENTS;
-    process->requested_hz = cursor_field(body);
-    process->clock = cursor_field(body);
-    process->unwind = cursor_field(body);
-    process->flags = cursor_field(body);
-    process->precise_ip = cursor_field(body);
+    *event = parse_event(builder, body);
+    process->first_event = event->name;
     process->agent_version = text_field(builder, body);
     process->host = text_field(builder, body);
     process->boot_id = text_field(builder, body);
@@ -49,31 +68,83 @@ bool records_parse_process(struct builder *builder, struct cursor *body,
     return !body->failed;
 }
 
-static bool read_process(struct chunk_state *state, struct cursor *body) {
-    struct profile *profile = state->builder->profile;
-    struct profile_process *process = &profile->processes.items[state->process];
-    struct process_record record;
-    if (!records_parse_process(state->builder, body, &record)) {
+static bool parse_further_event(struct builder *builder, struct cursor *body,
+                                struct event_record *event) {
+    uint64_t id = cursor_field(body);
+    *event = parse_event(builder, body);
+    event->id = (uint8_t)id;
+    return !body->failed && id > 0 && id < FORMAT_MAX_EVENTS;
+}
+
+/* Steps over the next record if it is of this kind. */
+static bool take_record(struct cursor *records, enum format_record kind, struct cursor *body) {
+    if (cursor_left(records) == 0 || *records->next != kind) {
         return false;
     }
-    record.process.image = process->image;
-    record.process.unfinished = process->unfinished;
-    record.process.epochs_begun = process->epochs_begun;
-    record.process.epochs_read = process->epochs_read;
-    if (*record.process.name == '\0') {
-        record.process.name = process->name;
+    records->next++;
+    *body = cursor_take(records, cursor_number(records));
+    return true;
+}
+
+bool records_survey(struct builder *builder, const struct chunk *chunk,
+                    struct process_survey *survey) {
+    struct cursor records = chunk->records;
+    struct cursor body;
+    struct profile_process process = {0};
+    struct event_record event;
+    if (!take_record(&records, FORMAT_RECORD_PROCESS, &body) ||
+        !parse_process(builder, &body, &process, &event)) {
+        return false;
     }
-    record.process.left_out =
-        record.event != profile->event && !state->builder->options->all_events;
-    *process = record.process;
-    if (!process->left_out) {
-        profile->unit = unit_type_of_format(record.unit);
-    } else if (state->builder->options->event == NULL) {
-        builder_warn(state->builder, PROFILE_NOTE_READER,
-                     "Processes that measured %s are left out, as the first one measured %s. To "
-                     "see them, use --event %s.",
-                     record.event, profile->event, record.event);
+    *survey = (struct process_survey){process.start_real_ns, {event.name}};
+    while (chunk->version >= VERSION_WITH_EVENTS &&
+           take_record(&records, FORMAT_RECORD_EVENT, &body) &&
+           parse_further_event(builder, &body, &event)) {
+        survey->events[event.id] = event.name;
     }
+    return true;
+}
+
+/* A process carries the settings of the event that the profile shows. */
+static void add_event(struct chunk_state *state, const struct event_record *event) {
+    struct profile *profile = state->builder->profile;
+    struct profile_process *process = &profile->processes.items[state->process];
+    uint16_t bit = 1U << event->id;
+    map_set(&state->builder->event_ids, state->process, event->id,
+            builder_event(state->builder, event->name, event->unit));
+    process->shown_events &= ~bit;
+    if (event->name == profile->event || state->builder->options->all_events) {
+        process->shown_events |= bit;
+        process->requested_hz = event->requested_hz;
+        process->clock = event->clock;
+        process->unwind = event->unwind;
+        process->flags = event->flags;
+        process->precise_ip = event->precise_ip;
+        profile_set_unit(profile, event->unit);
+    }
+    process->left_out = process->shown_events == 0 && process->first_event != NULL;
+}
+
+static bool read_process(struct chunk_state *state, struct cursor *body) {
+    struct profile_process *process = &state->builder->profile->processes.items[state->process];
+    struct profile_process restated = *process;
+    struct event_record event;
+    if (!parse_process(state->builder, body, &restated, &event)) {
+        return false;
+    }
+    *process = restated;
+    process->end_real_ns = 0;
+    process->goes_on = false;
+    add_event(state, &event);
+    return true;
+}
+
+static bool read_event(struct chunk_state *state, struct cursor *body) {
+    struct event_record event;
+    if (!parse_further_event(state->builder, body, &event)) {
+        return false;
+    }
+    add_event(state, &event);
     return true;
 }
 
@@ -102,24 +173,41 @@ static bool read_module(struct chunk_state *state, struct cursor *body) {
     return true;
 }
 
+/* Without its record, an event is known only where there can be no other. */
+static enum sample_owner find_owner(const struct chunk_state *state, uint64_t event) {
+    const struct profile *profile = state->builder->profile;
+    const struct profile_process *process = &profile->processes.items[state->process];
+    if (state->event != MAP_ABSENT) {
+        return process->shown_events >> event & 1 ? OWNER_THIS_EVENT : OWNER_OTHER_EVENT;
+    }
+    bool is_only = state->version < VERSION_WITH_EVENTS && profile->events.count <= 1;
+    return is_only || state->builder->options->all_events ? OWNER_THIS_EVENT : OWNER_UNKNOWN;
+}
+
 static bool read_thread(struct chunk_state *state, struct cursor *body) {
     struct builder *builder = state->builder;
     uint64_t serial = cursor_field(body);
     uint64_t tid = cursor_field(body);
     const char *name = text_field(builder, body);
     uint64_t clock = cursor_field(body);
-    uint64_t period = cursor_field(body);
+    state->period = cursor_field(body);
     state->time_us = cursor_field(body);
-    if (body->failed) {
+    uint64_t event = state->version >= VERSION_WITH_EVENTS ? cursor_field(body) : 0;
+    if (body->failed || event >= FORMAT_MAX_EVENTS) {
         return false;
     }
     state->labels = PROFILE_NO_LABELS;
+    state->event = map_find(&builder->event_ids, state->process, event);
+    state->owner = find_owner(state, event);
     state->thread = builder_thread(builder, state->process, serial);
     struct profile_thread *thread = &builder->profile->threads.items[state->thread];
     thread->tid = tid;
     thread->name = *name != '\0' ? name : thread->name;
-    thread->clock = clock;
-    thread->period = period;
+    if (state->owner == OWNER_THIS_EVENT) {
+        thread->clock = clock;
+        thread->recorded_period = state->period;
+        thread->period = builder->profile->is_counted ? 1 : state->period;
+    }
     return true;
 }
 
@@ -132,10 +220,12 @@ static bool read_counters(struct chunk_state *state, struct cursor *body) {
     if (body->failed || state->thread == PROFILE_NONE) {
         return false;
     }
+    struct profile_thread *thread = &profile->threads.items[state->thread];
     if (!profile->processes.items[state->process].left_out) {
-        struct profile_thread *thread = &profile->threads.items[state->thread];
         thread->cpu_ns += cpu_ns;
         thread->handler_ns += handler_ns;
+    }
+    if (state->owner == OWNER_THIS_EVENT) {
         thread->lost_samples += lost_samples;
         thread->throttles += throttles;
     }
@@ -206,6 +296,8 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
     switch (kind) {
     case FORMAT_RECORD_PROCESS:
         return read_process(state, body);
+    case FORMAT_RECORD_EVENT:
+        return state->version < VERSION_WITH_EVENTS || read_event(state, body);
     case FORMAT_RECORD_MODULE:
         return read_module(state, body);
     case FORMAT_RECORD_THREAD:

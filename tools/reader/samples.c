@@ -121,15 +121,20 @@ static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sampl
     struct profile_thread *thread = &profile->threads.items[state->thread];
     uint64_t count = sample_state != FORMAT_STATE_UNSAMPLED;
     thread->samples += count;
-    thread->weight += weight;
+    thread->recorded_weight += weight;
+    thread->weight += profile->is_counted ? count : weight;
+    if (profile->is_counted && count == 0) {
+        return;
+    }
 
     uint64_t start = profile->processes.items[state->process].start_real_ns;
     uint64_t offset = start > profile->start_real_ns ? start - profile->start_real_ns : 0;
     struct profile_moment moment = {offset + state->time_us * UNITS_NS_PER_US, weight, 0};
-    bool is_span = sample_state == FORMAT_STATE_OFF_CPU && profile->unit->is_time;
+    bool is_span = sample_state == FORMAT_STATE_OFF_CPU && profile->recorded_unit->is_time;
     if (!clip_to_range(&builder->options->filter, is_span, &moment)) {
         return;
     }
+    moment.weight = profile->is_counted ? count : moment.weight;
     if (profile->samples.count == 0 || moment.time_ns < profile->first_ns) {
         profile->first_ns = moment.time_ns;
     }
@@ -144,8 +149,17 @@ static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sampl
     }
 }
 
-bool records_read_sample(struct chunk_state *state, uint8_t kind, struct cursor *records) {
+static void add_to_totals(struct chunk_state *state, uint64_t count, uint64_t weight) {
     struct profile *profile = state->builder->profile;
+    profile->threads.items[state->thread].samples_of_all_events += count;
+    state->stray_samples += state->owner == OWNER_UNKNOWN;
+    if (state->event != MAP_ABSENT) {
+        profile->event_totals.items[state->event].samples += count;
+        profile->event_totals.items[state->event].weight += weight;
+    }
+}
+
+bool records_read_sample(struct chunk_state *state, uint8_t kind, struct cursor *records) {
     if (kind >= FIRST_UNDEFINED_KIND || state->thread == PROFILE_NONE) {
         return false;
     }
@@ -154,14 +168,18 @@ bool records_read_sample(struct chunk_state *state, uint8_t kind, struct cursor 
     if ((kind & FORMAT_SAMPLE_HAS_FRAMES) && !read_frames(state, records, &stack)) {
         return false;
     }
-    uint64_t weight = kind & FORMAT_SAMPLE_HAS_WEIGHT
-                          ? cursor_number(records)
-                          : profile->threads.items[state->thread].period;
-    if (records->failed || !builder_admit_weight(state->builder, weight)) {
+    uint64_t weight = kind & FORMAT_SAMPLE_HAS_WEIGHT ? cursor_number(records) : state->period;
+    bool is_shown = state->owner == OWNER_THIS_EVENT;
+    if (records->failed || (is_shown && !builder_admit_weight(state->builder, weight))) {
         return false;
     }
-    if (!profile->processes.items[state->process].left_out && !state->skips_samples) {
-        add_sample(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight);
+    if (state->skips_samples) {
+        return true;
+    }
+    unsigned sample_state = kind & FORMAT_SAMPLE_STATE_MASK;
+    add_to_totals(state, sample_state != FORMAT_STATE_UNSAMPLED, weight);
+    if (is_shown) {
+        add_sample(state, stack, sample_state, weight);
     }
     return true;
 }

@@ -1,0 +1,117 @@
+#include "tools/reader/event_choice.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/shared/events.h"
+#include "tools/base/message.h"
+
+/* Takes the aliases and spellings that `record -e` takes. Returns the list's own name, or NULL. */
+static const char *find_event(const struct string_list *events, const char *wanted) {
+    struct event parsed;
+    const char *canonical = event_parse(wanted, &parsed) ? parsed.name : wanted;
+    const char *found = NULL;
+    for (size_t index = 0; index < events->count; index++) {
+        const char *name = events->items[index];
+        if (strcmp(name, wanted) == 0) {
+            return name;
+        }
+        found = found == NULL && strcasecmp(name, canonical) == 0 ? name : found;
+    }
+    return found;
+}
+
+static void list_events(struct profile *profile, const struct recording *recordings, size_t count) {
+    profile->events.count = 0;
+    for (const struct recording *next = recordings; next < recordings + count; next++) {
+        for (size_t index = 0; index < next->events.count; index++) {
+            event_list_add(&profile->events, next->events.items[index]);
+        }
+    }
+}
+
+static const char *choose(const struct profile *profile, const struct load_options *options) {
+    const struct string_list *events = &profile->events;
+    if (options->event != NULL) {
+        return find_event(events, options->event);
+    }
+    const char *preferred =
+        options->preferred_event != NULL ? find_event(events, options->preferred_event) : NULL;
+    return preferred != NULL || events->count == 0 ? preferred : events->items[0];
+}
+
+static bool explain_missing(const struct profile *profile, const char *wanted) {
+    if (profile->events.count == 0) {
+        return message_error("cannot choose the event %s: %s does not say what it measured", wanted,
+                             profile->inputs.items[0]);
+    }
+    char *names = event_list_join(&profile->events, NULL);
+    message_error("no process measured %s. --event can be: %s", wanted, names);
+    free(names);
+    return false;
+}
+
+/* A whole file is not left out unless the user has said which event counts. */
+static bool check_merge(const char *event, const struct recording *recordings, size_t count) {
+    const struct recording *with = NULL;
+    const struct recording *without = NULL;
+    for (const struct recording *next = recordings; next < recordings + count; next++) {
+        if (event_list_has(&next->events, event)) {
+            with = with != NULL ? with : next;
+        } else if (next->events.count > 0 && without == NULL) {
+            without = next;
+        }
+    }
+    return with == NULL || without == NULL ||
+           message_error("cannot merge different events: %s measured %s, and %s measured %s. Read "
+                         "them one at a time, or choose with --event",
+                         with->input.path, event, without->input.path, without->events.items[0]);
+}
+
+static void set_event(struct builder *builder, const char *event) {
+    struct profile *profile = builder->profile;
+    profile->event = event;
+    profile->event_type = event_type_find(event);
+    profile->is_counted = builder->options->count && !profile->is_folded;
+    profile_set_unit(profile, profile->is_folded ? &unit_count : &unit_nanoseconds);
+    if (profile->is_counted) {
+        char *measure = memory_format("%s %s", event, profile->event_type.counted);
+        profile->event_type.measure = intern_string(&profile->strings, measure);
+        free(measure);
+    }
+}
+
+bool event_choice_settle(struct builder *builder, const struct recording *recordings, size_t count,
+                         bool may_grow) {
+    struct profile *profile = builder->profile;
+    const char *wanted = builder->options->event;
+    list_events(profile, recordings, count);
+    if (profile->event == NULL) {
+        const char *event = choose(profile, builder->options);
+        if (event == NULL && may_grow) {
+            return true;
+        }
+        if (event == NULL && wanted != NULL) {
+            return explain_missing(profile, wanted);
+        }
+        set_event(builder,
+                  event != NULL ? event : intern_string(&profile->strings, EVENT_TYPE_UNKNOWN));
+    }
+    return wanted != NULL || check_merge(profile->event, recordings, count);
+}
+
+void event_choice_warn(struct builder *builder) {
+    const struct profile *profile = builder->profile;
+    if (builder->options->event != NULL) {
+        return;
+    }
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        if (process->left_out) {
+            builder_warn(builder, PROFILE_NOTE_READER,
+                         "Processes that measured %s are left out, as the first one measured %s. "
+                         "To see them, use --event %s.",
+                         process->first_event, profile->event, process->first_event);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+#include "tools/reader/reader.h"
+
+#include <stdlib.h>
+
+#include "tools/base/message.h"
+#include "tools/reader/event_choice.h"
+#include "tools/reader/folded.h"
+#include "tools/reader/recording.h"
+
+static bool list_inputs(struct profile *profile, const char *const *paths, size_t count) {
+    struct string_list files = {0};
+    bool listed = true;
+    for (size_t index = 0; index < count && listed; index++) {
+        if (input_is_folder(paths[index])) {
+            listed = input_list_folder(paths[index], &profile->arena, &files);
+        } else {
+            *ARRAY_APPEND(files) = paths[index];
+        }
+    }
+    for (size_t index = 0; index < files.count; index++) {
+        *ARRAY_APPEND(profile->inputs) = intern_string(&profile->strings, files.items[index]);
+    }
+    free(files.items);
+    return listed;
+}
+
+static bool check_kinds(const struct reader *reader, struct builder *builder) {
+    const struct profile_filter *filter = &builder->options->filter;
+    const struct input *first = &reader->recordings.items[0].input;
+    for (size_t index = 1; index < reader->recordings.count; index++) {
+        const struct input *other = &reader->recordings.items[index].input;
+        if (other->is_text != first->is_text) {
+            return message_error("cannot merge %s with %s: folded text does not say what it "
+                                 "measured. Convert the recording to folded text first",
+                                 first->path, other->path);
+        }
+    }
+    builder->profile->is_folded = first->is_text;
+    return !first->is_text || (filter->from_ns == 0 && filter->until_ns == 0) ||
+           message_error("%s is folded text, which has no times to filter by", first->path);
+}
+
+bool reader_open(struct reader *reader, struct builder *builder, const char *const *paths,
+                 size_t count) {
+    struct profile *profile = builder->profile;
+    *reader = (struct reader){0};
+    bool good = list_inputs(profile, paths, count);
+    for (size_t index = 0; index < profile->inputs.count && good; index++) {
+        struct input *input = &ARRAY_APPEND(reader->recordings)->input;
+        good = input_open(input, profile->inputs.items[index]);
+        input_put_aside(input);
+    }
+    return good && check_kinds(reader, builder);
+}
+
+/* Times count from the earliest start, and a parent may write later than its child. */
+static void move_start(struct profile *profile, uint64_t start_real_ns) {
+    if (profile->samples.count > 0) {
+        uint64_t shift = profile->start_real_ns - start_real_ns;
+        profile->first_ns += shift;
+        profile->last_ns += shift;
+        for (size_t index = 0; index < profile->timeline.count; index++) {
+            profile->timeline.items[index].time_ns += shift;
+        }
+    }
+    profile->start_real_ns = start_real_ns;
+}
+
+static bool survey(struct reader *reader, struct builder *builder, bool may_grow) {
+    struct profile *profile = builder->profile;
+    bool has_start = profile->events.count > 0;
+    for (size_t index = 0; index < reader->recordings.count && !profile->is_folded; index++) {
+        struct recording *recording = &reader->recordings.items[index];
+        bool surveyed = input_take_up(&recording->input) && input_measure(&recording->input) &&
+                        recording_survey(recording, builder, may_grow);
+        input_put_aside(&recording->input);
+        if (!surveyed) {
+            return false;
+        }
+        if (recording->events.count > 0 &&
+            (!has_start || recording->start_real_ns < profile->start_real_ns)) {
+            move_start(profile, recording->start_real_ns);
+            has_start = true;
+        }
+    }
+    return event_choice_settle(builder, reader->recordings.items, reader->recordings.count,
+                               may_grow);
+}
+
+static bool read_surveyed(struct reader *reader, struct builder *builder, bool may_grow) {
+    bool good = true;
+    for (size_t index = 0; index < reader->recordings.count && good; index++) {
+        struct recording *recording = &reader->recordings.items[index];
+        struct input *input = &recording->input;
+        good =
+            input_take_up(input) && (input->is_text ? folded_read(builder, input)
+                                                    : recording_read(recording, builder, may_grow));
+        input_put_aside(input);
+    }
+    return good;
+}
+
+bool reader_poll(struct reader *reader, struct builder *builder) {
+    /* No sample can be sorted by event until that is settled. */
+    return survey(reader, builder, true) &&
+           (builder->profile->event == NULL || read_surveyed(reader, builder, true));
+}
+
+bool reader_finish(struct reader *reader, struct builder *builder) {
+    if (!reader_survey(reader, builder) || !read_surveyed(reader, builder, false)) {
+        return false;
+    }
+    event_choice_warn(builder);
+    return true;
+}
+
+bool reader_survey(struct reader *reader, struct builder *builder) {
+    return survey(reader, builder, false);
+}
+
+void reader_free(struct reader *reader) {
+    for (size_t index = 0; index < reader->recordings.count; index++) {
+        recording_free(&reader->recordings.items[index]);
+    }
+    free(reader->recordings.items);
+}
