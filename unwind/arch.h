@@ -3,7 +3,9 @@
 #ifndef XAGENT_UNWIND_ARCH_H
 #define XAGENT_UNWIND_ARCH_H
 
-#include "unwind/memory.h"
+#include "unwind/unwind.h"
+
+struct memory;
 
 /* Registers go by their DWARF numbers. */
 #if defined(__x86_64__)

@@ -131,8 +131,7 @@ static bool read_fde(uintptr_t address, struct fde *fde) {
     return !record.failed;
 }
 
-/* Returns the number of entries: 0 if the module has no usable index. */
-static size_t open_index(const struct unwind_module *module,
+size_t eh_frame_open_index(const struct unwind_module *module,
                          const struct eh_frame_index_entry **entries) {
     if (module->eh_frame_hdr == 0)
         return 0;
@@ -187,13 +186,13 @@ search_nearby_first(const struct eh_frame_index_entry *entries, size_t count, in
 
 bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde) {
     const struct eh_frame_index_entry *entries = NULL;
-    size_t count = open_index(module, &entries);
+    size_t count = eh_frame_open_index(module, &entries);
     if (count == 0)
         return false;
-    fde->index_entry =
+    const struct eh_frame_index_entry *entry =
         search_nearby_first(entries, count, (int64_t)(address - module->eh_frame_hdr), address);
     fde->tables = module->tables;
-    uintptr_t record = module->eh_frame_hdr + (uintptr_t)(intptr_t)fde->index_entry->fde;
+    uintptr_t record = module->eh_frame_hdr + (uintptr_t)(intptr_t)entry->fde;
     __builtin_prefetch((const void *)(record + CACHE_LINE));
     __builtin_prefetch((const void *)(record + 2 * CACHE_LINE));
     return read_fde(record, fde) && address >= fde->start && address < fde->end;

@@ -12,7 +12,6 @@ struct eh_frame_index_entry {
 };
 
 struct fde {
-    const struct eh_frame_index_entry *index_entry;
     uintptr_t start; /* the code that it covers, at run time */
     uintptr_t end;
     struct unwind_range tables;
@@ -23,6 +22,10 @@ struct fde {
     uint64_t return_column;
     bool is_signal_frame;
 };
+
+/* Returns the number of entries: 0 if the module has no usable index. */
+size_t eh_frame_open_index(const struct unwind_module *module,
+                           const struct eh_frame_index_entry **entries);
 
 /* False if no entry covers the address, or the entry is malformed. */
 bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde);

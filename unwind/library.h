@@ -1,30 +1,21 @@
-/* libunwind, loaded privately and used as if on another process, so that it reads memory and
- * finds tables only through us. Its local mode is not signal-safe, and linking it would replace
- * the host's C++ unwinder. library_load is not signal-safe. */
+/* Reads unwind tables with libunwind. It is used as if on another process, so that it reads memory
+ * and finds tables only through us: its local mode is not signal-safe. All but library_load is
+ * signal-safe, and must run with all signals blocked. */
 #ifndef XAGENT_UNWIND_LIBRARY_H
 #define XAGENT_UNWIND_LIBRARY_H
 
-#include <stdbool.h>
+#include "unwind/row.h"
+#include "unwind/step.h"
 
 /* Returns NULL, or a sentence that says why it is not at hand. `folder` may be NULL. */
-const char *library_load(const char *folder, bool mincore_is_fatal);
+const char *library_load(const char *folder);
 
-/* On aarch64 its cursor alone is larger than the stack that a walk may use. */
-#if defined(__x86_64__) && __has_include(<libunwind.h>)
-#define HAVE_LIBUNWIND 1
-#include <libunwind.h>
+bool library_is_usable(void);
 
-struct library {
-    unw_addr_space_t address_space; /* NULL unless it is loaded */
-    __typeof__(unw_init_remote) *init_remote;
-    __typeof__(unw_step) *step;
-    __typeof__(unw_get_reg) *get_reg;
-    int (*search_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t *, unw_proc_info_t *, int,
-                        void *);
-};
-
-extern struct library unwind_library;
-extern unw_accessors_t library_accessors;
-#endif
+/* These two need it to be usable. The row does not say where its expressions are. */
+enum row_status library_find_row(const struct unwind_module *module, uintptr_t address,
+                                 struct row *row);
+enum step_result library_step(struct memory *memory, const struct unwind_module *module,
+                              struct registers *registers);
 
 #endif

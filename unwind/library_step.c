@@ -1,65 +1,82 @@
+/* unw_reg_states_iterate gives a function's rows, and unw_apply_reg_state steps by one of them.
+ * Together they are unw_step without its guesses, and with a chance to check the row in between. */
 #include "unwind/library.h"
-#include "unwind/row.h"
-#include "unwind/step.h"
-
-#include <stdatomic.h>
-
-/* About a tenth of a second; a step takes some tens of microseconds. */
-enum { LONGEST_WAIT = 1 << 28 };
-
-static atomic_uint threads_inside;
-static atomic_uint forks_under_way;
-/* Set in a child that may have inherited one of libunwind's locks. */
-static atomic_bool is_unusable;
-
-void unwind_before_fork(void) {
-    atomic_fetch_add(&forks_under_way, 1);
-    for (unsigned i = 0; i < LONGEST_WAIT && atomic_load(&threads_inside) != 0; i++)
-        continue;
-}
-
-void unwind_after_fork(bool in_child) {
-    if (!in_child) {
-        atomic_fetch_sub(&forks_under_way, 1);
-        return;
-    }
-    if (atomic_exchange(&threads_inside, 0) != 0)
-        atomic_store(&is_unusable, true);
-    atomic_store(&forks_under_way, 0);
-}
+#include "unwind/library_api.h"
+#include "unwind/library_imports.h"
 
 #ifdef HAVE_LIBUNWIND
-/* An expression can loop, but libunwind fetches each of its bytes through access_memory. Reads
- * outside the tables may each be a system call. */
-enum { MOST_TABLE_READS = 1 << 16, MOST_OTHER_READS = 256 };
+enum { BASE_COLUMN = LIBRARY_COLUMNS, BASE_OFFSET_COLUMN, ALL_COLUMNS };
 
-struct request {
-    struct memory *memory;
-    const struct unwind_module *module;
-    const struct registers *registers;
-    struct fde fde;
-    unsigned table_reads;
-    unsigned other_reads;
-    enum step_result failure;
+/* A row as libunwind hands it out. library_load checks that it has this layout. */
+struct library_row {
+    unw_word_t return_column;
+    uint8_t where[ALL_COLUMNS];
+    unw_word_t value[ALL_COLUMNS];
 };
 
-struct library unwind_library;
+enum where {
+    WHERE_UNDEFINED,
+    WHERE_SAME,
+    WHERE_AT_OFFSET,
+    WHERE_IN_REGISTER,
+    WHERE_AT_EXPRESSION,
+    WHERE_IS_EXPRESSION,
+    WHERE_IS_BASE, /* what later versions start the stack pointer with */
+};
+
+/* libunwind takes the base for the caller's stack pointer, even where the table has a rule for it,
+ * as longjmp's has. That rule is applied to this register, which no call preserves. */
+enum { SPARE_REGISTER = 11 };
+
+enum phase { PHASE_SEARCH, PHASE_READ_ROWS, PHASE_STEP };
+
+/* libunwind fetches each byte of a table through access_memory, so these bound its loops. Reads
+ * outside the tables may each be a system call. */
+enum { MOST_TABLE_READS = 1 << 18, MOST_OTHER_READS = 256 };
+
+struct request {
+    const struct unwind_module *module;
+    uintptr_t address;
+    struct memory *memory; /* these two are NULL if only the row is wanted */
+    const struct registers *callee;
+    enum phase phase;
+    unsigned table_reads;
+    unsigned other_reads;
+    enum row_status status;
+    enum step_result failure;
+    struct row *row;
+    struct library_row library_row;
+    unw_cursor_t cursor;
+};
+
+struct library_api library_api;
+
+bool library_is_usable(void) {
+    return library_api.address_space != NULL && library_imports_are_usable();
+}
 
 static int find_procedure(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *procedure,
                           int need_unwind_info, void *argument) {
-    const struct request *request = argument;
+    struct request *request = argument;
+    const struct eh_frame_index_entry *entries = NULL;
+    size_t count = eh_frame_open_index(request->module, &entries);
+    if (count == 0 || pc == UINTPTR_MAX)
+        return -UNW_ENOINFO;
     unw_dyn_info_t table = {
         .start_ip = pc,
         .end_ip = pc + 1,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
         .u.rti.segbase = request->module->eh_frame_hdr,
-        .u.rti.table_data = (unw_word_t)request->fde.index_entry,
-        .u.rti.table_len = sizeof *request->fde.index_entry / sizeof(unw_word_t),
+        .u.rti.table_data = (unw_word_t)entries,
+        .u.rti.table_len = count * sizeof *entries / sizeof(unw_word_t),
     };
-    int status =
-        unwind_library.search_table(space, pc, &table, procedure, need_unwind_info, argument);
-    /* Told that there is no entry, libunwind would guess. */
-    return status < 0 ? -UNW_EINVAL : status;
+    int status = library_api.search_table(space, pc, &table, procedure, need_unwind_info, argument);
+    if (status < 0 || procedure->unwind_info == NULL)
+        return -UNW_ENOINFO;
+    request->phase = PHASE_READ_ROWS;
+    request->status = ROW_MALFORMED;
+    request->row->function = procedure->start_ip;
+    return 0;
 }
 
 static void release_procedure(unw_addr_space_t space, unw_proc_info_t *procedure, void *argument) {
@@ -71,38 +88,49 @@ static int find_dynamic_list(unw_addr_space_t space, unw_word_t *list, void *arg
     return -UNW_ENOINFO;
 }
 
+/* It reads whole aligned words, which can reach past the tables but not past their last page. */
+static bool is_in_tables(struct unwind_range tables, uintptr_t address) {
+    return address % WORD_SIZE == 0 && address < tables.end && address + WORD_SIZE > tables.start;
+}
+
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value,
                          int is_write, void *argument) {
     (void)space;
     struct request *request = argument;
-    struct memory_view tables = {request->module->tables.start, request->module->tables.end, 0};
     if (is_write || request->table_reads > MOST_TABLE_READS ||
-        request->other_reads > MOST_OTHER_READS)
+        request->other_reads > MOST_OTHER_READS || !library_imports_are_usable())
         return -UNW_EINVAL;
-    if (memory_view_holds(&tables, address)) {
+    if (is_in_tables(request->module->tables, address)) {
         request->table_reads++;
         *value = memory_load(address);
         return 0;
     }
     request->other_reads++;
-    return memory_read(request->memory, address, value) ? 0 : -UNW_EINVAL;
+    *value = 0;
+    /* A search also fetches the address of the function's exception handler, which we never use. */
+    if (request->phase != PHASE_STEP)
+        return request->phase == PHASE_SEARCH ? 0 : -UNW_EINVAL;
+    if (memory_read(request->memory, address, value))
+        return 0;
+    request->failure = STEP_BAD_MEMORY;
+    return -UNW_EINVAL;
 }
 
-/* libunwind numbers x86-64's registers as DWARF does. */
+/* libunwind numbers registers as DWARF does, and aarch64's pc follows them. */
 static int access_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value,
                            int is_write, void *argument) {
     (void)space;
     struct request *request = argument;
     if (is_write)
         return -UNW_EREADONLYREG;
-    enum step_result result = step_read_register(request->registers, number, value);
-    if (result != STEP_DONE) {
-        request->failure = result;
+    *value = 0;
+    if (number == (ARCH_HAS_LINK_REGISTER ? ARCH_REGISTERS : ARCH_RETURN)) {
+        *value = request->address;
+    } else if (request->callee != NULL &&
+               step_read_register(request->callee, number, value) != STEP_DONE) {
+        request->failure = STEP_LOST_REGISTER;
         return -UNW_EBADREG;
     }
-    /* It takes its first frame to be exact. */
-    if (number == UNW_REG_IP)
-        *value = step_table_address(request->registers);
     return 0;
 }
 
@@ -114,56 +142,152 @@ unw_accessors_t library_accessors = {
     .access_reg = access_register,
 };
 
-static enum step_result take_step(struct request *request, struct registers *caller) {
-    unw_cursor_t cursor;
-    if (unwind_library.init_remote(&cursor, unwind_library.address_space, request) < 0 ||
-        unwind_library.step(&cursor) <= 0 ||
-        unwind_library.get_reg(&cursor, UNW_REG_IP, &caller->pc) < 0)
+/* Applying a row, libunwind indexes arrays by its register numbers and aborts if it has no base. */
+static bool is_sound(const struct library_row *row) {
+    for (size_t i = 0; i <= BASE_COLUMN; i++)
+        if (row->where[i] == WHERE_IN_REGISTER && row->value[i] >= LIBRARY_COLUMNS)
+            return false;
+    return row->where[BASE_COLUMN] == WHERE_IN_REGISTER ||
+           row->where[BASE_COLUMN] == WHERE_AT_EXPRESSION;
+}
+
+static bool fits_in_row(unw_word_t value) {
+    return (int64_t)value == (int32_t)value;
+}
+
+static bool translate(const struct library_row *from, struct row *row) {
+    static const enum location_kind kinds[] = {
+        [WHERE_UNDEFINED] = LOCATION_UNDEFINED,
+        [WHERE_SAME] = LOCATION_SAME,
+        [WHERE_AT_OFFSET] = LOCATION_AT_OFFSET,
+        [WHERE_IN_REGISTER] = LOCATION_IN_REGISTER,
+        [WHERE_AT_EXPRESSION] = LOCATION_AT_EXPRESSION,
+        [WHERE_IS_EXPRESSION] = LOCATION_IS_EXPRESSION,
+        [WHERE_IS_BASE] = LOCATION_SAME,
+    };
+    for (size_t i = 0; i < ARCH_REGISTERS; i++) {
+        if (from->where[i] > WHERE_IS_BASE ||
+            (from->where[i] == WHERE_AT_OFFSET && !fits_in_row(from->value[i])))
+            return false;
+        row->saved[i] = (struct location){kinds[from->where[i]], (int32_t)from->value[i]};
+    }
+    row->base_register = from->where[BASE_COLUMN] == WHERE_IN_REGISTER
+                             ? (int32_t)from->value[BASE_COLUMN]
+                             : ROW_BASE_IS_EXPRESSION;
+    row->base_offset = (int32_t)from->value[BASE_OFFSET_COLUMN];
+    return fits_in_row(from->value[BASE_OFFSET_COLUMN]) &&
+           row_move_return_column(from->return_column, row);
+}
+
+static int keep_wanted_row(void *argument, void *state, size_t size, unw_word_t start,
+                           unw_word_t end) {
+    struct request *request = argument;
+    struct unwind_range code = {start, end};
+    if (!range_holds(code, request->address))
+        return 0;
+    if (size == sizeof request->library_row) {
+        request->library_row = *(const struct library_row *)state;
+        request->row->code = code;
+        if (is_sound(state) && translate(state, request->row))
+            request->status = ROW_FOUND;
+    }
+    return -UNW_ESTOPUNWIND;
+}
+
+static enum row_status find_row(struct request *request) {
+    *request->row = (struct row){0};
+    request->status = ROW_NO_ENTRY;
+    if (library_api.init_remote(&request->cursor, library_api.address_space, request) < 0)
+        return ROW_MALFORMED;
+    library_api.reg_states_iterate(&request->cursor, keep_wanted_row, request);
+    /* On aarch64 it would look at the code, not at the table. */
+    request->row->is_signal_frame =
+        !ARCH_HAS_LINK_REGISTER && library_api.is_signal_frame(&request->cursor) > 0;
+    return request->status;
+}
+
+enum row_status library_find_row(const struct unwind_module *module, uintptr_t address,
+                                 struct row *row) {
+    return find_row(&(struct request){.module = module, .address = address, .row = row});
+}
+
+static bool recover(struct request *request, int number, uintptr_t base, uintptr_t *value) {
+    unw_save_loc_t slot;
+    if (request->row->saved[number].kind == LOCATION_AT_EXPRESSION &&
+        library_api.get_save_loc(&request->cursor, number, &slot) == 0 &&
+        slot.type == UNW_SLT_MEMORY &&
+        step_is_already_restored(request->row, request->callee, number, base, slot.u.addr))
+        return step_read_register(request->callee, number, value) == STEP_DONE;
+    return library_api.get_reg(&request->cursor, number, value) == 0;
+}
+
+static enum step_result apply_row(struct request *request, struct registers *caller) {
+    const struct row *row = request->row;
+    struct library_row *state = &request->library_row;
+    bool has_rule_for_sp = row->saved[ARCH_SP].kind != LOCATION_SAME;
+    if (has_rule_for_sp) {
+        state->where[SPARE_REGISTER] = state->where[ARCH_SP];
+        state->value[SPARE_REGISTER] = state->value[ARCH_SP];
+    }
+    request->phase = PHASE_STEP;
+    request->failure = STEP_UNSUPPORTED;
+    uintptr_t base = 0;
+    *caller = (struct registers){.exact = row->is_signal_frame, .known = REGISTER_BIT(ARCH_SP)};
+    if (library_api.apply_reg_state(&request->cursor, state) < 0 ||
+        library_api.get_reg(&request->cursor, UNW_REG_IP, &caller->pc) < 0 ||
+        library_api.get_reg(&request->cursor, ARCH_SP, &base) < 0)
+        return request->failure;
+    caller->pc = arch_strip(caller->pc);
+    caller->value[ARCH_SP] = step_caller_stack_pointer(row, base);
+    if (has_rule_for_sp &&
+        library_api.get_reg(&request->cursor, SPARE_REGISTER, &caller->value[ARCH_SP]) < 0)
         return request->failure;
     for (int number = 0; number < ARCH_REGISTERS; number++) {
-        if (((ARCH_CALLEE_SAVED | REGISTER_BIT(ARCH_SP)) & REGISTER_BIT(number)) == 0)
+        bool is_kept = (ARCH_CALLEE_SAVED & REGISTER_BIT(number)) != 0 ||
+                       row->saved[number].kind != LOCATION_SAME;
+        if (!is_kept || number == ARCH_SP || number == ARCH_RETURN ||
+            (has_rule_for_sp && number == SPARE_REGISTER))
             continue;
-        if (unwind_library.get_reg(&cursor, number, &caller->value[number]) == 0)
+        if (recover(request, number, base, &caller->value[number]))
             caller->known |= REGISTER_BIT(number);
-        else
-            caller->value[number] = 0;
     }
     return STEP_DONE;
 }
 
-/* libunwind trusts its tables: it indexes arrays by the register numbers in them. */
-static bool find_sound_entry(struct request *request) {
-    uintptr_t address = step_table_address(request->registers);
+enum step_result library_step(struct memory *memory, const struct unwind_module *module,
+                              struct registers *registers) {
     struct row row;
-    if (!eh_frame_find(request->module, address, &request->fde) ||
-        request->fde.return_column != ARCH_RETURN || !row_find(&request->fde, address, &row))
-        return false;
-    for (size_t i = 0; i < ARCH_REGISTERS; i++)
-        if (row.saved[i].kind == LOCATION_IN_REGISTER &&
-            (uint32_t)row.saved[i].value >= ARCH_REGISTERS)
-            return false;
-    return true;
-}
-
-enum step_result step_by_libunwind(struct memory *memory, const struct unwind_module *module,
-                                   struct registers *registers) {
-    struct request request = {memory, module, registers, .failure = STEP_UNSUPPORTED};
-    if (unwind_library.address_space == NULL || atomic_load(&is_unusable) ||
-        atomic_load(&forks_under_way) != 0 || !find_sound_entry(&request))
-        return STEP_UNSUPPORTED;
-    struct registers caller = {.exact = request.fde.is_signal_frame};
-    enum step_result result = STEP_UNSUPPORTED;
-    atomic_fetch_add(&threads_inside, 1);
-    if (atomic_load(&forks_under_way) == 0)
-        result = take_step(&request, &caller);
-    atomic_fetch_sub(&threads_inside, 1);
+    struct request request = {.module = module,
+                              .address = step_table_address(registers),
+                              .memory = memory,
+                              .callee = registers,
+                              .row = &row};
+    enum row_status status = find_row(&request);
+    if (status != ROW_FOUND)
+        return status == ROW_NO_ENTRY ? STEP_NO_TABLE : STEP_UNSUPPORTED;
+    if (row.saved[ARCH_RETURN].kind == LOCATION_UNDEFINED)
+        return STEP_OUTERMOST;
+    if (row.saved[ARCH_RETURN].kind == LOCATION_SAME && !ARCH_HAS_LINK_REGISTER)
+        return STEP_BAD_FRAME;
+    struct registers caller;
+    enum step_result result = apply_row(&request, &caller);
     if (result == STEP_DONE)
         *registers = caller;
     return result;
 }
 #else
-enum step_result step_by_libunwind(struct memory *memory, const struct unwind_module *module,
-                                   struct registers *registers) {
+bool library_is_usable(void) {
+    return false;
+}
+
+enum row_status library_find_row(const struct unwind_module *module, uintptr_t address,
+                                 struct row *row) {
+    (void)module, (void)address, (void)row;
+    return ROW_NO_ENTRY;
+}
+
+enum step_result library_step(struct memory *memory, const struct unwind_module *module,
+                              struct registers *registers) {
     (void)memory, (void)module, (void)registers;
     return STEP_UNSUPPORTED;
 }

@@ -211,8 +211,7 @@ static bool run(struct interpreter *state, struct cursor code, uintptr_t address
     return !state->code.failed;
 }
 
-/* Some assembly keeps its return address in another column, as aarch64's rawmemchr does. */
-static bool move_return_column(uint64_t column, struct row *row) {
+bool row_move_return_column(uint64_t column, struct row *row) {
     if (column >= ARCH_REGISTERS)
         return false;
     if (column != ARCH_RETURN && row->saved[column].kind == LOCATION_SAME)
@@ -223,7 +222,7 @@ static bool move_return_column(uint64_t column, struct row *row) {
 }
 
 bool row_find(const struct fde *fde, uintptr_t address, struct row *row) {
-    *row = (struct row){.base_register = ROW_BASE_UNSET};
+    *row = (struct row){.base_register = ROW_BASE_UNSET, .is_signal_frame = fde->is_signal_frame, .function = fde->start};
     struct interpreter state;
     state.fde = fde;
     state.address = fde->start;
@@ -240,5 +239,5 @@ bool row_find(const struct fde *fde, uintptr_t address, struct row *row) {
     if (state.address > address)
         row->code = (struct unwind_range){state.previous_address,
                                           state.address < fde->end ? state.address : fde->end};
-    return row->base_register != ROW_BASE_UNSET && move_return_column(fde->return_column, row);
+    return row->base_register != ROW_BASE_UNSET && row_move_return_column(fde->return_column, row);
 }

@@ -3,8 +3,8 @@
 /* No key, as keys have a module id. */
 enum { BEING_WRITTEN = 1 };
 
-/* An aligned block of code has one stretch: the first that is met and is worth the place. */
-enum { BLOCK_BITS = 7, BLOCK_SIZE = 1 << BLOCK_BITS, SHORTEST_STRETCH = 16, LAST_BYTE_SHIFT = 8 };
+/* An aligned block of code has one address range: the first that is met and is worth the place. */
+enum { BLOCK_BITS = 7, BLOCK_SIZE = 1 << BLOCK_BITS, SHORTEST_RANGE = 16, LAST_BYTE_SHIFT = 8 };
 
 struct rule_cache rule_cache;
 
@@ -44,7 +44,7 @@ static unwind_frame block_key(unwind_frame frame) {
     return (frame & ~address_mask) | mark | (frame & address_mask) >> BLOCK_BITS;
 }
 
-bool rule_cache_find_stretch(unwind_frame frame, unwind_rule *rule) {
+bool rule_cache_find_range(unwind_frame frame, unwind_rule *rule) {
     unwind_rule found = 0;
     size_t offset = frame % BLOCK_SIZE;
     if (rule_cache_find(block_key(frame), &found) == 0 || offset < (uint8_t)found ||
@@ -54,11 +54,11 @@ bool rule_cache_find_stretch(unwind_frame frame, unwind_rule *rule) {
     return true;
 }
 
-bool rule_cache_add_stretch(unwind_frame frame, unwind_rule rule, size_t before, size_t after) {
+bool rule_cache_add_range(unwind_frame frame, unwind_rule rule, size_t before, size_t after) {
     size_t offset = frame % BLOCK_SIZE;
     size_t first = before < offset ? offset - before : 0;
     size_t last = after < BLOCK_SIZE - offset ? offset + after : BLOCK_SIZE - 1;
-    return last - first >= SHORTEST_STRETCH &&
+    return last - first >= SHORTEST_RANGE &&
            rule_cache_find(block_key(frame), &(unwind_rule){0}) == 0 &&
            rule_cache_add(block_key(frame), rule | first | last << LAST_BYTE_SHIFT) != 0;
 }

@@ -7,7 +7,7 @@
  * stale: only an entry's own key is believed.
  *
  * A sample can strike any instruction, and seldom strikes one twice. So the rule of an innermost
- * frame is kept for a stretch of the code, with the stretch's bounds in place of a hint. */
+ * frame is kept for an address range, with the range's bounds in place of a hint. */
 #ifndef XAGENT_UNWIND_RULE_CACHE_H
 #define XAGENT_UNWIND_RULE_CACHE_H
 
@@ -76,7 +76,7 @@ rule_slot rule_cache_add(unwind_frame key, unwind_rule rule);
 
 /* For exact frames. The rule comes without a hint. The second is told for how many bytes before and
  * after the frame's address the rule holds too, and returns false if it does not keep it. */
-bool rule_cache_find_stretch(unwind_frame frame, unwind_rule *rule);
-bool rule_cache_add_stretch(unwind_frame frame, unwind_rule rule, size_t before, size_t after);
+bool rule_cache_find_range(unwind_frame frame, unwind_rule *rule);
+bool rule_cache_add_range(unwind_frame frame, unwind_rule rule, size_t before, size_t after);
 
 #endif

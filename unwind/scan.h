@@ -3,6 +3,7 @@
 #ifndef XAGENT_UNWIND_SCAN_H
 #define XAGENT_UNWIND_SCAN_H
 
+#include "unwind/memory.h"
 #include "unwind/rule.h"
 
 /* A register's value at the address where the scan began. */

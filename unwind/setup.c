@@ -47,7 +47,7 @@ const char *unwind_init(const struct unwind_setup *setup) {
 #endif
     };
     const char *problem =
-        setup->uses_libunwind ? library_load(setup->library_folder, setup->mincore_is_fatal) : NULL;
+        setup->uses_libunwind ? library_load(setup->library_folder) : NULL;
     errno = saved_errno;
     return problem;
 }

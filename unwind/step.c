@@ -1,7 +1,5 @@
 #include "unwind/step.h"
 
-#include "unwind/row.h"
-
 /* Off the known stack, a frame pointer that is further away than this is taken for garbage. */
 enum { LARGEST_GUESSED_FRAME = 1 << 20 };
 
@@ -59,11 +57,12 @@ static enum step_result find_base(struct row_step *step) {
 
 /* A function that realigns its stack finds its saved registers through the frame pointer, and gcc
  * leaves those rules in force after popping it. They then lead out of the frame. */
-static bool is_already_restored(const struct row_step *step, uintptr_t slot) {
-    struct unwind_range frame = {step->callee->value[ARCH_SP] - ARCH_RED_ZONE, step->base};
-    return step->callee->exact && !step->fde.is_signal_frame &&
-           step->row.base_register != ROW_BASE_IS_EXPRESSION &&
-           !range_holds(frame, step->callee->value[ARCH_FP]) && !range_holds(frame, slot);
+bool step_is_already_restored(const struct row *row, const struct registers *callee,
+                              unsigned number, uintptr_t base, uintptr_t slot) {
+    struct unwind_range frame = {callee->value[ARCH_SP] - ARCH_RED_ZONE, base};
+    return (ARCH_CALLEE_SAVED & REGISTER_BIT(number)) != 0 && callee->exact &&
+           !row->is_signal_frame && row->base_register != ROW_BASE_IS_EXPRESSION &&
+           !range_holds(frame, callee->value[ARCH_FP]) && !range_holds(frame, slot);
 }
 
 static enum step_result recover(const struct row_step *step, unsigned number, uintptr_t *value) {
@@ -91,24 +90,24 @@ static enum step_result recover(const struct row_step *step, unsigned number, ui
         *value = address;
         return STEP_DONE;
     }
-    if (location.kind == LOCATION_AT_EXPRESSION && (ARCH_CALLEE_SAVED & REGISTER_BIT(number)) &&
-        is_already_restored(step, address))
+    if (location.kind == LOCATION_AT_EXPRESSION &&
+        step_is_already_restored(&step->row, step->callee, number, step->base, address))
         return step_read_register(step->callee, number, value);
     return memory_read(step->memory, address, value) ? STEP_DONE : STEP_BAD_MEMORY;
 }
 
 /* On aarch64, the table of glibc's lazy resolver leaves out what the PLT pushed: the return address
  * lies above the base. The caller's frame starts past it. */
-static uintptr_t caller_stack_pointer(const struct row_step *step) {
-    struct location saved = step->row.saved[ARCH_RETURN];
+uintptr_t step_caller_stack_pointer(const struct row *row, uintptr_t base) {
+    struct location saved = row->saved[ARCH_RETURN];
     bool is_above = saved.kind == LOCATION_AT_OFFSET && saved.value == WORD_SIZE &&
-                    !step->fde.is_signal_frame && ARCH_HAS_LINK_REGISTER;
-    return step->base + (is_above ? 2 * WORD_SIZE : 0);
+                    !row->is_signal_frame && ARCH_HAS_LINK_REGISTER;
+    return base + (is_above ? 2 * WORD_SIZE : 0);
 }
 
 static enum step_result recover_all(const struct row_step *step, struct registers *caller) {
     *caller = (struct registers){.exact = step->fde.is_signal_frame};
-    caller->value[ARCH_SP] = caller_stack_pointer(step);
+    caller->value[ARCH_SP] = step_caller_stack_pointer(&step->row, step->base);
     caller->known = REGISTER_BIT(ARCH_SP);
     for (unsigned number = 0; number < ARCH_REGISTERS; number++) {
         bool is_needed = number == ARCH_RETURN || number == ARCH_SP;

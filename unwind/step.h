@@ -4,6 +4,8 @@
 #define XAGENT_UNWIND_STEP_H
 
 #include "unwind/cursor.h"
+#include "unwind/memory.h"
+#include "unwind/row.h"
 #include "unwind/rule.h"
 
 enum step_result {
@@ -24,9 +26,11 @@ enum step_result step_by_frame_pointer(struct memory *memory, struct registers *
 enum step_result step_by_row(struct memory *memory, const struct unwind_module *module,
                              struct registers *registers);
 
-/* For rows with an expression that step_evaluate does not support. */
-enum step_result step_by_libunwind(struct memory *memory, const struct unwind_module *module,
-                                   struct registers *registers);
+/* Two corrections to common tables, whoever applies their rows. The first says that a register
+ * which the row finds at `slot` by an expression has been restored already. */
+bool step_is_already_restored(const struct row *row, const struct registers *callee,
+                              unsigned number, uintptr_t base, uintptr_t slot);
+uintptr_t step_caller_stack_pointer(const struct row *row, uintptr_t base);
 
 /* Evaluates the DWARF expressions that compilers and assembly libraries emit: straight-line
  * arithmetic on registers and memory. `base`, unless NULL, is pushed first. */

@@ -19,7 +19,7 @@ enum { UNWIND_FRAME_MODULE_SHIFT = 48 };
 enum unwind_mode {
     UNWIND_AUTO,  /* tables, and frame pointers in code that has none */
     UNWIND_FP,    /* frame pointers, blindly */
-    UNWIND_DWARF, /* tables only */
+    UNWIND_DWARF, /* tables only, read by libunwind */
 };
 
 enum unwind_stop {
@@ -68,14 +68,14 @@ struct unwind_setup {
     enum unwind_mode mode;
     bool uses_libunwind;
     const char *library_folder; /* searched first for libunwind and what it needs; may be NULL */
-    bool mincore_is_fatal; /* a seccomp filter kills for it, and libunwind calls it at start-up */
+    bool mincore_is_fatal; /* has no effect: libunwind is kept from calling it */
     /* Whether a runtime plants this return address, in code without a table, under each of its
      * coroutines. Signal-safe; may be NULL. */
     bool (*is_coroutine_entry)(uintptr_t return_address);
 };
 
 /* Call once, before any walk. Leaves no descriptor open. Returns NULL, or a sentence that says
- * why libunwind is not at hand; walks then work without it and stop at hard frames. */
+ * why libunwind is not at hand; our own decoder then reads the tables. */
 const char *unwind_init(const struct unwind_setup *setup);
 
 /* Writes at most `capacity` frames, innermost first. Uses at most 24 KiB of stack. The caller has
@@ -83,8 +83,8 @@ const char *unwind_init(const struct unwind_setup *setup);
 struct unwind_result unwind_walk(const struct unwind_space *space, const ucontext_t *context,
                                  unwind_frame *frames, size_t capacity);
 
-/* Around fork, so that the child inherits no lock that another thread holds inside libunwind.
- * Signal-safe; the wait in unwind_before_fork is bounded. */
+/* Around fork, so that the child never waits for a lock that another thread held inside libunwind.
+ * Signal-safe. */
 void unwind_before_fork(void);
 void unwind_after_fork(bool in_child);
 

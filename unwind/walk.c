@@ -5,13 +5,12 @@
  * needs another register, it starts again and applies each table row in full. */
 #include "unwind/walk.h"
 
-#include "unwind/setup.h"
+#include "unwind/rule_learn.h"
+#include "unwind/table.h"
 
 enum {
     /* Callers lie higher on the stack, except where a signal or a coroutine switched stacks. */
     MOST_STACK_SWITCHES = 8,
-    /* libunwind takes tens of microseconds for each. */
-    MOST_LIBUNWIND_STEPS = 64,
     MOST_SCANS = 4,
 };
 
@@ -24,9 +23,7 @@ static enum step_result step_by_table(struct walk *walk) {
         return arch_step_signal(&walk->memory, &walk->registers) ? STEP_DONE : STEP_BAD_MEMORY;
     if (kind != RULE_ROW && !walk->keeps_all_registers)
         return step_by_rule(&walk->memory, place->rule, &walk->registers);
-    enum step_result result = step_by_row(&walk->memory, place->module, &walk->registers);
-    if (result == STEP_UNSUPPORTED && walk->libunwind_steps++ < MOST_LIBUNWIND_STEPS)
-        result = step_by_libunwind(&walk->memory, place->module, &walk->registers);
+    enum step_result result = table_step(&walk->memory, place->module, &walk->registers);
     /* The frame pointer counts as known from here on, so it must not be lost on the way. */
     if (result == STEP_DONE && !walk->keeps_all_registers &&
         (walk->registers.known & REGISTER_BIT(ARCH_FP)) == 0)
@@ -121,7 +118,6 @@ static enum step_result walk_from(struct walk *walk, const ucontext_t *context) 
     memory_init(&walk->memory, walk->memory.space, walk->registers.value[ARCH_SP]);
     walk->depth = 0;
     walk->stack_switches = 0;
-    walk->libunwind_steps = 0;
     walk->scans_left = MOST_SCANS;
     walk->place = (struct place){0};
     walk_locate(walk, false);

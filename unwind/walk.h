@@ -20,7 +20,6 @@ struct walk {
     size_t capacity;
     bool keeps_all_registers;
     unsigned stack_switches;
-    unsigned libunwind_steps;
     unsigned scans_left;
     unsigned modules_found;
     struct place place;

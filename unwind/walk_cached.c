@@ -1,4 +1,5 @@
 /* Finds each frame's module and rule, and runs through the rules that are cached. */
+#include "unwind/rule_learn.h"
 #include "unwind/setup.h"
 #include "unwind/walk.h"
 
@@ -30,7 +31,7 @@ static bool find_rule(const struct walk *walk, struct place *place, bool is_chec
     uintptr_t pc = walk->registers.pc;
     bool exact = walk->registers.exact;
     unwind_frame key = make_frame(place->module, pc, exact);
-    if (exact && rule_cache_find_stretch(key, &place->rule))
+    if (exact && rule_cache_find_range(key, &place->rule))
         return true;
     place->slot = rule_hint(walk->place.rule);
     if (!rule_cache_read(place->slot, key, &place->rule))
@@ -39,7 +40,7 @@ static bool find_rule(const struct walk *walk, struct place *place, bool is_chec
         struct unwind_range reach;
         place->rule = rule_learn(space, place->module, pc, exact, &reach);
         if (exact && range_holds(reach, pc) &&
-            rule_cache_add_stretch(key, place->rule, pc - reach.start, reach.end - 1 - pc))
+            rule_cache_add_range(key, place->rule, pc - reach.start, reach.end - 1 - pc))
             return true;
     }
     if (is_checked && rule_arrival(place->rule) == ARRIVAL_UNTESTED) {

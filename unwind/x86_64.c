@@ -1,4 +1,5 @@
 #include "unwind/arch.h"
+#include "unwind/memory.h"
 
 #ifdef __x86_64__
 enum { LONGEST_CALL = 7, CALL_DIRECT = 0xe8, CALL_DIRECT_SIZE = 5, CALL_INDIRECT = 0xff };

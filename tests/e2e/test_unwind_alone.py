@@ -3,12 +3,13 @@ import re
 
 import pytest
 
-from support import BUILD, require, run
+from portable import OWN_MAKE
+from support import BUILD, ROOT, require, run
 from unwind_work import REAL_PROGRAMS
 
 
 @pytest.mark.parametrize("name", REAL_PROGRAMS)
-def test_unwind_agrees_with_libunwind(name, folder):
+def test_unwind_modes_agree_with_each_other_and_with_plain_libunwind(name, folder):
     command = REAL_PROGRAMS[name]
     require(command[0])
     preload = {"LD_PRELOAD": BUILD / "tests/unit/unwind_differential.so"}
@@ -28,18 +29,23 @@ def test_unwind_agrees_with_libunwind(name, folder):
     assert scans >= 500 and wrong_scans <= 0.01 * scans
 
 
+@pytest.mark.parametrize("name", ["walk", "step"])
+def test_unwind_unit_tests_pass_with_libunwind_and_without_the_decoder(name):
+    run([BUILD / f"tests/unit/unwind_{name}_test"], env={"TEST_UNWIND": "dwarf"})
+
+
 def test_unwind_on_musl():
     require("musl-gcc")
     run([BUILD / "tests/musl/unwind_walk_test"])
 
 
-def run_on_aarch64(program, *libraries):
+def run_on_aarch64(program, *libraries, target="aarch64", **variables):
     require("aarch64-linux-gnu-gcc", "qemu-aarch64")
-    folder = BUILD / "tests/aarch64"
+    folder = BUILD / "tests" / target
     # Otherwise qemu delivers signals only at branches. The option was renamed in version 8.1.
     stepping = {"QEMU_SINGLESTEP": 1, "QEMU_ONE_INSN_PER_TB": 1}
     run(["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", folder / program,
-         *(folder / name for name in libraries)], env=stepping)
+         *(folder / name for name in libraries)], env={**stepping, **variables})
 
 
 def test_unwind_known_stacks_on_aarch64():
@@ -49,3 +55,16 @@ def test_unwind_known_stacks_on_aarch64():
 @pytest.mark.parametrize("build", ["so", "no-fp.so", "no-tables.so"])
 def test_unwind_agrees_with_libgcc_on_aarch64(build):
     run_on_aarch64("unwind_sample_test", f"unwind_shapes.{build}")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("files", [["unwind_walk_test"],
+                                   ["unwind_sample_test", "unwind_shapes.so"],
+                                   ["unwind_sample_test", "unwind_shapes.no-fp.so"]], ids=" ".join)
+def test_unwind_with_libunwind_on_aarch64(files):
+    require("aarch64-linux-gnu-gcc", "qemu-aarch64")
+    target = "aarch64-libunwind"
+    run(["flock", BUILD, "make", "-s", f"BUILD={BUILD}",
+         *(BUILD / "tests" / target / name for name in files)], cwd=ROOT, env=OWN_MAKE, timeout=900)
+    run_on_aarch64(*files, target=target, TEST_UNWIND="dwarf",
+                   QEMU_SET_ENV=f"LD_LIBRARY_PATH={BUILD / 'libunwind-aarch64/lib'}")

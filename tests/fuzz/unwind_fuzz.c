@@ -2,6 +2,7 @@
 
 #include "unwind/arch.h"
 #include "unwind/cursor.h"
+#include "unwind/memory.h"
 #include "unwind/rule_cache.h"
 #include "unwind/setup.h"
 
@@ -49,7 +50,9 @@ static void prepare(void) {
         arena = mmap(NULL, (2 * REGIONS + 1) * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         for (enum region region = 0; region < REGIONS; region++)
             mprotect(end_of(region) - PAGE, PAGE, PROT_READ | PROT_WRITE);
-        unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
+        /* Only UNWIND_DWARF asks it. */
+        if (unwind_init(&(struct unwind_setup){.uses_libunwind = true}) != NULL)
+            abort();
     }
     if (module.id == MOST_MODULE_IDS)
         memset(&rule_cache, 0, sizeof rule_cache);

@@ -3,7 +3,8 @@ UNWIND_SOURCES := $(wildcard unwind/*.c)
 UNWIND_HEADERS := $(wildcard unwind/*.h tests/unit/unwind*.h) tests/unit/check.h
 UNWIND_OBJECTS := $(patsubst %.c,$(BUILD)/tests/unwind/%.o, \
     $(UNWIND_SOURCES) tests/unit/unwind_space.c)
-UNWIND_LINK = $(COMPILE) $(filter %.c %.o,$^) -o $@ -pthread -ldl -Wl,-z,now
+WATCH_DECODER := -Wl,--wrap=eh_frame_find,--wrap=row_find
+UNWIND_LINK = $(COMPILE) $(filter %.c %.o,$^) -o $@ -pthread -ldl -Wl,-z,now $(WATCH_DECODER)
 
 $(BUILD)/tests/unwind/%.o: %.c $(UNWIND_HEADERS)
 	@mkdir -p $(@D)
@@ -40,9 +41,12 @@ $(BUILD)/tests/unit/unwind_differential.so: tests/unit/unwind_differential.c $(U
 
 TEST_PRODUCTS += $(BUILD)/tests/unit/unwind_differential.so
 
-# Other targets, where their compilers are installed. Neither has libunwind.
+# Other targets, where their compilers are installed. The last is built only on request, as
+# its libunwind has to be fetched.
 CROSS_CC_musl := musl-gcc
 CROSS_CC_aarch64 := aarch64-linux-gnu-gcc -mbranch-protection=standard
+CROSS_CC_aarch64-libunwind = aarch64-linux-gnu-gcc -idirafter $(LIBUNWIND_AARCH64)/include
+CROSS_TESTS_aarch64-libunwind := unwind_walk_test unwind_sample_test
 CROSS_TESTS_musl := unwind_walk_test
 CROSS_TESTS_aarch64 := unwind_walk_test unwind_sample_test \
     unwind_shapes.so unwind_shapes.no-fp.so unwind_shapes.no-tables.so
@@ -50,19 +54,22 @@ CROSS_TESTS_aarch64 := unwind_walk_test unwind_sample_test \
 define CROSS_RULES
 $(BUILD)/tests/$1/unwind.o: $(UNWIND_SOURCES) tests/unit/unwind_space.c $(UNWIND_HEADERS)
 	@mkdir -p $$(@D)
-	$(CROSS_CC_$1) $(PROJECT_FLAGS) $(WARNINGS) -O2 -g -r $$(filter %.c,$$^) -o $$@
+	$$(CROSS_CC_$1) $(PROJECT_FLAGS) $(WARNINGS) -O2 -g -r $$(filter %.c,$$^) -o $$@ \
+	    $(WATCH_DECODER)
 
 $(addprefix $(BUILD)/tests/$1/,$(filter %_test,$(CROSS_TESTS_$1))): $(BUILD)/tests/$1/%: \
     tests/unit/%.c $(BUILD)/tests/$1/unwind.o
-	$(CROSS_CC_$1) $(PROJECT_FLAGS) $(WARNINGS) -O2 -g $$^ -o $$@ -pthread -Wl,-z,now,--eh-frame-hdr
+	$$(CROSS_CC_$1) $(PROJECT_FLAGS) $(WARNINGS) -O2 -g $$^ -o $$@ -pthread \
+	    -Wl,-z,now,--eh-frame-hdr
 
 $(BUILD)/tests/$1/unwind_shapes%so: tests/unit/unwind_shapes.c
 	@mkdir -p $$(@D)
-	$(CROSS_CC_$1) -O2 -I. -shared -fPIC $$(if $$(findstring no-,$$*),-fomit-frame-pointer) \
+	$$(CROSS_CC_$1) -O2 -I. -shared -fPIC $$(if $$(findstring no-,$$*),-fomit-frame-pointer) \
 	    $$(if $$(findstring no-tables,$$*),$(NO_TABLES)) $$< -o $$@
-
-ifneq ($(shell command -v $(firstword $(CROSS_CC_$1))),)
-TEST_PRODUCTS += $(addprefix $(BUILD)/tests/$1/,$(CROSS_TESTS_$1))
-endif
 endef
-$(foreach target,musl aarch64,$(eval $(call CROSS_RULES,$(target))))
+$(foreach target,musl aarch64 aarch64-libunwind,$(eval $(call CROSS_RULES,$(target))))
+$(BUILD)/tests/aarch64-libunwind/unwind.o: | libunwind-aarch64
+
+TEST_PRODUCTS += $(foreach target,musl aarch64, \
+    $(if $(shell command -v $(firstword $(CROSS_CC_$(target)))), \
+        $(addprefix $(BUILD)/tests/$(target)/,$(CROSS_TESTS_$(target)))))

@@ -44,22 +44,22 @@ static void working_set_stays_cached(void) {
     CHECK(hits > COUNT * 99 / 100);
 }
 
-static void a_stretch_ends_with_its_row_and_with_its_block(void) {
+static void a_range_ends_with_its_row_and_with_its_block(void) {
     const unwind_frame frame = UNWIND_FRAME_EXACT | key_of(0) | 0x1010;
-    CHECK(!rule_cache_add_stretch(frame, rule_of(frame), 1, 1));
-    CHECK(rule_cache_add_stretch(frame, rule_of(frame), 3, 4000));
-    CHECK(!rule_cache_add_stretch(frame, rule_of(frame + 1), 4000, 4000));
+    CHECK(!rule_cache_add_range(frame, rule_of(frame), 1, 1));
+    CHECK(rule_cache_add_range(frame, rule_of(frame), 3, 4000));
+    CHECK(!rule_cache_add_range(frame, rule_of(frame + 1), 4000, 4000));
     for (unwind_frame other = frame - 200; other < frame + 200; other++) {
         unwind_rule rule = 0;
         bool is_inside = other >= frame - 3 && other < frame + 0x70;
-        CHECK(rule_cache_find_stretch(other, &rule) == is_inside);
+        CHECK(rule_cache_find_range(other, &rule) == is_inside);
         CHECK(rule == (is_inside ? rule_of(frame) : 0));
-        CHECK(!rule_cache_find_stretch(other + key_of(0), &rule));
+        CHECK(!rule_cache_find_range(other + key_of(0), &rule));
     }
 }
 
 int main(void) {
-    a_stretch_ends_with_its_row_and_with_its_block();
+    a_range_ends_with_its_row_and_with_its_block();
     working_set_stays_cached();
     pthread_t threads[THREADS];
     for (uintptr_t i = 0; i < THREADS; i++)

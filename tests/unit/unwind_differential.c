@@ -1,9 +1,10 @@
-/* Preloaded into a single-threaded program, compares each sample's walk with plain unw_step in
- * libunwind's local mode. At exit it prints the counts to stderr. */
+/* Preloaded into a single-threaded program, walks each sample in UNWIND_AUTO, in UNWIND_DWARF and
+ * with plain unw_step in libunwind's local mode, and compares the three.
+ * At exit it prints the counts to stderr. */
 #define UNW_LOCAL_ONLY
 #include "tests/unit/check.h"
 #include "tests/unit/unwind_space.h"
-#include "unwind/rule.h"
+#include "unwind/rule_learn.h"
 
 #include <errno.h>
 #include <libunwind.h>
@@ -50,11 +51,38 @@ static void compare_scan(uintptr_t pc, bool exact) {
             scan, table);
 }
 
+static bool has_no_table(uintptr_t pc, bool exact) {
+    struct unwind_module module;
+    if (!space.find_module(pc, false, &module))
+        return true;
+    enum rule_kind kind = rule_kind(rule_learn(&space, &module, pc, exact, &(struct unwind_range){0}));
+    return kind == RULE_NO_TABLE || kind == RULE_SCANNED_SP || kind == RULE_SCANNED_FP;
+}
+
+/* UNWIND_DWARF may stop sooner only at a frame for which our decoder finds no table either. */
+static void compare_modes(void *context, const unwind_frame *frames, struct unwind_result result) {
+    static unwind_frame others[CAPACITY];
+    test_space_init(UNWIND_DWARF);
+    struct unwind_result other = unwind_walk(&space, context, others, CAPACITY);
+    test_space_init(UNWIND_AUTO);
+    bool is_same = other.depth <= result.depth;
+    for (size_t i = 0; is_same && i < other.depth; i++)
+        is_same = test_space_address(others[i]) == test_space_address(frames[i]);
+    unwind_frame last = others[other.depth - 1];
+    if (is_same && (other.stop == UNWIND_STOP_NO_TABLE
+                        ? has_no_table(test_space_address(last), last & UNWIND_FRAME_EXACT)
+                        : other.stop == result.stop && other.depth == result.depth))
+        return;
+    mismatches++;
+    dprintf(2, "the modes differ: stop %d at %lx, from %lx\n", other.stop, last, others[0]);
+}
+
 static void compare(void *context) {
     static uintptr_t addresses[CAPACITY];
     static unwind_frame frames[CAPACITY];
     test_space_refresh();
     struct unwind_result result = unwind_walk(&space, context, frames, CAPACITY);
+    compare_modes(context, frames, result);
     size_t depth = walk_with_libunwind(context, addresses);
     if (depth == 0)
         return;
@@ -85,7 +113,8 @@ static void on_sample(int number, siginfo_t *info, void *context) {
 }
 
 __attribute__((constructor)) static void start(void) {
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
+    test_space_init(UNWIND_DWARF);
+    test_space_init(UNWIND_AUTO);
     space = test_space();
     struct sigaction action = {.sa_sigaction = on_sample, .sa_flags = SA_SIGINFO | SA_RESTART};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG};

@@ -1,20 +1,26 @@
 /* Frames that no plain rule describes: hard tables, and generated code without any. */
 #include "tests/unit/check.h"
 #include "tests/unit/unwind_space.h"
+#include "unwind/library.h"
 
 #ifdef __x86_64__
+#include <linux/seccomp.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CAPACITY = 64, PAGE = 4096 };
+enum { CAPACITY = 64, PAGE = 4096, THREADS = 8, WALKS_A_THREAD = 3000, PROLOGUE_SIZE = 17 };
 
 typedef void callback(void);
 typedef void relay(callback *function, uintptr_t argument);
 
 /* Each moves the stack by an amount that only its table's rule can undo, then calls back. */
 relay base_in_rbx, base_in_memory, base_by_branching, base_by_endless_loop, clobber_rbx;
+relay sp_by_its_own_rule, remembering_without_end;
 
 __asm__(".macro begin name\n"
         "\\name: .cfi_startproc\n"
@@ -34,6 +40,10 @@ __asm__(".macro begin name\n"
         /* rbx + 16, then a jump over a negation */
         "begin base_by_branching; .cfi_escape 0x0f, 6, 0x73, 16, 0x2f, 1, 0, 0x1f; finish\n"
         "begin base_by_endless_loop; .cfi_escape 0x0f, 3, 0x2f, 0xfd, 0xff; finish\n"
+        /* The base is 64 too high, and the rules make up for it: sp is rbx + 16. */
+        "begin sp_by_its_own_rule; .cfi_def_cfa %rbx, 80; .cfi_offset %rbx, -80\n"
+        "  .cfi_offset %rip, -72; .cfi_escape 0x16, 7, 2, 0x73, 16; finish\n"
+        "begin remembering_without_end; .rept 20000; .cfi_escape 0x0a; .endr; finish\n"
         "clobber_rbx: .cfi_startproc\n"
         "  push %rbx; .cfi_def_cfa_offset 16; .cfi_offset %rbx, -16\n"
         "  mov $1, %ebx; call *%rdi\n"
@@ -94,16 +104,62 @@ static void walk_stays_within_its_stated_stack(void) {
         CHECK(stack[i] == PAINT);
 }
 
-static void libunwind_rests_during_fork(void) {
+static void passes_in_a_child(callback *test) {
     unwind_before_fork();
-    CHECK(!crosses(base_by_branching, sample, 0, 3) && crosses(base_in_memory, sample, 0, 3));
     pid_t child = fork();
     unwind_after_fork(child == 0);
-    CHECK(crosses(base_by_branching, sample, 0, 3));
-    if (child == 0)
-        _exit(0);
+    if (child == 0) {
+        test();
+        syscall(SYS_exit, 0);
+    }
     int status = 1;
     CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* In strict mode the kernel kills for all but read, write and exit. It cannot be added to a filter,
+ * as containers have. */
+static void sample_without_system_calls(void) {
+    ucontext_t context;
+    getcontext(&context);
+    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) != 0)
+        dprintf(1, "skipped in part: strict seccomp is not available\n");
+    result = unwind_walk(&space, &context, frames, CAPACITY);
+}
+
+static void libunwind_makes_no_system_call(void) {
+    CHECK(crosses(base_by_branching, sample_without_system_calls, 0, 3));
+}
+
+static void *walk_often(void *unused) {
+    struct unwind_space own_space = test_space();
+    ucontext_t context;
+    getcontext(&context);
+    for (int i = 0; i < WALKS_A_THREAD; i++) {
+        unwind_frame own_frames[CAPACITY];
+        CHECK(unwind_walk(&own_space, &context, own_frames, CAPACITY).stop == UNWIND_STOP_COMPLETE);
+    }
+    return unused;
+}
+
+static void *walk_often_through_libunwind(void *unused) {
+    base_by_branching((callback *)(void *)walk_often, 0);
+    return unused;
+}
+
+static void threads_share_libunwind(void) {
+    pthread_t threads[THREADS];
+    for (size_t i = 0; i < THREADS; i++)
+        CHECK(pthread_create(&threads[i], NULL, walk_often_through_libunwind, NULL) == 0);
+    for (size_t i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void libunwind_retires_before_its_memory_runs_out(void) {
+    struct row row;
+    struct unwind_module module;
+    uintptr_t address = (uintptr_t)remembering_without_end + PROLOGUE_SIZE;
+    CHECK(space.find_module(address, false, &module));
+    CHECK(library_find_row(&module, address, &row) == ROW_MALFORMED && !library_is_usable());
 }
 
 static relay *generate(const uint8_t *code, size_t size) {
@@ -118,10 +174,10 @@ static void generated_code_is_crossed_by_frame_pointer(void) {
     static const uint8_t code[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc2, 0, 0};
     relay *middle = generate(code, sizeof code);
     CHECK(crosses(middle, sample, 0, 3) && frames[1] == (uintptr_t)middle + 6);
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_DWARF});
+    test_space_init(UNWIND_DWARF);
     CHECK(!crosses(middle, sample, 0, 3));
     CHECK(result.stop == UNWIND_STOP_NO_TABLE && result.depth == 2);
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
+    test_space_init(UNWIND_AUTO);
 }
 
 static void frameless_generated_code_hides_no_caller(void) {
@@ -157,21 +213,27 @@ static __attribute__((noinline)) void garbage_in_rbp_is_never_complete(void) {
     }
 }
 
-int main(void) {
-    const char *problem =
-        unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO, .uses_libunwind = true});
-    CHECK(problem == NULL);
-    space = test_space();
+static void hard_tables_are_followed(enum unwind_mode mode) {
+    test_space_init(mode);
     hard_table_is_followed(base_in_rbx);
     hard_table_is_followed(base_in_memory);
+    hard_table_is_followed(sp_by_its_own_rule);
     endless_expression_ends_the_walk();
-    if (problem == NULL) {
-        hard_table_is_followed(base_by_branching);
-        walk_stays_within_its_stated_stack();
-        libunwind_rests_during_fork();
-    } else {
-        printf("skipped in part: %s\n", problem);
-    }
+}
+
+int main(void) {
+    space = test_space();
+    hard_tables_are_followed(UNWIND_DWARF);
+    hard_table_is_followed(base_by_branching);
+    passes_in_a_child(libunwind_makes_no_system_call);
+    passes_in_a_child(libunwind_retires_before_its_memory_runs_out);
+    walk_stays_within_its_stated_stack();
+    threads_share_libunwind();
+    CHECK(test_space_decodings == 0);
+
+    hard_tables_are_followed(UNWIND_AUTO);
+    CHECK(test_space_decodings > 0);
+    CHECK(!crosses(base_by_branching, sample, 0, 3) && result.stop == UNWIND_STOP_UNSUPPORTED);
     generated_code_is_crossed_by_frame_pointer();
     frameless_generated_code_hides_no_caller();
     garbage_in_rbp_is_never_complete();

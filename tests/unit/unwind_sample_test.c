@@ -38,10 +38,10 @@ static void on_alarm(int number, siginfo_t *info, void *context) {
         return;
     unwind_frame frames[CAPACITY];
     struct unwind_result result = unwind_walk(&space, context, frames, CAPACITY);
-    if (result.stop != UNWIND_STOP_COMPLETE)
+    if (!test_space_is_whole(result))
         fprintf(stderr, "stop %d at %llx\n", result.stop,
                 (unsigned long long)frames[result.depth - 1]);
-    CHECK(result.stop == UNWIND_STOP_COMPLETE);
+    CHECK(test_space_is_whole(result));
     /* libgcc stops early where there is no table. */
     struct reference reference = {.leaf = test_space_address(frames[0])};
     _Unwind_Backtrace(collect, &reference);
@@ -67,7 +67,7 @@ static __attribute__((noinline)) void sample_library(const char *path) {
 }
 
 int main(int argc, char **argv) {
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+    test_space_init(test_space_mode());
     sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = on_alarm, .sa_flags = SA_SIGINFO}, NULL);
     if (argc == 1) {
         char path[4096];

@@ -1,10 +1,12 @@
 #include "tests/unit/unwind_space.h"
 
 #include "tests/unit/check.h"
+#include "unwind/library.h"
 
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -15,11 +17,55 @@ _Atomic unsigned long test_space_reads;
 static struct unwind_module modules[MOST_MODULES];
 static uint32_t module_count;
 
+_Atomic unsigned long test_space_decodings;
+static enum unwind_mode current_mode;
+
+/* Every test in UNWIND_DWARF fails if it reaches the decoder. */
+static void count_decoding(void) {
+    CHECK(current_mode != UNWIND_DWARF);
+    test_space_decodings++;
+}
+
+__typeof__(eh_frame_find) __real_eh_frame_find, __wrap_eh_frame_find;
+__typeof__(row_find) __real_row_find, __wrap_row_find;
+
+bool __wrap_eh_frame_find(const struct unwind_module *module, uintptr_t address, struct fde *fde) {
+    count_decoding();
+    return __real_eh_frame_find(module, address, fde);
+}
+
+bool __wrap_row_find(const struct fde *fde, uintptr_t address, struct row *row) {
+    count_decoding();
+    return __real_row_find(fde, address, row);
+}
+
+void test_space_init(enum unwind_mode mode) {
+    current_mode = mode;
+    struct unwind_setup setup = {.mode = mode, .uses_libunwind = mode == UNWIND_DWARF};
+    CHECK(unwind_init(&setup) == NULL);
+}
+
+enum unwind_mode test_space_mode(void) {
+    const char *name = getenv("TEST_UNWIND");
+    return name != NULL && strcmp(name, "dwarf") == 0 ? UNWIND_DWARF : UNWIND_AUTO;
+}
+
+bool test_space_is_whole(struct unwind_result result) {
+    return result.stop == UNWIND_STOP_COMPLETE ||
+           (result.stop == UNWIND_STOP_NO_TABLE && current_mode == UNWIND_DWARF);
+}
+
+/* Rules are cached by module id, so with ids of its own each mode has to learn them for itself. */
+static uint32_t first_id(void) {
+    return current_mode == UNWIND_DWARF ? MOST_MODULES : 0;
+}
+
 static bool find_module(uintptr_t address, bool guessed, struct unwind_module *module) {
     (void)guessed;
     for (uint32_t i = 0; i < module_count; i++) {
         if (address >= modules[i].code.start && address < modules[i].code.end) {
             *module = modules[i];
+            module->id += first_id();
             return true;
         }
     }
@@ -90,5 +136,5 @@ struct unwind_space test_space(void) {
 uintptr_t test_space_address(unwind_frame frame) {
     uint64_t id = (frame & ~UNWIND_FRAME_EXACT) >> UNWIND_FRAME_MODULE_SHIFT;
     uintptr_t address = frame & ((UINT64_C(1) << UNWIND_FRAME_MODULE_SHIFT) - 1);
-    return id == 0 ? address : address + modules[id - 1].bias;
+    return id == 0 ? address : address + modules[(id - 1) % MOST_MODULES].bias;
 }

@@ -66,7 +66,7 @@ static void on_trap(int number, siginfo_t *info, void *argument) {
             describe("wrong", frames, result);
             exit(1);
         }
-        if (result.stop != UNWIND_STOP_COMPLETE && cut_steps++ < 20)
+        if (!test_space_is_whole(result) && cut_steps++ < 20)
             describe("cut", frames, result);
     }
     steps++;
@@ -123,7 +123,7 @@ static void *run_cases(void *program) {
 
 int main(int argc, char **argv) {
     (void)argc;
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
+    test_space_init(test_space_mode());
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

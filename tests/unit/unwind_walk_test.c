@@ -58,8 +58,8 @@ FUNCTION void descend(int levels) {
     VISIT(levels > 0 ? descend(levels - 1) : sample());
 }
 
-static void begin(enum unwind_mode mode) {
-    unwind_init(&(struct unwind_setup){.mode = mode});
+static void begin(void) {
+    test_space_init(test_space_mode());
     expected_count = 0;
     capacity = CAPACITY;
 }
@@ -86,12 +86,12 @@ static size_t count_exact_frames(void) {
 }
 
 FUNCTION void deep_stack_is_complete_or_marked(void) {
-    begin(UNWIND_AUTO);
+    begin();
     descend(1024);
     CHECK(found_all(6));
     size_t depth = result.depth;
     for (size_t room = depth - 3; room <= depth; room++) {
-        begin(UNWIND_AUTO);
+        begin();
         capacity = room;
         frames[room] = 0;
         descend(1024);
@@ -102,7 +102,7 @@ FUNCTION void deep_stack_is_complete_or_marked(void) {
 
 FUNCTION void warm_walk_makes_no_system_call(void) {
     for (volatile int round = 0; round < 2; round++) {
-        begin(UNWIND_AUTO);
+        begin();
         test_space_reads = 0;
         descend(20);
     }
@@ -116,7 +116,7 @@ static void *thread_routine(void *unused) {
 }
 
 FUNCTION void thread_ends_at_its_entry(void) {
-    begin(UNWIND_AUTO);
+    begin();
     pthread_t thread;
     CHECK(pthread_create(&thread, NULL, thread_routine, NULL) == 0);
     pthread_join(thread, NULL);
@@ -141,7 +141,7 @@ static void *map_side_stack(void) {
 }
 
 FUNCTION void signal_frame_is_crossed(int flags) {
-    begin(UNWIND_AUTO);
+    begin();
     stack_t stack = {.ss_sp = map_side_stack(), .ss_size = SIDE_STACK_SIZE};
     CHECK(sigaltstack(&stack, NULL) == 0);
     space.stacks[1].start = (uintptr_t)stack.ss_sp;
@@ -161,7 +161,7 @@ FUNCTION void coroutine_is_read_in_windows(void) {
     static ucontext_t scheduler;
     static ucontext_t context;
     for (volatile int round = 0; round < 2; round++) {
-        begin(UNWIND_AUTO);
+        begin();
         getcontext(&context);
         context.uc_stack = (stack_t){.ss_sp = map_side_stack(), .ss_size = SIDE_STACK_SIZE};
         context.uc_link = &scheduler;
@@ -179,7 +179,7 @@ static bool constructor_was_complete;
 __attribute__((constructor)) static void walk_before_main(void) {
     int lowest = dup(0);
     close(lowest);
-    begin(UNWIND_AUTO);
+    begin();
     CHECK(fcntl(lowest, F_GETFD) < 0 && dlerror() == NULL);
     space = test_space();
     sigaction(SIGILL, &(struct sigaction){.sa_sigaction = on_trap, .sa_flags = SA_SIGINFO}, NULL);

@@ -1,8 +1,7 @@
-#include "unwind/rule.h"
+#include "unwind/rule_learn.h"
 
-#include "unwind/row.h"
 #include "unwind/scan.h"
-#include "unwind/setup.h"
+#include "unwind/table.h"
 
 /* The entry points that have no table make their last call within this many bytes. */
 enum { ENTRY_CODE_SIZE = 64 };
@@ -31,23 +30,17 @@ static int64_t slot_of(struct location location) {
                                                                      : -1;
 }
 
-static unwind_rule rule_from_table(const struct fde *fde, uintptr_t address,
-                                   struct unwind_range *reach) {
-    struct row row;
-    if (!row_find(fde, address, &row) || fde->is_signal_frame)
-        return rule_of_kind(RULE_ROW);
-    if (!range_holds(row.code, unwind_known.coroutine_entry))
-        *reach = row.code;
-    if (row.saved[ARCH_RETURN].kind == LOCATION_UNDEFINED)
+static unwind_rule rule_from_row(const struct row *row) {
+    if (row->saved[ARCH_RETURN].kind == LOCATION_UNDEFINED)
         return rule_of_kind(RULE_OUTERMOST);
-    if ((row.base_register != ARCH_SP && row.base_register != ARCH_FP) ||
-        row.saved[ARCH_SP].kind != LOCATION_SAME)
+    if ((row->base_register != ARCH_SP && row->base_register != ARCH_FP) ||
+        row->saved[ARCH_SP].kind != LOCATION_SAME)
         return rule_of_kind(RULE_ROW);
     struct rule_parts parts = {
-        .kind = row.base_register == ARCH_SP ? RULE_SP : RULE_FP,
-        .base_offset = row.base_offset,
-        .fp_slot = slot_of(row.saved[ARCH_FP]),
-        .return_slot = slot_of(row.saved[ARCH_RETURN]),
+        .kind = row->base_register == ARCH_SP ? RULE_SP : RULE_FP,
+        .base_offset = row->base_offset,
+        .fp_slot = slot_of(row->saved[ARCH_FP]),
+        .return_slot = slot_of(row->saved[ARCH_RETURN]),
     };
     return pack(&parts, RULE_ROW);
 }
@@ -60,8 +53,8 @@ unwind_rule rule_scan(const struct unwind_space *space, uintptr_t pc, bool exact
 }
 
 static bool is_in_entry(const struct unwind_module *module, uintptr_t entry, uintptr_t pc) {
-    struct fde fde;
-    return pc - entry < ENTRY_CODE_SIZE && !eh_frame_find(module, entry, &fde);
+    struct row row;
+    return pc - entry < ENTRY_CODE_SIZE && table_find_row(module, entry, &row) == ROW_NO_ENTRY;
 }
 
 /* musl has no tables, and its entries never return, so no scan can get past them. The caller of
@@ -94,14 +87,23 @@ unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_mod
         return rule_of_kind(RULE_COROUTINE);
     /* A call that never returns can be a function's last instruction. */
     uintptr_t address = exact ? pc : pc - 1;
-    struct fde fde;
-    bool has_table = eh_frame_find(module, address, &fde);
-    if ((!has_table || fde.is_signal_frame) && arch_is_signal_trampoline(space, pc, exact))
+    struct row row;
+    enum row_status status = table_find_row(module, address, &row);
+    if (status == ROW_NO_ENTRY)
+        return arch_is_signal_trampoline(space, pc, exact) ? rule_of_kind(RULE_SIGNAL)
+                                                           : rule_from_code(space, module, pc, exact);
+    bool is_ordinary = status == ROW_FOUND && !row.is_signal_frame;
+    unwind_rule rule = is_ordinary ? rule_from_row(&row) : rule_of_kind(RULE_ROW);
+    /* On aarch64, libunwind does not say which entries are signal frames. None fits a rule. */
+    bool may_be_signal_frame =
+        row.is_signal_frame || (ARCH_HAS_LINK_REGISTER && rule_kind(rule) == RULE_ROW);
+    if (may_be_signal_frame && arch_is_signal_trampoline(space, pc, exact))
         return rule_of_kind(RULE_SIGNAL);
-    if (has_table && fde.start == unwind_known.coroutine_entry)
+    if (row.function == unwind_known.coroutine_entry)
         return rule_of_kind(RULE_OUTERMOST);
-    return has_table ? rule_from_table(&fde, address, reach)
-                     : rule_from_code(space, module, pc, exact);
+    if (is_ordinary && !may_be_signal_frame && !range_holds(row.code, unwind_known.coroutine_entry))
+        *reach = row.code;
+    return rule;
 }
 
 static bool keeps_frame_pointer(const struct unwind_module *module, uintptr_t function) {
