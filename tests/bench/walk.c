@@ -1,9 +1,12 @@
-/* Times a warm walk against a plain, bounds-checked frame-pointer walk of the same stack. The
+/* Times a warm walk against a plain, bounds-checked frame-pointer walk of the same stack, with
+ * the rules of our decoder and with those of libunwind, and a cold walk with each. The
  * contenders alternate, and medians are printed. Built with frame pointers, so that both work; the
  * rules then count from the frame pointer, which is the slower kind. */
 #include "tests/unit/check.h"
 #include "tests/unit/unwind_space.h"
+#include "unwind/rule_cache.h"
 
+#include <string.h>
 #include <time.h>
 
 enum { CAPACITY = 2048, ROUNDS = 101, FRAMES_PER_ROUND = 100000, FUNCTIONS = 256 };
@@ -50,6 +53,13 @@ static double time_a_frame(size_t (*walk)(const ucontext_t *), const ucontext_t 
     return (now() - start) / (double)walked;
 }
 
+static double time_a_miss(const ucontext_t *context) {
+    memset(&rule_cache, 0, sizeof rule_cache);
+    double start = now();
+    walk_by_rules(context);
+    return (now() - start) / rule_cache.added;
+}
+
 static int ascending(const void *one, const void *other) {
     double difference = *(const double *)one - *(const double *)other;
     return (difference > 0) - (difference < 0);
@@ -63,16 +73,23 @@ static double median(double *values) {
 static __attribute__((noinline)) void measure(void) {
     ucontext_t context;
     getcontext(&context);
-    double ours[ROUNDS];
-    double plain[ROUNDS];
-    double ratios[ROUNDS];
+    enum { AUTO, PLAIN, OVER_PLAIN, DWARF, OVER_AUTO, AUTO_MISS, DWARF_MISS, COLUMNS };
+    double times[COLUMNS][ROUNDS];
     for (int i = 0; i < ROUNDS; i++) {
-        ours[i] = time_a_frame(walk_by_rules, &context);
-        plain[i] = time_a_frame(walk_plainly, &context);
-        ratios[i] = ours[i] / plain[i];
+        test_space_init(UNWIND_DWARF);
+        times[DWARF_MISS][i] = time_a_miss(&context);
+        times[DWARF][i] = time_a_frame(walk_by_rules, &context);
+        test_space_init(UNWIND_AUTO);
+        times[AUTO_MISS][i] = time_a_miss(&context);
+        times[AUTO][i] = time_a_frame(walk_by_rules, &context);
+        times[PLAIN][i] = time_a_frame(walk_plainly, &context);
+        times[OVER_PLAIN][i] = times[AUTO][i] / times[PLAIN][i];
+        times[OVER_AUTO][i] = times[DWARF][i] / times[AUTO][i];
     }
-    printf("%-9s %6zu %9.2f %9.2f %6.2f\n", shape, walk_by_rules(&context), median(ours),
-           median(plain), median(ratios));
+    printf("%-9s %6zu", shape, walk_by_rules(&context));
+    for (int column = 0; column < COLUMNS; column++)
+        printf(" %10.2f", median(times[column]));
+    printf("\n");
 }
 
 /* Path 0 gives each function one caller. Any other picks callers at random. */
@@ -99,9 +116,9 @@ static step_function *const steps[FUNCTIONS] = {ALL(NAME)};
 
 int main(void) {
     static const unsigned depths[] = {1018, 122, 26};
-    unwind_init(&(struct unwind_setup){.mode = UNWIND_AUTO});
     space = test_space();
-    printf("%-9s %6s %9s %9s %6s\n", "callers", "frames", "ns/frame", "plain fp", "ratio");
+    printf("%-9s %6s %10s %10s %10s %10s %10s %10s %10s\n", "callers", "frames", "auto, ns",
+           "plain fp", "auto/plain", "dwarf, ns", "dwarf/auto", "auto miss", "dwarf miss");
     for (uint64_t path = 0; path < 2; path++) {
         shape = path == 0 ? "usual" : "scattered";
         for (size_t i = 0; i < sizeof depths / sizeof depths[0]; i++)

@@ -153,6 +153,15 @@ def test_aarch64_under_qemu(folder, protection):
     assert_true_profile(recording)
     assert recording.weight("__libc_start_main", "in_plugin") == recording.weight("in_plugin")
 
+    # libunwind 1.6 cannot read the tables of code that signs its return addresses.
+    (folder / "test.xag").unlink()
+    recording = record("XAGENT_UNWIND=dwarf", f"LD_LIBRARY_PATH={BUILD / 'libunwind-aarch64/lib'}")
+    assert not any("libunwind" in note for note in recording.info["notes"])
+    if protection == "none":
+        assert_true_profile(recording)
+    whole = recording.weight("__libc_start_main", "in_plugin")
+    assert whole + recording.weight("[truncated]", "in_plugin") == recording.weight("in_plugin")
+
     # Every call now goes through the loader's resolver, whose unwind table is off by 16 bytes.
     resolving = [frames for frames, _ in record("LD_BIND_NOT=1", "XAGENT_CLOCK=hrtimer",
                                                 "XAGENT_HZ=4000").stacks

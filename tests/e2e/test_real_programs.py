@@ -166,14 +166,6 @@ def test_address_sanitizer_still_finds_faults(folder, compiler, fault, report):
     assert report in recording.result.stderr and "commit_fault" in recording.result.stderr
 
 
-@each_mode
-def test_a_host_with_its_own_libunwind(folder, mode):
-    require_library("libunwind.so")
-    recording = compare(folder, [build_c("gcc", "own_libunwind.c", "-lunwind")], mode)
-    assert ", 0 broken walks" in recording.result.stdout
-    assert share(recording, "main", "descend", "count_frames") > 0.2
-
-
 def build_command(folder):
     """A private copy of the sources, which any user can read, is built in two jobs."""
     for name in ("agent", "unwind", "writer", "tools", "tests", ".ci"):

@@ -50,6 +50,17 @@ def test_waiting_host_is_unharmed_by_the_clocks_that_interrupt(folder, host, mod
     check_host(folder, host, deny="eperm", settings=INTERRUPTING_MODES[mode])
 
 
+def check_host_with_libunwind(folder, host, deny=None, **settings):
+    recording = check_host(folder, host, deny=deny, settings={"unwind": "dwarf", **settings})
+    assert not any("libunwind" in note for note in recording.info["notes"])
+
+
+@pytest.mark.parametrize("host", ["cxx_exceptions", "dlopen_churn", "early_threads", "fd_lowest",
+                                  "fork_storm", "malloc_storm", "seccomp_allow_list"])
+def test_host_is_unharmed_by_libunwind(folder, host):
+    check_host_with_libunwind(folder, host)
+
+
 @pytest.mark.parametrize("host", ["drop_and_exec", "setuid_chdir"])
 def test_recording_is_reached_after_giving_up_root(folder, host):
     need_root()
@@ -113,6 +124,14 @@ def test_host_matrix(folder, host, user, deny, hz):
 @pytest.mark.parametrize("host", HOSTS)
 def test_host_with_the_clocks_that_interrupt(folder, host, mode, hz):
     check_host(folder, host, settings={"hz": hz, **INTERRUPTING_MODES[mode]})
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("hz", [999, 10000])
+@pytest.mark.parametrize("deny", [None, "kill"])
+@pytest.mark.parametrize("host", HOSTS)
+def test_host_matrix_with_libunwind(folder, host, deny, hz):
+    check_host_with_libunwind(folder, host, deny, hz=hz)
 
 
 @pytest.mark.soak

@@ -14,7 +14,11 @@
 #include "tools/cli/program.h"
 #include "tools/symbols/executable.h"
 
+#ifdef __aarch64__
+#define LIBUNWIND_NAME "libunwind-aarch64.so.8"
+#else
 #define LIBUNWIND_NAME "libunwind-x86_64.so.8"
+#endif
 
 enum verdict { NO, YES, FACT };
 enum { TOPIC_WIDTH = 20, VERDICT_WIDTH = 4 };
@@ -94,33 +98,21 @@ static void check_events(const struct perf_machine *machine) {
     check_perf(machine, "kernel frames", "cpu", settings, "With --kernel.", &plan);
 }
 
-static void check_libunwind(const char *agent_path, const struct seccomp_probe *probe) {
-#ifdef __x86_64__
+static void check_libunwind(const char *agent_path) {
     char *beside = memory_format("%.*s" LIBUNWIND_NAME,
                                  (int)(text_base_name(agent_path) - agent_path), agent_path);
     FILE *copy = fopen(beside, "rb");
     void *library = dlopen(LIBUNWIND_NAME, RTLD_LAZY);
-    if (probe_call_is_fatal(probe, SYS_mincore))
-        say("libunwind", NO,
-            "The seccomp filter kills for mincore, which it calls. Allow that. "
-            "Only rare hand-written frames need it.");
-    else if (copy != NULL || library != NULL)
-        say("libunwind", YES,
-            "With --unwind dwarf, it takes the rare frames that no rule can hold.");
+    if (copy != NULL || library != NULL)
+        say("libunwind", YES, "With --unwind dwarf, it reads the unwind tables.");
     else
         say("libunwind", NO,
-            "Stacks end at rare hand-written frames. Install libunwind8, or copy "
-            "it beside the agent.");
+            "Only --unwind dwarf needs it. Install libunwind8, or copy it beside the agent.");
     if (library != NULL)
         dlclose(library);
     if (copy != NULL)
         fclose(copy);
     free(beside);
-#else
-    (void)agent_path;
-    (void)probe;
-    say("libunwind", FACT, "It is not used on this architecture.");
-#endif
 }
 
 static void check_contents(const struct executable *program) {
@@ -188,7 +180,7 @@ int command_doctor(int argc, char **argv) {
         say("agent", YES, "%s", agent_path);
     check_policy(&machine);
     check_events(&machine);
-    check_libunwind(agent_path != NULL ? agent_path : "", &probe);
+    check_libunwind(agent_path != NULL ? agent_path : "");
     bool can_record = programs.count == 0 || check_program(programs.items[0], agent_path);
     can_record &= agent_path != NULL;
     free(agent_path);

@@ -1,7 +1,7 @@
-"""The walk alone, warm, as walk.c times it."""
+"""The walk alone, warm and cold and in both modes, as walk.c times it."""
 from collections.abc import Iterator
 
-from results import Session, Target, at_most, estimate
+from results import Session, Target, at_most, estimate, shown
 from running import BUILD, run
 
 
@@ -14,3 +14,8 @@ def measure(session: Session) -> Iterator[Target]:
         yield at_most(what, estimate(float(row[2]) for row in rows), 10, " ns a frame")
         yield at_most("The same against a frame-pointer walk",
                       estimate(float(row[4]) for row in rows), 2, "×")
+        yield at_most("The same with `--unwind dwarf` against `auto`",
+                      estimate(float(row[6]) for row in rows), 1.1, "×")
+    for mode, column in ("auto", 7), ("dwarf", 8):
+        yield shown(f"A miss of the rule cache with `--unwind {mode}`, the table in the CPU's cache",
+                    estimate(float(rows[0][column]) for rows in runs).text(" ns"))

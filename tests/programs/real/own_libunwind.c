@@ -1,6 +1,7 @@
 /* Walks its own stack with libunwind, over and over, and also from its own SIGPROF handler, as a
- * program with a built-in profiler does. */
-#define UNW_LOCAL_ONLY
+ * program with a built-in profiler does. It uses the same library as the agent, which has locks. */
+#include "branching_frame.h"
+
 #include <libunwind.h>
 #include <signal.h>
 #include <stdio.h>
@@ -46,8 +47,12 @@ __attribute__((noinline)) static long descend(int depth) {
     return frames;
 }
 
-int main(void) {
+static void work(void) {
     long frames = descend(DEPTH);
     printf("%ld frames, %d broken walks\n", frames, (int)broken_walks);
+}
+
+int main(void) {
+    branching_frame(work);
     return 0;
 }
