@@ -132,7 +132,7 @@ static bool read_fde(uintptr_t address, struct fde *fde) {
 }
 
 size_t eh_frame_open_index(const struct unwind_module *module,
-                         const struct eh_frame_index_entry **entries) {
+                           const struct eh_frame_index_entry **entries) {
     if (module->eh_frame_hdr == 0)
         return 0;
     struct cursor header = cursor_at(module->tables, module->eh_frame_hdr);

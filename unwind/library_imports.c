@@ -103,7 +103,9 @@ static void replace_in(const struct link_map *library, Elf64_Sxword table, Elf64
     const Elf64_Sym *symbols = (const Elf64_Sym *)dynamic_value(library, DT_SYMTAB);
     const char *names = (const char *)dynamic_value(library, DT_STRTAB);
     const Elf64_Rela *relocations = (const Elf64_Rela *)dynamic_value(library, table);
-    size_t count = relocations != NULL ? dynamic_value(library, size) / sizeof *relocations : 0;
+    if (symbols == NULL || names == NULL || relocations == NULL)
+        return;
+    size_t count = dynamic_value(library, size) / sizeof *relocations;
     for (size_t i = 0; i < count; i++) {
         const char *name = names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name;
         for (size_t j = 0; j < sizeof replacements / sizeof replacements[0]; j++)

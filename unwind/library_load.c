@@ -74,8 +74,10 @@ static bool reads_a_known_table(void) {
         .index = {0, 0, 0, 0, 40},
         .cie = {16, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, ARCH_RETURN, 1, 0x1b},
         /* For the table's own first byte: the base is fp + 32, and the return address 24 below. */
-        .fde = {20, 0, 0, 0, 24, 0, 0, 0, 0xd0, 0xff, 0xff, 0xff, 1, 0, 0, 0, 0, 0x0c, ARCH_FP, 32,
-                0x80 | ARCH_RETURN, 3},
+        .fde = {20, 0,    0,    0,    24,      0,  0,
+                0,  0xd0, 0xff, 0xff, 0xff,    1,  0,
+                0,  0,    0,    0x0c, ARCH_FP, 32, 0x80 | ARCH_RETURN,
+                3},
     };
     uintptr_t start = (uintptr_t)&table;
     struct unwind_module module = {.eh_frame_hdr = start, .tables = {start, start + sizeof table}};

@@ -222,7 +222,9 @@ bool row_move_return_column(uint64_t column, struct row *row) {
 }
 
 bool row_find(const struct fde *fde, uintptr_t address, struct row *row) {
-    *row = (struct row){.base_register = ROW_BASE_UNSET, .is_signal_frame = fde->is_signal_frame, .function = fde->start};
+    *row = (struct row){.base_register = ROW_BASE_UNSET,
+                        .is_signal_frame = fde->is_signal_frame,
+                        .function = fde->start};
     struct interpreter state;
     state.fde = fde;
     state.address = fde->start;

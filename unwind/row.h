@@ -27,9 +27,9 @@ struct row {
     int32_t base_register; /* or one of ROW_BASE_* */
     int32_t base_offset;
     int32_t base_expression;
-    bool has_used_fp;         /* this row or an earlier one has its base in the frame pointer */
+    bool has_used_fp; /* this row or an earlier one has its base in the frame pointer */
     bool is_signal_frame;
-    uintptr_t function; /* where its entry starts */
+    uintptr_t function;       /* where its entry starts */
     struct unwind_range code; /* where it holds, at run time */
     struct location saved[ARCH_REGISTERS];
 };

@@ -90,8 +90,9 @@ unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_mod
     struct row row;
     enum row_status status = table_find_row(module, address, &row);
     if (status == ROW_NO_ENTRY)
-        return arch_is_signal_trampoline(space, pc, exact) ? rule_of_kind(RULE_SIGNAL)
-                                                           : rule_from_code(space, module, pc, exact);
+        return arch_is_signal_trampoline(space, pc, exact)
+                   ? rule_of_kind(RULE_SIGNAL)
+                   : rule_from_code(space, module, pc, exact);
     bool is_ordinary = status == ROW_FOUND && !row.is_signal_frame;
     unwind_rule rule = is_ordinary ? rule_from_row(&row) : rule_of_kind(RULE_ROW);
     /* On aarch64, libunwind does not say which entries are signal frames. None fits a rule. */

@@ -46,8 +46,7 @@ const char *unwind_init(const struct unwind_setup *setup) {
         .musl_thread_exit = (uintptr_t)pthread_exit,
 #endif
     };
-    const char *problem =
-        setup->uses_libunwind ? library_load(setup->library_folder) : NULL;
+    const char *problem = setup->uses_libunwind ? library_load(setup->library_folder) : NULL;
     errno = saved_errno;
     return problem;
 }

@@ -68,7 +68,7 @@ struct unwind_setup {
     enum unwind_mode mode;
     bool uses_libunwind;
     const char *library_folder; /* searched first for libunwind and what it needs; may be NULL */
-    bool mincore_is_fatal; /* has no effect: libunwind is kept from calling it */
+    bool mincore_is_fatal;      /* has no effect: libunwind is kept from calling it */
     /* Whether a runtime plants this return address, in code without a table, under each of its
      * coroutines. Signal-safe; may be NULL. */
     bool (*is_coroutine_entry)(uintptr_t return_address);

@@ -57,9 +57,9 @@ def test_a_host_keeps_the_libraries_that_it_ships(folder, is_linked):
 def test_the_decoder_stands_in_for_a_libunwind_that_cannot_be_used(folder):
     agent = shutil.copy(stage() / "libxagent.so", folder)
     build(folder, "own_libraries.c", "-DLIBRARY", "-shared", name=LIBRARIES[-1])
-    run([build(folder, "own_libraries.c", "-ldl")], cwd=folder,
+    run([stage() / "programs/unwind_chains", 60, "chain"], cwd=folder,
         env={"LD_PRELOAD": agent, "XAGENT_OUTPUT": "test.xag", "XAGENT_UNWIND": "dwarf"})
     recording = Recording(folder / "test.xag")
     [note] = notes_on_libunwind(recording)
     assert "could not be loaded, so the agent's own decoder reads the unwind tables" in note
-    assert recording.weight("branching_frame", "spin") == recording.weight("spin") > 0
+    assert recording.weight("main", "outer", "burn") == recording.weight("burn") > 0

@@ -55,7 +55,8 @@ static bool has_no_table(uintptr_t pc, bool exact) {
     struct unwind_module module;
     if (!space.find_module(pc, false, &module))
         return true;
-    enum rule_kind kind = rule_kind(rule_learn(&space, &module, pc, exact, &(struct unwind_range){0}));
+    enum rule_kind kind =
+        rule_kind(rule_learn(&space, &module, pc, exact, &(struct unwind_range){0}));
     return kind == RULE_NO_TABLE || kind == RULE_SCANNED_SP || kind == RULE_SCANNED_FP;
 }
 

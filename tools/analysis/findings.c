@@ -29,9 +29,9 @@ static const struct stop_description {
                                               "--unwind fp, use --unwind auto"},
     [FORMAT_STOP_BAD_FRAME] = {"bad_frame", "a frame made no sense, as in assembly without CFI. If "
                                             "you recorded with --unwind fp, use --unwind auto"},
-    [FORMAT_STOP_UNSUPPORTED] =
-        {"no_libunwind",
-         "a frame has a rule that only libunwind can follow. Record with --unwind dwarf"},
+    [FORMAT_STOP_UNSUPPORTED] = {"no_libunwind",
+                                 "a frame's rule could not be followed. Record with --unwind "
+                                 "dwarf, or without it if it was used"},
     [FORMAT_STOP_BRANCH_DEPTH] = {"branch_depth", "the CPU's last-branch records were full. Use "
                                                   "--unwind auto for whole stacks"},
     [PROFILE_STOP_UNSTATED] = {"unstated", "the folded text marks them so"},

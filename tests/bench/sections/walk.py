@@ -17,5 +17,5 @@ def measure(session: Session) -> Iterator[Target]:
         yield at_most("The same with `--unwind dwarf` against `auto`",
                       estimate(float(row[6]) for row in rows), 1.1, "×")
     for mode, column in ("auto", 7), ("dwarf", 8):
-        yield shown(f"A miss of the rule cache with `--unwind {mode}`, the table in the CPU's cache",
+        yield shown(f"A rule cache miss with `--unwind {mode}`, the table in the CPU's cache",
                     estimate(float(rows[0][column]) for rows in runs).text(" ns"))
