@@ -33,12 +33,13 @@ def pprof(*paths, unit="ns"):
     return figures
 
 
-def callgrind(path):
+def callgrind(path, *options):
     require("callgrind_annotate")
     columns = []
     for inclusive in ("no", "yes"):
         result = run(["callgrind_annotate", "--auto=no", "--threshold=100", "--show-percs=no",
-                      f"--inclusive={inclusive}", path], cwd=path.parent)
+                      f"--inclusive={inclusive}", *options, path],
+                     cwd=path.parent)
         assert result.stderr == ""
         columns.append(Counter())
         for cost, name in re.findall(r"(?m)^ *([\d,]+) +[^:\n]*:(.*) \[.*\]$", result.stdout):

@@ -31,9 +31,14 @@ def play(scenario, *operands):
     browser.run_script(support.ROOT / "tests/web/scenarios.mjs", scenario, *operands)
 
 
-def data_of(page):
+def page_data(page):
     packed = re.search(r'<script id="data"[^>]*>([^<]*)<', page.read_text())[1]
     return json.loads(zlib.decompress(base64.b64decode(packed, validate=True)))
+
+
+def data_of(page, profile=0):
+    data = page_data(page)
+    return data | data["profiles"][profile]
 
 
 def self_weights(data):

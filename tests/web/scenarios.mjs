@@ -127,7 +127,54 @@ async function dragTaking(report, ms, whileMoving) {
   ok(await report.page.isHidden("#range"));
 }
 
+const shownProfile = (report) => report.text("#profiles [aria-pressed=true]");
+
+async function switchKeepsChoices(report) {
+  deepEqual((await report.cells("#profiles button")).flat(), ["cpu", "page-faults"]);
+  equal(await shownProfile(report), "cpu");
+  await report.drag(0.6, 0.9);
+  await report.click("#lanes button:has-text('main')");
+  equal(await report.search("0x30"), "100.0% in 1 function");
+  const filter = await report.text("#filter");
+  const [range] = filter.split(":");
+  match(filter, /^0\.\d+ s to 0\.\d+ s, 1 thread: (29\d|30\d) ms/);
+
+  await report.click("#profiles button:has-text('page-faults')");
+  equal(await shownProfile(report), "page-faults");
+  match(await report.text("#subtitle"), /^3,000 page-faults/);
+  match(await report.text("#scale"), /^full bar: [\d,]+\/s$/);
+  const [keptRange, kept] = (await report.text("#filter")).split(":");
+  equal(keptRange, range);
+  match(kept, /^ (58|60|62)0, /);
+  equal(await report.text("#lanes [aria-pressed=true] span"), "main");
+  equal(await report.text("#matched"), "No match");
+  await report.search("");
+  deepEqual(await names(report), ["m+0x50", "m+0x10"]);
+  deepEqual(await report.cells("#lanes button"), [
+    ["main", "100", "66.7%"],
+    ["loader", "101", "33.3%"],
+  ]);
+
+  await report.page.focus("#flame");
+  await report.press("p");
+  equal(await shownProfile(report), "cpu");
+  equal(await report.text("#filter"), filter);
+  equal(await report.text("#details h2"), "m+0x30");
+}
+
 const scenarios = {
+  async profiles(open, path, chosen, filtered) {
+    await switchKeepsChoices(await open(path));
+    const report = await open(chosen);
+    equal(await shownProfile(report), "page-faults");
+    equal((await report.frame(0.5, 0))[1], "Total 100.0% (3,000) · self 0.0%");
+    const partlyEmpty = await open(filtered);
+    match(await partlyEmpty.text("#warnings"), /filters/i);
+    deepEqual(await names(partlyEmpty), []);
+    await partlyEmpty.press("p");
+    deepEqual(await names(partlyEmpty), ["m+0x60"]);
+  },
+
   async dragging(open, path) {
     await dragTaking(await open(path), 0, [6, 6]);
     await dragTaking(await open(path), 50, [6, 2]);
@@ -136,6 +183,7 @@ const scenarios = {
   async folded(open, path) {
     const report = await open(path);
     ok(await report.page.isHidden("#timeline"));
+    ok(await report.page.isHidden("#profiles"));
     await zoomAndInvert(report);
     await search(report);
     await tableAndNeighbors(report);

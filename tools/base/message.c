@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tools/base/intern.h"
 #include "tools/base/memory.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
@@ -13,15 +14,20 @@
 enum { PROGRESS_DELAY_MS = 500, PROGRESS_INTERVAL_MS = 100, SUBJECT_WIDTH = 40 };
 
 static size_t progress_width;
+static bool skips_repeats;
+static struct intern_table warnings_shown;
 
-static void say(const char *lead, const char *format, va_list arguments)
-    __attribute__((format(printf, 2, 0)));
+static void say(const char *lead, bool only_once, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
 
-static void say(const char *lead, const char *format, va_list arguments) {
+static void say(const char *lead, bool only_once, const char *format, va_list arguments) {
     char *text = memory_vformat(format, arguments);
     char *clean = text_clean(text, strlen(text));
-    message_progress_end();
-    fprintf(stderr, "xagent: %s%s\n", lead, clean);
+    size_t known = warnings_shown.entries.count;
+    if (!only_once || intern_id(&warnings_shown, clean, strlen(clean)) == known) {
+        message_progress_end();
+        fprintf(stderr, "xagent: %s%s\n", lead, clean);
+    }
     free(clean);
     free(text);
 }
@@ -29,7 +35,7 @@ static void say(const char *lead, const char *format, va_list arguments) {
 bool message_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    say("", format, arguments);
+    say("", false, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -37,8 +43,19 @@ bool message_error(const char *format, ...) {
 void message_warning(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    say("warning: ", format, arguments);
+    say("warning: ", skips_repeats, format, arguments);
     va_end(arguments);
+}
+
+void message_note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("", false, format, arguments);
+    va_end(arguments);
+}
+
+void message_skip_repeats(void) {
+    skips_repeats = true;
 }
 
 static bool progress_is_due(void) {

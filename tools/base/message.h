@@ -9,6 +9,10 @@
 /* Returns false, so that a failing function can end with `return message_error(...)`. */
 __attribute__((format(printf, 1, 2))) bool message_error(const char *format, ...);
 __attribute__((format(printf, 1, 2))) void message_warning(const char *format, ...);
+/* For what is worth knowing though nothing is wrong. */
+__attribute__((format(printf, 1, 2))) void message_note(const char *format, ...);
+/* From now on a warning is shown only the first time, for work that goes over its input again. */
+void message_skip_repeats(void);
 
 /* Shows how far long work has come: only on a terminal, and only after half a second. */
 void message_progress(const char *action, const char *subject, uint64_t done, uint64_t total);

@@ -10,6 +10,7 @@
 #include "tools/cli/reading.h"
 #include "tools/cli/sources.h"
 #include "tools/export/export.h"
+#include "tools/profile/event_list.h"
 
 enum { MOST_FORMATS = 16, FORMAT_HELP_SIZE = 2048 };
 
@@ -46,21 +47,83 @@ static const struct exporter *choose_format(const char *format, const char *path
     return exporter;
 }
 
-static bool export(const struct exporter *exporter, const struct profile *profile,
+static bool load(struct profile_set *profiles, const struct exporter *exporter,
+                 struct cli_reading *reading, struct cli_operands files) {
+    const struct load_options *options = &reading->options;
+    if (!cli_reading_check(reading)) {
+        return false;
+    }
+    if (exporter->scope == EXPORT_ALL ||
+        (exporter->scope == EXPORT_ALL_UNLESS_CHOSEN && options->event == NULL)) {
+        return profile_load_set(profiles, files.items, files.count, options);
+    }
+    *profiles = (struct profile_set){.items = memory_zeroed(1, sizeof(struct profile)), .count = 1};
+    return profile_load(profiles->items, files.items, files.count, options);
+}
+
+static bool all_have_finding(const struct summary *summaries, size_t count, const char *text) {
+    size_t holders = 0;
+    for (const struct summary *summary = summaries; summary < summaries + count; summary++) {
+        bool has_it = false;
+        for (size_t index = 0; index < summary->findings.count; index++) {
+            has_it |= strcmp(summary->findings.items[index].text, text) == 0;
+        }
+        holders += has_it;
+    }
+    return holders == count;
+}
+
+/* A finding that holds for only some of the profiles says for which. Loading a set has made sure
+ * that the others are shown once. */
+static void warn(const struct profile_set *profiles) {
+    struct summary *summaries = memory_zeroed(profiles->count, sizeof(*summaries));
+    for (size_t index = 0; index < profiles->count; index++) {
+        summary_build(&summaries[index], &profiles->items[index], true);
+    }
+    for (size_t index = 0; index < profiles->count; index++) {
+        const struct profile *profile = &profiles->items[index];
+        heading_warn_of_notes(profile);
+        for (size_t next = 0; next < summaries[index].findings.count; next++) {
+            const struct summary_finding *finding = &summaries[index].findings.items[next];
+            if (finding->is_warning &&
+                all_have_finding(summaries, profiles->count, finding->text)) {
+                message_warning("%s", finding->text);
+            } else if (finding->is_warning) {
+                message_warning("%s: %s", profile->event, finding->text);
+            }
+        }
+    }
+    for (size_t index = 0; index < profiles->count; index++) {
+        summary_free(&summaries[index]);
+    }
+    free(summaries);
+}
+
+static void name_other_profiles(const struct exporter *exporter, const struct profile *profile) {
+    if (profile->events.count > 1) {
+        char *others = event_list_join(&profile->events, profile->event);
+        message_note(
+            "wrote the %s profile, as the %s format holds one. Use --event for the others: %s",
+            profile->event, exporter->name, others);
+        free(others);
+    }
+}
+
+static bool export(const struct exporter *exporter, const struct profile_set *profiles,
                    const struct source_options *sources, const char *path) {
+    const struct profile *profile = profile_set_chosen(profiles);
     struct output output;
     if (!output_spares(path, profile->inputs.items, profile->inputs.count) ||
         !output_open(&output, path)) {
         return false;
     }
-    struct summary summary;
-    summary_build(&summary, profile, true);
-    heading_warn(profile, &summary);
-    summary_free(&summary);
-    bool is_written = exporter->write_with_source != NULL
-                          ? exporter->write_with_source(profile, sources, output.stream)
-                          : exporter->write(profile, output.stream);
-    return output_close(&output, is_written);
+    warn(profiles);
+    struct export_input input = {profiles, profile, sources};
+    bool is_written = output_close(&output, exporter->write(&input, output.stream));
+    if (is_written && exporter->scope == EXPORT_ONE) {
+        name_other_profiles(exporter, profile);
+    }
+    return is_written;
 }
 
 int command_convert(int argc, char **argv) {
@@ -85,7 +148,9 @@ int command_convert(int argc, char **argv) {
     const struct cli_usage usage = {
         .operands = "FILE...",
         .description = "Writes a profile in another format. A FILE is a recording, folded text, a "
-                       "folder of either, or - for stdin. Several are merged.",
+                       "folder of either, or - for stdin. Several are merged. Of a recording with "
+                       "several events, html, pprof and callgrind hold them all, and the other "
+                       "formats the first or that of --event.",
         .options = options,
         .shared_options = cli_reading_start(&reading),
         .epilogue = formats,
@@ -93,14 +158,12 @@ int command_convert(int argc, char **argv) {
     };
     struct cli_operands files = cli_parse(argc, argv, &usage);
     const struct exporter *exporter = choose_format(format, path);
-    struct profile profile;
+    struct profile_set profiles = {0};
     reading.options.keep_timeline = exporter->needs_timeline;
     bool done = cli_sources_check(&sources, &reading) &&
-                cli_reading_load(&reading, &profile, files.items, files.count);
-    if (done) {
-        done = export(exporter, &profile, no_source ? NULL : &sources, path);
-        profile_free(&profile);
-    }
+                load(&profiles, exporter, &reading, files) &&
+                export(exporter, &profiles, no_source ? NULL : &sources, path);
+    profile_set_free(&profiles);
     cli_sources_free(&sources);
     cli_reading_free(&reading);
     return done ? STATUS_DONE : STATUS_FAILED;

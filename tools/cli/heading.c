@@ -104,7 +104,7 @@ void heading_write_json_notes(struct json *json, const struct profile *profile,
     json_end_array(json);
 }
 
-void heading_warn(const struct profile *profile, const struct summary *summary) {
+void heading_warn_of_notes(const struct profile *profile) {
     size_t count = 0;
     for (size_t index = 0; index < profile->notes.count; index++) {
         const struct profile_note *note = &profile->notes.items[index];
@@ -115,6 +115,10 @@ void heading_warn(const struct profile *profile, const struct summary *summary) 
     if (count > MOST_NOTES) {
         message_warning("`xagent info` shows %zu more.", count - MOST_NOTES);
     }
+}
+
+void heading_warn(const struct profile *profile, const struct summary *summary) {
+    heading_warn_of_notes(profile);
     for (size_t index = 0; index < summary->findings.count; index++) {
         if (summary->findings.items[index].is_warning) {
             message_warning("%s", summary->findings.items[index].text);

@@ -20,6 +20,8 @@ void heading_write_json_notes(struct json *json, const struct profile *profile,
 
 /* For output that has no heading: puts the summary's warnings on stderr. */
 void heading_warn(const struct profile *profile, const struct summary *summary);
+/* The same without the summary's findings. */
+void heading_warn_of_notes(const struct profile *profile);
 
 /* The keys `event`, `events` and `unit`. */
 void heading_write_json_events(struct json *json, const struct profile *profile);

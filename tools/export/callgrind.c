@@ -2,14 +2,16 @@
  *
  * Readers take a function's inclusive cost to be the sum of the calls to it. Two things keep that
  * sum right: every stack starts with a call from one root, and a call to a function that is
- * already on the stack costs nothing. */
+ * already on the stack costs nothing.
+ *
+ * Each profile is an event, and so a column of costs. Readers add up the rows of one place. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/analysis/summary.h"
 #include "tools/base/text.h"
 #include "tools/export/export.h"
+#include "tools/export/identifier.h"
 
 #define UNKNOWN "???"
 
@@ -19,6 +21,7 @@ struct cost {
     uint32_t callee;
     uint64_t weight;
     uint64_t samples;
+    const struct profile *profile;
 };
 
 struct node {
@@ -29,12 +32,13 @@ struct node {
 };
 
 struct graph {
-    const struct profile *profile;
-    uint32_t root; /* a function index after the last real one */
+    const struct profile_set *profiles;
+    const struct profile *profile; /* the one being added; all have the same functions */
+    uint32_t root;                 /* a function index after the last real one */
     ARRAY(struct cost) costs;
-    struct map positions;
-    uint32_t *on_stack; /* by function */
-    const char **files; /* by function: where its first line was seen */
+    struct map positions; /* of that profile's costs */
+    uint32_t *on_stack;   /* by function */
+    const char **files;   /* by function: where its first line was seen */
     struct intern_table object_names, file_names, function_names;
     FILE *out;
 };
@@ -65,7 +69,7 @@ static void enter(struct graph *graph, uint32_t stack, const struct node *node) 
         struct profile_frame callee = location->frames[depth - 1];
         bool is_first = graph->on_stack[callee.function]++ == 0;
         add_cost(graph, (struct cost){caller, callee.function, is_first ? node->weight : 0,
-                                      node->samples});
+                                      node->samples, graph->profile});
         if (graph->files[callee.function] == NULL) {
             graph->files[callee.function] = callee.file;
         }
@@ -80,15 +84,16 @@ static void leave(struct graph *graph, uint32_t stack) {
     }
 }
 
-static void add_costs(struct graph *graph) {
-    const struct profile *profile = graph->profile;
+static void add_costs(struct graph *graph, const struct profile *profile) {
+    graph->profile = profile;
+    graph->positions = (struct map){0};
     struct node *nodes = memory_zeroed(profile->stacks.count, sizeof(*nodes));
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
         nodes[sample->stack].weight += sample->weight;
         nodes[sample->stack].samples += sample->count;
         add_cost(graph, (struct cost){innermost_frame(graph, sample->stack), PROFILE_NONE,
-                                      sample->weight, sample->count});
+                                      sample->weight, sample->count, profile});
     }
     for (uint32_t stack = (uint32_t)profile->stacks.count - 1; stack > 0; stack--) {
         struct node *parent = &nodes[profile->stacks.items[stack].parent];
@@ -109,6 +114,7 @@ static void add_costs(struct graph *graph) {
             stack = profile->stacks.items[stack].parent;
         }
     }
+    map_free(&graph->positions);
     free(nodes);
 }
 
@@ -152,6 +158,15 @@ static int compare_costs(const void *left_pointer, const void *right_pointer) {
     return (left->callee > right->callee) - (left->callee < right->callee);
 }
 
+static void write_row(const struct graph *graph, const struct cost *cost) {
+    fprintf(graph->out, "%" PRIu32, cost->place.line);
+    for (size_t index = 0; index < graph->profiles->count; index++) {
+        bool is_own = &graph->profiles->items[index] == cost->profile;
+        fprintf(graph->out, " %" PRIu64, is_own ? cost->weight : 0);
+    }
+    fputc('\n', graph->out);
+}
+
 static void write_costs(struct graph *graph) {
     const char *file = NULL;
     for (size_t index = 0; index < graph->costs.count; index++) {
@@ -171,40 +186,62 @@ static void write_costs(struct graph *graph) {
                     cost->samples > 0 ? cost->samples : 1,
                     graph->profile->functions.items[cost->callee].line);
         }
-        fprintf(graph->out, "%" PRIu32 " %" PRIu64 "\n", cost->place.line, cost->weight);
+        write_row(graph, cost);
     }
 }
 
-static void write_header(const struct profile *profile, FILE *out) {
-    const char *event = profile->is_folded       ? "Count"
-                        : profile->unit->is_time ? "Nanoseconds"
-                                                 : "Events";
+/* A lone event is named for its unit, and several for what they measure. */
+static void write_event_name(const struct profile_set *profiles, size_t index, FILE *out) {
+    const struct profile *profile = &profiles->items[index];
+    char *name =
+        identifier_from(profiles->count > 1 ? profile->event : profile->unit->callgrind_event);
+    fprintf(out, " %s", name);
+    free(name);
+}
+
+static void write_header(const struct profile_set *profiles, FILE *out) {
+    const struct profile *first = &profiles->items[0];
     fputs("# callgrind format\nversion: 1\ncreator: xagent " XAGENT_VERSION "\n", out);
-    if (!profile->is_folded && profile->processes.count > 0) {
-        fprintf(out, "pid: %" PRIu64 "\ncmd: %s\nevent: %s : %s\n", profile->processes.items[0].pid,
-                profile->processes.items[0].name, event, summary_measure(profile));
+    if (!first->is_folded && first->processes.count > 0) {
+        fprintf(out, "pid: %" PRIu64 "\ncmd: %s\n", first->processes.items[0].pid,
+                first->processes.items[0].name);
+        for (size_t index = 0; index < profiles->count; index++) {
+            fputs("event:", out);
+            write_event_name(profiles, index, out);
+            fprintf(out, " : %s\n", profiles->items[index].event_type.measure);
+        }
     }
-    fprintf(out, "positions: line\nevents: %s\nsummary: %" PRIu64 "\n", event, profile->total);
+    fputs("positions: line\nevents:", out);
+    for (size_t index = 0; index < profiles->count; index++) {
+        write_event_name(profiles, index, out);
+    }
+    fputs("\nsummary:", out);
+    for (size_t index = 0; index < profiles->count; index++) {
+        fprintf(out, " %" PRIu64, profiles->items[index].total);
+    }
+    fputc('\n', out);
 }
 
-static bool write_callgrind(const struct profile *profile, FILE *out) {
+static bool write_callgrind(const struct export_input *input, FILE *out) {
+    const struct profile *profile = input->profile;
     struct graph graph = {
-        .profile = profile,
+        .profiles = input->profiles,
         .root = (uint32_t)profile->functions.count,
         .on_stack = memory_zeroed(profile->functions.count, sizeof(uint32_t)),
         .files = memory_zeroed(profile->functions.count + 1, sizeof(const char *)),
         .out = out,
     };
-    add_costs(&graph);
+    for (size_t index = 0; index < input->profiles->count; index++) {
+        add_costs(&graph, &input->profiles->items[index]);
+    }
     if (graph.costs.count > 0) {
         qsort(graph.costs.items, graph.costs.count, sizeof(struct cost), compare_costs);
     }
-    write_header(profile, out);
+    write_header(input->profiles, out);
     write_costs(&graph);
     free(graph.costs.items);
     free(graph.on_stack);
     free(graph.files);
-    map_free(&graph.positions);
     intern_free(&graph.object_names);
     intern_free(&graph.file_names);
     intern_free(&graph.function_names);
@@ -215,5 +252,6 @@ const struct exporter callgrind_exporter = {
     .name = "callgrind",
     .summary = "for KCachegrind and callgrind_annotate",
     .suffixes = {".callgrind", "callgrind."},
+    .scope = EXPORT_ALL_UNLESS_CHOSEN,
     .write = write_callgrind,
 };

@@ -6,9 +6,22 @@
 #include <stdio.h>
 
 #include "tools/analysis/source_file.h"
-#include "tools/profile/profile.h"
+#include "tools/profile/profile_set.h"
 
 enum { EXPORT_MAX_SUFFIXES = 4 };
+
+/* How many of a recording's profiles a format holds. */
+enum export_scope {
+    EXPORT_ONE,
+    EXPORT_ALL_UNLESS_CHOSEN, /* --event leaves the others out */
+    EXPORT_ALL,               /* --event only says which is shown first */
+};
+
+struct export_input {
+    const struct profile_set *profiles;
+    const struct profile *profile;        /* the chosen one of them, or else the first */
+    const struct source_options *sources; /* NULL if no source file may be quoted */
+};
 
 struct exporter {
     const char *name;
@@ -16,13 +29,11 @@ struct exporter {
     /* File names that choose this format; the longest match wins. One that ends in a dot is a
      * prefix, as "callgrind." is. */
     const char *suffixes[EXPORT_MAX_SUFFIXES];
+    enum export_scope scope;
     bool needs_timeline;
     bool is_binary; /* so never written to a terminal */
     /* Says why if it fails. The caller checks the stream for errors, and closes it. */
-    bool (*write)(const struct profile *profile, FILE *out);
-    /* In its place, for a format that quotes source files. With NULL it reads none. */
-    bool (*write_with_source)(const struct profile *profile, const struct source_options *sources,
-                              FILE *out);
+    bool (*write)(const struct export_input *input, FILE *out);
 };
 
 /* Ends with NULL. */

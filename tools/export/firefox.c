@@ -131,7 +131,8 @@ static void write_thread(struct writer *writer, const struct track *track) {
     json_end_object(json);
 }
 
-static bool write_firefox(const struct profile *profile, FILE *out) {
+static bool write_firefox(const struct export_input *input, FILE *out) {
+    const struct profile *profile = input->profile;
     static const char *const empty_lists[] = {"libs", "processes", "pausedRanges"};
     struct writer writer = {.json = {.out = out}, .profile = profile};
     struct tracks tracks;

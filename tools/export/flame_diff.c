@@ -89,6 +89,7 @@ static void describe(struct flame_heading *heading, const struct diff *diff) {
         changed += diff->rows.items[index].share.significant;
     }
     char *total = flame_diff_describe_weight(diff, &diff->total);
+    heading->unit = &unit_count; /* the weights are shares */
     heading->title =
         memory_format("%s → %s", diff->sides[DIFF_BEFORE].path, diff->sides[DIFF_AFTER].path);
     heading->subtitle =

@@ -37,8 +37,8 @@ static void add_sampling(struct flame_heading *heading, const struct profile *pr
     const char *whole = profile->is_filtered ? " in the whole run" : "";
     flame_heading_fact(heading, "Event", "%s, with the %s clock", profile->event,
                        profile_clock_name(summary->clock));
-    flame_heading_fact(heading, "Rate", "%.1f samples a %s-second", summary->achieved_hz,
-                       strcmp(profile->event, "wall") == 0 ? "thread" : "CPU");
+    flame_heading_fact(heading, "Rate", "%.1f samples a %s", summary->achieved_hz,
+                       profile->event_type.second);
     if (summary->requested_hz > 0) {
         flame_heading_fact(heading, "Asked for", "%s Hz", units_count(summary->requested_hz).text);
     } else {
@@ -65,9 +65,8 @@ static void describe_recording(struct flame_heading *heading, const struct profi
     const struct profile_process *first = summary->first_kept;
     char *counts = summary_counts(summary, profile, " · ");
     heading->title = memory_copy_string(summary->program);
-    heading->subtitle =
-        memory_format("%s%s %s · %s", summary_weight(profile, profile->total).text,
-                      heading->is_time ? " of" : "", summary_measure(profile), counts);
+    heading->subtitle = memory_format("%s%s%s · %s", summary_weight(profile, profile->total).text,
+                                      profile->unit->joiner, profile->event_type.measure, counts);
     free(counts);
     if (first != NULL) {
         add_origin(heading, profile, first);
@@ -87,7 +86,8 @@ static void describe_folded(struct flame_heading *heading, const struct profile 
 void flame_heading_describe(struct flame_heading *heading, const struct profile *profile) {
     struct summary summary;
     summary_build(&summary, profile, true);
-    heading->is_time = !profile->is_folded && profile->unit->is_time;
+    heading->event = memory_copy_string(profile->event);
+    heading->unit = profile->unit;
     if (profile->is_folded) {
         describe_folded(heading, profile);
     } else {
@@ -122,6 +122,7 @@ void flame_heading_free(struct flame_heading *heading) {
     free(heading->facts.items);
     free(heading->notes.items);
     free(heading->title);
+    free(heading->event);
     free(heading->subtitle);
     free(heading->why_empty);
 }

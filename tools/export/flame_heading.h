@@ -19,7 +19,8 @@ struct flame_heading {
     char *title;
     char *subtitle;
     char *why_empty; /* NULL if there are samples */
-    bool is_time;    /* weights are nanoseconds */
+    char *event;     /* NULL in a comparison */
+    const struct unit_type *unit;
     ARRAY(struct flame_fact) facts;
     ARRAY(struct flame_note) notes;
 };

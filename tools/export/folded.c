@@ -23,7 +23,8 @@ static void set_frame(struct line *line, size_t depth, const char *name) {
     line->ends[depth] = line->text.count;
 }
 
-static bool write_folded(const struct profile *profile, FILE *out) {
+static bool write_folded(const struct export_input *input, FILE *out) {
+    const struct profile *profile = input->profile;
     struct call_tree tree;
     call_tree_build(&tree, profile,
                     (struct call_tree_options){.by_process = true, .by_name = true});

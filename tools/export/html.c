@@ -1,122 +1,116 @@
-/* One HTML file that shows a profile. The page itself is in tools/web. */
-#include <inttypes.h>
+/* One HTML file that shows a recording's profiles. The page itself is in tools/web. */
 #include <stdlib.h>
+#include <sys/param.h>
 
-#include "tools/analysis/table.h"
-#include "tools/base/units.h"
 #include "tools/export/export.h"
 #include "tools/export/html_data.h"
+#include "tools/export/html_lanes.h"
 #include "tools/export/html_page.h"
+#include "tools/export/html_source.h"
 
-/* Lighter threads share one more lane with the time that no thread accounts for. */
-enum { MOST_OWN_LANES = 199 };
-
-#define SHARED_LANE PROFILE_NONE
-
-struct page {
-    const struct profile *profile;
-    const struct source_options *sources;
-    struct flame flame;
+/* What is one profile's own. */
+struct part {
     struct flame_heading heading;
+    struct flame_tree tree; /* empty until the part is built */
     struct html_cells cells;
-    ARRAY(uint32_t) lanes; /* threads or SHARED_LANE, heaviest first */
-    size_t other_threads;
 };
 
-static void write_lanes(struct json *json, const struct page *page) {
-    json_begin_array(json, "lanes");
-    for (size_t lane = 0; lane < page->lanes.count; lane++) {
-        if (page->lanes.items[lane] != SHARED_LANE) {
-            const struct profile_thread *thread =
-                &page->profile->threads.items[page->lanes.items[lane]];
-            html_data_write_lane(json, thread->name, memory_format("%" PRIu64, thread->tid));
-        } else if (page->other_threads > 0) {
-            html_data_write_lane(json, "other threads",
-                                 memory_copy_string(units_count(page->other_threads).text));
-        } else {
-            html_data_write_lane(json, "[no thread]", memory_copy_string(""));
-        }
-    }
-    json_end_array(json);
-}
+struct page {
+    const struct export_input *input;
+    struct flame flame; /* the functions and sites of all parts */
+    struct html_lanes lanes;
+    struct html_axis axis;
+    bool by_process;
+    struct part *parts;
+};
 
 static void write_data(struct json *json, const void *context) {
     const struct page *page = context;
-    html_data_write(json, &page->heading, &page->flame, &page->cells);
-    write_lanes(json, page);
-    html_source_write(json, page->profile, &page->flame, &page->cells, page->sources);
+    const struct export_input *input = page->input;
+    double *site_shares = memory_zeroed(page->flame.sites.count, sizeof(*site_shares));
+    json_unsigned(json, "firstShown", input->profiles->chosen);
+    json_begin_array(json, "profiles");
+    for (size_t index = 0; index < input->profiles->count; index++) {
+        const struct part *part = &page->parts[index];
+        html_data_write_profile(json, &part->heading, &part->tree, &part->cells);
+        html_source_weigh(site_shares, &part->tree, &part->cells);
+    }
+    json_end_array(json);
+    html_data_write_names(json, &page->flame);
+    html_lanes_write(json, &page->lanes);
+    html_source_write(json, input->profile, &page->flame, site_shares, input->sources);
+    free(site_shares);
 }
 
-static uint32_t *lanes_of_threads(const struct page *page, uint32_t shared) {
-    uint32_t *lanes = memory_zeroed(page->profile->threads.count, sizeof(*lanes));
-    for (size_t index = 0; index < page->profile->threads.count; index++) {
-        lanes[index] = shared;
-    }
-    for (uint32_t lane = 0; lane < page->lanes.count; lane++) {
-        if (lane != shared) {
-            lanes[page->lanes.items[lane]] = lane;
-        }
-    }
-    return lanes;
-}
-
-/* Returns the lane of each thread; the caller frees that. */
-static uint32_t *choose_lanes(struct page *page) {
-    const struct profile *profile = page->profile;
-    struct table table;
-    table_build(&table, profile, TABLE_BY_THREAD);
-    uint64_t own_weights[MOST_OWN_LANES] = {0};
-    uint64_t shared_weight = 0;
-    for (size_t rank = 0; rank < table.rows.count; rank++) {
-        const struct table_row *row = &table.rows.items[rank];
-        bool is_thread = profile->threads.items[row->subject].serial != 0;
-        if (is_thread && page->lanes.count < MOST_OWN_LANES) {
-            own_weights[page->lanes.count] = row->total.weight;
-            *ARRAY_APPEND(page->lanes) = row->subject;
-        } else {
-            shared_weight += row->total.weight;
-            page->other_threads += is_thread;
-        }
-    }
-    size_t shared = page->lanes.count;
-    if (table.rows.count > page->lanes.count) {
-        *ARRAY_APPEND(page->lanes) = SHARED_LANE;
-        for (; shared > 0 && own_weights[shared - 1] < shared_weight; shared--) {
-            page->lanes.items[shared] = page->lanes.items[shared - 1];
-        }
-        page->lanes.items[shared] = SHARED_LANE;
-    }
-    table_free(&table);
-    return lanes_of_threads(page, (uint32_t)shared);
-}
-
-static void build_cells(struct page *page) {
-    const struct profile *profile = page->profile;
-    uint32_t *lanes = choose_lanes(page);
-    struct flame_input input = {.profile = profile,
-                                .by_process = flame_has_several_programs(profile)};
+static void build_part(struct page *page, struct part *part, const struct profile *profile,
+                       struct html_limits limits) {
+    flame_heading_describe(&part->heading, profile);
+    struct flame_input input = {.profile = profile, .by_process = page->by_process};
     uint32_t *nodes = flame_add(&page->flame, input);
     struct html_entry *entries = memory_zeroed(profile->samples.count, sizeof(*entries));
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
-        entries[index] = (struct html_entry){lanes[sample->thread], nodes[index], sample->weight};
+        uint32_t lane = html_lanes_find(&page->lanes, profile, sample);
+        entries[index] = (struct html_entry){lane, nodes[index], sample->weight};
     }
-    html_cells_build(&page->cells, &page->flame, &page->heading,
-                     (struct html_weights){entries, profile->samples.count, profile});
+    struct html_weights weights = {entries, profile->samples.count, profile, page->axis, limits};
+    html_cells_build(&part->cells, &page->flame, &part->heading, weights);
+    part->tree = page->flame.tree;
+    page->flame.tree = (struct flame_tree){0};
     free(entries);
     free(nodes);
-    free(lanes);
 }
 
-static bool write_html(const struct profile *profile, const struct source_options *sources,
-                       FILE *out) {
-    struct page page = {.profile = profile, .sources = sources, .flame.detail = FLAME_BY_LINE};
-    flame_heading_describe(&page.heading, profile);
-    build_cells(&page);
+static size_t smallest_unbuilt(const struct page *page) {
+    const struct profile_set *profiles = page->input->profiles;
+    size_t smallest = 0;
+    size_t least_size = SIZE_MAX;
+    for (size_t index = 0; index < profiles->count; index++) {
+        size_t size = profiles->items[index].stacks.count + profiles->items[index].timeline.count;
+        if (page->parts[index].tree.nodes.count == 0 && size < least_size) {
+            smallest = index;
+            least_size = size;
+        }
+    }
+    return smallest;
+}
+
+/* Each part may take an equal share of what is left of the page's limits. The small ones go first,
+ * so that the large ones get what those do not need. */
+static void build_parts(struct page *page) {
+    const struct profile_set *profiles = page->input->profiles;
+    struct html_limits left = HTML_PAGE_LIMITS;
+    for (size_t unbuilt = profiles->count; unbuilt > 0; unbuilt--) {
+        size_t index = smallest_unbuilt(page);
+        struct part *part = &page->parts[index];
+        struct html_limits share = {left.nodes / unbuilt, left.cells / unbuilt};
+        build_part(page, part, &profiles->items[index], share);
+        left.nodes -= MIN(part->tree.nodes.count, share.nodes);
+        left.cells -= MIN(part->cells.list.count, share.cells);
+    }
+}
+
+static bool write_html(const struct export_input *input, FILE *out) {
+    const struct profile_set *profiles = input->profiles;
+    struct page page = {
+        .input = input,
+        .flame.detail = FLAME_BY_LINE,
+        .axis = html_axis_choose(profiles),
+        .parts = memory_zeroed(profiles->count, sizeof(struct part)),
+    };
+    for (size_t index = 0; index < profiles->count; index++) {
+        page.by_process |= flame_has_several_programs(&profiles->items[index]);
+    }
+    html_lanes_choose(&page.lanes, profiles);
+    build_parts(&page);
     bool is_written = html_page_write(out, write_data, &page);
-    free(page.lanes.items);
-    html_cells_free(&page.cells);
-    flame_heading_free(&page.heading);
+    for (struct part *part = page.parts; part < page.parts + profiles->count; part++) {
+        html_cells_free(&part->cells);
+        flame_tree_free(&part->tree);
+        flame_heading_free(&part->heading);
+    }
+    free(page.parts);
+    html_lanes_free(&page.lanes);
     flame_free(&page.flame);
     return is_written;
 }
@@ -125,6 +119,7 @@ const struct exporter html_exporter = {
     .name = "html",
     .summary = "one page: flame graph, timeline, source",
     .suffixes = {".html", ".htm"},
+    .scope = EXPORT_ALL,
     .needs_timeline = true,
-    .write_with_source = write_html,
+    .write = write_html,
 };

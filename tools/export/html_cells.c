@@ -4,12 +4,11 @@
 #include "tools/export/html_cells.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tools/base/units.h"
 
 enum {
-    MOST_NODES = 5000 * 1000,
-    MOST_CELLS = 2000 * 1000,
     MOST_SLICES = 2000,
     FEW_SLICES = 20,
     LEAST_SLICE_NS = 1000 * 1000,
@@ -38,8 +37,7 @@ struct attempt {
 };
 
 static bool has_timeline(struct html_weights weights) {
-    return weights.profile != NULL && !weights.profile->is_folded &&
-           weights.profile->timeline.count > 0;
+    return weights.axis.slice_ns > 0 && (weights.profile->timeline.count > 0 || weights.count == 0);
 }
 
 static uint64_t moment_start(const struct profile *profile, const struct profile_moment *moment) {
@@ -51,22 +49,29 @@ static uint64_t moment_start(const struct profile *profile, const struct profile
     return moment->time_ns > moment->weight ? moment->time_ns - moment->weight : 0;
 }
 
-static void set_slice(struct html_cells *cells, const struct profile *profile, uint64_t slice_ns) {
-    uint64_t last_ns = profile->timeline.items[profile->timeline.count - 1].time_ns;
+static void set_slice(struct html_cells *cells, struct html_axis axis, uint64_t slice_ns) {
+    cells->start_ns = axis.start_ns;
     cells->slice_ns = slice_ns;
-    cells->slice_count = (uint32_t)((last_ns - cells->start_ns) / slice_ns + 1);
+    cells->slice_count = (uint32_t)((axis.last_ns - axis.start_ns) / slice_ns + 1);
 }
 
-static void choose_slices(struct html_cells *cells, const struct profile *profile) {
-    cells->start_ns = UINT64_MAX;
-    for (size_t index = 0; index < profile->timeline.count; index++) {
-        uint64_t start_ns = moment_start(profile, &profile->timeline.items[index]);
-        cells->start_ns = start_ns < cells->start_ns ? start_ns : cells->start_ns;
+struct html_axis html_axis_choose(const struct profile_set *profiles) {
+    struct html_axis axis = {.start_ns = UINT64_MAX};
+    for (size_t index = 0; index < profiles->count; index++) {
+        const struct profile *profile = &profiles->items[index];
+        for (size_t next = 0; next < profile->timeline.count && !profile->is_folded; next++) {
+            const struct profile_moment *moment = &profile->timeline.items[next];
+            axis.start_ns = MIN(axis.start_ns, moment_start(profile, moment));
+            axis.last_ns = MAX(axis.last_ns, moment->time_ns);
+        }
     }
-    cells->start_ns -= cells->start_ns % LEAST_SLICE_NS;
-    uint64_t last_ns = profile->timeline.items[profile->timeline.count - 1].time_ns;
-    uint64_t milliseconds = (last_ns - cells->start_ns) / MOST_SLICES / LEAST_SLICE_NS + 1;
-    set_slice(cells, profile, milliseconds * LEAST_SLICE_NS);
+    if (axis.start_ns > axis.last_ns) {
+        return (struct html_axis){0};
+    }
+    axis.start_ns -= axis.start_ns % LEAST_SLICE_NS;
+    uint64_t milliseconds = (axis.last_ns - axis.start_ns) / MOST_SLICES / LEAST_SLICE_NS + 1;
+    axis.slice_ns = milliseconds * LEAST_SLICE_NS;
+    return axis;
 }
 
 static void add_weight(struct attempt *attempt, uint32_t slice, uint32_t row, uint64_t weight) {
@@ -115,7 +120,7 @@ static void fill_slices(struct attempt *attempt) {
             }
         }
         spread_waits(attempt, slice, slice_start_ns);
-        if (cells->list.count > MOST_CELLS && slice > 0) {
+        if (cells->list.count > attempt->weights.limits.cells && slice > 0) {
             return;
         }
     }
@@ -133,7 +138,7 @@ static bool fill(struct attempt *attempt) {
                        attempt->weights.entries[index].weight);
         }
     }
-    return attempt->cells->list.count <= MOST_CELLS;
+    return attempt->cells->list.count <= attempt->weights.limits.cells;
 }
 
 /* Widens the slices until the cells fit, or there are no more than `fewest`. */
@@ -142,7 +147,7 @@ static bool fill_widening(struct attempt *attempt, uint32_t fewest) {
         if (attempt->cells->slice_count <= fewest || attempt->cells->slice_ns > UINT64_MAX / 2) {
             return false;
         }
-        set_slice(attempt->cells, attempt->weights.profile, attempt->cells->slice_ns * 2);
+        set_slice(attempt->cells, attempt->weights.axis, attempt->cells->slice_ns * 2);
     }
     return true;
 }
@@ -204,9 +209,10 @@ static void fill_merging(struct attempt *attempt, struct flame *flame,
     }
     flame_sum(&flame->tree, totals);
     uint64_t whole = totals[FLAME_ROOT];
-    uint64_t least = whole / MOST_NODES + 2;
+    uint64_t least = whole / attempt->weights.limits.nodes + 2;
     uint64_t moved = merge_rare(attempt, flame, totals, least);
-    while (attempt->merged.nodes.count > MOST_NODES || !fill_widening(attempt, FEW_SLICES)) {
+    while (attempt->merged.nodes.count > attempt->weights.limits.nodes ||
+           !fill_widening(attempt, FEW_SLICES)) {
         if (least > whole / MERGE_STEP) {
             fill_widening(attempt, 1);
             break;
@@ -235,10 +241,10 @@ void html_cells_build(struct html_cells *cells, struct flame *flame, struct flam
         .cell_of_row = memory_zeroed(weights.count, sizeof(uint32_t)),
     };
     if (has_timeline(weights)) {
-        choose_slices(cells, weights.profile);
+        set_slice(cells, weights.axis, weights.axis.slice_ns);
     }
     keep_all(&attempt);
-    if (flame->tree.nodes.count > MOST_NODES || !fill_widening(&attempt, FEW_SLICES)) {
+    if (flame->tree.nodes.count > weights.limits.nodes || !fill_widening(&attempt, FEW_SLICES)) {
         fill_merging(&attempt, flame, heading);
     }
     free(attempt.rows);

@@ -2,11 +2,25 @@
 
 #include <stdlib.h>
 
+static void write_unit(struct json *json, const struct unit_type *unit) {
+    json_begin_object(json, "unit");
+    json_bool(json, "isTime", unit->is_time);
+    json_unsigned(json, "step", unit->step);
+    json_begin_array(json, "symbols");
+    for (size_t index = 0; index < COUNT_OF(unit->symbols) && unit->symbols[index] != NULL;
+         index++) {
+        json_string(json, NULL, unit->symbols[index]);
+    }
+    json_end_array(json);
+    json_end_object(json);
+}
+
 static void write_heading(struct json *json, const struct flame_heading *heading) {
+    json_string(json, "event", heading->event);
     json_string(json, "title", heading->title);
     json_string(json, "subtitle", heading->subtitle);
     json_string(json, "whyEmpty", heading->why_empty);
-    json_bool(json, "isTime", heading->is_time);
+    write_unit(json, heading->unit);
     json_begin_array(json, "facts");
     for (size_t index = 0; index < heading->facts.count; index++) {
         json_begin_object(json, NULL);
@@ -51,12 +65,11 @@ static void write_functions(struct json *json, const struct flame *flame) {
         json_end_array(json);                                    \
     } while (0)
 
-static void write_tree(struct json *json, const struct flame *flame) {
-    const struct flame_node *nodes = flame->tree.nodes.items;
-    WRITE_COLUMN(json, "siteFunctions", flame->sites, flame->sites.items[index].function);
-    WRITE_COLUMN(json, "nodeParentDistances", flame->tree.nodes, index - nodes[index].parent);
-    WRITE_COLUMN(json, "nodeSites", flame->tree.nodes, nodes[index].site);
-    WRITE_COLUMN(json, "nodeInlined", flame->tree.nodes, nodes[index].inlined);
+static void write_tree(struct json *json, const struct flame_tree *tree) {
+    const struct flame_node *nodes = tree->nodes.items;
+    WRITE_COLUMN(json, "nodeParentDistances", tree->nodes, index - nodes[index].parent);
+    WRITE_COLUMN(json, "nodeSites", tree->nodes, nodes[index].site);
+    WRITE_COLUMN(json, "nodeInlined", tree->nodes, nodes[index].inlined);
 }
 
 static void write_cells(struct json *json, const struct html_cells *cells) {
@@ -70,12 +83,18 @@ static void write_cells(struct json *json, const struct html_cells *cells) {
     WRITE_COLUMN(json, "cellWeights", cells->list, list[index].entry.weight);
 }
 
-void html_data_write(struct json *json, const struct flame_heading *heading,
-                     const struct flame *flame, const struct html_cells *cells) {
-    write_heading(json, heading);
+void html_data_write_names(struct json *json, const struct flame *flame) {
     write_functions(json, flame);
-    write_tree(json, flame);
+    WRITE_COLUMN(json, "siteFunctions", flame->sites, flame->sites.items[index].function);
+}
+
+void html_data_write_profile(struct json *json, const struct flame_heading *heading,
+                             const struct flame_tree *tree, const struct html_cells *cells) {
+    json_begin_object(json, NULL);
+    write_heading(json, heading);
+    write_tree(json, tree);
     write_cells(json, cells);
+    json_end_object(json);
 }
 
 void html_data_write_lane(struct json *json, const char *name, char *detail) {

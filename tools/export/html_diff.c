@@ -27,7 +27,11 @@ static void write_change(struct json *json, const struct diff *diff, const struc
 static void write_comparison(struct json *json, const void *context) {
     const struct diff_page *page = context;
     const struct flame_diff *graph = &page->graph;
-    html_data_write(json, &graph->heading, &graph->flame, &page->cells);
+    html_data_write_names(json, &graph->flame);
+    json_unsigned(json, "firstShown", 0);
+    json_begin_array(json, "profiles");
+    html_data_write_profile(json, &graph->heading, &graph->flame.tree, &page->cells);
+    json_end_array(json);
     json_begin_array(json, "lanes");
     html_data_write_lane(json, "before", memory_copy_string(""));
     html_data_write_lane(json, "after", memory_copy_string(""));
@@ -61,7 +65,9 @@ bool html_diff_write(const struct diff *diff, FILE *out) {
         }
     }
     html_cells_build(&page.cells, &graph->flame, &graph->heading,
-                     (struct html_weights){.entries = entries.items, .count = entries.count});
+                     (struct html_weights){.entries = entries.items,
+                                           .count = entries.count,
+                                           .limits = HTML_PAGE_LIMITS});
     bool is_written = html_page_write(out, write_comparison, &page);
     free(entries.items);
     html_cells_free(&page.cells);

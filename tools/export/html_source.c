@@ -1,25 +1,24 @@
-/* Puts the heaviest source lines into a page, each with a few lines around it. */
+#include "tools/export/html_source.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/analysis/source_file.h"
 #include "tools/base/text.h"
-#include "tools/export/html_data.h"
 
 enum { MOST_QUOTED_SITES = 10 * 1000, CONTEXT_LINES = 2, MOST_LINE_BYTES = 240 };
 
 struct place {
     const struct flame_site *site;
     uint32_t index;
-    uint64_t weight;
+    double share;
     bool is_quoted;
 };
 
-static int compare_weights(const void *left_pointer, const void *right_pointer) {
+static int compare_shares(const void *left_pointer, const void *right_pointer) {
     const struct place *left = left_pointer;
     const struct place *right = right_pointer;
-    if (left->weight != right->weight) {
-        return left->weight > right->weight ? -1 : 1;
+    if (left->share != right->share) {
+        return left->share > right->share ? -1 : 1;
     }
     return (left->index > right->index) - (left->index < right->index);
 }
@@ -34,26 +33,31 @@ static int compare_positions(const void *left_pointer, const void *right_pointer
                                      : (left > right) - (left < right);
 }
 
-/* Fills `places` with the sites that have a line, by file and line, and returns how many. */
-static size_t collect_places(struct place *places, const struct flame *flame,
-                             const struct html_cells *cells) {
-    uint64_t *totals = memory_zeroed(flame->tree.nodes.count, sizeof(*totals));
+void html_source_weigh(double *site_shares, const struct flame_tree *tree,
+                       const struct html_cells *cells) {
+    uint64_t *totals = memory_zeroed(tree->nodes.count, sizeof(*totals));
     for (size_t index = 0; index < cells->list.count; index++) {
         totals[cells->list.items[index].entry.node] += cells->list.items[index].entry.weight;
     }
-    flame_sum(&flame->tree, totals);
-    for (size_t node = 0; node < flame->tree.nodes.count; node++) {
-        places[flame->tree.nodes.items[node].site].weight += totals[node];
+    flame_sum(tree, totals);
+    for (size_t node = 0; node < tree->nodes.count && totals[FLAME_ROOT] > 0; node++) {
+        site_shares[tree->nodes.items[node].site] +=
+            (double)totals[node] / (double)totals[FLAME_ROOT];
     }
     free(totals);
+}
+
+/* Fills `places` with the sites that have a line, by file and line, and returns how many. */
+static size_t collect_places(struct place *places, const struct flame *flame,
+                             const double *site_shares) {
     size_t count = 0;
     for (uint32_t index = 0; index < flame->sites.count; index++) {
         const struct flame_site *site = &flame->sites.items[index];
-        if (site->file != NULL && places[index].weight > 0) {
-            places[count++] = (struct place){site, index, places[index].weight, false};
+        if (site->file != NULL && site_shares[index] > 0) {
+            places[count++] = (struct place){site, index, site_shares[index], false};
         }
     }
-    qsort(places, count, sizeof(*places), compare_weights);
+    qsort(places, count, sizeof(*places), compare_shares);
     for (size_t index = 0; index < count && index < MOST_QUOTED_SITES; index++) {
         places[index].is_quoted = true;
     }
@@ -116,9 +120,9 @@ static void write_file(struct json *json, const struct profile *profile, const s
 }
 
 void html_source_write(struct json *json, const struct profile *profile, const struct flame *flame,
-                       const struct html_cells *cells, const struct source_options *sources) {
+                       const double *site_shares, const struct source_options *sources) {
     struct place *places = memory_zeroed(flame->sites.count, sizeof(*places));
-    size_t count = collect_places(places, flame, cells);
+    size_t count = collect_places(places, flame, site_shares);
     json_begin_array(json, "files");
     for (size_t start = 0, end = 0; start < count; start = end) {
         while (end < count && places[end].site->file == places[start].site->file) {

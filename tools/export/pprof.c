@@ -1,16 +1,20 @@
-/* Field numbers are those of profile.proto in google/pprof. An id is our index plus 1. */
+/* Field numbers are those of profile.proto in google/pprof. An id is our index plus 1.
+ *
+ * Each profile of a set has two columns of values, and its samples have zeros in the others. */
 #include "tools/export/pprof.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tools/base/text.h"
 #include "tools/export/export.h"
+#include "tools/export/identifier.h"
 #include "tools/export/tracks.h"
 
 enum { TOP_SAMPLE_TYPE = 1, TOP_SAMPLE, TOP_MAPPING, TOP_LOCATION, TOP_FUNCTION, TOP_STRING };
-enum { TOP_TIME = 9, TOP_DURATION, TOP_PERIOD_TYPE, TOP_PERIOD, TOP_COMMENT };
+enum { TOP_TIME = 9, TOP_DURATION, TOP_PERIOD_TYPE, TOP_PERIOD, TOP_COMMENT, TOP_DEFAULT_TYPE };
 enum { TYPE_NAME = 1, TYPE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT, LABEL_NUMBER };
@@ -24,7 +28,9 @@ enum { MOST_COMMENTS = 20 };
 enum module_use { MODULE_UNUSED, MODULE_USED, MODULE_WITH_LINES };
 
 struct encoder {
-    const struct profile *profile;
+    const struct profile_set *profiles;
+    const struct profile *profile; /* the one being added */
+    size_t earlier_locations;      /* those of the profiles before it */
     struct pprof_options options;
     struct protobuf *top;
     struct protobuf entry; /* the message being built, and one inside it */
@@ -50,37 +56,79 @@ static void add_text(struct encoder *encoder, struct protobuf *message, unsigned
     add_text_within(encoder, message, field, text, encoder->options.cuts_texts);
 }
 
-static void make_identifier(char *text) {
-    for (; *text != '\0'; text++) {
-        *text = (char)(isalnum((unsigned char)*text) ? *text : '_');
-    }
-}
-
 static void add_type(struct encoder *encoder, unsigned field, const char *name, const char *unit) {
-    char *identifier = memory_copy_string(name);
-    make_identifier(identifier);
-    add_text(encoder, &encoder->entry, TYPE_NAME, identifier);
+    add_text(encoder, &encoder->entry, TYPE_NAME, name);
     add_text(encoder, &encoder->entry, TYPE_UNIT, unit);
     protobuf_nest(encoder->top, field, &encoder->entry);
-    free(identifier);
+}
+
+static void add_event_type(struct encoder *encoder, unsigned field, const struct profile *profile) {
+    char *name = identifier_from(profile->event);
+    add_type(encoder, field, name, profile->unit->pprof_unit);
+    free(name);
+}
+
+static void add_sample_types(struct encoder *encoder, const struct profile *profile) {
+    char *event = identifier_from(profile->event);
+    char *samples = encoder->profiles->count > 1 ? memory_format("%s_samples", event)
+                                                 : memory_copy_string("samples");
+    add_type(encoder, TOP_SAMPLE_TYPE, samples, "count");
+    if (!profile->is_folded) {
+        add_event_type(encoder, TOP_SAMPLE_TYPE, profile);
+    }
+    /* Otherwise pprof shows the last. */
+    if (encoder->profiles->count > 1 && profile == profile_set_chosen(encoder->profiles)) {
+        add_text(encoder, encoder->top, TOP_DEFAULT_TYPE, event);
+    }
+    free(samples);
+    free(event);
+}
+
+static void add_times(struct encoder *encoder) {
+    const struct profile *chosen = profile_set_chosen(encoder->profiles);
+    uint64_t first_ns = chosen->first_ns;
+    uint64_t last_ns = chosen->last_ns;
+    bool has_samples = chosen->samples.count > 0;
+    for (size_t index = 0; index < encoder->profiles->count; index++) {
+        const struct profile *profile = &encoder->profiles->items[index];
+        if (profile->samples.count > 0) {
+            first_ns = has_samples ? MIN(first_ns, profile->first_ns) : profile->first_ns;
+            last_ns = MAX(last_ns, profile->last_ns);
+            has_samples = true;
+        }
+    }
+    add_event_type(encoder, TOP_PERIOD_TYPE, chosen);
+    protobuf_number(encoder->top, TOP_PERIOD, tracks_period(chosen));
+    protobuf_number(encoder->top, TOP_TIME,
+                    chosen->start_real_ns + first_ns + encoder->options.delay_ns);
+    protobuf_number(encoder->top, TOP_DURATION, last_ns - first_ns);
+}
+
+static void add_comments(struct encoder *encoder) {
+    struct intern_table said = {0};
+    for (size_t index = 0; index < encoder->profiles->count; index++) {
+        const struct profile *profile = &encoder->profiles->items[index];
+        for (size_t note = 0; note < profile->notes.count && said.entries.count < MOST_COMMENTS;
+             note++) {
+            const char *text = profile->notes.items[note].text;
+            size_t known = said.entries.count;
+            if (intern_id(&said, text, strlen(text)) == known) {
+                add_text_within(encoder, encoder->top, TOP_COMMENT, text,
+                                encoder->options.for_server);
+            }
+        }
+    }
+    intern_free(&said);
 }
 
 static void add_header(struct encoder *encoder) {
-    const struct profile *profile = encoder->profile;
-    add_type(encoder, TOP_SAMPLE_TYPE, "samples", "count");
-    if (!profile->is_folded) {
-        const char *unit = profile->unit->is_time ? "nanoseconds" : "count";
-        add_type(encoder, TOP_SAMPLE_TYPE, profile->event, unit);
-        add_type(encoder, TOP_PERIOD_TYPE, profile->event, unit);
-        protobuf_number(encoder->top, TOP_PERIOD, tracks_period(profile));
-        protobuf_number(encoder->top, TOP_TIME,
-                        profile->start_real_ns + profile->first_ns + encoder->options.delay_ns);
-        protobuf_number(encoder->top, TOP_DURATION, profile->last_ns - profile->first_ns);
+    for (size_t index = 0; index < encoder->profiles->count; index++) {
+        add_sample_types(encoder, &encoder->profiles->items[index]);
     }
-    for (size_t index = 0; index < profile->notes.count && index < MOST_COMMENTS; index++) {
-        add_text_within(encoder, encoder->top, TOP_COMMENT, profile->notes.items[index].text,
-                        encoder->options.for_server);
+    if (!profile_set_chosen(encoder->profiles)->is_folded) {
+        add_times(encoder);
     }
+    add_comments(encoder);
 }
 
 static void add_label(struct encoder *encoder, const char *key, const char *text, uint64_t number) {
@@ -106,10 +154,9 @@ static bool is_reserved(const char *key) {
 static void add_program_labels(struct encoder *encoder, const struct profile_label_set *set) {
     struct intern_table taken = {0};
     for (size_t index = 0; index < set->count; index++) {
-        char *plain = memory_copy_string(set->labels[index].key);
-        if (encoder->options.for_server) {
-            make_identifier(plain);
-        }
+        const char *given = set->labels[index].key;
+        char *plain =
+            encoder->options.for_server ? identifier_from(given) : memory_copy_string(given);
         char *key = memory_format("%s%s", is_reserved(plain) ? "label_" : "", plain);
         while (intern_id(&taken, key, strlen(key)) != index) {
             char *longer = memory_format("%s_", key);
@@ -145,14 +192,17 @@ static void add_sample(struct encoder *encoder, const struct profile_sample *sam
         bool is_cut = ++depth == encoder->options.most_depth && stacks[stack].depth > 1;
         size_t location = is_cut ? encoder->profile->locations.count : stacks[stack].location;
         encoder->used_locations[location] = true;
-        protobuf_varint(&encoder->inner, location + 1);
+        protobuf_varint(&encoder->inner, encoder->earlier_locations + location + 1);
         stack = is_cut ? PROFILE_EMPTY_STACK : stacks[stack].parent;
     }
     protobuf_nest(&encoder->entry, SAMPLE_LOCATIONS, &encoder->inner);
-    if (!encoder->profile->is_folded) {
-        protobuf_varint(&encoder->inner, sample->count);
+    for (size_t index = 0; index < encoder->profiles->count; index++) {
+        bool is_own = &encoder->profiles->items[index] == encoder->profile;
+        if (!encoder->profile->is_folded) {
+            protobuf_varint(&encoder->inner, is_own ? sample->count : 0);
+        }
+        protobuf_varint(&encoder->inner, is_own ? sample->weight : 0);
     }
-    protobuf_varint(&encoder->inner, sample->weight);
     protobuf_nest(&encoder->entry, SAMPLE_VALUES, &encoder->inner);
     if (!encoder->profile->is_folded) {
         add_labels(encoder, sample);
@@ -182,7 +232,7 @@ static uint64_t function_id(struct encoder *encoder, const struct profile_frame 
 
 static void add_location(struct encoder *encoder, size_t index) {
     const struct profile_location *location = &encoder->profile->locations.items[index];
-    protobuf_number(&encoder->entry, LOCATION_ID, index + 1);
+    protobuf_number(&encoder->entry, LOCATION_ID, encoder->earlier_locations + index + 1);
     protobuf_number(&encoder->entry, LOCATION_MAPPING, location->module + 1);
     if (location->module != PROFILE_NO_MODULE) {
         uint64_t bias = encoder->profile->modules.items[location->module].bias;
@@ -245,27 +295,39 @@ static void add_mappings(struct encoder *encoder) {
     }
 }
 
-void pprof_encode(struct protobuf *message, const struct profile *profile,
-                  struct pprof_options options) {
+static void add_profile(struct encoder *encoder, const struct profile *profile) {
+    size_t first = encoder->options.first_sample;
+    size_t count = MIN(encoder->options.sample_count, profile->samples.count - first);
+    encoder->profile = profile;
+    encoder->used_locations = memory_zeroed(profile->locations.count + 1, sizeof(bool));
+    for (size_t index = first; index < first + count; index++) {
+        add_sample(encoder, &profile->samples.items[index]);
+    }
+    for (size_t index = 0; index < profile->locations.count; index++) {
+        if (encoder->used_locations[index]) {
+            add_location(encoder, index);
+        }
+    }
+    /* Only pprof_encode cuts stacks, and it has one profile. */
+    if (encoder->used_locations[profile->locations.count]) {
+        add_cut_location(encoder);
+    }
+    encoder->earlier_locations += profile->locations.count;
+    free(encoder->used_locations);
+}
+
+static void encode(struct protobuf *message, const struct profile_set *profiles,
+                   struct pprof_options options) {
     struct encoder encoder = {
-        .profile = profile,
+        .profiles = profiles,
         .options = options,
         .top = message,
-        .used_locations = memory_zeroed(profile->locations.count + 1, sizeof(bool)),
-        .modules = memory_zeroed(profile->modules.count, sizeof(enum module_use)),
+        .modules = memory_zeroed(profiles->items[0].modules.count, sizeof(enum module_use)),
     };
     intern_string(&encoder.strings, "");
     add_header(&encoder);
-    for (size_t index = 0; index < options.sample_count; index++) {
-        add_sample(&encoder, &profile->samples.items[options.first_sample + index]);
-    }
-    for (size_t index = 0; index < profile->locations.count; index++) {
-        if (encoder.used_locations[index]) {
-            add_location(&encoder, index);
-        }
-    }
-    if (encoder.used_locations[profile->locations.count]) {
-        add_cut_location(&encoder);
+    for (size_t index = 0; index < profiles->count; index++) {
+        add_profile(&encoder, &profiles->items[index]);
     }
     add_mappings(&encoder);
     for (size_t index = 0; index < encoder.strings.entries.count; index++) {
@@ -276,13 +338,18 @@ void pprof_encode(struct protobuf *message, const struct profile *profile,
     protobuf_free(&encoder.inner);
     intern_free(&encoder.strings);
     map_free(&encoder.functions);
-    free(encoder.used_locations);
     free(encoder.modules);
 }
 
-static bool write_pprof(const struct profile *profile, FILE *out) {
+void pprof_encode(struct protobuf *message, const struct profile *profile,
+                  struct pprof_options options) {
+    struct profile alone = *profile;
+    encode(message, &(struct profile_set){.items = &alone, .count = 1}, options);
+}
+
+static bool write_pprof(const struct export_input *input, FILE *out) {
     struct protobuf message = {0};
-    pprof_encode(&message, profile, (struct pprof_options){.sample_count = profile->samples.count});
+    encode(&message, input->profiles, (struct pprof_options){.sample_count = SIZE_MAX});
     protobuf_gzip(&message);
     fwrite(message.bytes.items, 1, message.bytes.count, out);
     protobuf_free(&message);
@@ -293,6 +360,7 @@ const struct exporter pprof_exporter = {
     .name = "pprof",
     .summary = "for go tool pprof and profile servers",
     .suffixes = {".pb.gz", ".pprof", ".pprof.gz", ".pb"},
+    .scope = EXPORT_ALL_UNLESS_CHOSEN,
     .is_binary = true,
     .write = write_pprof,
 };

@@ -90,7 +90,7 @@ static void write_track(struct json *json, const struct profile *profile,
     json_begin_object(json, NULL);
     json_string(json, "type", "sampled");
     json_string(json, "name", track->title);
-    json_string(json, "unit", profile->unit->is_time ? "nanoseconds" : "none");
+    json_string(json, "unit", profile->unit->speedscope_unit);
     json_unsigned(json, "startValue", 0);
     json_unsigned(json, "endValue", track->weight);
     write_samples(json, profile, track);
@@ -102,7 +102,8 @@ static void write_track(struct json *json, const struct profile *profile,
     json_end_object(json);
 }
 
-static bool write_speedscope(const struct profile *profile, FILE *out) {
+static bool write_speedscope(const struct export_input *input, FILE *out) {
+    const struct profile *profile = input->profile;
     struct tracks tracks;
     build_tracks(&tracks, profile);
     struct json json = {.out = out};

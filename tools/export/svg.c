@@ -29,12 +29,10 @@ static char *remark_on(const struct svg_graph *graph, uint32_t node) {
     const char *module = flame_node_function(graph->flame, node)->module;
     bool is_plain = kind == FLAME_NATIVE || kind >= FLAME_OTHER;
     uint64_t total = graph->totals[node];
-    return memory_format(
-        "%s, %.2f%%%s%s%s%s",
-        (graph->heading->is_time ? units_duration(total) : units_count(total)).text,
-        units_percent(total, graph->totals[FLAME_ROOT]), is_plain ? "" : ", ",
-        is_plain ? "" : flame_kind_names[kind], module != NULL ? "\n" : "",
-        module != NULL ? module : "");
+    return memory_format("%s, %.2f%%%s%s%s%s", graph->heading->unit->format(total).text,
+                         units_percent(total, graph->totals[FLAME_ROOT]), is_plain ? "" : ", ",
+                         is_plain ? "" : flame_kind_names[kind], module != NULL ? "\n" : "",
+                         module != NULL ? module : "");
 }
 
 /* Lists the kinds that occur, and returns how many. */
@@ -53,11 +51,12 @@ static size_t fill_legend(struct svg_legend_entry *legend, const struct flame *f
     return count;
 }
 
-static bool write_svg(const struct profile *profile, FILE *out) {
+static bool write_svg(const struct export_input *input, FILE *out) {
+    const struct profile *profile = input->profile;
     struct flame flame = {.detail = FLAME_BY_FUNCTION};
-    struct flame_input input = {.profile = profile,
-                                .by_process = flame_has_several_programs(profile)};
-    uint32_t *nodes = flame_add(&flame, input);
+    bool by_process = flame_has_several_programs(profile);
+    uint32_t *nodes =
+        flame_add(&flame, (struct flame_input){.profile = profile, .by_process = by_process});
     uint64_t *totals = memory_zeroed(flame.tree.nodes.count, sizeof(*totals));
     for (size_t index = 0; index < profile->samples.count; index++) {
         totals[nodes[index]] += profile->samples.items[index].weight;

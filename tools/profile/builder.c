@@ -135,7 +135,7 @@ uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t locati
     return add_stack(builder, parent, location, builder->profile->stacks.items[parent].stop);
 }
 
-static uint32_t mark_location(struct builder *builder, enum profile_mark mark) {
+uint32_t builder_mark_location(struct builder *builder, enum profile_mark mark) {
     struct profile *profile = builder->profile;
     uint32_t index = map_intern(&builder->locations, PROFILE_NONE, mark, profile->locations.count);
     if (index == profile->locations.count) {
@@ -145,14 +145,14 @@ static uint32_t mark_location(struct builder *builder, enum profile_mark mark) {
 }
 
 uint32_t builder_mark(struct builder *builder, uint32_t parent, enum profile_mark mark) {
-    return builder_stack(builder, parent, mark_location(builder, mark));
+    return builder_stack(builder, parent, builder_mark_location(builder, mark));
 }
 
 uint32_t builder_root(struct builder *builder, enum format_stop stop) {
     if (stop == FORMAT_STOP_COMPLETE) {
         return PROFILE_EMPTY_STACK;
     }
-    uint32_t location = mark_location(builder, PROFILE_MARK_TRUNCATED);
+    uint32_t location = builder_mark_location(builder, PROFILE_MARK_TRUNCATED);
     return add_stack(builder, PROFILE_EMPTY_STACK, location, stop);
 }
 

@@ -22,6 +22,7 @@ struct builder {
     struct intern_table label_sets;
     uint64_t weight_read; /* before filters */
     size_t warnings_shown;
+    bool is_for_set; /* the other events are read too, so no process is left out */
 };
 
 void builder_start(struct builder *builder, struct profile *profile,
@@ -39,6 +40,7 @@ uint32_t builder_event(struct builder *builder, const char *name, const struct u
 uint32_t builder_thread(struct builder *builder, uint32_t process, uint64_t serial);
 uint32_t builder_module(struct builder *builder, const struct profile_module *module);
 uint32_t builder_location(struct builder *builder, uint32_t module, uint64_t address);
+uint32_t builder_mark_location(struct builder *builder, enum profile_mark mark);
 uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t location);
 uint32_t builder_mark(struct builder *builder, uint32_t parent, enum profile_mark mark);
 /* The stack that a walk which ended for this reason starts from. */

@@ -14,6 +14,8 @@ const struct unit_type unit_nanoseconds = {
     .pprof_unit = "nanoseconds",
     .speedscope_unit = "nanoseconds",
     .callgrind_event = "Nanoseconds",
+    .symbols = {"ns", "µs", "ms", "s"},
+    .step = 1000,
     .is_time = true,
 };
 

@@ -6,6 +6,8 @@
 
 #include "tools/base/units.h"
 
+enum { UNIT_MAX_SYMBOLS = 5 };
+
 struct unit_type {
     const char *name;                             /* in JSON: "nanoseconds" */
     struct units_text (*format)(uint64_t amount); /* "1.23 s" */
@@ -15,6 +17,9 @@ struct unit_type {
     const char *pprof_unit;
     const char *speedscope_unit;
     const char *callgrind_event;
+    /* How the HTML page scales amounts: the unit and its multiples, and the step between them. */
+    const char *symbols[UNIT_MAX_SYMBOLS];
+    unsigned step;
     bool is_time; /* amounts are nanoseconds, and so have a length on a time axis */
 };
 

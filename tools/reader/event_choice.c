@@ -102,7 +102,7 @@ bool event_choice_settle(struct builder *builder, const struct recording *record
 
 void event_choice_warn(struct builder *builder) {
     const struct profile *profile = builder->profile;
-    if (builder->options->event != NULL) {
+    if (builder->options->event != NULL || builder->is_for_set) {
         return;
     }
     for (size_t index = 0; index < profile->processes.count; index++) {

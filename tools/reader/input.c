@@ -162,6 +162,15 @@ bool input_open(struct input *input, const char *path) {
     return true;
 }
 
+bool input_duplicate(struct input *input, const struct input *original) {
+    *input = *original;
+    if (original->descriptor < 0) {
+        return true;
+    }
+    input->descriptor = fcntl(original->descriptor, F_DUPFD_CLOEXEC, 0);
+    return input->descriptor >= 0 || cannot_read(input->path);
+}
+
 void input_put_aside(struct input *input) {
     if (!input->is_copy) {
         input_close(input);

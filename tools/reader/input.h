@@ -29,6 +29,10 @@ bool input_list_folder(const char *folder, struct arena *arena, struct string_li
  * and empty files. Says why if it fails. Call input_close either way. */
 bool input_open(struct input *input, const char *path);
 
+/* The same input, with a descriptor of its own. Says why if it fails; call input_close either way.
+ */
+bool input_duplicate(struct input *input, const struct input *original);
+
 /* A folder may hold more files than a process may have open, so they are put aside between uses. */
 void input_put_aside(struct input *input);
 bool input_take_up(struct input *input);

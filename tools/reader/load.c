@@ -6,6 +6,7 @@
 #include "tools/profile/filter.h"
 #include "tools/reader/reader.h"
 #include "tools/reader/symbolize.h"
+#include "tools/reader/symbolize_set.h"
 
 static int compare_moments(const void *left_pointer, const void *right_pointer) {
     const struct profile_moment *left = left_pointer;
@@ -16,13 +17,14 @@ static int compare_moments(const void *left_pointer, const void *right_pointer) 
     return (left->sample > right->sample) - (left->sample < right->sample);
 }
 
-bool profile_complete(struct builder *builder) {
-    struct profile *profile = builder->profile;
+static void complete_before_naming(struct builder *builder) {
     const struct profile_filter *filter = &builder->options->filter;
     builder_end_reading(builder);
-    profile->is_filtered = filter_is_set(filter);
-    filter_by_owner(profile, filter);
-    symbolize_profile(builder);
+    builder->profile->is_filtered = filter_is_set(filter);
+    filter_by_owner(builder->profile, filter);
+}
+
+static bool complete_after_naming(struct profile *profile, const struct profile_filter *filter) {
     if (!filter_by_function(profile, filter)) {
         return false;
     }
@@ -31,6 +33,12 @@ bool profile_complete(struct builder *builder) {
               compare_moments);
     }
     return true;
+}
+
+bool profile_complete(struct builder *builder) {
+    complete_before_naming(builder);
+    symbolize_profile(builder);
+    return complete_after_naming(builder->profile, &builder->options->filter);
 }
 
 static bool load(struct profile *profile, const char *const *paths, size_t path_count,
@@ -59,4 +67,82 @@ bool profile_survey(struct profile *profile, const char *const *paths, size_t pa
                     const char *event) {
     const struct load_options options = {.event = event, .skip_symbols = true};
     return load(profile, paths, path_count, &options, reader_survey);
+}
+
+static bool read_again(struct profile *profile, const char *event, const struct reader *finished,
+                       const struct builder *first) {
+    struct load_options options = *first->options;
+    struct builder builder;
+    struct reader reader;
+    options.event = event;
+    builder_start(&builder, profile, &options);
+    bool is_read = reader_reopen(&reader, &builder, finished, first->profile) &&
+                   reader_finish(&reader, &builder);
+    reader_free(&reader);
+    if (is_read) {
+        complete_before_naming(&builder);
+    }
+    builder_free(&builder);
+    return is_read;
+}
+
+/* Reads the other profiles that the chosen one lists, and leaves its own place in the set empty. */
+static bool read_others(struct profile_set *set, const struct reader *finished,
+                        const struct builder *chosen) {
+    const struct string_list *events = &chosen->profile->events;
+    set->count = events->count > 0 ? events->count : 1;
+    set->items = memory_zeroed(set->count, sizeof(*set->items));
+    for (size_t index = 0; index < events->count; index++) {
+        if (events->items[index] == chosen->profile->event) {
+            set->chosen = index;
+        } else if (!read_again(&set->items[index], events->items[index], finished, chosen)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A profile that is alone is named here; several are left to be named together. */
+static bool read_set(struct profile_set *set, const char *const *paths, size_t path_count,
+                     const struct load_options *options) {
+    struct profile chosen;
+    struct builder builder;
+    struct reader reader;
+    builder_start(&builder, &chosen, options);
+    builder.is_for_set = true;
+    bool is_read =
+        reader_open(&reader, &builder, paths, path_count) && reader_finish(&reader, &builder);
+    if (is_read) {
+        complete_before_naming(&builder);
+        is_read = read_others(set, &reader, &builder);
+    }
+    reader_free(&reader);
+    if (is_read && set->count == 1) {
+        symbolize_profile(&builder);
+    }
+    builder_free(&builder);
+    if (is_read) {
+        set->items[set->chosen] = chosen;
+    } else {
+        profile_free(&chosen);
+    }
+    return is_read;
+}
+
+bool profile_load_set(struct profile_set *set, const char *const *paths, size_t path_count,
+                      const struct load_options *options) {
+    *set = (struct profile_set){0};
+    message_skip_repeats();
+    bool loaded = read_set(set, paths, path_count, options);
+    if (loaded && set->count > 1) {
+        symbolize_set(set, options);
+    }
+    for (size_t index = 0; index < set->count && loaded; index++) {
+        loaded = complete_after_naming(&set->items[index], &options->filter);
+    }
+    message_progress_end();
+    if (!loaded) {
+        profile_set_free(set);
+    }
+    return loaded;
 }

@@ -3,6 +3,7 @@
 #define XAGENT_TOOLS_READER_LOAD_H
 
 #include "tools/profile/builder.h"
+#include "tools/profile/profile_set.h"
 
 /* Merges files, folders of them, and "-" for stdin. Warnings go to stderr and into the notes. If it
  * fails it says why, and leaves nothing to free. A profile without samples is no failure. */
@@ -15,5 +16,10 @@ bool profile_survey(struct profile *profile, const char *const *paths, size_t pa
 
 /* What profile_load does after reader_finish, for a caller that drives reader.h itself. */
 bool profile_complete(struct builder *builder);
+
+/* As profile_load, for every profile that the inputs can show; the options' event only says which
+ * is `chosen`. From then on, stderr gets no warning twice. */
+bool profile_load_set(struct profile_set *set, const char *const *paths, size_t path_count,
+                      const struct load_options *options);
 
 #endif

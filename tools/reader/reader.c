@@ -53,6 +53,19 @@ bool reader_open(struct reader *reader, struct builder *builder, const char *con
     return good && check_kinds(reader, builder);
 }
 
+bool reader_reopen(struct reader *reader, struct builder *builder, const struct reader *finished,
+                   const struct profile *profile) {
+    *reader = (struct reader){.keeps_sizes = true};
+    bool good = true;
+    for (size_t index = 0; index < finished->recordings.count && good; index++) {
+        *ARRAY_APPEND(builder->profile->inputs) =
+            intern_string(&builder->profile->strings, profile->inputs.items[index]);
+        good = input_duplicate(&ARRAY_APPEND(reader->recordings)->input,
+                               &finished->recordings.items[index].input);
+    }
+    return good && check_kinds(reader, builder);
+}
+
 /* Times count from the earliest start, and a parent may write later than its child. */
 static void move_start(struct profile *profile, uint64_t start_real_ns) {
     if (profile->samples.count > 0) {
@@ -71,7 +84,8 @@ static bool survey(struct reader *reader, struct builder *builder, bool may_grow
     bool has_start = profile->events.count > 0;
     for (size_t index = 0; index < reader->recordings.count && !profile->is_folded; index++) {
         struct recording *recording = &reader->recordings.items[index];
-        bool surveyed = input_take_up(&recording->input) && input_measure(&recording->input) &&
+        bool surveyed = input_take_up(&recording->input) &&
+                        (reader->keeps_sizes || input_measure(&recording->input)) &&
                         recording_survey(recording, builder, may_grow);
         input_put_aside(&recording->input);
         if (!surveyed) {

@@ -17,11 +17,17 @@
 
 struct reader {
     ARRAY(struct recording) recordings; /* folded text uses only their `input` */
+    bool keeps_sizes;                   /* what the files have gained is not read */
 };
 
 /* Takes files, folders of them, and "-" for stdin. A folder is listed once, here. */
 bool reader_open(struct reader *reader, struct builder *builder, const char *const *paths,
                  size_t count);
+
+/* In place of reader_open, for another profile of the very bytes that `finished` has read, pipes
+ * included. `finished` and its profile must outlive the new reader. */
+bool reader_reopen(struct reader *reader, struct builder *builder, const struct reader *finished,
+                   const struct profile *profile);
 
 /* Adds the whole chunks that the recordings have gained, and waits for the rest of a torn one. As
  * any epoch may go on, the ids of all are kept. */

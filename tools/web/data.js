@@ -28,33 +28,45 @@ import { byId } from "./dom.js";
  * @property {boolean} isTested false with too few samples to tell
  * @property {string | null} weight how its self time changed, in words
  *
- * A site is a line of a function. Nodes form the tree of stacks: node 0 is the root, and parents
- * come before their children. A cell is the weight of one node, in one lane and slice of time.
- * @typedef {object} Data
+ * @typedef {object} Unit
+ * @property {boolean} isTime weights are nanoseconds, so they compare with the timeline's
+ * @property {string[]} symbols of the unit and its multiples; none for a plain count
+ * @property {number} step from each multiple to the next
+ *
+ * What all profiles of a page have in common. A site is a line of a function.
+ * @typedef {object} SharedData
+ * @property {FunctionData[]} functions
+ * @property {number[]} siteFunctions
+ * @property {{name: string, detail: string}[]} lanes threads, or before and after
+ * @property {SourceFile[]} files
+ * @property {(Change | null)[]} [changes] by function; only in a comparison
+ *
+ * Nodes form the tree of stacks: node 0 is the root, and parents come before their children. A
+ * cell is the weight of one node, in one lane and slice of time.
+ * @typedef {object} ProfileData
+ * @property {string | null} event its name on the switch; null in a comparison
  * @property {string} title
  * @property {string} subtitle
  * @property {string | null} whyEmpty
- * @property {boolean} isTime weights are nanoseconds
+ * @property {Unit} unit
  * @property {{title: string, text: string}[]} facts
  * @property {{text: string, isWarning: boolean}[]} notes
- * @property {FunctionData[]} functions
- * @property {number[]} siteFunctions
  * @property {number[]} nodeParentDistances a node's index minus its parent's
  * @property {number[]} nodeSites
  * @property {number[]} nodeInlined
- * @property {number} startNs
+ * @property {number} startNs the same in all profiles that have a timeline
  * @property {number} sliceNs 0 without a timeline
  * @property {number} sliceCount
  * @property {number[]} cellSlices
  * @property {number[]} cellLanes
  * @property {number[]} cellNodes
  * @property {number[]} cellWeights
- * @property {{name: string, detail: string}[]} lanes threads, or before and after
- * @property {SourceFile[]} files
- * @property {(Change | null)[]} [changes] by function; only in a comparison
+ *
+ * @typedef {SharedData & {profiles: ProfileData[], firstShown: number}} PageData
+ * @typedef {SharedData & ProfileData} Data all that one profile needs
  */
 
-/** @returns {Promise<Data>} */
+/** @returns {Promise<PageData>} */
 export function readData() {
   const text = atob(byId("data").textContent ?? "");
   const bytes = new Uint8Array(text.length);

@@ -1,22 +1,28 @@
 // Numbers as people read them.
+/** @import { Unit } from "./data.js" */
 
 const COUNT_FORMAT = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
-const TIME_UNITS = ["ns", "µs", "ms", "s"];
 
 /** @param {number} count */
 export function formatCount(count) {
   return COUNT_FORMAT.format(count);
 }
 
-/** @param {number} ns */
-export function formatDuration(ns) {
-  let value = ns;
-  let unit = 0;
-  for (; value >= 999.5 && unit + 1 < TIME_UNITS.length; unit++) {
-    value /= 1000;
+/**
+ * @param {number} amount
+ * @param {Unit} unit
+ */
+export function formatAmount(amount, { symbols, step }) {
+  if (symbols.length === 0 || amount === 0) {
+    return formatCount(amount);
   }
-  const decimals = unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-  return `${value.toFixed(decimals)} ${TIME_UNITS[unit]}`;
+  let value = amount;
+  let multiple = 0;
+  for (; value >= 999.5 && multiple + 1 < symbols.length; multiple++) {
+    value /= step;
+  }
+  const decimals = multiple === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return `${value.toFixed(decimals)} ${symbols[multiple]}`;
 }
 
 /**

@@ -1,4 +1,4 @@
-// The title, the facts and warnings, and the choice of theme.
+// The title, the facts and warnings, and the choices of profile and theme.
 import { byId, element } from "./dom.js";
 import { formatPlural } from "./format.js";
 /** @import { Data } from "./data.js" */
@@ -10,29 +10,47 @@ export function openDialog(id) {
 }
 
 /** @param {Data} data */
-function showFacts({ facts, notes, whyEmpty }) {
+function showFacts({ title, subtitle, facts, notes, whyEmpty }) {
+  document.title = `${title} · xagent`;
+  byId("title").textContent = title;
+  byId("subtitle").textContent = subtitle;
   const warnings = notes.filter(({ isWarning }) => isWarning).map(({ text }) => text);
-  for (const text of whyEmpty ? [whyEmpty, ...warnings] : warnings) {
-    byId("warnings").append(element("li", "warning", element("b", "", "Warning: "), text));
-  }
-  for (const { title, text } of facts) {
-    byId("fact-list").append(element("dt", "", title), element("dd", "", text));
-  }
-  for (const { text, isWarning } of notes) {
-    byId("notes").append(element("li", isWarning ? "warning" : "", text));
-  }
-  if (notes.length > 0) {
-    byId("show-facts").append(` and ${formatPlural(notes.length, "note")}`);
-  }
+  byId("warnings").replaceChildren(
+    ...(whyEmpty ? [whyEmpty, ...warnings] : warnings).map((text) =>
+      element("li", "warning", element("b", "", "Warning: "), text),
+    ),
+  );
+  byId("fact-list").replaceChildren(
+    ...facts.flatMap((fact) => [element("dt", "", fact.title), element("dd", "", fact.text)]),
+  );
+  byId("notes").replaceChildren(
+    ...notes.map(({ text, isWarning }) => element("li", isWarning ? "warning" : "", text)),
+  );
+  byId("show-facts").textContent =
+    notes.length > 0 ? `Facts and ${formatPlural(notes.length, "note")}` : "Facts";
+}
+
+/** @param {State} state */
+function showProfileSwitch(state) {
+  const buttons = state.page.profiles.map(({ event, subtitle }, shown) => {
+    const button = element("button", "", event ?? "");
+    button.title = subtitle;
+    button.addEventListener("click", () => state.update({ shown }));
+    return button;
+  });
+  byId("profiles").append(...buttons);
+  byId("profiles").hidden = buttons.length < 2;
+  state.watch(["shown"], () =>
+    buttons.forEach((button, index) =>
+      button.setAttribute("aria-pressed", String(index === state.choices.shown)),
+    ),
+  );
 }
 
 /** @param {State} state */
 export function showHeading(state) {
-  const { data } = state.profile;
-  document.title = `${data.title} · xagent`;
-  byId("title").textContent = data.title;
-  byId("subtitle").textContent = data.subtitle;
-  showFacts(data);
+  showProfileSwitch(state);
+  state.watch(["shown"], () => showFacts(state.profile.data));
   byId("show-facts").addEventListener("click", () => openDialog("facts"));
   byId("show-keys").addEventListener("click", () => openDialog("keys"));
   byId("theme").addEventListener("click", () => state.update({ isDark: !state.choices.isDark }));

@@ -5,23 +5,18 @@ import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { FlameView } from "./flame.js";
 import { showHeading } from "./heading.js";
-import { Profile } from "./profile.js";
 import { State } from "./state.js";
 import { TableView } from "./table.js";
 import { TimelineView } from "./timeline.js";
 import { showToolbar } from "./toolbar.js";
 
 async function start() {
-  const state = new State(new Profile(await readData()));
-  const hasTimeline = state.profile.data.sliceNs > 0;
+  const state = new State(await readData());
   byId("message").hidden = true;
   byId("report").hidden = false;
-  byId("timeline").hidden = !hasTimeline;
   showHeading(state);
   showToolbar(state);
-  if (hasTimeline) {
-    new TimelineView(state);
-  }
+  new TimelineView(state);
   new TableView(state);
   new FlameView(state);
   showDetails(state);

@@ -1,6 +1,6 @@
-// The page's data in typed arrays. Nodes are renumbered so that each subtree is a run of indexes,
-// which turns every walk of the tree into a plain loop.
-import { formatCount, formatDuration } from "./format.js";
+// One profile's data in typed arrays. Nodes are renumbered so that each subtree is a run of
+// indexes, which turns every walk of the tree into a plain loop.
+import { formatAmount } from "./format.js";
 import { Runs } from "./runs.js";
 /** @import { Data, SourceFile } from "./data.js" */
 
@@ -37,8 +37,11 @@ export class Profile {
     this.nodeSites = new Int32Array(this.nodeCount);
     this.nodeFunctions = new Int32Array(this.nodeCount);
     this.nodeInlined = new Uint8Array(this.nodeCount);
+    /** Functions are shared by a page's profiles, so this one may lack some. */
+    this.hasFunction = new Uint8Array(data.functions.length);
     this.functionInlined = new Uint8Array(data.functions.length);
     this.cellNodes = new Int32Array(data.cellNodes);
+    this.whole = data.cellWeights.reduce((sum, weight) => sum + weight, 0);
     this.#arrangeNodes();
     this.runs = new Runs(this);
     /** @type {{file: SourceFile, line: number}[]} by site; sparse */
@@ -60,6 +63,7 @@ export class Profile {
       this.nodeSites[place] = nodeSites[node];
       this.nodeFunctions[place] = siteFunctions[nodeSites[node]];
       this.nodeInlined[place] = nodeInlined[node];
+      this.hasFunction[this.nodeFunctions[place]] = 1;
       this.functionInlined[this.nodeFunctions[place]] |= nodeInlined[node];
     }
     for (let cell = 0; cell < this.cellNodes.length; cell++) {
@@ -96,6 +100,6 @@ export class Profile {
 
   /** @param {number} weight */
   formatWeight(weight) {
-    return this.data.isTime && weight > 0 ? formatDuration(weight) : formatCount(weight);
+    return formatAmount(weight, this.data.unit);
   }
 }

@@ -1,12 +1,13 @@
 // What the user has chosen, and what follows from it. Views read the state and call update();
 // they are redrawn at most once a screen frame, and only if something that they use has changed.
-import { NONE } from "./profile.js";
+import { NONE, Profile } from "./profile.js";
 import { Weights } from "./weights.js";
-/** @import { Profile } from "./profile.js" */
+/** @import { PageData } from "./data.js" */
 /** @import { Range } from "./weights.js" */
 
 /**
  * @typedef {object} Choices
+ * @property {number} shown one of the page's profiles
  * @property {Range | null} range
  * @property {Range | null} draggedRange under the pointer; `range` may lag behind it
  * @property {number[]} lanes empty for all; in a comparison, the side that gives the widths
@@ -50,17 +51,27 @@ export class State {
   /** How long the last change of filter took to show. */
   #filterMs = 0;
   #restTimer = 0;
+  /** @type {Profile[]} each is made when it is first shown */
+  #profiles = [];
+  /**
+   * The range as it was chosen. Another profile may have wider slices, or none.
+   * @type {{fromNs: number, toNs: number} | null}
+   */
+  #span = null;
   /** @type {Uint8Array | null} by function; null without a search */
   matches = null;
   /** @type {Uint8Array | null} by run, whether its stack holds a match */
   matchedRuns = null;
   isQueryMalformed = false;
 
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /** @param {PageData} page */
+  constructor(page) {
+    const profile = this.#profileAt(page, page.firstShown);
+    this.page = page;
     this.profile = profile;
     /** @type {Choices} */
     this.choices = {
+      shown: page.firstShown,
       range: null,
       draggedRange: null,
       lanes: profile.data.changes ? [AFTER] : [],
@@ -73,13 +84,12 @@ export class State {
     const start = performance.now();
     this.weights = new Weights(profile, null, this.choices.lanes);
     this.#filterMs = performance.now() - start;
-    this.unfiltered = this.weights.whole;
     this.otherWeights = this.#weighOtherSide();
   }
 
   /**
    * @param {(keyof Choices)[]} keys
-   * @param {() => void} draw runs now, and whenever one of those choices changes
+   * @param {() => void} draw runs now, and whenever the profile or one of those choices changes
    */
   watch(keys, draw) {
     this.#views.push({ keys, draw });
@@ -90,6 +100,11 @@ export class State {
   update(changes) {
     if (this.#changed.size === 0) {
       requestAnimationFrame(() => this.#redraw());
+    }
+    if (changes.range !== undefined) {
+      const { range } = changes;
+      const { sliceNs } = this.profile.data;
+      this.#span = range && { fromNs: range.from * sliceNs, toNs: range.to * sliceNs };
     }
     Object.assign(this.choices, changes);
     Object.keys(changes).forEach((key) => this.#changed.add(key));
@@ -123,20 +138,43 @@ export class State {
     }
   }
 
+  /**
+   * @param {PageData} page
+   * @param {number} index
+   */
+  #profileAt(page, index) {
+    return (this.#profiles[index] ??= new Profile({ ...page, ...page.profiles[index] }));
+  }
+
+  #switchProfile() {
+    this.profile = this.#profileAt(this.page, this.choices.shown);
+    const { sliceNs } = this.profile.data;
+    const span = sliceNs > 0 ? this.#span : null;
+    this.choices.draggedRange = null;
+    this.choices.range = span && {
+      from: Math.floor(span.fromNs / sliceNs),
+      to: Math.min(Math.ceil(span.toNs / sliceNs), this.profile.data.sliceCount),
+    };
+  }
+
   #redraw() {
     const start = performance.now();
     const changed = this.#changed;
     this.#changed = new Set();
-    const isFiltered = changed.has("range") || changed.has("lanes");
+    const isSwitched = changed.has("shown");
+    if (isSwitched) {
+      this.#switchProfile();
+    }
+    const isFiltered = isSwitched || changed.has("range") || changed.has("lanes");
     if (isFiltered) {
       this.weights = new Weights(this.profile, this.choices.range, this.choices.lanes);
       this.otherWeights = this.#weighOtherSide();
     }
-    if (changed.has("query")) {
+    if (isSwitched || changed.has("query")) {
       this.#search();
     }
     for (const { keys, draw } of this.#views) {
-      if (keys.some((key) => changed.has(key))) {
+      if (isSwitched || keys.some((key) => changed.has(key))) {
         draw();
       }
     }

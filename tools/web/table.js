@@ -124,7 +124,7 @@ export class TableView {
     this.headers = this.columns.map((column) => this.#makeHeader(column));
     byId("columns").append(...this.headers);
     state.watch(["range", "lanes", "query", "isDark"], () => this.#refill());
-    state.choices.selected = this.#ids[0] ?? NONE;
+    state.watch(["shown"], () => this.#keepSelection());
     state.watch(["selected"], () => this.#markSelected());
     this.#listen();
   }
@@ -174,6 +174,14 @@ export class TableView {
     this.#scroller.scrollTop = 0;
     this.#body.replaceChildren();
     this.#addRows();
+  }
+
+  /** The selected function stays if this profile has it. */
+  #keepSelection() {
+    const { choices, weights } = this.state;
+    if (choices.selected === NONE || weights.functions.total[choices.selected] === 0) {
+      choices.selected = this.#ids[0] ?? NONE;
+    }
   }
 
   #addRows() {

@@ -1,6 +1,6 @@
 // A track for each thread. Dragging over them, or choosing threads, filters the rest of the page.
 import { byId, clamp, element, freshCanvas, onKeys } from "./dom.js";
-import { formatCount, formatMoment, formatShare, shareOf } from "./format.js";
+import { formatMoment, formatShare, shareOf } from "./format.js";
 import { themeValue, tint } from "./palette.js";
 /** @import { State } from "./state.js" */
 
@@ -74,9 +74,13 @@ export class TimelineView {
   /** @param {State} state */
   constructor(state) {
     this.state = state;
-    this.data = state.profile.data;
     this.buttons = this.#makeButtons();
     byId("lanes").append(...this.buttons);
+    state.watch(["shown"], () => {
+      byId("timeline").hidden = this.data.sliceNs === 0;
+      this.#showShares();
+      this.#drawAxis();
+    });
     state.watch(["lanes"], () => this.#markButtons());
     state.watch(["lanes", "query", "isDark"], () => this.#drawTracks());
     state.watch(["range", "draggedRange"], () => this.#placeRange());
@@ -86,20 +90,30 @@ export class TimelineView {
     }).observe(this.#tracks);
     this.#listenToPointer();
     onKeys(this.#tracks, {
-      ArrowLeft: (event) => this.#nudge(-1, event.shiftKey),
-      ArrowRight: (event) => this.#nudge(1, event.shiftKey),
+      ArrowLeft: (event) => this.#moveRange(-1, event.shiftKey),
+      ArrowRight: (event) => this.#moveRange(1, event.shiftKey),
       Escape: () => state.update({ range: null }),
     });
   }
 
-  #makeButtons() {
+  get data() {
+    return this.state.profile.data;
+  }
+
+  #showShares() {
     const { lanes, cellLanes, cellWeights } = this.data;
     const weights = new Float64Array(lanes.length);
     cellLanes.forEach((lane, cell) => (weights[lane] += cellWeights[cell]));
-    return lanes.map(({ name, detail }, lane) => {
-      const share = formatShare(shareOf(weights[lane], this.state.unfiltered));
+    this.buttons.forEach((button, lane) => {
+      const share = formatShare(shareOf(weights[lane], this.state.profile.whole));
+      button.lastElementChild?.replaceChildren(share);
+    });
+  }
+
+  #makeButtons() {
+    return this.data.lanes.map(({ name, detail }, lane) => {
       const parts = [element("span", "", name), element("span", "soft", detail)];
-      const button = element("button", "", ...parts, element("span", "", share));
+      const button = element("button", "", ...parts, element("span", ""));
       button.title = `${name}: click for this thread alone, or with Shift to add it`;
       button.tabIndex = lane === 0 ? 0 : -1;
       button.addEventListener("click", (event) =>
@@ -133,6 +147,9 @@ export class TimelineView {
 
   #drawAxis() {
     const { startNs, sliceNs, sliceCount } = this.data;
+    if (sliceNs === 0) {
+      return;
+    }
     const width = Math.max(1, this.#tracks.clientWidth);
     const nsPerPixel = (sliceNs * sliceCount) / width;
     const least = nsPerPixel * TICK_SPACING;
@@ -151,15 +168,18 @@ export class TimelineView {
   }
 
   #drawTracks() {
-    const { sliceCount, sliceNs, isTime, lanes } = this.data;
+    const { sliceCount, sliceNs, unit, lanes } = this.data;
+    if (sliceNs === 0) {
+      return;
+    }
     const width = Math.max(1, this.#tracks.clientWidth);
     const slicesPerBar = Math.ceil((NARROWEST_BAR * sliceCount) / width);
     const sums = sumBars(this.state, slicesPerBar);
     const barNs = slicesPerBar * sliceNs;
-    const full = Math.min(heavyBar(sums), isTime ? barNs : Infinity);
-    byId("scale").textContent = isTime
+    const full = Math.min(heavyBar(sums), unit.isTime ? barNs : Infinity);
+    byId("scale").textContent = unit.isTime
       ? `full bar: ${Math.ceil((100 * full) / barNs)}% of the time`
-      : `full bar: ${formatCount((1e9 * full) / barNs)}/s`;
+      : `full bar: ${this.state.profile.formatWeight((1e9 * full) / barNs)}/s`;
     const context = freshCanvas("tracks-canvas", width, lanes.length * LANE_HEIGHT);
     const background = themeValue("--hover");
     const chosen = this.state.choices.lanes;
@@ -245,7 +265,7 @@ export class TimelineView {
    * @param {number} direction
    * @param {boolean} resizes
    */
-  #nudge(direction, resizes) {
+  #moveRange(direction, resizes) {
     const { sliceCount } = this.data;
     const { range } = this.state.choices;
     const step = Math.ceil(sliceCount / KEY_STEPS);

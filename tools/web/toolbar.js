@@ -51,7 +51,7 @@ function connectSearch(state) {
 }
 
 /** @param {State} state */
-function describeFilter({ profile, choices: { range, lanes }, weights, unfiltered }) {
+function describeFilter({ profile, choices: { range, lanes }, weights }) {
   const { startNs, sliceNs, changes } = profile.data;
   const parts = [];
   if (range) {
@@ -61,7 +61,7 @@ function describeFilter({ profile, choices: { range, lanes }, weights, unfiltere
   if (lanes.length > 0 && !changes) {
     parts.push(formatPlural(lanes.length, "thread"));
   }
-  const share = formatShare(shareOf(weights.whole, unfiltered));
+  const share = formatShare(shareOf(weights.whole, profile.whole));
   const kept = `${profile.formatWeight(weights.whole)}, ${share}`;
   return parts.length > 0 ? `${parts.join(", ")}: ${kept}` : "";
 }
@@ -99,7 +99,8 @@ function legendEntries(state) {
       ["narrower", tint(state, "shrank", 0.4)],
     ];
   }
-  const present = new Set(profile.functions.map((_, id) => profile.kindOf(id)));
+  const { hasFunction } = profile;
+  const present = new Set(profile.functions.map((_, id) => hasFunction[id] && profile.kindOf(id)));
   return LEGEND_KINDS.filter((kind) => present.has(kind)).map((kind) => [kind, tint(state, kind)]);
 }
 
@@ -129,6 +130,7 @@ function connectShortcuts(state) {
     "?": () => openDialog("keys"),
     i: () => state.update({ isInverted: !choices.isInverted, zoom: [] }),
     e: toggleExpanded,
+    p: () => state.update({ shown: (choices.shown + 1) % state.page.profiles.length }),
     t: () => state.update({ isDark: !choices.isDark }),
     Escape: () => state.update({ zoom: [] }),
   });
