@@ -113,3 +113,24 @@ def test_a_pipe_gives_every_profile_and_each_warning_once(both):
 def test_a_warning_about_one_profile_names_it(both):
     result = xagent("convert", "-o", both.with_name("a.pb.gz"), "--thread=loader", both)
     assert re.search(r"warning: cpu: No samples pass the filters", result.stderr)
+
+
+@pytest.mark.soak
+def test_a_range_outlasts_a_profile_whose_slices_had_to_widen(folder):
+    stacks, rounds = 1100, 1990
+    epoch = Epoch().event(1, "page-faults").module().thread(event=1).sample(0x20, times=rounds)
+    epoch.thread()
+    for address in range(stacks):
+        epoch.sample(0x10, 0x100 + address, step_us=0)
+    first = epoch.chunk()
+    for address in range(stacks):
+        epoch.sample(0x10, 0x100 + address, step_us=0 if address else 1000)
+    one_round, epoch.records = bytes(epoch.records), bytearray()
+    chunks = [epoch.thread(time_us=done * 1000).add(one_round * 10).chunk()
+              for done in range(0, rounds, 10)]
+    source, page = save(folder, first, *chunks, epoch.end().chunk()), folder / "long.html"
+    run([BUILD / "xagent", "convert", "--event=page-faults", "-o", page, source])
+    profiles = page_data(page)["profiles"]
+    assert [profile["sliceNs"] for profile in profiles] == [2 * PERIOD, PERIOD]
+    assert sum(len(profile["cellNodes"]) for profile in profiles) <= 2_000_000
+    play("widths", page)

@@ -175,6 +175,18 @@ const scenarios = {
     deepEqual(await names(partlyEmpty), ["m+0x60"]);
   },
 
+  async widths(open, path) {
+    const report = await open(path);
+    const range = async () => (await report.text("#filter")).split(":")[0];
+    await report.page.focus("#tracks");
+    await report.press("ArrowLeft");
+    equal(await range(), "1.891 s to 1.991 s");
+    await report.press("p");
+    equal(await range(), "1.890 s to 1.992 s");
+    await report.press("p");
+    equal(await range(), "1.891 s to 1.991 s");
+  },
+
   async dragging(open, path) {
     await dragTaking(await open(path), 0, [6, 6]);
     await dragTaking(await open(path), 50, [6, 2]);
