@@ -4,7 +4,8 @@
 
 #include <limits.h> /* for __GLIBC__ */
 
-/* LIBRARY_COLUMNS is the number of registers in libunwind's rows. musl has no dlmopen. */
+/* LIBRARY_COLUMNS is the number of registers in libunwind's rows. Finding the library takes
+ * glibc's dlinfo. */
 #if defined(__GLIBC__) && defined(__x86_64__) && __has_include(<libunwind-x86_64.h>)
 #define LIBRARY_TARGET "x86_64"
 enum { LIBRARY_COLUMNS = 17 };

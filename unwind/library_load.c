@@ -1,62 +1,71 @@
-/* libunwind goes into a namespace of its own, with its own liblzma and libc. So the host never
- * binds to our copy nor we to the host's, and the two share no lock and no state. */
 #include "unwind/library.h"
 #include "unwind/library_api.h"
 #include "unwind/library_imports.h"
+#include "unwind/private_copy.h"
 
 #define CONSEQUENCE ", so the agent's own decoder reads the unwind tables"
 
 #ifdef HAVE_LIBUNWIND
 #include <dlfcn.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #define LIBRARY_NAME "libunwind-" LIBRARY_TARGET ".so.8"
 #define SYMBOL(name) "_U" LIBRARY_TARGET "_" name
 
-/* Bound now, so that no walk enters the loader. */
-static void *open_privately(Lmid_t *namespace, const char *path) {
-    void *handle = dlmopen(*namespace, path, RTLD_NOW | RTLD_LOCAL);
-    if (handle != NULL)
-        dlinfo(handle, RTLD_DI_LMID, namespace);
-    return handle;
+/* Looking in libc itself passes over whatever the host or the agent has put in front of it. Before
+ * glibc 2.34, the mutex functions that work are libpthread's, whose handle covers libc too. */
+static void *open_libc(void) {
+    void *threads = dlopen("libpthread.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    return threads != NULL ? threads : dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
 }
 
-static void *open_in(Lmid_t *namespace, const char *folder, const char *name) {
+static bool open_in(struct private_copy *copy, const char *folder) {
     char path[PATH_MAX];
-    int length = snprintf(path, sizeof path, "%s/%s", folder, name);
-    if (length < 0 || length >= (int)sizeof path || access(path, R_OK) != 0)
-        return NULL;
-    return open_privately(namespace, path);
+    int length = snprintf(path, sizeof path, "%s/" LIBRARY_NAME, folder);
+    return length > 0 && length < (int)sizeof path &&
+           private_copy_open(copy, path, library_imports_find);
 }
 
-static void *open_library(const char *folder) {
-    Lmid_t namespace = LM_ID_NEWLM;
-    void *library = NULL;
-    if (folder != NULL) {
-        /* Once loaded, these satisfy the library's needs by their sonames. */
-        open_in(&namespace, folder, "liblzma.so.5");
-        open_in(&namespace, folder, "libunwind.so.8");
-        library = open_in(&namespace, folder, LIBRARY_NAME);
-    }
-    return library != NULL ? library : open_privately(&namespace, LIBRARY_NAME);
+/* LD_LIBRARY_PATH, then the system's folders. */
+static bool open_in_search_path(struct private_copy *copy, void *libc) {
+    Dl_serinfo size;
+    Dl_serinfo *folders =
+        dlinfo(libc, RTLD_DI_SERINFOSIZE, &size) == 0 ? malloc(size.dls_size) : NULL;
+    if (folders == NULL)
+        return false;
+    *folders = size;
+    bool is_open = false;
+    if (dlinfo(libc, RTLD_DI_SERINFO, folders) == 0)
+        for (unsigned i = 0; i < folders->dls_cnt && !is_open; i++)
+            is_open = open_in(copy, folders->dls_serpath[i].dls_name);
+    free(folders);
+    return is_open;
 }
 
-static bool start(void *handle) {
-    __typeof__(unw_create_addr_space) *create = dlsym(handle, SYMBOL("create_addr_space"));
-    __typeof__(unw_set_caching_policy) *set_caching = dlsym(handle, SYMBOL("set_caching_policy"));
+static bool open_library(struct private_copy *copy, const char *folder) {
+    void *libc = open_libc();
+    return libc != NULL && library_imports_prepare(libc) &&
+           ((folder != NULL && open_in(copy, folder)) || open_in_search_path(copy, libc));
+}
+
+static bool start(const struct private_copy *copy) {
+    __typeof__(unw_create_addr_space) *create =
+        private_copy_find(copy, SYMBOL("create_addr_space"));
+    __typeof__(unw_set_caching_policy) *set_caching =
+        private_copy_find(copy, SYMBOL("set_caching_policy"));
     struct library_api api = {
-        .init_remote = dlsym(handle, SYMBOL("init_remote")),
-        .reg_states_iterate = dlsym(handle, SYMBOL("reg_states_iterate")),
-        .apply_reg_state = dlsym(handle, SYMBOL("apply_reg_state")),
-        .is_signal_frame = dlsym(handle, SYMBOL("is_signal_frame")),
-        .get_reg = dlsym(handle, SYMBOL("get_reg")),
-        .get_save_loc = dlsym(handle, SYMBOL("get_save_loc")),
-        .search_table = dlsym(handle, SYMBOL("dwarf_search_unwind_table")),
+        .init_remote = private_copy_find(copy, SYMBOL("init_remote")),
+        .reg_states_iterate = private_copy_find(copy, SYMBOL("reg_states_iterate")),
+        .apply_reg_state = private_copy_find(copy, SYMBOL("apply_reg_state")),
+        .is_signal_frame = private_copy_find(copy, SYMBOL("is_signal_frame")),
+        .get_reg = private_copy_find(copy, SYMBOL("get_reg")),
+        .get_save_loc = private_copy_find(copy, SYMBOL("get_save_loc")),
+        .search_table = private_copy_find(copy, SYMBOL("dwarf_search_unwind_table")),
     };
     if (!create || !set_caching || !api.init_remote || !api.reg_states_iterate ||
         !api.apply_reg_state || !api.is_signal_frame || !api.get_reg || !api.get_save_loc ||
-        !api.search_table || !library_imports_replace(handle))
+        !api.search_table)
         return false;
     api.address_space = create(&library_accessors, 0);
     if (api.address_space == NULL || set_caching(api.address_space, UNW_CACHE_NONE) != 0)
@@ -93,11 +102,11 @@ static bool has_other_threads(void) {
 }
 
 static const char *load(const char *folder) {
-    /* They would feel the descriptors that the loader opens for a moment. */
+    /* They would feel the descriptor that is open for a moment. */
     if (has_other_threads())
         return "libunwind was left out, as threads were already running" CONSEQUENCE ".";
-    void *handle = open_library(folder);
-    if (handle == NULL || !start(handle))
+    struct private_copy copy;
+    if (!open_library(&copy, folder) || !start(&copy))
         return LIBRARY_NAME " could not be loaded" CONSEQUENCE
                             ". Install libunwind8, or copy it beside the agent.";
     if (reads_a_known_table())

@@ -45,14 +45,17 @@ static bool read_memory(uintptr_t address, void *out, size_t size) {
     return false;
 }
 
+/* Before libFuzzer starts a thread, which would keep libunwind out. Only UNWIND_DWARF asks it. */
+__attribute__((constructor)) static void load_libunwind(void) {
+    if (unwind_init(&(struct unwind_setup){.uses_libunwind = true}) != NULL)
+        abort();
+}
+
 static void prepare(void) {
     if (arena == NULL) {
         arena = mmap(NULL, (2 * REGIONS + 1) * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         for (enum region region = 0; region < REGIONS; region++)
             mprotect(end_of(region) - PAGE, PAGE, PROT_READ | PROT_WRITE);
-        /* Only UNWIND_DWARF asks it. */
-        if (unwind_init(&(struct unwind_setup){.uses_libunwind = true}) != NULL)
-            abort();
     }
     if (module.id == MOST_MODULE_IDS)
         memset(&rule_cache, 0, sizeof rule_cache);

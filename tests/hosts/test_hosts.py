@@ -56,7 +56,7 @@ def check_host_with_libunwind(folder, host, deny=None, **settings):
 
 
 @pytest.mark.parametrize("host", ["cxx_exceptions", "dlopen_churn", "early_threads", "fd_lowest",
-                                  "fork_storm", "malloc_storm", "seccomp_allow_list"])
+                                  "fork_storm", "seccomp_allow_list", "tight_limits"])
 def test_host_is_unharmed_by_libunwind(folder, host):
     check_host_with_libunwind(folder, host)
 

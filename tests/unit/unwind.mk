@@ -33,6 +33,14 @@ $(BUILD)/tests/unit/unwind_shapes.%.so: tests/unit/unwind_shapes.c
 
 TEST_PRODUCTS += $(SHAPES:%=$(BUILD)/tests/unit/unwind_shapes.%.so) $(UNWIND_TESTS)
 
+# Some distributions pack their libraries' relocations.
+PRIVATE_COPY_TEST := $(BUILD)/tests/unit/unwind_private_copy_test
+$(PRIVATE_COPY_TEST): $(PRIVATE_COPY_TEST).plain.so $(PRIVATE_COPY_TEST).packed.so
+$(PRIVATE_COPY_TEST).%.so: tests/unit/unwind_private_copy_test.c
+	@mkdir -p $(@D)
+	$(COMPILE) -DLIBRARY -shared -fPIC $< -o $@ $(PRIVATE_COPY_FLAGS_$*)
+PRIVATE_COPY_FLAGS_packed := -Wl,-z,pack-relative-relocs
+
 $(BUILD)/tests/unit/unwind_corrupt_test: tests/fuzz/unwind_fuzz.c
 
 $(BUILD)/tests/unit/unwind_differential.so: tests/unit/unwind_differential.c $(UNWIND_OBJECTS)

@@ -2,6 +2,7 @@
 #include "tests/unit/check.h"
 #include "tests/unit/unwind_space.h"
 #include "unwind/library.h"
+#include "unwind/library_imports.h"
 
 #ifdef __x86_64__
 #include <linux/seccomp.h>
@@ -162,6 +163,20 @@ static void libunwind_retires_before_its_memory_runs_out(void) {
     CHECK(library_find_row(&module, address, &row) == ROW_MALFORMED && !library_is_usable());
 }
 
+static void libunwind_is_retired(void) {
+    CHECK(!library_is_usable());
+}
+
+static void child_never_waits_for_a_lock_that_was_held_at_fork(void) {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    __typeof__(pthread_mutex_lock) *lock = library_imports_find("pthread_mutex_lock");
+    __typeof__(pthread_mutex_unlock) *unlock = library_imports_find("pthread_mutex_unlock");
+    lock(&mutex);
+    passes_in_a_child(libunwind_is_retired);
+    unlock(&mutex);
+    CHECK(library_is_usable());
+}
+
 static relay *generate(const uint8_t *code, size_t size) {
     void *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, size);
@@ -227,6 +242,7 @@ int main(void) {
     hard_table_is_followed(base_by_branching);
     passes_in_a_child(libunwind_makes_no_system_call);
     passes_in_a_child(libunwind_retires_before_its_memory_runs_out);
+    child_never_waits_for_a_lock_that_was_held_at_fork();
     walk_stays_within_its_stated_stack();
     threads_share_libunwind();
     CHECK(test_space_decodings == 0);
