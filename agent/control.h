@@ -1,5 +1,5 @@
-/* Starts and stops sampling in this process: on a call, on an order from outside, or by the clock.
- * Callers have all signals blocked and hold no thread's lock. Signal-safe. */
+/* Starts and stops sampling in this process: on a call, on a request from outside, or by the clock.
+ * Callers have all signals blocked and hold no track's lock. Signal-safe. */
 #ifndef XAGENT_AGENT_CONTROL_H
 #define XAGENT_AGENT_CONTROL_H
 
@@ -14,9 +14,6 @@ void control_poll(int64_t now_ns);
 /* The same for threads that hardly use the CPU, and so get no signal. Signals need not be blocked.
  */
 void control_poll_from_wrapper(void);
-
-/* When the duration runs out, on the monotonic clock. A sleeping process notices that late. */
-int64_t control_sampling_end_ns(void);
 
 /* Nothing follows AGENT_OFF. */
 void control_set_phase(enum agent_phase phase);

@@ -1,7 +1,9 @@
 /* The agent's side of xagent.h. */
+#include "agent/base/installed.h"
 #include "agent/base/next.h"
 #include "agent/base/notes.h"
 #include "agent/control.h"
+#include "agent/start.h"
 #include "agent/thread.h"
 #include "agent/xagent.h"
 
@@ -17,9 +19,9 @@ static void flush_threads(void *unused) {
 /* A constructor of the host may call before the agent's own has run. */
 static int call_if_recording(void (*function)(void *), void *argument) {
     agent_start();
-    if (agent_is_at_home())
-        thread_call(function, argument);
-    return agent_is_at_home() && agent.phase != AGENT_OFF;
+    if (agent_tracks_process())
+        agent_stack_call(function, argument);
+    return agent_tracks_process() && agent.phase != AGENT_OFF;
 }
 
 static int start(void) {
@@ -36,9 +38,9 @@ static int flush(void) {
 
 static int set_label(const char *key, const char *value) {
     static atomic_bool has_overflowed;
-    if (thread_self == NULL || key == NULL || key[0] == '\0')
+    if (thread_self() == NULL || key == NULL || key[0] == '\0')
         return 0;
-    if (labels_set(&thread_self->labels, key, value))
+    if (labels_set(&thread_self()->track.labels, key, value))
         return 1;
     if (!atomic_exchange(&has_overflowed, true))
         NOTE_WARNING("Some labels were left out: a thread has room for 16, and for 512 bytes.");
@@ -46,9 +48,9 @@ static int set_label(const char *key, const char *value) {
 }
 
 static int clear_labels(void) {
-    if (thread_self != NULL)
-        labels_clear(&thread_self->labels);
-    return thread_self != NULL;
+    if (thread_self() != NULL)
+        labels_clear(&thread_self()->track.labels);
+    return thread_self() != NULL;
 }
 
 EXPORT const struct xagent_interface xagent_interface_1 = {start, stop, flush, set_label,

@@ -1,5 +1,7 @@
 /* Start-up. It runs before the host's main, and must leave no trace but the agent itself: not in
  * errno, not in dlerror, and with no descriptor but the recording's. */
+#include "agent/start.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -9,22 +11,25 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/base/installed.h"
 #include "agent/base/next.h"
 #include "agent/base/notes.h"
 #include "agent/code/modules.h"
+#include "agent/events.h"
+#include "agent/handler.h"
 #include "agent/host/environment.h"
 #include "agent/host/host_action.h"
 #include "agent/host/other_actions.h"
 #include "agent/host/seccomp.h"
+#include "agent/host/wait.h"
 #include "agent/process.h"
-#include "agent/recorder/output.h"
-#include "agent/runtimes/go.h"
+#include "agent/recorder/descriptor.h"
+#include "agent/recorder/destination.h"
+#include "agent/runtimes/runtime.h"
 #include "agent/shared/string_buffer.h"
-#include "agent/thread.h"
+#include "agent/thread_life.h"
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *library);
-
-struct agent agent;
 
 static void read_settings(void) {
     settings_init(&agent.settings);
@@ -47,19 +52,19 @@ static bool inherit_session(void) {
 }
 
 static bool open_recording(bool is_inherited) {
-    struct session_names names = {agent.process.name, (int)agent.process.pid};
+    struct session_names names = {recording.process.name, (int)recording.process.pid};
     if (is_inherited && agent.session.pattern[0] == '\0')
         return false;
     int error = -ENAMETOOLONG;
     if (is_inherited || session_init(&agent.session, &agent.settings, &names))
-        error = output_open(is_inherited ? OUTPUT_INHERITED : OUTPUT_NEW_SESSION);
+        error = destination_open(is_inherited ? DESTINATION_INHERITED : DESTINATION_NEW_SESSION);
     if (error == 0)
         return true;
     if (is_inherited)
-        PRINT(names.program, " is not profiled: it cannot open the recording ", output_path(), ": ",
-              string_of_error(-error), ".");
+        PRINT(names.program, " is not profiled: it cannot open the recording ", descriptor_path(),
+              ": ", string_of_error(-error), ".");
     else
-        PRINT("Not recording: cannot write ", output_path(), ": ", string_of_error(-error),
+        PRINT("Not recording: cannot write ", descriptor_path(), ": ", string_of_error(-error),
               ". Set XAGENT_OUTPUT to a file in a folder that can be written.");
     agent.session.pattern[0] = '\0'; /* so that descendants do not say it again */
     return false;
@@ -70,7 +75,7 @@ static void start_unwinder(void) {
         [FORMAT_UNWIND_AUTO] = UNWIND_AUTO,
         [FORMAT_UNWIND_FP] = UNWIND_FP,
         [FORMAT_UNWIND_DWARF] = UNWIND_DWARF,
-        [FORMAT_UNWIND_LBR] = UNWIND_FP, /* it walks nothing */
+        [FORMAT_UNWIND_LBR] = UNWIND_AUTO, /* for the events that have no branch records */
     };
     char folder[PATH_MAX];
     const char *path = modules_agent_path();
@@ -84,31 +89,18 @@ static void start_unwinder(void) {
         .uses_libunwind = agent.settings.unwind == FORMAT_UNWIND_DWARF,
         .library_folder = folder,
         .mincore_is_fatal = sys_is_forbidden(SYS_mincore),
-        .is_coroutine_entry = go_is_goroutine_entry,
+        .is_coroutine_entry = runtime_is_coroutine_entry,
     });
     if (problem != NULL)
         NOTE_WARNING(problem);
 }
 
-static void describe_sampling(void) {
+static void describe_run(void) {
     static char boot_id[40];
-    const struct settings *settings = &agent.settings;
-    struct writer_process *process = &agent.process;
-    process->run = agent.session.start_ns;
-    process->event = settings->event.name;
-    process->unit = event_is_time(&settings->event) ? FORMAT_UNIT_NANOSECONDS : FORMAT_UNIT_EVENTS;
-    process->requested_hz = settings->period == 0 ? settings->hz : 0;
-    process->clock = clock_of_process()->kind;
-    process->unwind = settings->unwind;
-    process->precise_ip = clock_perf_plan()->events[0].precise_ip;
-    if (settings->event.kind == EVENT_HARDWARE)
-        process->flags |= FORMAT_PROCESS_HARDWARE_EVENT;
-    if (event_is_time(&settings->event) && !settings->kernel_frames)
-        process->flags |= FORMAT_PROCESS_KERNEL_IS_ESTIMATE;
-    if (settings->kernel_frames) {
-        process->flags |= FORMAT_PROCESS_KERNEL_FRAMES;
+    recording.process.run = agent.session.start_ns;
+    if (agent.settings.kernel_frames) {
         probe_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
-        process->boot_id = boot_id;
+        recording.process.boot_id = boot_id;
     }
 }
 
@@ -134,24 +126,24 @@ static void start_sampling(void) {
     struct seccomp_probe probe;
     probe_seccomp(&probe, (agent.session.sandbox & SESSION_SANDBOX_FORBIDS_PROBE) == 0);
     seccomp_init(&probe);
-    clock_choose(&probe);
-    describe_sampling();
+    events_open(&agent.settings, &probe);
+    describe_run();
     start_unwinder();
-    wait_init();
-    struct thread *thread = thread_init() ? thread_take(&(struct thread_launch){0}) : NULL;
-    if (thread == NULL || !host_action_install()) {
+    wait_is_guarded = events.interrupt_calls;
+    struct thread *thread = thread_life_init();
+    if (thread == NULL || !host_action_install(handler_on_signal, events.interrupt_calls)) {
         PRINT("Not recording: the agent could not set itself up. Is memory short?");
         return;
     }
-    agent.is_installed = true;
-    for (int number = 1; number <= SIGTERM; number++)
-        other_actions_catch_default(number);
-    thread_call(begin_process, NULL);
+    installation.is_installed = true;
+    if (events.charge_sleepers)
+        other_actions_catch_defaults(process_end);
+    agent_stack_call(begin_process, NULL);
     pthread_atfork(process_before_fork, after_fork_in_parent, after_fork_in_child);
     /* Registered before main, and for no library, this runs after every destructor. */
     __cxa_atexit(end_at_exit, NULL, NULL);
     at_quick_exit(process_end);
-    thread_attach(thread);
+    thread_life_begin(thread);
 }
 
 static void start(void) {
@@ -165,13 +157,13 @@ static void start(void) {
         return;
     process_describe();
     notes_init(agent.settings.log_level, !is_inherited || agent.session.announced == 0);
-    modules_init();
+    modules_init(recording.process.working_directory);
     if (open_recording(is_inherited)) {
         if (!is_inherited && SYS(SYS_ioctl, STDERR_FILENO, TIOCGWINSZ, &(struct winsize){0}) == 0)
-            PRINT("Recording to ", output_path());
+            PRINT("Recording to ", descriptor_path());
         start_sampling();
     }
-    environment_publish(modules_agent_path());
+    environment_publish(&agent.session, modules_agent_path());
 }
 
 __attribute__((constructor)) void agent_start(void) {

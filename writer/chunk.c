@@ -5,8 +5,9 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "writer/format.h"
+
 enum {
-    LZ4_MAGIC = 0x184d2204,
     LZ4_FLAGS = 0x64,      /* version 1, independent blocks, a content checksum */
     LZ4_BLOCK_SIZE = 0x50, /* blocks of at most 256 KiB */
     LZ4_HEADER_SIZE = 7,
@@ -50,7 +51,9 @@ void chunk_end_record(struct chunk *chunk, size_t body_start) {
 }
 
 size_t chunk_compress(struct chunk *chunk) {
-    uint8_t *descriptor = put_word(chunk->frame, LZ4_MAGIC);
+    const size_t magic_size = sizeof FORMAT_FRAME_MAGIC - 1;
+    uint8_t *descriptor =
+        (uint8_t *)memcpy(chunk->frame, FORMAT_FRAME_MAGIC, magic_size) + magic_size;
     descriptor[0] = LZ4_FLAGS;
     descriptor[1] = LZ4_BLOCK_SIZE;
     descriptor[2] = (uint8_t)(XXH32(descriptor, 2, 0) >> 8);

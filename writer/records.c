@@ -7,6 +7,23 @@ static void put_text(struct chunk *chunk, const char *text) {
     chunk_put_string(chunk, text, size < WRITER_MAX_STRING_SIZE ? size : WRITER_MAX_STRING_SIZE);
 }
 
+static void put_event_fields(struct chunk *chunk, const struct writer_event *event) {
+    put_text(chunk, event->name);
+    chunk_put_number(chunk, event->unit);
+    chunk_put_number(chunk, event->requested_hz);
+    chunk_put_number(chunk, event->clock);
+    chunk_put_number(chunk, event->unwind);
+    chunk_put_number(chunk, event->flags);
+    chunk_put_number(chunk, event->precise_ip);
+}
+
+void records_put_event(struct chunk *chunk, uint32_t id, const struct writer_event *event) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_EVENT);
+    chunk_put_number(chunk, id);
+    put_event_fields(chunk, event);
+    chunk_end_record(chunk, body);
+}
+
 void records_put_process(struct chunk *chunk, const struct writer_process *process) {
     size_t body = chunk_begin_record(chunk, FORMAT_RECORD_PROCESS);
     chunk_put_number(chunk, process->pid);
@@ -15,13 +32,7 @@ void records_put_process(struct chunk *chunk, const struct writer_process *proce
     chunk_put_number(chunk, process->machine);
     chunk_put_number(chunk, process->real_time_ns);
     chunk_put_number(chunk, process->monotonic_ns);
-    put_text(chunk, process->event);
-    chunk_put_number(chunk, process->unit);
-    chunk_put_number(chunk, process->requested_hz);
-    chunk_put_number(chunk, process->clock);
-    chunk_put_number(chunk, process->unwind);
-    chunk_put_number(chunk, process->flags);
-    chunk_put_number(chunk, process->precise_ip);
+    put_event_fields(chunk, &process->events[0]);
     put_text(chunk, XAGENT_VERSION);
     put_text(chunk, process->host_name);
     put_text(chunk, process->boot_id);
@@ -54,6 +65,8 @@ void records_put_thread(struct chunk *chunk, const struct writer_thread *thread,
     chunk_put_number(chunk, thread->clock);
     chunk_put_number(chunk, thread->period);
     chunk_put_number(chunk, time_us);
+    if (thread->event != 0)
+        chunk_put_number(chunk, thread->event);
     chunk_end_record(chunk, body);
 }
 

@@ -3,9 +3,10 @@
 #define XAGENT_WRITER_RECORDS_H
 
 #include "writer/chunk.h"
-#include "writer/writer.h"
+#include "writer/contents.h"
 
 void records_put_process(struct chunk *chunk, const struct writer_process *process);
+void records_put_event(struct chunk *chunk, uint32_t id, const struct writer_event *event);
 void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_module *module);
 void records_put_thread(struct chunk *chunk, const struct writer_thread *thread, uint64_t time_us);
 void records_put_note(struct chunk *chunk, enum format_severity severity, const char *text);

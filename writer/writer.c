@@ -85,10 +85,15 @@ void writer_end_epoch(struct writer *writer) {
     stack_table_clear(&writer->stacks);
 }
 
+/* The oldest version that holds it, so that older readers open all that they can read rightly. */
+static uint8_t version_for(const struct writer_process *process) {
+    return process->event_count > 1 ? 2 : 1;
+}
+
 static void put_chunk_header(struct writer *writer) {
     struct chunk *chunk = &writer->chunk;
     chunk_put_bytes(chunk, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
-    chunk_put_byte(chunk, FORMAT_FIRST_VERSION);
+    chunk_put_byte(chunk, version_for(writer->source->process));
     for (int shift = 0; shift < 64; shift += 8)
         chunk_put_byte(chunk, (uint8_t)(writer->source->process->image >> shift));
     chunk_put_number(chunk, writer->epoch);
@@ -104,7 +109,10 @@ static void make_room(struct writer *writer) {
         writer->epoch_is_open = true;
         writer->epoch = writer->source->next_epoch();
         put_chunk_header(writer);
-        records_put_process(&writer->chunk, writer->source->process);
+        const struct writer_process *process = writer->source->process;
+        records_put_process(&writer->chunk, process);
+        for (uint32_t id = 1; id < process->event_count; id++)
+            records_put_event(&writer->chunk, id, &process->events[id]);
     } else if (writer->chunk.size == 0) {
         put_chunk_header(writer);
     }

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <ucontext.h>
 
@@ -47,7 +48,10 @@ typedef struct arch_jump arch_signal_function(int number, siginfo_t *info, ucont
 void arch_mend_moved_context(ucontext_t *moved, intptr_t shift);
 
 uintptr_t arch_stack_pointer(const ucontext_t *context);
-enum arch_position arch_position_of(const ucontext_t *context);
+
+/* `read_memory` fails instead of faulting. */
+enum arch_position arch_position_of(const ucontext_t *context,
+                                    bool (*read_memory)(uintptr_t address, void *out, size_t size));
 /* Makes an ARCH_IN_RESTARTED_CALL fail with EINTR instead. */
 void arch_interrupt_call(ucontext_t *context);
 

@@ -3,8 +3,6 @@
 #ifdef __aarch64__
 #include <errno.h>
 
-#include "agent/base/sys.h"
-
 #define SVC_INSTRUCTION 0xd4000001U
 
 /* clang-format off */
@@ -49,9 +47,11 @@ ARCH_FUNCTION(arch_clone,
 /* clang-format on */
 
 /* Code may be execute-only, so even the current instruction is read with care. */
-enum arch_position arch_position_of(const ucontext_t *context) {
+enum arch_position arch_position_of(const ucontext_t *context,
+                                    bool (*read_memory)(uintptr_t address, void *out,
+                                                        size_t size)) {
     uint32_t around[2];
-    if (!sys_read_memory(context->uc_mcontext.pc - sizeof around[0], around, sizeof around))
+    if (!read_memory(context->uc_mcontext.pc - sizeof around[0], around, sizeof around))
         return ARCH_IN_USER_CODE;
     if (around[0] == SVC_INSTRUCTION)
         return (long)context->uc_mcontext.regs[0] == -EINTR ? ARCH_IN_INTERRUPTED_CALL

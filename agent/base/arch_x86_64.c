@@ -46,7 +46,10 @@ ARCH_FUNCTION(arch_clone,
 /* clang-format on */
 
 /* The syscall instruction leaves its return address in rcx, and the flags in r11. */
-enum arch_position arch_position_of(const ucontext_t *context) {
+enum arch_position arch_position_of(const ucontext_t *context,
+                                    bool (*read_memory)(uintptr_t address, void *out,
+                                                        size_t size)) {
+    (void)read_memory;
     const greg_t *registers = context->uc_mcontext.gregs;
     if (registers[REG_R11] != registers[REG_EFL])
         return ARCH_IN_USER_CODE;

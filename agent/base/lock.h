@@ -20,13 +20,13 @@ static inline void lock_release(struct lock *lock) {
 }
 
 /* How long a caller will wait, over all the locks that it takes. It starts as {0}. */
-struct patience {
-    int64_t deadline_ns;
+struct deadline {
+    int64_t end_ns;
 };
 
-/* Sleeps briefly. Returns false once the patience is used up. */
-bool patience_wait(struct patience *patience);
+/* Sleeps briefly. Returns false once the deadline has passed. */
+bool deadline_nap(struct deadline *deadline);
 
-bool lock_wait(struct lock *lock, struct patience *patience);
+bool lock_wait(struct lock *lock, struct deadline *deadline);
 
 #endif

@@ -85,7 +85,7 @@ static void add_unless_known(enum format_severity severity, const char *const *p
 
 void notes_add(enum format_severity severity, const char *const *parts) {
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
-    if (lock_wait(&notes.lock, &(struct patience){0})) {
+    if (lock_wait(&notes.lock, &(struct deadline){0})) {
         if (notes.count < MAX_NOTES)
             add_unless_known(severity, parts);
         lock_release(&notes.lock);

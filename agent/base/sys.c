@@ -9,8 +9,6 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
-#include "agent/base/arch.h"
-
 /* The kernel makes a thread's clock ids of its tid and these. */
 enum { CPU_CLOCK_USER_TICKS = 1, CPU_CLOCK_EXACT = 2, CPU_CLOCK_OF_THREAD = 4 };
 

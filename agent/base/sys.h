@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "agent/base/arch.h"
 #include "agent/shared/call_numbers.h"
 
 #define NS_PER_US INT64_C(1000)
@@ -77,6 +78,10 @@ long sys_stat(const char *path, struct stat *status);
 
 /* Fails instead of faulting. */
 bool sys_read_memory(uintptr_t address, void *out, size_t size);
+
+static inline enum arch_position sys_position_of(const ucontext_t *context) {
+    return arch_position_of(context, sys_read_memory);
+}
 
 /* The caller has all signals blocked. A SIGPIPE or SIGXFSZ that the write raises is taken back. */
 long sys_write_quietly(int fd, const void *bytes, size_t size);

@@ -27,24 +27,46 @@ static struct unwind_range segment_at(const Elf64_Phdr *headers, size_t count, u
     return (struct unwind_range){0};
 }
 
-static void read_notes(struct unwind_range notes, size_t alignment, struct elf_image *image) {
-    const uint8_t *bytes = (const uint8_t *)notes.start;
-    size_t size = notes.end - notes.start;
-    size_t mask = alignment - 1;
+enum { ANY_NOTE_TYPE = 0 };
+
+/* Returns the note's content, or NULL. */
+static const uint8_t *find_note_in(struct elf_notes notes, const char *owner, uint32_t type,
+                                   size_t *content_size) {
+    const uint8_t *bytes = (const uint8_t *)notes.range.start;
+    size_t size = notes.range.end - notes.range.start;
+    size_t mask = notes.alignment - 1;
+    size_t owner_size = strlen(owner) + 1;
     for (size_t at = 0; bytes != NULL && at + sizeof(Elf64_Nhdr) <= size;) {
         const Elf64_Nhdr *note = (const Elf64_Nhdr *)(bytes + at);
-        const uint8_t *name = bytes + at + sizeof *note;
         size_t content = (at + sizeof *note + note->n_namesz + mask) & ~mask;
         if (content + note->n_descsz > size)
-            return;
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
-            memcmp(name, "GNU", sizeof "GNU") == 0 && note->n_descsz <= ELF_IMAGE_MAX_BUILD_ID) {
-            image->build_id = bytes + content;
-            image->build_id_size = note->n_descsz;
+            break;
+        if ((type == ANY_NOTE_TYPE || note->n_type == type) && note->n_namesz >= owner_size &&
+            memcmp(note + 1, owner, owner_size) == 0) {
+            *content_size = note->n_descsz;
+            return bytes + content;
         }
-        image->is_go |= note->n_namesz >= sizeof "Go" && memcmp(name, "Go", sizeof "Go") == 0;
         at = (content + note->n_descsz + mask) & ~mask;
     }
+    return NULL;
+}
+
+bool elf_image_has_note(const struct elf_image *image, const char *owner) {
+    for (size_t i = 0; i < image->note_segment_count; i++)
+        if (find_note_in(image->notes[i], owner, ANY_NOTE_TYPE, &(size_t){0}) != NULL)
+            return true;
+    return false;
+}
+
+static void read_notes(struct elf_notes notes, struct elf_image *image) {
+    size_t size;
+    const uint8_t *build_id = find_note_in(notes, "GNU", NT_GNU_BUILD_ID, &size);
+    if (build_id != NULL && size <= ELF_IMAGE_MAX_BUILD_ID) {
+        image->build_id = build_id;
+        image->build_id_size = size;
+    }
+    if (image->note_segment_count < ELF_IMAGE_MAX_NOTE_SEGMENTS)
+        image->notes[image->note_segment_count++] = notes;
 }
 
 void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
@@ -66,7 +88,7 @@ void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
             image->module.eh_frame_hdr = image->module.tables.end != 0 ? range.start : 0;
         } else if (header->p_type == PT_NOTE &&
                    range.end <= segment_at(headers, count, bias, range.start).end) {
-            read_notes(range, header->p_align == 8 ? 8 : 4, image);
+            read_notes((struct elf_notes){range, header->p_align == 8 ? 8 : 4}, image);
         }
     }
 }

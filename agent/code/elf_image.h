@@ -6,7 +6,7 @@
 
 #include "unwind/unwind.h"
 
-enum { ELF_IMAGE_MAX_BUILD_ID = 64 };
+enum { ELF_IMAGE_MAX_BUILD_ID = 64, ELF_IMAGE_MAX_NOTE_SEGMENTS = 8 };
 
 struct elf_image {
     struct unwind_module module;       /* all but its id */
@@ -14,7 +14,11 @@ struct elf_image {
     struct unwind_range first_mapping; /* as /proc/self/map_files names it */
     const uint8_t *build_id;
     size_t build_id_size;
-    bool is_go;
+    struct elf_notes {
+        struct unwind_range range;
+        size_t alignment;
+    } notes[ELF_IMAGE_MAX_NOTE_SEGMENTS];
+    size_t note_segment_count;
 };
 
 void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
@@ -22,5 +26,8 @@ void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
 
 /* Returns false if there is no readable ELF header at `start`. */
 bool elf_image_read_mapped(uintptr_t start, uintptr_t bias, struct elf_image *image);
+
+/* Whether it has a note of this owner, such as "GNU". */
+bool elf_image_has_note(const struct elf_image *image, const char *owner);
 
 #endif

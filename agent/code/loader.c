@@ -43,8 +43,8 @@ bool loader_find(uintptr_t address, struct loaded_object *object) {
 
 void loader_begin_unload(void) {
     loader.unloads++;
-    struct patience patience = {0};
-    while (loader.pins > 0 && patience_wait(&patience))
+    struct deadline deadline = {0};
+    while (loader.pins > 0 && deadline_nap(&deadline))
         continue;
 }
 

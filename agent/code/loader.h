@@ -3,15 +3,10 @@
 #ifndef XAGENT_AGENT_CODE_LOADER_H
 #define XAGENT_AGENT_CODE_LOADER_H
 
-#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-struct loaded_object {
-    uintptr_t start; /* where its ELF header lies */
-    uintptr_t end;
-    const struct link_map *link_map;
-};
+#include "agent/code/loaded_object.h"
 
 void loader_init(void);
 

@@ -75,7 +75,7 @@ void loader_list_init(void) {
     if (dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &program) != 0)
         return;
     list.program = program;
-    refresh(loader_generation());
+    refresh(0);
     for (size_t index = 0; index < list.count; index++)
         list.entries[index].is_from_start_up = true;
 }

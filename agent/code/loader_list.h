@@ -3,7 +3,9 @@
 #ifndef XAGENT_AGENT_CODE_LOADER_LIST_H
 #define XAGENT_AGENT_CODE_LOADER_LIST_H
 
-#include "agent/code/loader.h"
+#include <stdbool.h>
+
+#include "agent/code/loaded_object.h"
 
 void loader_list_init(void);
 bool loader_list_find(uintptr_t address, unsigned generation, struct loaded_object *object);

@@ -1,9 +1,9 @@
 #include "agent/code/module_files.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <string.h>
 
-#include "agent/agent.h"
 #include "agent/base/notes.h"
 #include "agent/base/sys.h"
 #include "agent/shared/string_buffer.h"
@@ -27,11 +27,16 @@ struct block {
 
 /* Two threads that meet a file at once may both add it, which costs only an id. */
 static struct {
+    const char *working_directory;
     _Atomic uint32_t count;
     struct block *_Atomic block;
     struct file *_Atomic by_index[MAX_FILES];
-    _Atomic uint8_t tags[MAX_FILES]; /* of the fingerprints, so that a search visits few files */
+    _Atomic uint8_t tags[MAX_FILES]; /* of the fingerprints, so that a search reads few files */
 } files;
+
+void module_files_init(const char *working_directory) {
+    files.working_directory = working_directory;
+}
 
 static bool read_link(const char *link, char path[PATH_MAX]) {
     long length = SYS(SYS_readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
@@ -55,7 +60,7 @@ static void guess_path(const char *name, char path[PATH_MAX]) {
     while (string_starts_with(name, "./"))
         name += 2;
     if (name[0] != '/') {
-        string_add(&text, agent.process.working_directory);
+        string_add(&text, files.working_directory);
         string_add(&text, "/");
     }
     string_add(&text, name);

@@ -6,6 +6,8 @@
 #include "agent/code/elf_image.h"
 #include "writer/writer.h"
 
+void module_files_init(const char *working_directory);
+
 /* `name` is the loader's, which may be relative or empty; `flags` are FORMAT_MODULE_IS_*.
  * Returns 0 if there is no room for another. */
 uint32_t module_files_add(const struct elf_image *image, const char *name, uint32_t flags);

@@ -26,7 +26,7 @@ struct placement {
 
 static struct {
     struct unwind_module permanent[PERMANENT_COUNT];
-    bool program_is_go;
+    struct elf_image program;
     /* Slots fill in turn, so that few pages are touched. The index leads from an object's start to
      * its slot, and may be stale. Slot 0 stays empty. */
     _Atomic unsigned slots_taken;
@@ -51,7 +51,7 @@ static int add_if_permanent(struct dl_phdr_info *object, size_t size, void *visi
         image.module.id =
             module_files_add(&image, (const char *)getauxval(AT_EXECFN), FORMAT_MODULE_IS_PROGRAM);
         modules.permanent[PROGRAM] = image.module;
-        modules.program_is_go = image.is_go;
+        modules.program = image;
     } else if (holds_code_at(&image.module, (uintptr_t)modules_init)) {
         image.module.id = module_files_add(&image, object->dlpi_name, FORMAT_MODULE_IS_AGENT);
         modules.permanent[AGENT] = image.module;
@@ -62,7 +62,8 @@ static int add_if_permanent(struct dl_phdr_info *object, size_t size, void *visi
     return modules.permanent[AGENT].id != 0 && modules.permanent[LIBC].id != 0;
 }
 
-void modules_init(void) {
+void modules_init(const char *working_directory) {
+    module_files_init(working_directory);
     loader_init();
     dl_iterate_phdr(add_if_permanent, &(size_t){0});
 }
@@ -181,13 +182,14 @@ const char *modules_agent_path(void) {
     return modules_agent_id() != 0 ? module_files_get(modules_agent_id())->path : "libxagent.so";
 }
 
-bool modules_is_go(uintptr_t address) {
+bool modules_image_at(uintptr_t address, struct elf_image *image) {
     if (modules.permanent[PROGRAM].id == 0)
-        return false; /* too early to tell, and for Go to have started */
-    if (holds_code_at(&modules.permanent[PROGRAM], address))
-        return modules.program_is_go;
+        return false;
+    if (holds_code_at(&modules.permanent[PROGRAM], address)) {
+        *image = modules.program;
+        return true;
+    }
     struct loaded_object object;
-    struct elf_image image;
     return loader_find(address, &object) &&
-           elf_image_read_mapped(object.start, object.link_map->l_addr, &image) && image.is_go;
+           elf_image_read_mapped(object.start, object.link_map->l_addr, image);
 }

@@ -2,9 +2,10 @@
 #ifndef XAGENT_AGENT_CODE_MODULES_H
 #define XAGENT_AGENT_CODE_MODULES_H
 
-#include "unwind/unwind.h"
+#include "agent/code/elf_image.h"
 
-void modules_init(void);
+/* The folder is the one that the process started in. The string must last. */
+void modules_init(const char *working_directory);
 
 /* As unwind_space asks. After a guessed address, libraries stay loaded until modules_end_walk. */
 bool modules_find(uintptr_t address, bool guessed, struct unwind_module *module);
@@ -16,7 +17,7 @@ unwind_frame modules_frame_at(uintptr_t address, bool is_exact);
 uint32_t modules_agent_id(void);
 const char *modules_agent_path(void);
 
-/* Whether the Go runtime's handler is at this address. */
-bool modules_is_go(uintptr_t address);
+/* The headers of the object that holds an address. False before modules_init. */
+bool modules_image_at(uintptr_t address, struct elf_image *image);
 
 #endif

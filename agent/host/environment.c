@@ -4,9 +4,9 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
+#include "agent/base/installed.h"
 #include "agent/base/sys.h"
-#include "agent/code/modules.h"
+#include "agent/runtimes/runtime.h"
 #include "agent/shared/string_buffer.h"
 
 #define PRELOAD_VARIABLE "LD_PRELOAD"
@@ -105,17 +105,16 @@ static void remember_settings(void) {
     }
 }
 
-void environment_update(void) {
+void environment_update(const struct session *session) {
     /* After a raw exec nobody knows how much was recorded, and nothing must count twice. */
-    struct session_handover all_of_it = {agent.process.pid, INT64_MAX, INT64_MAX};
-    session_format(&agent.session, &all_of_it, published.session_entry);
+    struct session_handover all_of_it = {agent_pid(), INT64_MAX, INT64_MAX};
+    session_format(session, &all_of_it, published.session_entry);
 }
 
-/* Go takes its environment from the first array, which cannot grow, and starts its children by raw
- * system calls. So the session takes the place of an entry that it makes needless, or the shell's
- * "_". */
-static void lend_slot_to_go(char **first) {
-    if (first == NULL || !modules_is_go(getauxval(AT_ENTRY)))
+/* For a runtime that reads only the first array, which cannot grow. The session takes the place of
+ * an entry that it makes needless, or of the shell's "_". */
+static void take_slot_in_first_array(char **first) {
+    if (first == NULL || !runtime_at(getauxval(AT_ENTRY))->ignores_environ)
         return;
     size_t index = find(first, SETTING_PREFIX "OUTPUT");
     if (first[index] == NULL)
@@ -136,12 +135,12 @@ static size_t auxiliary_vector_size(const void *after_environment) {
     return 0;
 }
 
-void environment_publish(const char *library_path) {
+void environment_publish(const struct session *session, const char *library_path) {
     const char *last_slash = strrchr(library_path, '/');
     published.library_name = last_slash != NULL ? last_slash + 1 : library_path;
     make_preload_absolute(library_path);
     remember_settings();
-    environment_update();
+    environment_update(session);
 
     size_t count = count_entries(environ);
     size_t index = find(environ, SESSION_VARIABLE);
@@ -154,7 +153,7 @@ void environment_publish(const char *library_path) {
             memcpy(larger + count + 2, environ + count + 1, vector_size);
         if (count > 0)
             memcpy(larger, environ, count * sizeof *larger);
-        lend_slot_to_go(environ);
+        take_slot_in_first_array(environ);
         environ = larger;
     }
     environ[index] = published.session_entry;

@@ -12,8 +12,8 @@ enum { ENVIRONMENT_MAX_SETTINGS = 24 };
 const char *environment_get(char *const *environment, const char *name);
 
 /* Adds the session to `environ`, and makes the agent's entry in LD_PRELOAD absolute. */
-void environment_publish(const char *library_path);
-void environment_update(void);
+void environment_publish(const struct session *session, const char *library_path);
+void environment_update(const struct session *session);
 
 bool environment_preloads_agent(char *const *environment);
 

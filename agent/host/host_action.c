@@ -1,12 +1,9 @@
 #include "agent/host/host_action.h"
 
-#include "agent/agent.h"
 #include "agent/base/lock.h"
 #include "agent/base/next.h"
-#include "agent/code/modules.h"
-#include "agent/host/host_mask.h"
-#include "agent/host/host_signal.h"
-#include "agent/recorder/sampler.h"
+#include "agent/host/held_signal.h"
+#include "agent/runtimes/runtime.h"
 
 enum { KERNEL_SA_RESTORER = 0x04000000 };
 
@@ -15,7 +12,7 @@ static struct {
     struct kernel_action hosts;
     struct kernel_action ours;
     atomic_bool has_handler;
-    atomic_bool is_go;
+    bool own_signals_interrupt;
 } actions;
 
 static long set_real(const struct kernel_action *action, struct kernel_action *old) {
@@ -26,21 +23,23 @@ static void set_hosts(const struct kernel_action *action) {
     bool has_handler = action->handler != (void *)SIG_DFL && action->handler != (void *)SIG_IGN;
     actions.hosts = *action;
     actions.has_handler = has_handler;
-    actions.is_go = has_handler && modules_is_go((uintptr_t)action->handler);
+    runtime_note_handler(has_handler ? action->handler : NULL);
     /* Where the agent's own signals interrupt no call, the host's flag can be the real one. */
-    bool restarts = !has_handler || (action->flags & SA_RESTART) != 0 || clock_interrupts_calls();
+    bool restarts =
+        !has_handler || (action->flags & SA_RESTART) != 0 || actions.own_signals_interrupt;
     actions.ours.flags =
         (actions.ours.flags & ~(unsigned long)SA_RESTART) | (restarts ? SA_RESTART : 0);
 }
 
-bool host_action_install(void) {
+bool host_action_install(void (*handler)(int, siginfo_t *, void *), bool interrupts_calls) {
+    actions.own_signals_interrupt = interrupts_calls;
     /* libc supplies the restorer. The handler is set past it, as a sanitizer would defer it. */
     struct kernel_action inherited;
-    struct sigaction action = {.sa_sigaction = sampler_on_signal, .sa_flags = SA_SIGINFO};
+    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO};
     if (set_real(NULL, &inherited) != 0 || NEXT(sigaction)(AGENT_SIGNAL, &action, NULL) != 0 ||
         set_real(NULL, &actions.ours) != 0)
         return false;
-    actions.ours.handler = sampler_on_signal;
+    actions.ours.handler = handler;
     actions.ours.flags = (actions.ours.flags & KERNEL_SA_RESTORER) | SA_SIGINFO | SA_ONSTACK;
     actions.ours.mask = ~(signal_mask)0;
     set_hosts(&inherited);
@@ -68,13 +67,13 @@ bool host_action_is_still_ours(void) {
 
 void host_action_exchange(const struct kernel_action *action, struct kernel_action *old) {
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
-    bool is_locked = lock_wait(&actions.lock, &(struct patience){0});
+    bool is_locked = lock_wait(&actions.lock, &(struct deadline){0});
     struct kernel_action before = actions.hosts;
     if (action != NULL) {
         set_hosts(action);
         set_real(&actions.ours, NULL);
         if (!actions.has_handler)
-            host_signal_discard_pending();
+            held_signal_discard_all();
     }
     if (is_locked)
         lock_release(&actions.lock);
@@ -85,10 +84,6 @@ void host_action_exchange(const struct kernel_action *action, struct kernel_acti
 
 bool host_action_has_handler(void) {
     return actions.has_handler;
-}
-
-bool host_action_is_go(void) {
-    return actions.is_go;
 }
 
 void host_action_before_exec(void) {

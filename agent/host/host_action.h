@@ -13,7 +13,8 @@ struct kernel_action {
     signal_mask mask;
 };
 
-bool host_action_install(void);
+/* `interrupts_calls` says that the agent's signals can arrive in a system call. */
+bool host_action_install(void (*handler)(int, siginfo_t *, void *), bool interrupts_calls);
 void host_action_after_fork(void);
 
 /* Makes the host's action the real one for good, once no clock is running. */
@@ -24,7 +25,6 @@ bool host_action_is_still_ours(void);
 void host_action_exchange(const struct kernel_action *action, struct kernel_action *old);
 
 bool host_action_has_handler(void);
-bool host_action_is_go(void);
 
 /* An ignored signal stays ignored across exec. The second call is for an exec that failed. */
 void host_action_before_exec(void);

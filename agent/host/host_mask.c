@@ -4,9 +4,9 @@
  * that were blocked along with it still are. */
 #include "agent/host/host_mask.h"
 
-#include "agent/agent.h"
+#include "agent/host/held_signal.h"
 #include "agent/host/host_action.h"
-#include "agent/thread.h"
+#include "agent/host/own_signal.h"
 
 /* The kernel and libc keep a few out of any mask, and hosts often leave out the fault signals. */
 enum { MOST_SIGNALS_LEFT_OPEN = 12 };
@@ -52,7 +52,7 @@ static signal_mask apply(int how, signal_mask set, signal_mask before) {
     return how == SIG_UNBLOCK ? before & ~set : set;
 }
 
-signal_mask host_mask_change(struct thread *thread, int how, const signal_mask *set) {
+signal_mask host_mask_change(struct host_thread *thread, int how, const signal_mask *set) {
     if (set == NULL)
         return host_mask_as_seen(&thread->mask, sys_change_mask(SIG_BLOCK, 0));
     /* Inside the host's own handler for it the signal is really blocked, and the return lifts that.
@@ -67,7 +67,7 @@ signal_mask host_mask_change(struct thread *thread, int how, const signal_mask *
     remember(&before, apply(how, *set, seen));
     thread->mask = before;
     thread->wait.unblocks_signal = false;
-    if (!thread->mask.last_blocked && host_signal_is_pending(thread))
-        host_signal_send(thread, SOURCE_NUDGE);
+    if (!thread->mask.last_blocked && held_signal_exists(thread))
+        own_signal_send(thread, CAUSE_REDELIVERY);
     return seen;
 }

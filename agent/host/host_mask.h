@@ -5,16 +5,7 @@
 
 #include <string.h>
 
-#include "agent/base/sys.h"
-
-struct thread;
-
-struct host_mask {
-    signal_mask last_set; /* the real mask after the host's last change */
-    bool last_blocked;    /* whether that change left the signal blocked */
-    bool has_pattern;
-    signal_mask pattern; /* the other signals that were blocked along with it */
-};
+#include "agent/host/host_thread.h"
 
 static inline signal_mask host_mask_from_set(const sigset_t *set) {
     signal_mask mask;
@@ -36,6 +27,6 @@ signal_mask host_mask_as_seen(const struct host_mask *mask, signal_mask real);
 void host_mask_adopt(struct host_mask *mask, signal_mask real);
 
 /* As rt_sigprocmask, with a valid `how`. Returns the mask that the host had. */
-signal_mask host_mask_change(struct thread *thread, int how, const signal_mask *set);
+signal_mask host_mask_change(struct host_thread *thread, int how, const signal_mask *set);
 
 #endif

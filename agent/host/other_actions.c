@@ -1,15 +1,14 @@
 #include "agent/host/other_actions.h"
 
-#include "agent/agent.h"
+#include "agent/base/installed.h"
 #include "agent/base/next.h"
-#include "agent/code/modules.h"
 #include "agent/host/host_mask.h"
 #include "agent/host/signal_stack.h"
-#include "agent/process.h"
+#include "agent/runtimes/runtime.h"
 
 /* A handler stays listed until the next one with SA_ONSTACK, as its signal may be on its way. */
 static struct action_edit edits[OTHER_ACTIONS_LAST_SIGNAL + 1];
-static atomic_bool leaves_defaults;
+static void (*_Atomic last_write)(void); /* NULL if defaults are left alone */
 
 void other_actions_entry(int number);
 ARCH_SIGNAL_ENTRY(other_actions_entry, other_actions_enter);
@@ -27,15 +26,16 @@ struct arch_jump other_actions_enter(int number, siginfo_t *info, ucontext_t *co
 
 /* The action has just been reset, so the signal takes its course as soon as this returns. */
 static void write_and_end(int number) {
-    process_end();
+    void (*write)(void) = last_write;
+    if (write != NULL)
+        write();
     SYS(SYS_tgkill, SYS(SYS_getpid), SYS(SYS_gettid), number);
 }
 
 /* Sleeping threads are written by a running one, and a program that hangs has none. As the init of
  * a namespace, it would ignore these signals. */
 static bool needs_last_write(int number) {
-    return agent.is_installed && !leaves_defaults && agent.settings.event.kind == EVENT_WALL &&
-           agent.process.pid != 1 &&
+    return agent_is_installed() && last_write != NULL && agent_pid() != 1 &&
            (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);
 }
 
@@ -48,16 +48,22 @@ void other_actions_catch_default(int number) {
     NEXT(sigaction)(number, &action, NULL);
 }
 
+void other_actions_catch_defaults(void (*write)(void)) {
+    last_write = write;
+    for (int number = 1; number <= SIGTERM; number++)
+        other_actions_catch_default(number);
+}
+
 struct action_edit other_actions_edit(int number, struct sigaction *action) {
     struct action_edit before = edits[number];
     if (action == NULL)
         return before;
-    /* Go has seen the real signal stack, and expects to run on it, undisturbed. */
+    /* Some runtimes have seen the real signal stack, and expect to run on it, undisturbed. */
     bool is_left_alone = action->sa_handler == SIG_DFL || action->sa_handler == SIG_IGN ||
                          action->sa_handler == other_actions_entry ||
-                         modules_is_go((uintptr_t)action->sa_handler);
+                         runtime_at((uintptr_t)action->sa_handler)->manages_signals;
     signal_mask mask = host_mask_from_set(&action->sa_mask);
-    edits[number].opens_mask = !is_left_alone && agent.is_installed && host_mask_is_full(mask) &&
+    edits[number].opens_mask = !is_left_alone && agent_is_installed() && host_mask_is_full(mask) &&
                                (mask & AGENT_SIGNAL_BIT) != 0;
     if (edits[number].opens_mask)
         host_mask_to_set(mask & ~AGENT_SIGNAL_BIT, &action->sa_mask);
@@ -87,7 +93,7 @@ void other_actions_undo(struct action_edit edit, struct sigaction *action) {
 }
 
 void other_actions_give_back(bool undoes_all) {
-    leaves_defaults = true;
+    last_write = NULL;
     for (int number = 1; number <= OTHER_ACTIONS_LAST_SIGNAL; number++) {
         struct kernel_action real = {0};
         SYS(SYS_rt_sigaction, number, NULL, &real, sizeof real.mask);

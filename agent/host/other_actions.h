@@ -20,7 +20,9 @@ struct action_edit {
 /* Turns the host's action into the real one; NULL keeps it. Returns the edit of the one before. */
 struct action_edit other_actions_edit(int number, struct sigaction *action);
 
-/* With wall time, a signal that would end the process by default first has the samples written. */
+/* Makes the usual signals that end a process by default call `write` first. The second keeps that
+ * up after the host has changed an action. */
+void other_actions_catch_defaults(void (*write)(void));
 void other_actions_catch_default(int number);
 
 /* Ends that for good; with `undoes_all`, every other change too. */

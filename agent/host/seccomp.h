@@ -10,9 +10,20 @@
 /* For the filters that the process was started under. */
 void seccomp_init(const struct seccomp_probe *probe);
 
-/* Before the host installs a filter; NULL stands for strict mode. If the filter denies calls that
- * the agent cannot do without, this ends the recording. */
-void seccomp_before_filter(const struct sock_fprog *program);
+/* Reads a filter that the host is about to install; NULL stands for strict mode. False if the
+ * kernel will refuse it. The next three take the copy. */
+bool seccomp_read_filter(const struct sock_fprog *hosts, struct sock_fprog *copy);
+
+bool seccomp_allows(const struct sock_fprog *program, long number);
+
+/* Whether it lets through all the calls that the agent cannot do without. */
+bool seccomp_allows_sampling(const struct sock_fprog *program);
+
+/* From now on, the agent makes no call that this filter might deny. */
+void seccomp_obey(const struct sock_fprog *program);
+
+/* Whether the agent could start in a program that inherits the filters so far. */
+bool seccomp_allows_start_up(void);
 
 /* Gives up perf if the calling thread has a filter that the wrappers did not see. */
 void seccomp_notice_raw_filter(void);

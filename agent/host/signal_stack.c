@@ -2,14 +2,16 @@
 
 #include <errno.h>
 
-#include "agent/thread.h"
+#include "agent/base/agent_stack.h"
+#include "agent/host/host_mask.h"
+#include "agent/runtimes/runtime.h"
 
 #define DISARMS_ITSELF (1U << 31) /* SS_AUTODISARM */
 
 enum { FRAME_ALIGNMENT = 64 };
 
-static stack_t agents_stack(const struct thread *thread) {
-    return (stack_t){.ss_sp = thread_stack_bottom(thread), .ss_size = THREAD_STACK_SIZE};
+static stack_t agents_stack(void) {
+    return (stack_t){.ss_sp = agent_stack.bottom, .ss_size = AGENT_STACK_SIZE};
 }
 
 /* A disabled stack has no size. */
@@ -19,57 +21,55 @@ static bool holds(stack_t stack, uintptr_t address) {
 
 /* Takes note of the real signal stack as the host's, and puts the agent's in its place. One that
  * disarms itself stays, as only the kernel can arm it again. */
-void signal_stack_attach(struct thread *thread) {
-    stack_t *hosts = &thread->host_signal_stack;
-    stack_t agents = agents_stack(thread);
+void signal_stack_attach(struct host_thread *thread) {
+    stack_t *hosts = &thread->signal_stack;
+    stack_t agents = agents_stack();
     *hosts = (stack_t){.ss_flags = SS_DISABLE};
     SYS(SYS_sigaltstack, NULL, hosts);
     if (((unsigned)hosts->ss_flags & DISARMS_ITSELF) == 0)
         SYS(SYS_sigaltstack, &agents, NULL);
-    const stack_t *walked = hosts->ss_size > 0 ? hosts : &agents;
-    thread->space.stacks[1] =
-        (struct unwind_range){(uintptr_t)walked->ss_sp, (uintptr_t)walked->ss_sp + walked->ss_size};
 }
 
-void signal_stack_detach(struct thread *thread) {
+stack_t signal_stack_for_handlers(const struct host_thread *thread) {
+    return thread->signal_stack.ss_size > 0 ? thread->signal_stack : agents_stack();
+}
+
+void signal_stack_detach(struct host_thread *thread) {
     stack_t real = {0};
-    if (SYS(SYS_sigaltstack, NULL, &real) == 0 && real.ss_sp == thread_stack_bottom(thread))
-        SYS(SYS_sigaltstack, &thread->host_signal_stack, NULL);
+    if (SYS(SYS_sigaltstack, NULL, &real) == 0 && real.ss_sp == agent_stack.bottom)
+        SYS(SYS_sigaltstack, &thread->signal_stack, NULL);
 }
 
-long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *old) {
-    stack_t hosts = thread->host_signal_stack;
+long signal_stack_change(struct host_thread *thread, const stack_t *stack, stack_t *old) {
+    stack_t hosts = thread->signal_stack;
     bool is_in_use = holds(hosts, (uintptr_t)__builtin_frame_address(0)) &&
                      ((unsigned)hosts.ss_flags & DISARMS_ITSELF) == 0;
     if (stack != NULL && is_in_use)
         return -EPERM;
-    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
     stack_t before = {0};
     long error = SYS(SYS_sigaltstack, stack, &before);
     if (error == 0 && stack != NULL)
         signal_stack_attach(thread);
-    sys_change_mask(SIG_SETMASK, mask);
     hosts.ss_flags |= is_in_use ? SS_ONSTACK : 0;
     if (error == 0 && old != NULL)
-        *old = before.ss_sp == thread_stack_bottom(thread) ? hosts : before;
+        *old = before.ss_sp == agent_stack.bottom ? hosts : before;
     return error;
 }
 
 /* Returns how far it went. */
 static intptr_t move_frame(ucontext_t *context, uintptr_t frame, bool is_on_stack) {
-    const struct thread *thread = thread_self;
+    const struct host_thread *thread = host_thread_self;
     uintptr_t interrupted = arch_stack_pointer(context);
-    if (thread == NULL || !holds(agents_stack(thread), frame) ||
-        holds(agents_stack(thread), interrupted))
+    if (thread == NULL || !holds(agents_stack(), frame) || holds(agents_stack(), interrupted))
         return 0;
-    stack_t hosts = thread->host_signal_stack;
-    /* Go has found the real signal stack by a raw call, and has made it its own. */
-    if (is_on_stack && hosts.ss_size == 0 && host_action_is_go())
+    stack_t hosts = thread->signal_stack;
+    /* Such a runtime has found the real signal stack by a raw call, and has made it its own. */
+    if (is_on_stack && hosts.ss_size == 0 && runtime_active()->manages_signals)
         return 0;
     bool enters_hosts = is_on_stack && hosts.ss_size > 0 && !holds(hosts, interrupted);
     uintptr_t new_top =
         enters_hosts ? (uintptr_t)hosts.ss_sp + hosts.ss_size : interrupted - ARCH_RED_ZONE;
-    uintptr_t top = (uintptr_t)thread;
+    uintptr_t top = (uintptr_t)agent_stack.bottom + AGENT_STACK_SIZE;
     intptr_t shift = (intptr_t)(new_top - top) & -FRAME_ALIGNMENT;
     if (enters_hosts && !holds(hosts, frame + (uintptr_t)shift))
         return 0;

@@ -5,17 +5,18 @@
 #ifndef XAGENT_AGENT_HOST_SIGNAL_STACK_H
 #define XAGENT_AGENT_HOST_SIGNAL_STACK_H
 
-#include "agent/base/arch.h"
 #include "agent/host/host_action.h"
-
-struct thread;
+#include "agent/host/host_thread.h"
 
 /* The caller has all signals blocked. */
-void signal_stack_attach(struct thread *thread);
-void signal_stack_detach(struct thread *thread);
+void signal_stack_attach(struct host_thread *thread);
+void signal_stack_detach(struct host_thread *thread);
 
-/* As the sigaltstack system call. */
-long signal_stack_change(struct thread *thread, const stack_t *stack, stack_t *old);
+/* Where the host's handlers with SA_ONSTACK run. */
+stack_t signal_stack_for_handlers(const struct host_thread *thread);
+
+/* As the sigaltstack system call. The caller has all signals blocked. */
+long signal_stack_change(struct host_thread *thread, const stack_t *stack, stack_t *old);
 
 /* Moves the signal frame at `frame` off the agent's stack, and only then sets the handler's mask: a
  * second signal must find the first where it belongs. The caller has all signals blocked. */

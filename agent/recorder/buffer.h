@@ -1,5 +1,5 @@
 /* A thread's samples, raw, until they are written. Interning and compressing them in batches keeps
- * the usual pause short. The thread's lock covers it. Signal-safe. */
+ * the usual pause short. The track's lock covers it. Signal-safe. */
 #ifndef XAGENT_AGENT_RECORDER_BUFFER_H
 #define XAGENT_AGENT_RECORDER_BUFFER_H
 
@@ -20,6 +20,7 @@ struct buffer_entry {
     uint64_t weight;
     uint16_t depth;
     uint16_t labels_size; /* they follow the frames */
+    uint8_t event;
     uint8_t state;
     uint8_t stop;
     uint64_t frames[];
@@ -32,7 +33,6 @@ enum {
 
 struct buffer {
     size_t size;
-    uint64_t sampled_ns;
     _Atomic int64_t oldest_ns; /* 0 while it is empty */
     _Alignas(uint64_t) char entries[BUFFER_FULL_SIZE + BUFFER_MAX_ENTRY_SIZE];
     _Alignas(uint64_t) char remembered[BUFFER_MAX_ENTRY_SIZE]; /* where the thread fell asleep */
@@ -40,7 +40,6 @@ struct buffer {
 
 static inline void buffer_clear(struct buffer *buffer) {
     buffer->size = 0;
-    buffer->sampled_ns = 0;
     buffer->oldest_ns = 0;
 }
 

@@ -1,28 +1,22 @@
-/* Empties threads' buffers into the recording. Callers have all signals blocked. Signal-safe. */
+/* Empties a track into a writer, and says when that is due. The caller holds the track's lock and
+ * has all signals blocked. Signal-safe. */
 #ifndef XAGENT_AGENT_RECORDER_DRAIN_H
 #define XAGENT_AGENT_RECORDER_DRAIN_H
 
-#include "writer/writer.h"
+#include "agent/recorder/track.h"
 
-struct thread;
+/* Samples wait no longer than this, as long as any thread runs. */
+#define DRAIN_LONGEST_WAIT_NS NS_PER_SECOND
 
-/* Forgets all that the writers know: this is a new process image. */
-void drain_begin_process(void);
+bool drain_is_due(struct track *track, int64_t now_ns);
 
-/* Writes the process and its notes, so that the file is a recording from the start. */
-void drain_process_record(void);
+/* Whether it cannot wait for the main writer. */
+bool drain_is_urgent(struct track *track);
 
-/* For the holder of the thread's lock. drain_try never waits. */
-bool drain_is_due(const struct thread *thread, int64_t now_ns);
-void drain_try(struct thread *thread, int64_t now_ns);
-void drain_ending_thread(struct thread *thread);
+/* `cpu_ns` is the CPU time that the track has used since its last drain. */
+void drain_track(struct writer *writer, struct track *track, int64_t now_ns, uint64_t cpu_ns);
 
-/* These take each thread's lock, so the caller holds none. drain_and_end also writes the time that
- * no sample has seen, and the END record. */
-void drain_all(void);
-void drain_and_end(enum format_end reason);
-
-/* Keeps every writer away from the descriptor while the function runs. */
-void drain_exclude_writers(void (*function)(void *), void *argument);
+/* The weight of an event that this process, and those that it was forked from, have written. */
+uint64_t drain_written_weight(unsigned event);
 
 #endif

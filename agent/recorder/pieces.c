@@ -5,8 +5,7 @@
 #include <string.h>
 #include <sys/file.h>
 
-#include "agent/agent.h"
-#include "agent/base/sys.h"
+#include "agent/recorder/recording.h"
 #include "agent/shared/piece_name.h"
 #include "agent/shared/string_buffer.h"
 
@@ -48,7 +47,7 @@ static uint64_t number_in(const char *name, const char *stem, size_t length) {
 
 static void count_piece(struct census *census, long folder, const char *name, uint64_t number) {
     struct stat status = {0};
-    if (agent.settings.keep_bytes > 0)
+    if (recording.settings->keep_bytes > 0)
         SYS(SYS_newfstatat, folder, name, &status, AT_SYMLINK_NOFOLLOW);
     census->total_bytes += (uint64_t)status.st_size;
     census->oldest = MIN(census->oldest, number);
@@ -87,7 +86,7 @@ static long take_census(const char *base, struct census *census) {
 
 /* Leaves room for the new piece to grow, and never deletes the one before it. */
 static void delete_oldest(const char *base, struct census census) {
-    const struct settings *settings = &agent.settings;
+    const struct settings *settings = recording.settings;
     uint64_t needed = census.total_bytes + MAX(settings->rotate_bytes, census.newest_bytes);
     uint64_t end = MIN(census.newest, census.oldest + MAX_DELETIONS);
     for (uint64_t number = census.oldest; number < end && needed > settings->keep_bytes; number++) {
@@ -101,7 +100,7 @@ static void delete_oldest(const char *base, struct census census) {
 
 /* Intervals are aligned to the real-time clock, so that every process sees the same ends. */
 static bool is_full_or_old(const struct stat *status) {
-    const struct settings *settings = &agent.settings;
+    const struct settings *settings = recording.settings;
     if (settings->rotate_bytes > 0 && (uint64_t)status->st_size >= settings->rotate_bytes)
         return true;
     return settings->rotate_ns > 0 &&
@@ -137,7 +136,7 @@ static long open_unfinished(const char *base, uint64_t number) {
     return -ESTALE;
 }
 
-int pieces_open(const char *base, uint64_t first_allowed, unsigned orders, uint64_t *number) {
+int pieces_open(const char *base, uint64_t first_allowed, unsigned requests, uint64_t *number) {
     long fd = -EEXIST;
     for (int attempt = 0; attempt < MAX_ATTEMPTS && fd == -EEXIST; attempt++) {
         struct census census = {0};
@@ -152,8 +151,8 @@ int pieces_open(const char *base, uint64_t first_allowed, unsigned orders, uint6
         fd = open_piece(base, *number, O_CREAT | O_EXCL);
         if (fd < 0)
             continue;
-        SYS(SYS_fchmod, fd, agent.settings.file_mode | orders);
-        if (agent.settings.keep_bytes > 0)
+        SYS(SYS_fchmod, fd, recording.settings->file_mode | requests);
+        if (recording.settings->keep_bytes > 0)
             delete_oldest(base, census);
     }
     return (int)fd;

@@ -18,6 +18,6 @@ bool pieces_is_finished(const char *base, uint64_t number, const struct stat *st
 /* Opens the newest piece, if its number is at least `first_allowed` and it is not finished.
  * Otherwise creates the next, and deletes the oldest as far as the cap demands.
  * Returns a descriptor or -errno. */
-int pieces_open(const char *base, uint64_t first_allowed, unsigned orders, uint64_t *number);
+int pieces_open(const char *base, uint64_t first_allowed, unsigned requests, uint64_t *number);
 
 #endif

@@ -1,12 +1,16 @@
-#include "agent/runtimes/go.h"
-
+/* The Go runtime. */
 #include <string.h>
 
 #include "agent/base/sys.h"
+#include "agent/runtimes/runtime.h"
+
+static bool is_linked_into(const struct elf_image *image) {
+    return elf_image_has_note(image, "Go");
+}
 
 /* Go plants a return address in runtime.goexit under each goroutine. Its code is known only on
  * x86-64: nop; call goexit1; nop; then padding. */
-bool go_is_goroutine_entry(uintptr_t return_address) {
+static bool is_goroutine_entry(uintptr_t return_address) {
 #ifdef __x86_64__
     uint8_t code[8];
     return sys_read_memory(return_address - 1, code, sizeof code) &&
@@ -16,3 +20,11 @@ bool go_is_goroutine_entry(uintptr_t return_address) {
     return false;
 #endif
 }
+
+const struct runtime runtime_go = {
+    .is_linked_into = is_linked_into,
+    .is_coroutine_entry = is_goroutine_entry,
+    .manages_signals = true,
+    .exits_without_libc = true,
+    .ignores_environ = true,
+};

@@ -57,7 +57,7 @@ void perf_plan_cpu_clock(uint64_t period_ns, struct perf_plan *plan) {
 
 /* Weights come from the count and the running times in each record. PERF_SAMPLE_PERIOD is not
  * used: it misses multiplexing, and makes software events fire on every occurrence. */
-static void plan_ring(const struct settings *settings, struct perf_plan *plan) {
+static void plan_ring(const struct event_settings *settings, struct perf_plan *plan) {
     perf_plan_cpu_clock(settings_period_ns(settings), plan);
     struct perf_event_attr *attr = &plan->events[0];
     attr->type = settings->event.type;
@@ -135,8 +135,9 @@ const char *perf_plan_denial(const struct perf_machine *machine, int error, cons
 }
 
 /* Takes away one demand after another, to find the one that the machine refuses. */
-static const char *find_cause(const struct settings *settings, const struct perf_machine *machine,
-                              struct perf_plan plan, int error, const char **remedy) {
+static const char *find_cause(const struct event_settings *settings,
+                              const struct perf_machine *machine, struct perf_plan plan, int error,
+                              const char **remedy) {
     struct perf_plan simplest;
     perf_plan_cpu_clock(settings_period_ns(settings), &simplest);
     int simplest_error = try_plan(machine, &simplest, 0);
@@ -171,7 +172,7 @@ static const char *find_cause(const struct settings *settings, const struct perf
     return error == EINVAL ? "this machine's counters do not accept it" : string_of_error(error);
 }
 
-bool perf_plan_negotiate(const struct settings *settings, const struct perf_machine *machine,
+bool perf_plan_negotiate(const struct event_settings *settings, const struct perf_machine *machine,
                          struct perf_plan *plan, char message[SETTINGS_MESSAGE_SIZE]) {
     const struct event *event = &settings->event;
     if (event->kind == EVENT_CPU && !settings->kernel_frames)

@@ -34,7 +34,7 @@ void perf_plan_cpu_clock(uint64_t period_ns, struct perf_plan *plan);
 
 /* Picks the highest precision that the machine accepts. On failure it gives a sentence with the
  * cause and the remedy. */
-bool perf_plan_negotiate(const struct settings *settings, const struct perf_machine *machine,
+bool perf_plan_negotiate(const struct event_settings *settings, const struct perf_machine *machine,
                          struct perf_plan *plan, char message[SETTINGS_MESSAGE_SIZE]);
 
 /* Why perf_event_open gives this error for any event, as a clause; NULL if the error is not about

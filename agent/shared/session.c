@@ -52,32 +52,37 @@ static void add_time(struct string_buffer *text, uint64_t seconds) {
 }
 
 static bool holds_pid(const char *pattern) {
-    for (; (pattern = strchr(pattern, '%')) != NULL && pattern[1] != '\0'; pattern += 2)
-        if (pattern[1] == 'p')
+    for (; *pattern != '\0'; pattern++)
+        if (*pattern == '%' && pattern[1] != '\0' && *++pattern == 'p')
             return true;
     return false;
 }
 
-/* Without `names`, %e and %p stay. */
-static void expand(struct string_buffer *text, const char *pattern, const struct session *session,
-                   const struct session_names *names, const char *percent) {
-    for (; *pattern != '\0'; pattern++) {
+static void add_process_field(struct string_buffer *text, char letter,
+                              const struct session_names *names) {
+    if (letter == 'e')
+        add_name(text, names->program);
+    else
+        string_add_number(text, (uint64_t)names->pid);
+}
+
+/* Expands what is the same for every process. Without `names`, %e and %p stay. */
+static void make_pattern(struct string_buffer *text, const char *output, uint64_t start_ns,
+                         const struct session_names *names) {
+    for (; *output != '\0'; output++) {
         struct utsname host;
-        if (*pattern != '%') {
-            string_add_bytes(text, pattern, 1);
-        } else if (pattern[1] == '\0' || strchr("epth%", pattern[1]) == NULL || *++pattern == '%') {
-            string_add(text, percent);
-        } else if (*pattern == 't') {
-            add_time(text, session->start_ns / 1000000000);
-        } else if (*pattern == 'h') {
+        if (*output != '%')
+            string_add_bytes(text, output, 1);
+        else if (output[1] == '\0' || strchr("epth%", output[1]) == NULL || *++output == '%')
+            string_add(text, "%%");
+        else if (*output == 't')
+            add_time(text, start_ns / 1000000000);
+        else if (*output == 'h')
             add_name(text, uname(&host) == 0 ? host.nodename : "unknown");
-        } else if (names == NULL) {
-            string_add_bytes(text, pattern - 1, 2);
-        } else if (*pattern == 'e') {
-            add_name(text, names->program);
-        } else {
-            string_add_number(text, (uint64_t)names->pid);
-        }
+        else if (names == NULL)
+            string_add_bytes(text, output - 1, 2);
+        else
+            add_process_field(text, *output, names);
     }
 }
 
@@ -97,7 +102,7 @@ bool session_init(struct session *session, const struct settings *settings,
         add_doubling_percents(&text, folder);
         string_add(&text, folder[1] != '\0' ? "/" : "");
     }
-    expand(&text, output, session, holds_pid(settings->output) ? NULL : names, "%%");
+    make_pattern(&text, output, session->start_ns, holds_pid(settings->output) ? NULL : names);
     return !text.is_cut;
 }
 
@@ -112,7 +117,12 @@ bool session_has_file_per_process(const struct session *session) {
 bool session_path(const struct session *session, const struct session_names *names,
                   char path[PATH_MAX]) {
     struct string_buffer text = string_in(path, PATH_MAX);
-    expand(&text, session->pattern, session, names, "%");
+    for (const char *next = session->pattern; *next != '\0'; next++) {
+        if (*next == '%' && next[1] != '\0' && *++next != '%')
+            add_process_field(&text, *next, names);
+        else
+            string_add_bytes(&text, next, 1);
+    }
     return !text.is_cut;
 }
 

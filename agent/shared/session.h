@@ -14,8 +14,8 @@
  * file. Only its owner can set them, and each writer sees them in a call that it makes anyway. */
 enum {
     SESSION_MODE_STOPPED = S_ISVTX,
-    SESSION_MODE_REPEATED = S_IXUSR, /* flips when the same order is given again */
-    SESSION_MODE_ORDERS = SESSION_MODE_STOPPED | SESSION_MODE_REPEATED,
+    SESSION_MODE_REPEATED = S_IXUSR, /* flips when the same request is given again */
+    SESSION_MODE_REQUESTS = SESSION_MODE_STOPPED | SESSION_MODE_REPEATED,
 };
 
 /* What a seccomp filter that an earlier image installed might kill for. */
@@ -40,7 +40,7 @@ struct session {
     struct session_handover handover;
     uint64_t sandbox; /* SESSION_SANDBOX_* */
     uint64_t is_paused;
-    uint64_t orders_seen;   /* the SESSION_MODE_ORDERS last obeyed */
+    uint64_t requests_seen; /* the SESSION_MODE_REQUESTS last obeyed */
     uint64_t schedule_step; /* how many of the delay and the duration have run out */
     /* Absolute. %p and %e stay in it if each process writes its own file, and % is always
      * doubled. Empty if the recording could not be created. */

@@ -60,8 +60,38 @@ static bool parse_hz(const char *text, struct settings *settings) {
     return true;
 }
 
-static bool parse_event(const char *text, struct settings *settings) {
-    return event_parse(text, &settings->event);
+/* An event that is named again keeps its place, and takes the later modifiers. */
+static bool add_event(const char *text, size_t length, struct event *events, size_t *count) {
+    char name[2 * sizeof events->name];
+    struct event event;
+    if ((size_t)snprintf(name, sizeof name, "%.*s", (int)length, text) >= sizeof name ||
+        !event_parse(name, &event))
+        return false;
+    size_t index = 0;
+    while (index < *count && strcmp(events[index].name, event.name) != 0)
+        index++;
+    if (index == SETTINGS_MAX_EVENTS)
+        return false;
+    events[index] = event;
+    *count += index == *count;
+    return true;
+}
+
+static bool parse_events(const char *text, struct settings *settings) {
+    const char *separators = ", \t";
+    struct event events[SETTINGS_MAX_EVENTS];
+    size_t count = 0;
+    while (*(text += strspn(text, separators)) != '\0') {
+        size_t length = strcspn(text, separators);
+        if (!add_event(text, length, events, &count))
+            return false;
+        text += length;
+    }
+    if (count == 0)
+        return false;
+    memcpy(settings->events, events, count * sizeof *events);
+    settings->event_count = count;
+    return true;
 }
 
 static bool parse_period(const char *text, struct settings *settings) {
@@ -128,46 +158,49 @@ static bool parse_mode(const char *text, struct settings *settings) {
 
 const struct setting settings_table[] = {
     {"XAGENT_OUTPUT", "output", 'o', "FILE", "the recording (default " SETTINGS_DEFAULT_OUTPUT ")",
-     "the path of a file", parse_output},
+     "the path of a file", .parse = parse_output},
     {"XAGENT_HZ", "frequency", 'F', "HZ", "samples a second, 1 to 10000 (default 999)",
-     "a whole rate from 1 to 10000, such as 999 or 4k", parse_hz},
-    {"XAGENT_EVENT", "event", 'e', "EVENT", "cpu (default), wall, page-faults, cycles, ...",
-     "cpu, wall, one of perf's generic events (page-faults, cycles, cache-misses, ...) or a raw "
-     "code such as r01c2; hardware events may end in :p, :pp or :ppp",
-     parse_event},
+     "a whole rate from 1 to 10000, such as 999 or 4k", .parse = parse_hz},
+    {"XAGENT_EVENT", "event", 'e', "EVENTS",
+     "cpu (default), wall, page-faults, cycles, ...; or a list",
+     "cpu, wall, one of perf's generic events (page-faults, cycles, cache-misses, ...), a raw "
+     "code such as r01c2, or up to 8 of those with commas between them; hardware events may end in "
+     ":p, :pp or :ppp",
+     .parse = parse_events, .is_list = true},
     {"XAGENT_PERIOD", "period", 'c', "COUNT", "sample every COUNT events instead of at a rate",
-     "a whole number of events, such as 100000 or 1M", parse_period},
+     "a whole number of events, such as 100000 or 1M", .parse = parse_period},
     {"XAGENT_CLOCK", "clock", 0, "CLOCK", "auto (default), perf, timer or hrtimer",
-     "auto, perf, timer or hrtimer", parse_clock},
+     "auto, perf, timer or hrtimer", .parse = parse_clock},
     {"XAGENT_UNWIND", "unwind", 0, "HOW", "auto (default), fp, dwarf or lbr",
-     "auto, fp, dwarf or lbr", parse_unwind},
+     "auto, fp, dwarf or lbr", .parse = parse_unwind},
     {"XAGENT_KERNEL", "kernel", 0, NULL, "add the kernel's own frames (needs privilege)", "1 or 0",
-     parse_kernel},
+     .parse = parse_kernel},
     {"XAGENT_PAUSED", "paused", 0, NULL, "wait for `xagent start` or xagent_start()", "1 or 0",
-     parse_paused},
+     .parse = parse_paused},
     {"XAGENT_DELAY", "delay", 0, "TIME", "start sampling after TIME, such as 30s",
-     "a time, such as 500ms, 30s or 5m", parse_delay},
+     "a time, such as 500ms, 30s or 5m", .parse = parse_delay},
     {"XAGENT_DURATION", "duration", 0, "TIME", "stop sampling after TIME",
-     "a time above 0, such as 500ms, 30s or 5m", parse_duration},
+     "a time above 0, such as 500ms, 30s or 5m", .parse = parse_duration},
     {"XAGENT_ROTATE_TIME", "rotate-time", 0, "TIME", "start a new piece every TIME",
-     "a time of at least a second, such as 60s or 1h", parse_rotate_time},
+     "a time of at least a second, such as 60s or 1h", .parse = parse_rotate_time},
     {"XAGENT_ROTATE_SIZE", "rotate-size", 0, "SIZE", "start a new piece at SIZE, such as 10M",
-     "a size of at least 4K, such as 10M", parse_rotate_size},
+     "a size of at least 4K, such as 10M", .parse = parse_rotate_size},
     {"XAGENT_KEEP", "keep", 0, "SIZE", "delete the oldest pieces beyond SIZE in all",
-     "a size of at least 4K, such as 500M", parse_keep},
+     "a size of at least 4K, such as 500M", .parse = parse_keep},
     {"XAGENT_MODE", "mode", 0, "OCTAL", "the recording's permissions (default 0600)",
-     "an octal mode that lets its owner read and write, such as 0640 or 0644", parse_mode},
+     "an octal mode that lets its owner read and write, such as 0640 or 0644", .parse = parse_mode},
     {"XAGENT_LOG", "log", 0, "LEVEL", "warn (default), quiet or debug", "warn, quiet or debug",
-     parse_log},
+     .parse = parse_log},
 };
 const size_t settings_table_size = sizeof settings_table / sizeof settings_table[0];
 
 void settings_init(struct settings *settings) {
-    *settings = (struct settings){.event = event_cpu, .hz = SETTINGS_DEFAULT_HZ, .file_mode = 0600};
+    *settings = (struct settings){
+        .events = {event_cpu}, .event_count = 1, .hz = SETTINGS_DEFAULT_HZ, .file_mode = 0600};
 }
 
 const char *const *settings_choices(const struct setting *setting) {
-    return setting->parse == parse_event    ? common_events
+    return setting->parse == parse_events   ? common_events
            : setting->parse == parse_clock  ? clock_names
            : setting->parse == parse_unwind ? unwind_names
            : setting->parse == parse_log    ? log_level_names
@@ -204,41 +237,87 @@ bool settings_apply(struct settings *settings, const struct setting *setting, co
     return false;
 }
 
-static const char *drop_period_conflict(struct settings *settings) {
-    const char *conflict = NULL;
-    if (settings->period == 0)
+bool settings_have_event(const struct settings *settings, enum event_kind kind) {
+    for (size_t i = 0; i < settings->event_count; i++)
+        if (settings->events[i].kind == kind)
+            return true;
+    return false;
+}
+
+static bool have_counters(const struct settings *settings) {
+    return settings_have_event(settings, EVENT_SOFTWARE) ||
+           settings_have_event(settings, EVENT_HARDWARE);
+}
+
+static bool cpu_uses_timers(const struct settings *settings) {
+    return settings->clock == FORMAT_CLOCK_TIMER || settings->clock == FORMAT_CLOCK_HRTIMER;
+}
+
+struct event_settings settings_for_event(const struct settings *settings,
+                                         const struct event *event) {
+    bool is_time = event_is_time(event);
+    bool uses_perf = !is_time || (event->kind == EVENT_CPU && !cpu_uses_timers(settings));
+    bool lacks_branches = settings->unwind == FORMAT_UNWIND_LBR && event->kind != EVENT_HARDWARE;
+    return (struct event_settings){
+        .event = *event,
+        .hz = settings->hz,
+        .period = is_time && have_counters(settings) ? 0 : settings->period,
+        .clock = event->kind == EVENT_CPU ? settings->clock : FORMAT_CLOCK_NONE,
+        .unwind = lacks_branches ? FORMAT_UNWIND_AUTO : settings->unwind,
+        .kernel_frames = settings->kernel_frames && uses_perf,
+    };
+}
+
+static const char *period_conflict(const struct event *event, uint64_t period) {
+    if (period == 0)
         return NULL;
-    if (event_is_time(&settings->event) &&
-        (settings->period < NS_PER_SECOND / SETTINGS_MAX_HZ || settings->period > NS_PER_SECOND))
-        conflict = "For cpu and wall, --period (XAGENT_PERIOD) is in nanoseconds, from 100k to 1G.";
-    else if (settings->event.kind == EVENT_HARDWARE && settings->period < MIN_HARDWARE_PERIOD)
-        conflict = "A --period (XAGENT_PERIOD) below 100 hardware events would stall the program.";
-    else if (settings->event.only_in_kernel && settings->period < 2)
-        conflict = "With a --period (XAGENT_PERIOD) of 1, this event would wake every thread "
-                   "that goes to sleep.";
-    if (conflict != NULL)
-        settings->period = 0;
-    return conflict;
+    if (event_is_time(event) &&
+        (period < NS_PER_SECOND / SETTINGS_MAX_HZ || period > NS_PER_SECOND))
+        return "For cpu and wall, --period (XAGENT_PERIOD) is in nanoseconds, from 100k to 1G.";
+    if (event->kind == EVENT_HARDWARE && period < MIN_HARDWARE_PERIOD)
+        return "A --period (XAGENT_PERIOD) below 100 hardware events would stall the program.";
+    if (event->only_in_kernel && period < 2)
+        return "With a --period (XAGENT_PERIOD) of 1, this event would wake every thread that goes "
+               "to sleep.";
+    return NULL;
+}
+
+static const char *drop_period_conflict(struct settings *settings) {
+    for (size_t i = 0; i < settings->event_count; i++) {
+        const struct event *event = &settings->events[i];
+        const char *conflict = period_conflict(event, settings_for_event(settings, event).period);
+        if (conflict != NULL) {
+            settings->period = 0;
+            return conflict;
+        }
+    }
+    return NULL;
+}
+
+/* A clock must suit at least one of the events. */
+static const char *clock_conflict(const struct settings *settings) {
+    bool has_wall = settings_have_event(settings, EVENT_WALL);
+    if (settings->clock == FORMAT_CLOCK_NONE || settings_have_event(settings, EVENT_CPU) ||
+        (settings->clock == FORMAT_CLOCK_HRTIMER && has_wall) ||
+        (settings->clock == FORMAT_CLOCK_PERF && have_counters(settings)))
+        return NULL;
+    return has_wall ? "Wall time needs the hrtimer clock: leave --clock (XAGENT_CLOCK) out."
+                    : "Timers count only cpu and wall: leave --clock (XAGENT_CLOCK) out for other "
+                      "events.";
 }
 
 const char *settings_drop_conflict(struct settings *settings) {
-    enum event_kind kind = settings->event.kind;
-    bool uses_timers = settings->clock == FORMAT_CLOCK_TIMER ||
-                       settings->clock == FORMAT_CLOCK_HRTIMER || kind == EVENT_WALL;
-    if (kind == EVENT_WALL && settings->clock != FORMAT_CLOCK_NONE &&
-        settings->clock != FORMAT_CLOCK_HRTIMER) {
+    const char *conflict = clock_conflict(settings);
+    if (conflict != NULL) {
         settings->clock = FORMAT_CLOCK_NONE;
-        return "Wall time needs the hrtimer clock: leave --clock (XAGENT_CLOCK) out.";
+        return conflict;
     }
-    if (!event_is_time(&settings->event) && uses_timers) {
-        settings->clock = FORMAT_CLOCK_NONE;
-        return "Timers count only cpu and wall: leave --clock (XAGENT_CLOCK) out for other events.";
-    }
-    if (settings->kernel_frames && uses_timers) {
+    if (settings->kernel_frames && !have_counters(settings) &&
+        (cpu_uses_timers(settings) || !settings_have_event(settings, EVENT_CPU))) {
         settings->kernel_frames = false;
         return "--kernel (XAGENT_KERNEL) needs the perf clock; timers and wall time lack it.";
     }
-    if (settings->unwind == FORMAT_UNWIND_LBR && kind != EVENT_HARDWARE) {
+    if (settings->unwind == FORMAT_UNWIND_LBR && !settings_have_event(settings, EVENT_HARDWARE)) {
         settings->unwind = FORMAT_UNWIND_AUTO;
         return "--unwind lbr (XAGENT_UNWIND) needs a hardware event, such as -e cycles.";
     }
@@ -253,7 +332,7 @@ const char *settings_drop_conflict(struct settings *settings) {
     return drop_period_conflict(settings);
 }
 
-uint64_t settings_period_ns(const struct settings *settings) {
+uint64_t settings_period_ns(const struct event_settings *settings) {
     if (settings->period > 0 && event_is_time(&settings->event))
         return settings->period;
     return NS_PER_SECOND / settings->hz;

@@ -14,6 +14,7 @@
 enum {
     SETTINGS_DEFAULT_HZ = 999,
     SETTINGS_MAX_HZ = 10000,
+    SETTINGS_MAX_EVENTS = 8,
     SETTINGS_MESSAGE_SIZE = 400,
 };
 
@@ -21,9 +22,10 @@ enum log_level { LOG_LEVEL_WARN, LOG_LEVEL_QUIET, LOG_LEVEL_DEBUG };
 
 /* Sizes and times are 0 where none was given. */
 struct settings {
-    struct event event;
+    struct event events[SETTINGS_MAX_EVENTS]; /* each once */
+    size_t event_count;
     uint32_t hz;
-    uint64_t period;         /* in the event's unit; it overrides hz */
+    uint64_t period;         /* of the counters; without any, of cpu and wall. It overrides hz */
     enum format_clock clock; /* FORMAT_CLOCK_NONE stands for auto */
     enum format_unwind unwind;
     enum log_level log_level;
@@ -38,6 +40,16 @@ struct settings {
     char output[PATH_MAX]; /* empty for the default */
 };
 
+/* The part of the settings that applies to one event. */
+struct event_settings {
+    struct event event;
+    uint32_t hz;
+    uint64_t period; /* in the event's unit; 0 to sample at the rate */
+    enum format_clock clock;
+    enum format_unwind unwind;
+    bool kernel_frames;
+};
+
 struct setting {
     const char *variable;
     const char *flag; /* without the dashes */
@@ -46,6 +58,7 @@ struct setting {
     const char *help;
     const char *expected; /* completes "it must be ..." */
     bool (*parse)(const char *text, struct settings *settings);
+    bool is_list; /* of values with commas between them; a repeated flag adds to it */
 };
 
 extern const struct setting settings_table[];
@@ -65,8 +78,12 @@ bool settings_apply(struct settings *settings, const struct setting *setting, co
  * sentence on the conflict; call it again. */
 const char *settings_drop_conflict(struct settings *settings);
 
+bool settings_have_event(const struct settings *settings, enum event_kind kind);
+struct event_settings settings_for_event(const struct settings *settings,
+                                         const struct event *event);
+
 /* The time between samples, for cpu and wall. */
-uint64_t settings_period_ns(const struct settings *settings);
+uint64_t settings_period_ns(const struct event_settings *settings);
 
 static inline bool settings_rotate(const struct settings *settings) {
     return settings->rotate_ns > 0 || settings->rotate_bytes > 0;

@@ -1,22 +1,67 @@
-/* What others need from the two clocks on a high-resolution timer. For any other clock these do
- * nothing. Signal-safe. */
+/* A timer on the monotonic clock, which fires at the instants of a grid whether or not its thread
+ * runs. Wall time is built on it, and so is CPU time at the full rate without perf.
+ *
+ * In the blocking calls that the agent wraps, the signal is blocked: the thread sleeps undisturbed
+ * and gets one signal, still inside the wrapper, when it wakes. Anywhere else the signal wakes it,
+ * so the timer backs off, and a CPU timer brings it back as soon as the thread runs again.
+ * The caller holds the track's lock, except around waits. Signal-safe. */
 #ifndef XAGENT_AGENT_SOURCES_HRTIMER_H
 #define XAGENT_AGENT_SOURCES_HRTIMER_H
 
-#include "agent/sources/cpu/clock.h"
+#include "agent/sources/source.h"
+#include "agent/sources/timer.h"
 
-/* Whether the thread has wall time from before `instant_ns` that no sample covers. Needs no lock.
- */
-bool hrtimer_is_overdue(const struct thread *thread, int64_t instant_ns);
+/* Less may be the interrupt's own time, which some kernels charge to no thread. */
+#define HRTIMER_SHORTEST_PREEMPTION_NS (100 * NS_PER_US)
 
-/* Charges a sleeping thread's wall time up to now, without waking it. The caller holds its lock. */
-void hrtimer_charge_sleep(struct thread *thread, int64_t now_ns);
+struct hrtimer {
+    const struct sampler *sampler;
+    int64_t period_ns;
+    struct timer timer;
+    struct timer wake_up_timer; /* on the thread's CPU time */
+    _Atomic int64_t due_ns;     /* the next instant on the grid */
+    _Atomic unsigned sleeps;    /* signals in a row that found the thread asleep */
+    volatile bool is_suspended;
+    int64_t last_signal_ns;
+    int64_t last_cpu_ns;
+    int64_t wait_start_ns;
+    int64_t wait_start_cpu_ns;
+};
 
-/* For the thread itself, before a wrapped wait: ends the back-off from an earlier sleep. */
-void hrtimer_catch_up(struct thread *thread);
+/* How a signal found its thread. */
+struct hrtimer_finding {
+    int64_t due_time;        /* wall time to account for */
+    int64_t cpu_ns;          /* the thread's CPU clock */
+    int64_t used_ns;         /* of it, since the last signal */
+    int64_t away_ns;         /* the rest of the time since then */
+    int64_t on_cpu_ns;       /* the part of due_time that is on the CPU, here */
+    enum format_state state; /* of that part */
+    bool is_asleep;          /* outside the wrappers */
+};
 
-/* For the thread itself, around a wait in which the signal cannot just be blocked. */
-void hrtimer_suspend(struct thread *thread);
-void hrtimer_resume(struct thread *thread);
+/* Sets the stream's clock and period too. Returns 0 or -errno. */
+long hrtimer_start(struct hrtimer *hrtimer, struct sampler *sampler);
+void hrtimer_remove(struct hrtimer *hrtimer);
+
+/* Whether the signal is this timer's, or may stand for it. */
+bool hrtimer_has_fired(const struct hrtimer *hrtimer, const struct interrupt *interrupt);
+
+/* For each such signal: the first takes the due time, and the second backs off or comes back. */
+struct hrtimer_finding hrtimer_examine(struct hrtimer *hrtimer, const struct interrupt *interrupt);
+void hrtimer_follow(struct hrtimer *hrtimer, const struct hrtimer_finding *finding);
+
+/* The time that the instants of the grid up to now stand for. Each is taken once. */
+int64_t hrtimer_take_due_time(struct hrtimer *hrtimer, int64_t now_ns);
+
+/* After a change of `due_ns`. */
+void hrtimer_move(struct hrtimer *hrtimer, int64_t instant_ns);
+
+bool hrtimer_is_backed_off(const struct hrtimer *hrtimer);
+
+/* As a source's before_wait and after_wait. */
+void hrtimer_before_wait(struct hrtimer *hrtimer, const struct host_thread *host,
+                         bool stops_timers);
+void hrtimer_after_wait(struct hrtimer *hrtimer, const struct host_thread *host,
+                        bool restarts_timers);
 
 #endif

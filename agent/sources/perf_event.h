@@ -1,19 +1,25 @@
 /* Opens perf events that signal a thread, and that live on as a mapping with no descriptor.
- * Callers hold the thread's lock, and have all signals blocked. Signal-safe. */
+ * Callers hold the track's lock, and have all signals blocked. Signal-safe. */
 #ifndef XAGENT_AGENT_SOURCES_PERF_EVENT_H
 #define XAGENT_AGENT_SOURCES_PERF_EVENT_H
 
-#include <errno.h>
+#include "agent/sources/perf_ring.h"
+#include "agent/sources/source.h"
 
-#include "agent/sources/cpu/clock.h"
-
-/* The event was opened, but its page could not be mapped. */
-#define PERF_EVENT_NO_LOCKED_MEMORY ENOBUFS
+/* One for each kind of core. Zero is none. */
+struct perf_events {
+    size_t count;
+    struct perf_ring rings[PERF_PLAN_MAX_EVENTS];
+};
 
 /* These return 0 or -errno. perf_event_try leaves nothing open. */
 long perf_event_try(const struct perf_plan *plan);
-long perf_event_open_all(struct thread *thread, const struct perf_plan *plan);
+long perf_event_open_all(struct perf_events *events, const struct sampler *sampler,
+                         const struct perf_plan *plan);
 
-void perf_event_close(struct thread *thread);
+void perf_event_close_all(struct perf_events *events);
+
+/* Why a thread could not get its perf event or its timer, as a clause. */
+const char *perf_event_explain(long error);
 
 #endif

@@ -2,16 +2,15 @@
  * the number. It must survive, as the file may be out of reach after setuid or chroot. */
 #include <unistd.h>
 
-#include "agent/host/environment.h"
-#include "agent/recorder/drain.h"
-#include "agent/recorder/output.h"
+#include "agent/process.h"
+#include "agent/recorder/descriptor.h"
 #include "agent/wrappers/wrapper.h"
 
 int close_range(unsigned first, unsigned last, int flags);
 void closefrom(int first);
 
 static bool is_agents(int fd) {
-    return agent.is_installed && output_owns(fd);
+    return agent_is_installed() && descriptor_is(fd);
 }
 
 long wrapper_close(int fd) {
@@ -31,7 +30,7 @@ static long close_all(unsigned first, unsigned last, unsigned flags) {
 long wrapper_close_range(unsigned first, unsigned last, unsigned flags) {
     if (flags == 0)
         wrapper_forget_signalfds(first, last);
-    unsigned ours = (unsigned)output_descriptor();
+    unsigned ours = (unsigned)descriptor_number();
     if (ours < first || ours > last || !is_agents((int)ours))
         return close_all(first, last, flags);
     long error = ours > first ? close_all(first, ours - 1, flags) : 0;
@@ -43,7 +42,7 @@ EXPORT int close_range(unsigned first, unsigned last, int flags) {
 }
 
 EXPORT void closefrom(int first) {
-    int ours = output_descriptor();
+    int ours = descriptor_number();
     first = MAX(first, 0);
     wrapper_forget_signalfds((unsigned)first, INT32_MAX);
     if (ours >= first && is_agents(ours)) {
@@ -55,19 +54,9 @@ EXPORT void closefrom(int first) {
     NEXT(closefrom)(first);
 }
 
-static void move_descriptor(void *unused) {
-    (void)unused;
-    output_move_away();
-    environment_update();
-}
-
-static void move_between_writes(void *unused) {
-    drain_exclude_writers(move_descriptor, unused);
-}
-
 void wrapper_free_number(int fd) {
-    if (is_agents(fd) && agent_is_at_home())
-        thread_call(move_between_writes, NULL);
+    if (is_agents(fd))
+        process_move_descriptor();
 }
 
 EXPORT int dup(int from) {

@@ -18,13 +18,14 @@ static bool lets_signal_in(const sigset_t *mask) {
 }
 
 static bool needs_care(const sigset_t *mask) {
-    return thread_self != NULL && (wait_is_guarded || lets_signal_in(mask));
+    return host_thread_self != NULL && (wait_is_guarded || lets_signal_in(mask));
 }
 
 static enum wait_kind kind_of_wait(const sigset_t *mask) {
     if (lets_signal_in(mask))
         return WAIT_UNBLOCKS;
-    return wrapper_has_signalfd() && thread_self->mask.last_blocked ? WAIT_WATCHES : WAIT_PLAIN;
+    return wrapper_has_signalfd() && host_thread_self->mask.last_blocked ? WAIT_WATCHES
+                                                                         : WAIT_PLAIN;
 }
 
 static const sigset_t *real_mask(const struct wait *wait, enum wait_kind kind, const sigset_t *mask,
@@ -53,12 +54,12 @@ static bool must_repeat(const struct wait *wait, int result) {
         struct wait wait;                                \
         sigset_t storage;                                \
         enum wait_kind kind = kind_of_wait(mask);        \
-        WAIT_BEGIN(&wait, kind);                         \
+        BLOCKING_CALL_BEGIN(&wait, kind);                \
         (mask) = real_mask(&wait, kind, mask, &storage); \
         int result;                                      \
         while (must_repeat(&wait, result = (call)))      \
             continue;                                    \
-        wait_end(&wait);                                 \
+        blocking_call_end(&wait);                        \
         return result;                                   \
     } while (0)
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agent/control.h"
+#include "agent/launch.h"
 #include "agent/process.h"
 #include "agent/wrappers/wrapper.h"
 
@@ -44,23 +45,23 @@ LAUNCHER(spawn_search, NEXT(posix_spawnp)(launch->pid, launch->path, launch->act
 
 EXPORT int execve(const char *path, char *const words[], char *const environment[]) {
     /* Shells and runtimes try each folder of PATH in turn. */
-    if (agent.is_installed && SYS(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT)
+    if (agent_is_installed() && SYS(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT)
         return NEXT(execve)(path, words, environment);
-    return process_exec(exec_path, environment, &(struct launch){.path = path, .words = words});
+    return launch_exec(exec_path, environment, &(struct launch){.path = path, .words = words});
 }
 
 EXPORT int execvpe(const char *file, char *const words[], char *const environment[]) {
-    return process_exec(exec_search, environment, &(struct launch){.path = file, .words = words});
+    return launch_exec(exec_search, environment, &(struct launch){.path = file, .words = words});
 }
 
 EXPORT int fexecve(int fd, char *const words[], char *const environment[]) {
-    return process_exec(exec_descriptor, environment, &(struct launch){.fd = fd, .words = words});
+    return launch_exec(exec_descriptor, environment, &(struct launch){.fd = fd, .words = words});
 }
 
 EXPORT int execveat(int folder, const char *path, char *const words[], char *const environment[],
                     int flags) {
     struct launch launch = {.fd = folder, .path = path, .words = words, .flags = flags};
-    return process_exec(exec_at, environment, &launch);
+    return launch_exec(exec_at, environment, &launch);
 }
 
 EXPORT int execv(const char *path, char *const words[]) {
@@ -104,19 +105,19 @@ WRAP_EXEC_LIST(execlp, execvpe, false)
                     const posix_spawnattr_t *attributes, char *const words[],                \
                     char *const environment[]) {                                             \
         struct launch launch = {0, path, words, 0, pid, actions, attributes};                \
-        return process_spawn(launcher, environment, &launch);                                \
+        return launch_spawn(launcher, environment, &launch);                                 \
     }
 
 WRAP_SPAWN(posix_spawn, spawn_path)
 WRAP_SPAWN(posix_spawnp, spawn_search)
 
 EXPORT int system(const char *command) {
-    process_prepare_for_shell();
+    launch_prepare_for_shell();
     return NEXT(system)(command);
 }
 
 EXPORT FILE *popen(const char *command, const char *mode) {
-    process_prepare_for_shell();
+    launch_prepare_for_shell();
     return NEXT(popen)(command, mode);
 }
 
@@ -153,7 +154,7 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     void *thread_data = va_arg(rest, void *);
     pid_t *child_tid = va_arg(rest, pid_t *);
     va_end(rest);
-    if (function == NULL || !wrapper_is_fork((unsigned)flags) || !agent_is_at_home())
+    if (function == NULL || !wrapper_is_fork((unsigned)flags) || !agent_tracks_process())
         return NEXT(clone)(function, stack, flags, argument, parent_tid, thread_data, child_tid);
     process_before_fork();
     int child =

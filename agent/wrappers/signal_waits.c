@@ -2,6 +2,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "agent/host/held_signal.h"
+#include "agent/host/own_signal.h"
 #include "agent/wrappers/wrapper.h"
 
 enum { MAX_SIGNALFDS = 8 };
@@ -14,22 +16,22 @@ static _Atomic int signalfd_count;
 
 /* The kernel woke this thread for the host's SIGURG, but the handler of another got to it first.
  * With every signal blocked, nothing else can have ended the wait. */
-static bool was_woken_in_vain(const struct thread *thread, const sigset_t *set) {
+static bool was_woken_in_vain(const struct host_thread *thread, const sigset_t *set) {
     return errno == EINTR && thread != NULL && (host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0 &&
-           (host_signal_is_pending(thread) ||
+           (held_signal_exists(thread) ||
             (thread->mask.last_set | NEVER_BLOCKED) == ~(signal_mask)0);
 }
 
-static int take_own_or_other_signal(struct thread *thread, const sigset_t *set, siginfo_t *info,
-                                    const struct timespec *timeout) {
+static int take_own_or_other_signal(struct host_thread *thread, const sigset_t *set,
+                                    siginfo_t *info, const struct timespec *timeout) {
     int64_t start_ns = sys_monotonic_ns();
     struct timespec left;
     for (const struct timespec *wanted = timeout;; wanted = timeout != NULL ? &left : NULL) {
         int number = NEXT(sigtimedwait)(set, info, wanted);
-        bool is_agents = number == AGENT_SIGNAL && clock_source_of(thread, info) != SOURCE_HOST;
+        bool is_agents = number == AGENT_SIGNAL && own_signal_is(thread, info);
         if (!is_agents && !(number < 0 && was_woken_in_vain(thread, set)))
             return number;
-        if (host_signal_take_pending(thread, info)) {
+        if (held_signal_take(thread, info)) {
             if (info->si_code == SI_TKILL)
                 info->si_code = SI_USER; /* as libc reports it */
             return AGENT_SIGNAL;
@@ -43,13 +45,13 @@ static int take_own_or_other_signal(struct thread *thread, const sigset_t *set, 
 
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
     bool listens = (host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0;
-    if (!agent.is_installed || (!listens && !wait_is_guarded))
+    if (!agent_is_installed() || (!listens && !wait_is_guarded))
         return NEXT(sigtimedwait)(set, info, timeout);
     siginfo_t taken;
     struct wait wait;
-    WAIT_BEGIN(&wait, listens ? WAIT_LISTENS : WAIT_PLAIN);
-    int number = take_own_or_other_signal(thread_self, set, &taken, timeout);
-    wait_end(&wait);
+    BLOCKING_CALL_BEGIN(&wait, listens ? WAIT_LISTENS : WAIT_PLAIN);
+    int number = take_own_or_other_signal(host_thread_self, set, &taken, timeout);
+    blocking_call_end(&wait);
     if (number > 0 && info != NULL)
         *info = taken;
     return number;
@@ -86,7 +88,7 @@ void wrapper_forget_signalfds(unsigned first, unsigned last) {
     for (size_t i = 0; signalfd_count > 0 && i < MAX_SIGNALFDS; i++) {
         int entry = signalfds[i];
         unsigned fd = (unsigned)entry - 1;
-        if (entry != 0 && fd >= first && fd <= last && agent_is_at_home() &&
+        if (entry != 0 && fd >= first && fd <= last && agent_tracks_process() &&
             atomic_compare_exchange_strong(&signalfds[i], &entry, 0))
             signalfd_count--;
     }
@@ -96,7 +98,7 @@ int wrapper_note_descriptor(int fd, bool is_signalfd) {
     if (fd < 0)
         return fd;
     wrapper_forget_signalfds((unsigned)fd, (unsigned)fd);
-    for (size_t i = 0; is_signalfd && i < MAX_SIGNALFDS && agent_is_at_home(); i++) {
+    for (size_t i = 0; is_signalfd && i < MAX_SIGNALFDS && agent_tracks_process(); i++) {
         if (atomic_compare_exchange_strong(&signalfds[i], &(int){0}, fd + 1)) {
             signalfd_count++;
             wait_expect_host_signals();
@@ -119,9 +121,9 @@ static bool keep_record(struct signalfd_siginfo *record) {
         info.si_fd = record->ssi_fd;
     else
         info.si_value.sival_ptr = (void *)record->ssi_ptr;
-    if (record->ssi_signo != AGENT_SIGNAL || clock_source_of(thread_self, &info) == SOURCE_HOST)
+    if (record->ssi_signo != AGENT_SIGNAL || !own_signal_is(host_thread_self, &info))
         return true;
-    if (!host_signal_take_pending(thread_self, &info))
+    if (!held_signal_take(host_thread_self, &info))
         return false;
     bool has_value = info.si_code < 0 && info.si_code != SI_TKILL;
     *record = (struct signalfd_siginfo){
@@ -150,11 +152,11 @@ static ssize_t drop_agent_records(char *records, ssize_t size) {
 
 ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size) {
     struct wait wait;
-    WAIT_BEGIN(&wait, WAIT_LISTENS);
+    BLOCKING_CALL_BEGIN(&wait, WAIT_LISTENS);
     ssize_t result;
     while ((result = NEXT(read)(fd, buffer, size)) > 0 &&
            (result = drop_agent_records(buffer, result)) == 0)
         continue;
-    wait_end(&wait);
+    blocking_call_end(&wait);
     return result;
 }

@@ -1,8 +1,10 @@
 /* Actions, masks, signal stacks and sending: the host sees SIGURG as if it were its own alone. */
 #include <unistd.h>
 
+#include "agent/host/held_signal.h"
+#include "agent/host/host_signal.h"
 #include "agent/host/other_actions.h"
-#include "agent/host/signal_stack.h"
+#include "agent/thread_life.h"
 #include "agent/wrappers/wrapper.h"
 
 typedef void (*plain_handler)(int);
@@ -24,7 +26,7 @@ static struct kernel_action as_kernel_action(const struct sigaction *action) {
 }
 
 static bool is_host_calling(void) {
-    return (thread_self == NULL || !thread_self->is_in_agent) && agent_is_at_home();
+    return !agent_stack.is_in_use && agent_tracks_process();
 }
 
 static void exchange_agent_action(const struct sigaction *action, struct sigaction *old) {
@@ -43,7 +45,7 @@ static void exchange_agent_action(const struct sigaction *action, struct sigacti
 static int exchange_other_action(int number, const struct sigaction *action,
                                  struct sigaction *old) {
     struct sigaction real = action != NULL ? *action : (struct sigaction){0};
-    bool edits = action != NULL && (agent.process.pid == 0 || is_host_calling());
+    bool edits = action != NULL && (agent_pid() == 0 || is_host_calling());
     struct action_edit before = other_actions_edit(number, edits ? &real : NULL);
     int result = NEXT(sigaction)(number, action != NULL ? &real : NULL, old);
     if (result == 0 && old != NULL)
@@ -96,7 +98,7 @@ WRAP_SIGNAL(__sysv_signal, SA_RESETHAND | SA_NODEFER)
 
 /* Returns false, having done nothing, if the call is libc's to make. */
 static bool change_mask(int how, const sigset_t *set, sigset_t *old) {
-    struct thread *thread = thread_of_host();
+    struct host_thread *thread = host_thread_calling();
     if (thread == NULL || (how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK))
         return false;
     signal_mask mask = set != NULL ? host_mask_from_set(set) & ~LIBC_SIGNALS : 0;
@@ -164,27 +166,27 @@ EXPORT plain_handler sigset(int number, plain_handler handler) {
 /* While the signal is really blocked, one of the agent's may be pending. */
 EXPORT int sigpending(sigset_t *set) {
     int result = NEXT(sigpending)(set);
-    struct thread *thread = thread_of_host();
+    struct host_thread *thread = host_thread_calling();
     if (result == 0 && thread != NULL)
         host_mask_to_set((host_mask_from_set(set) & ~AGENT_SIGNAL_BIT) |
-                             (host_signal_is_pending(thread) ? AGENT_SIGNAL_BIT : 0),
+                             (held_signal_exists(thread) ? AGENT_SIGNAL_BIT : 0),
                          set);
     return result;
 }
 
 EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
-    struct thread *thread = thread_of_host();
+    struct host_thread *thread = host_thread_calling();
     if (thread == NULL)
         return NEXT(sigaltstack)(stack, old);
-    return (int)wrapper_result(signal_stack_change(thread, stack, old));
+    return (int)wrapper_result(thread_life_change_signal_stack(thread, stack, old));
 }
 
 /* Sends the agent's signal to the thread with this handle or tid, if the agent knows it. */
 static bool kill_known_thread(int number, const pthread_t *handle, pid_t tid) {
     if (number != AGENT_SIGNAL || !is_host_calling())
         return false;
-    FOR_EACH_THREAD(thread) {
-        if (handle != NULL ? thread->handle == *handle : thread->identity.tid == (uint32_t)tid) {
+    FOR_EACH_HOST_THREAD(thread) {
+        if (handle != NULL ? thread->handle == *handle : thread->tid == (uint32_t)tid) {
             host_signal_kill_thread(thread);
             return true;
         }
@@ -202,7 +204,7 @@ EXPORT int raise(int number) {
 }
 
 EXPORT int tgkill(pid_t pid, pid_t tid, int number) {
-    bool is_sent = (uint32_t)pid == agent.process.pid && kill_known_thread(number, NULL, tid);
+    bool is_sent = (uint32_t)pid == agent_pid() && kill_known_thread(number, NULL, tid);
     return is_sent ? 0
                    : (int)wrapper_result(arch_system_call(SYS_tgkill, pid, tid, number, 0, 0, 0));
 }

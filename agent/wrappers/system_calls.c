@@ -6,9 +6,9 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "agent/host/seccomp.h"
-#include "agent/host/signal_stack.h"
 #include "agent/process.h"
+#include "agent/sandbox.h"
+#include "agent/thread_life.h"
 #include "agent/wrappers/wrapper.h"
 
 enum { ARGUMENT_COUNT = 6 };
@@ -20,8 +20,8 @@ static void read_arguments(va_list list, long arguments[ARGUMENT_COUNT], size_t 
 }
 
 static void notice_filter(bool is_strict, long program) {
-    if ((is_strict || program != 0) && agent_is_at_home())
-        seccomp_before_filter(is_strict ? NULL : (const struct sock_fprog *)program);
+    if ((is_strict || program != 0) && agent_tracks_process())
+        sandbox_before_filter(is_strict ? NULL : (const struct sock_fprog *)program);
 }
 
 static void notice_prctl(const long *arguments) {
@@ -58,7 +58,7 @@ static void notice_call(long number, const long *arguments) {
 }
 
 /* Some programs pass a bad address on purpose, to learn whether it is mapped. */
-static bool change_mask(struct thread *thread, const long *arguments) {
+static bool change_mask(struct host_thread *thread, const long *arguments) {
     int how = (int)arguments[0];
     signal_mask mask;
     if ((how != SIG_BLOCK && how != SIG_UNBLOCK && how != SIG_SETMASK) ||
@@ -73,7 +73,7 @@ static bool change_mask(struct thread *thread, const long *arguments) {
 
 /* Returns false for a call that is the kernel's to answer. */
 static bool answer_call(long number, const long *arguments, long *result) {
-    struct thread *thread;
+    struct host_thread *thread;
     *result = 0;
     switch (number) {
     case SYS_close:
@@ -88,16 +88,17 @@ static bool answer_call(long number, const long *arguments, long *result) {
         *result = -errno;
         return true;
     case SYS_rt_sigprocmask:
-        return (thread = thread_of_host()) != NULL && change_mask(thread, arguments);
+        return (thread = host_thread_calling()) != NULL && change_mask(thread, arguments);
     case SYS_rt_sigaction:
         if ((int)arguments[0] != AGENT_SIGNAL || arguments[3] != sizeof(signal_mask) ||
-            thread_of_host() == NULL)
+            host_thread_calling() == NULL)
             return false;
         host_action_exchange((const void *)arguments[1], (void *)arguments[2]);
         return true;
     case SYS_sigaltstack:
-        if ((thread = thread_of_host()) != NULL)
-            *result = signal_stack_change(thread, (const void *)arguments[0], (void *)arguments[1]);
+        if ((thread = host_thread_calling()) != NULL)
+            *result = thread_life_change_signal_stack(thread, (const void *)arguments[0],
+                                                      (void *)arguments[1]);
         return thread != NULL;
     default:
         return false;
@@ -135,20 +136,20 @@ EXPORT long syscall(long number, ...) {
     read_arguments(list, arguments, 0);
     va_end(list);
     long result;
-    if (agent.is_installed) {
+    if (agent_is_installed()) {
         notice_call(number, arguments);
         if (answer_call(number, arguments, &result))
             return wrapper_result(result);
     }
-    bool forks = agent.is_installed && is_fork(number, arguments);
+    bool forks = agent_is_installed() && is_fork(number, arguments);
     if (forks)
         process_before_fork();
     struct wait wait = {0};
     if (wait_is_guarded && is_wait(number, arguments))
-        WAIT_BEGIN(&wait, WAIT_PLAIN);
+        BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);
     result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                            arguments[4], arguments[5]);
-    wait_end(&wait);
+    blocking_call_end(&wait);
     if (forks)
         process_after_fork(result == 0);
     return result;

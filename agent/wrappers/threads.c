@@ -2,10 +2,11 @@
 #include <dlfcn.h>
 #include <threads.h>
 
-#include "agent/base/notes.h"
 #include "agent/code/loader.h"
 #include "agent/control.h"
 #include "agent/shared/string_buffer.h"
+#include "agent/start.h"
+#include "agent/thread_life.h"
 #include "agent/wrappers/wrapper.h"
 
 /* Ends in a tail call, so that the thread's stack is what it would be without the agent. An int
@@ -14,7 +15,7 @@ static void *begin_thread(void *argument) {
     struct thread *thread = argument;
     void *(*routine)(void *) = thread->launch.routine;
     void *routine_argument = thread->launch.argument;
-    thread_attach(thread);
+    thread_life_begin(thread);
     control_poll_from_wrapper();
     return routine(routine_argument);
 }
@@ -33,13 +34,8 @@ static size_t stack_size_of(const pthread_attr_t *attributes) {
 
 static struct thread *take_block(const pthread_attr_t *attributes, void *routine, void *argument) {
     agent_start();
-    if (!agent_is_at_home() || agent.phase == AGENT_OFF)
-        return NULL;
-    struct thread *thread =
-        thread_take(&(struct thread_launch){routine, argument, stack_size_of(attributes)});
-    if (thread == NULL)
-        NOTE_WARNING("Some threads are not sampled at all: there was no memory for them.");
-    return thread;
+    return thread_life_prepare(
+        &(struct thread_launch){routine, argument, stack_size_of(attributes)});
 }
 
 EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,
@@ -66,9 +62,9 @@ EXPORT int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument) {
 /* A thread that is asleep when it is written cannot be asked for its name. */
 void wrapper_note_thread_name(pthread_t handle, const char *name) {
     FOR_EACH_THREAD(thread) {
-        if (thread->handle == handle && agent_is_at_home()) {
-            struct string_buffer text = STRING_IN(thread->identity.name);
-            string_add_bytes(&text, name, strnlen(name, sizeof thread->identity.name - 1));
+        if (thread->host.handle == handle && agent_tracks_process()) {
+            struct string_buffer text = STRING_IN(thread->track.identity.name);
+            string_add_bytes(&text, name, strnlen(name, sizeof thread->track.identity.name - 1));
         }
     }
 }

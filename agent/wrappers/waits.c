@@ -38,9 +38,9 @@ EXPORT ssize_t read(int fd, void *buffer, size_t size) {
     if (wrapper_is_signalfd(fd))
         return wrapper_read_signalfd(fd, buffer, size);
     struct wait wait;
-    WAIT_BEGIN(&wait, WAIT_PLAIN);
+    BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);
     ssize_t result = NEXT(read)(fd, buffer, size);
-    wait_end(&wait);
+    blocking_call_end(&wait);
     return result;
 }
 

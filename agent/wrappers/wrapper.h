@@ -5,10 +5,11 @@
 
 #include <errno.h>
 
-#include "agent/agent.h"
+#include "agent/base/installed.h"
 #include "agent/base/next.h"
+#include "agent/blocking_call.h"
 #include "agent/host/host_action.h"
-#include "agent/thread.h"
+#include "agent/host/host_mask.h"
 
 /* libc keeps signals 32 and 33 for itself, and out of every mask. */
 #define LIBC_SIGNALS (SIGNAL_BIT(32) | SIGNAL_BIT(33))
@@ -44,9 +45,9 @@ ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
     EXPORT type name parameters {                    \
         if (wait_is_guarded) {                       \
             struct wait wait;                        \
-            WAIT_BEGIN(&wait, WAIT_PLAIN);           \
+            BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);  \
             type result = NEXT(name) arguments;      \
-            wait_end(&wait);                         \
+            blocking_call_end(&wait);                \
             return result;                           \
         }                                            \
         return NEXT(name) arguments;                 \

@@ -31,7 +31,7 @@ def reachable_imports(folder, root):
 
 
 def test_the_handler_reaches_only_the_allow_list(folder):
-    imports = reachable_imports(folder, "sampler_on_signal")
+    imports = reachable_imports(folder, "handler_on_signal")
     assert "LZ4_compress_fast_extState" in imports, "the check lost sight of the writer"
     assert imports <= HANDLER_MAY_CALL
 

@@ -44,21 +44,21 @@ static bool read_line(const char *path, char *line, size_t size) {
     return number >= 0;
 }
 
-static bool negotiate(const char *event, struct settings settings) {
+static bool negotiate(const char *event, struct event_settings settings) {
     settings.hz = SETTINGS_DEFAULT_HZ;
     CHECK(event_parse(event, &settings.event));
     return perf_plan_negotiate(
         &settings, &(struct perf_machine){try_event, read_line, false, false}, &plan, message);
 }
 
-static bool is_refused(const char *event, struct settings settings, const char *cause) {
+static bool is_refused(const char *event, struct event_settings settings, const char *cause) {
     return !negotiate(event, settings) && strstr(message, cause) != NULL;
 }
 
 static void the_highest_precision_is_picked(void) {
     for (unsigned best = 0; best <= EVENT_MAX_PRECISION; best++) {
         made_up = (struct made_up_machine){true, best, .paranoid_level = 2};
-        CHECK(negotiate("cycles", (struct settings){0}) && plan.events[0].precise_ip == best);
+        CHECK(negotiate("cycles", (struct event_settings){0}) && plan.events[0].precise_ip == best);
         CHECK(plan.events[0].freq && plan.events[0].sample_freq == SETTINGS_DEFAULT_HZ);
         CHECK((plan.events[0].sample_type & PERF_SAMPLE_IP) != 0 && plan.data_pages > 0);
     }
@@ -66,41 +66,42 @@ static void the_highest_precision_is_picked(void) {
 
 static void a_demanded_precision_is_kept_or_refused(void) {
     made_up = (struct made_up_machine){true, 2, .paranoid_level = 2};
-    CHECK(negotiate("cycles:p", (struct settings){0}) && plan.events[0].precise_ip == 1);
-    CHECK(negotiate("Instructions:upp", (struct settings){0}) && plan.events[0].precise_ip == 2);
-    CHECK(
-        is_refused("cycles:ppp", (struct settings){0}, "cycles:ppp with perf: this machine lacks"));
+    CHECK(negotiate("cycles:p", (struct event_settings){0}) && plan.events[0].precise_ip == 1);
+    CHECK(negotiate("Instructions:upp", (struct event_settings){0}) &&
+          plan.events[0].precise_ip == 2);
+    CHECK(is_refused("cycles:ppp", (struct event_settings){0},
+                     "cycles:ppp with perf: this machine lacks"));
     CHECK(!event_parse("cycles:pppp", &(struct event){0}));
     CHECK(!event_parse("page-faults:p", &(struct event){0}));
 }
 
 static void names_give_the_codes_of_the_kernel(void) {
     made_up = (struct made_up_machine){true, .paranoid_level = 2};
-    CHECK(negotiate("dTLB-store-misses", (struct settings){.period = 5000}));
+    CHECK(negotiate("dTLB-store-misses", (struct event_settings){.period = 5000}));
     CHECK(plan.events[0].type == PERF_TYPE_HW_CACHE &&
           plan.events[0].config == (PERF_COUNT_HW_CACHE_DTLB | PERF_COUNT_HW_CACHE_OP_WRITE << 8 |
                                     PERF_COUNT_HW_CACHE_RESULT_MISS << 16));
     CHECK(!plan.events[0].freq && plan.events[0].sample_period == 5000);
-    CHECK(negotiate("r01C2", (struct settings){0}));
+    CHECK(negotiate("r01C2", (struct event_settings){0}));
     CHECK(plan.events[0].type == PERF_TYPE_RAW && plan.events[0].config == 0x1c2);
 }
 
 static void both_kinds_of_core_count(void) {
     made_up = (struct made_up_machine){true, 3, 1, .is_hybrid = true, .paranoid_level = 2};
-    CHECK(negotiate("instructions", (struct settings){0}) && plan.event_count == 2);
+    CHECK(negotiate("instructions", (struct event_settings){0}) && plan.event_count == 2);
     CHECK(plan.events[0].config == ((uint64_t)CORE_TYPE << 32 | PERF_COUNT_HW_INSTRUCTIONS));
     CHECK(plan.events[1].config == ((uint64_t)ATOM_TYPE << 32 | PERF_COUNT_HW_INSTRUCTIONS));
     CHECK(plan.events[0].precise_ip == 1 && plan.events[1].precise_ip == 1);
-    CHECK(negotiate("rc0", (struct settings){0}) && plan.events[1].type == ATOM_TYPE);
-    CHECK(negotiate("page-faults", (struct settings){0}) && plan.event_count == 1);
+    CHECK(negotiate("rc0", (struct event_settings){0}) && plan.events[1].type == ATOM_TYPE);
+    CHECK(negotiate("page-faults", (struct event_settings){0}) && plan.event_count == 1);
 }
 
 static void each_refusal_names_its_cause(void) {
-    struct settings lbr = {.unwind = FORMAT_UNWIND_LBR};
+    struct event_settings lbr = {.unwind = FORMAT_UNWIND_LBR};
     made_up = (struct made_up_machine){true, .paranoid_level = 2};
     CHECK(is_refused("cycles", lbr, "no last-branch call stacks"));
-    CHECK(is_refused("cpu", (struct settings){.kernel_frames = true}, "takes privilege"));
-    CHECK(is_refused("cs", (struct settings){0}, "takes privilege"));
+    CHECK(is_refused("cpu", (struct event_settings){.kernel_frames = true}, "takes privilege"));
+    CHECK(is_refused("cs", (struct event_settings){0}, "takes privilege"));
     made_up.has_branch_records = true;
     CHECK(negotiate("cycles", lbr) && plan.branch_depth == 32);
     CHECK((plan.events[0].branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK) != 0);

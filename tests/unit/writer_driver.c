@@ -55,7 +55,8 @@ int main(int argc, char **argv) {
     static uint64_t frames[WRITER_MAX_DEPTH];
     CHECK(argc == 3 && (file = fopen(argv[2], "wb")) != NULL);
     uint64_t seed = strtoull(argv[1], NULL, 10);
-    struct writer_process process = {.image = seed, .pid = 1, .name = "driver", .event = "cpu"};
+    struct writer_process process = {
+        .image = seed, .pid = 1, .name = "driver", .events = {{"cpu"}}, .event_count = 1};
     struct writer_source source = {&process, next_epoch, describe_module, note, emit};
     void *memory = calloc(1, writer_memory_size(TABLE_SIZE));
     struct writer *writer = writer_create(memory, TABLE_SIZE, &source);

@@ -39,7 +39,8 @@ __attribute__((format(printf, 3, 4))) static void say(const char *topic, enum ve
 }
 
 static bool check_perf(const struct perf_machine *machine, const char *topic, const char *event,
-                       struct settings settings, const char *benefit, struct perf_plan *plan) {
+                       struct event_settings settings, const char *benefit,
+                       struct perf_plan *plan) {
     char message[SETTINGS_MESSAGE_SIZE];
     event_parse(event, &settings.event);
     if (perf_plan_negotiate(&settings, machine, plan, message)) {
@@ -76,9 +77,8 @@ static void check_events(const struct perf_machine *machine) {
         "Samples are meant to land on the very instruction.",
         "Samples land on the very instruction.",
     };
-    struct settings settings;
+    struct event_settings settings = {.hz = SETTINGS_DEFAULT_HZ};
     struct perf_plan plan;
-    settings_init(&settings);
     if (!check_perf(machine, "perf clock", "cpu", settings, "CPU time is sampled at the full rate.",
                     &plan))
         say("", FACT, "xagent works all the same, with timers.");
@@ -93,7 +93,7 @@ static void check_events(const struct perf_machine *machine) {
     settings.unwind = FORMAT_UNWIND_LBR;
     check_perf(machine, "LBR call stacks", "cycles", settings, "With -e cycles --unwind lbr.",
                &plan);
-    settings_init(&settings);
+    settings.unwind = FORMAT_UNWIND_AUTO;
     settings.kernel_frames = true;
     check_perf(machine, "kernel frames", "cpu", settings, "With --kernel.", &plan);
 }

@@ -16,6 +16,7 @@ enum { MAX_SETTINGS = 30 };
 
 struct flags {
     const char *values[MAX_SETTINGS];
+    struct string_list lists[MAX_SETTINGS];
     bool switches[MAX_SETTINGS];
     bool packs;
 };
@@ -26,7 +27,9 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
         const struct setting *setting = &settings_table[i];
         options[i] = (struct cli_option){setting->flag, setting->argument, setting->help,
                                          setting->short_flag, .choices = settings_choices(setting)};
-        if (setting->argument != NULL)
+        if (setting->is_list)
+            options[i].list = &flags->lists[i];
+        else if (setting->argument != NULL)
             options[i].value = &flags->values[i];
         else
             options[i].flag = &flags->switches[i];
@@ -49,18 +52,38 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
     return cli_parse(argc, argv, &usage);
 }
 
+static void append_to_variable(const char *name, char separator, const char *item, size_t length) {
+    const char *list = getenv(name);
+    char *longer = list != NULL && list[0] != '\0'
+                       ? memory_format("%s%c%.*s", list, separator, (int)length, item)
+                       : memory_format("%.*s", (int)length, item);
+    setenv(name, longer, 1);
+    free(longer);
+}
+
+/* Returns false if the flag was not given. */
+static bool export_flag(const struct flags *flags, size_t index) {
+    const char *variable = settings_table[index].variable;
+    const struct string_list *list = &flags->lists[index];
+    const char *value = flags->switches[index] ? "1" : flags->values[index];
+    if (value == NULL && list->count == 0)
+        return false;
+    setenv(variable, value != NULL ? value : "", 1);
+    for (size_t i = 0; i < list->count; i++)
+        append_to_variable(variable, ',', list->items[i], PATH_MAX);
+    return true;
+}
+
 /* A flag overrides its variable, and reaches the agent as that variable. */
 static void gather_settings(const struct flags *flags, struct settings *settings) {
     settings_init(settings);
     for (size_t i = 0; i < settings_table_size; i++) {
         const struct setting *setting = &settings_table[i];
-        const char *flag_value = flags->switches[i] ? "1" : flags->values[i];
-        if (flag_value != NULL)
-            setenv(setting->variable, flag_value, 1);
+        bool is_flag = export_flag(flags, i);
+        free(flags->lists[i].items);
         const char *value = getenv(setting->variable);
-        char *name = flag_value != NULL
-                         ? memory_format("--%s (%s)", setting->flag, setting->variable)
-                         : memory_copy_string(setting->variable);
+        char *name = is_flag ? memory_format("--%s (%s)", setting->flag, setting->variable)
+                             : memory_copy_string(setting->variable);
         char message[SETTINGS_MESSAGE_SIZE];
         bool is_good = value == NULL || settings_apply(settings, setting, name, value, message);
         free(name);
@@ -72,7 +95,7 @@ static void gather_settings(const struct flags *flags, struct settings *settings
         cli_usage_error("%.*s", (int)strlen(conflict) - 1, conflict);
 }
 
-static bool machine_can_do(const struct settings *settings) {
+static bool can_sample(const struct event_settings *settings, char message[SETTINGS_MESSAGE_SIZE]) {
     if (event_is_time(&settings->event) && !settings->kernel_frames &&
         settings->clock != FORMAT_CLOCK_PERF)
         return true;
@@ -80,17 +103,20 @@ static bool machine_can_do(const struct settings *settings) {
     probe_seccomp(&probe, true);
     struct perf_machine machine = perf_machine_real(&probe);
     struct perf_plan plan;
-    char message[SETTINGS_MESSAGE_SIZE];
-    return perf_plan_negotiate(settings, &machine, &plan, message) || message_error("%s", message);
+    return perf_plan_negotiate(settings, &machine, &plan, message);
 }
 
-static void append_to_variable(const char *name, const char *item, size_t length) {
-    const char *list = getenv(name);
-    bool has_items = list != NULL && list[0] != '\0';
-    char *longer =
-        memory_format("%s%s%.*s", has_items ? list : "", has_items ? ":" : "", (int)length, item);
-    setenv(name, longer, 1);
-    free(longer);
+/* One event is enough: the agent names those that it must leave out. */
+static bool machine_can_do(const struct settings *settings) {
+    char messages[SETTINGS_MAX_EVENTS][SETTINGS_MESSAGE_SIZE];
+    for (size_t i = 0; i < settings->event_count; i++) {
+        struct event_settings wanted = settings_for_event(settings, &settings->events[i]);
+        if (can_sample(&wanted, messages[i]))
+            return true;
+    }
+    for (size_t i = 0; i < settings->event_count; i++)
+        message_error("%s", messages[i]);
+    return false;
 }
 
 static bool preload(const char *agent_path) {
@@ -98,7 +124,7 @@ static bool preload(const char *agent_path) {
     const char *list = getenv("LD_PRELOAD");
     unsetenv(SESSION_VARIABLE);
     /* The agent's own default for this is lost on a program that has defaults of its own. */
-    append_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", PATH_MAX);
+    append_to_variable("ASAN_OPTIONS", ':', "verify_asan_link_order=0", PATH_MAX);
     if (list != NULL && strstr(list, name) != NULL)
         return true;
     if (strchr(agent_path, ':') != NULL)
@@ -107,8 +133,8 @@ static bool preload(const char *agent_path) {
     /* LD_PRELOAD is split at spaces, but the search path is not. */
     bool has_space = strchr(agent_path, ' ') != NULL;
     if (has_space)
-        append_to_variable("LD_LIBRARY_PATH", agent_path, (size_t)(name - agent_path) - 1);
-    append_to_variable("LD_PRELOAD", has_space ? name : agent_path, PATH_MAX);
+        append_to_variable("LD_LIBRARY_PATH", ':', agent_path, (size_t)(name - agent_path) - 1);
+    append_to_variable("LD_PRELOAD", ':', has_space ? name : agent_path, PATH_MAX);
     return true;
 }
 

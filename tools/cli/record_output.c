@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "agent/recorder/claim_file.h"
 #include "agent/shared/probe.h"
 #include "agent/shared/string_buffer.h"
 #include "tools/analysis/summary.h"
@@ -16,7 +17,6 @@
 #include "tools/base/text.h"
 #include "tools/reader/load.h"
 #include "tools/reader/pack.h"
-#include "writer/writer.h"
 
 static bool refuse(const char *path, int error) {
     return message_error("cannot write %s: %s. Choose another file with -o (XAGENT_OUTPUT).", path,
@@ -49,7 +49,7 @@ bool record_output_prepare(struct record_output *output, const struct settings *
         message_warning("%s is no recording; it is renamed to end in .old", output->path);
     size_t wanted_length = strlen(output->path);
     struct stat status;
-    output->fd = writer_claim_file(output->path, settings->file_mode, names->pid);
+    output->fd = claim_file(output->path, settings->file_mode, names->pid);
     if (output->fd < 0 || fstat(output->fd, &status) != 0)
         return refuse(output->path, output->fd < 0 ? -output->fd : errno);
     if (strlen(output->path) != wanted_length)

@@ -1,103 +1,55 @@
-/* Clocks: what makes a thread's samples happen, and what each one weighs. Callers hold the
- * thread's lock, and may be another thread. All but clock_choose is signal-safe. */
+/* The clocks that can drive the CPU source. Each makes a thread's signals happen, and says what
+ * they weigh. The caller holds the track's lock. Signal-safe. */
 #ifndef XAGENT_AGENT_SOURCES_CPU_CLOCK_H
 #define XAGENT_AGENT_SOURCES_CPU_CLOCK_H
 
-#include <signal.h>
-#include <ucontext.h>
+#include "agent/sources/cpu/tick.h"
+#include "agent/sources/hrtimer.h"
+#include "agent/sources/perf_samples.h"
 
-#include "agent/shared/perf_plan.h"
-#include "agent/sources/perf_ring.h"
+struct cpu_clock;
 
-struct thread;
-
-enum signal_source {
-    SOURCE_HOST,  /* the signal is not the agent's */
-    SOURCE_NUDGE, /* the agent's, only to deliver one that it holds for the host */
-    SOURCE_PERF,
-    SOURCE_CPU_TIMER,
-    SOURCE_HRTIMER,
-};
-
-/* One run of the handler. */
-struct visit {
-    struct thread *thread;
-    const ucontext_t *context;
-    enum signal_source source;
-    int64_t now_ns;
-};
-
-struct clock_driver {
-    enum format_clock kind;
-    /* Returns 0 or -errno. */
-    long (*arm)(struct thread *thread);
-    /* Takes the samples that a signal stands for. */
-    void (*weigh)(const struct visit *visit);
-    /* Charges what is left, other than CPU time, when sampling ends. May be NULL. */
-    void (*settle)(struct thread *thread, int64_t now_ns);
-};
-
-enum { CLOCK_NO_TIMER = -1 };
-
-struct clock_state {
-    const struct clock_driver *driver;
+struct cpu_sampler {
+    struct sampler base;
+    const struct cpu_clock *clock; /* NULL while it has none */
     bool has_sampled;
     bool has_fallen_back;
+    struct cpu_account account;
 
-    int cpu_timer;
-    int64_t user_ticks_ns;    /* at the CPU timer's last signal */
-    int64_t sampled_since_ns; /* what perf has charged since then */
-    unsigned user_tick_count;
+    /* Each clock uses one or two of these. */
+    struct tick tick;
+    struct perf_samples perf;
+    struct hrtimer hrtimer;
 
-    size_t ring_count;
-    int perf_descriptors[PERF_PLAN_MAX_EVENTS]; /* long closed, but signals still carry them */
-    int previous_perf_descriptor;
+    /* The perf clock's. */
     int64_t armed_ns;
     int64_t overcharged_ns;
-    uint64_t counted_elsewhere_ns[PERF_PLAN_MAX_EVENTS]; /* since each ring's last sample */
-    struct perf_ring rings[PERF_PLAN_MAX_EVENTS];
-
-    int hrtimer;
-    _Atomic int64_t due_ns; /* the next instant on the hrtimer's grid */
-    volatile bool is_suspended;
-    int64_t last_signal_ns;
-    int64_t last_cpu_ns;
+    unsigned user_tick_count;
+    /* The hrtimer clock's. */
     long voluntary_switches;
-    _Atomic unsigned sleeps; /* signals in a row that found the thread asleep */
 };
 
-extern const struct clock_driver clock_cpu_timer;
-extern const struct clock_driver clock_perf_cpu;
-extern const struct clock_driver clock_perf_counter;
-extern const struct clock_driver clock_hrtimer_cpu;
-extern const struct clock_driver clock_wall;
+enum clock_outcome {
+    CLOCK_DONE,
+    CLOCK_HAS_MORE, /* call again after a drain */
+    CLOCK_RESTART,  /* the thread should get the process's clock anew */
+};
 
-/* Picks the process's clock, and notes each fallback. It may change the event in the settings. */
-void clock_choose(const struct seccomp_probe *probe);
+struct cpu_clock {
+    enum format_clock kind;
+    /* The stream has the period that was asked for, and the clock may change it. 0 or -errno. */
+    long (*start)(struct cpu_sampler *sampler);
+    /* For each of the agent's signals: takes the samples that it stands for. */
+    enum clock_outcome (*on_signal)(struct cpu_sampler *sampler, const struct interrupt *interrupt);
+};
 
-/* Whether its signals can arrive in a system call, and so cause EINTR. */
-bool clock_interrupts_calls(void);
+extern const struct cpu_clock perf_clock;
+extern const struct cpu_clock kernel_clock;
+extern const struct cpu_clock timer_clock;
+extern const struct cpu_clock hrtimer_clock;
 
-int64_t clock_tick_ns(void);
-const struct perf_plan *clock_perf_plan(void);
-
-/* A new thread, or the one that is left after a fork, owns nothing yet. */
-void clock_attach(struct thread *thread);
-void clock_detach(struct thread *thread);
-void clock_follow_phase(struct thread *thread);
-
-/* Moves the thread to another driver, or to the CPU timer if that fails. */
-void clock_switch(struct thread *thread, const struct clock_driver *driver);
-
-/* The driver that clock_choose picked. */
-const struct clock_driver *clock_of_process(void);
-
-void clock_settle(struct thread *thread, int64_t now_ns);
-
-/* Needs no lock. `thread` may be NULL. */
-enum signal_source clock_source_of(const struct thread *thread, const siginfo_t *info);
-
-/* The value that marks the agent's timers and queued signals. */
-void *clock_cookie(enum signal_source source);
+static inline int64_t clock_period_ns(const struct cpu_sampler *sampler) {
+    return (int64_t)sampler->base.stream->period;
+}
 
 #endif

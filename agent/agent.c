@@ -1,0 +1,3 @@
+#include "agent/agent.h"
+
+struct agent agent;

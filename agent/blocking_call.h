@@ -1,0 +1,19 @@
+/* What a wrapper does around a blocking call of the host's: the host layer keeps the agent's signal
+ * out, and the sources learn of the wait. Signal-safe; errno is kept. */
+#ifndef XAGENT_AGENT_BLOCKING_CALL_H
+#define XAGENT_AGENT_BLOCKING_CALL_H
+
+#include "agent/host/wait.h"
+
+/* In the wrapper's own frame. */
+#define BLOCKING_CALL_BEGIN(wait, kind)             \
+    do {                                            \
+        ARCH_CAPTURE_REGISTERS(&(wait)->registers); \
+        blocking_call_begin((wait), (kind));        \
+    } while (0)
+void blocking_call_begin(struct wait *wait, enum wait_kind kind);
+
+/* Does nothing for a wait that is all zeros. */
+void blocking_call_end(struct wait *wait);
+
+#endif

@@ -1,0 +1,29 @@
+/* The events that this process records, each with its source. All but events_open is signal-safe.
+ */
+#ifndef XAGENT_AGENT_EVENTS_H
+#define XAGENT_AGENT_EVENTS_H
+
+#include "agent/sources/source.h"
+
+struct events {
+    unsigned count;
+    /* Whether that holds for any of them. */
+    bool interrupt_calls;
+    bool charge_sleepers;
+    struct open_event by_id[SETTINGS_MAX_EVENTS];
+};
+
+extern struct events events __attribute__((visibility("hidden")));
+
+#define FOR_EACH_EVENT(event)                                                                    \
+    for (const struct open_event *(event) = events.by_id; (event) < events.by_id + events.count; \
+         (event)++)
+
+/* Opens those that the machine can give, names the others in a warning, and describes the first
+ * kind in the recording. If none is left, it opens cpu. */
+void events_open(const struct settings *settings, const struct seccomp_probe *probe);
+
+/* Counting starts in a new process image, or goes on after a pause. */
+void events_begin_process(bool leaves_out_past);
+
+#endif

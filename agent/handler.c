@@ -1,0 +1,58 @@
+#include "agent/handler.h"
+
+#include "agent/control.h"
+#include "agent/events.h"
+#include "agent/flush.h"
+#include "agent/host/host_signal.h"
+#include "agent/recorder/budget.h"
+
+enum { MAX_DRAINS_A_SIGNAL = 64 };
+
+static void take_samples(struct thread *thread, const struct interrupt *interrupt) {
+    FOR_EACH_EVENT(event) {
+        struct sampler *sampler = thread->samplers[event->id];
+        for (int i = 0; event->source->on_signal(sampler, interrupt) && i < MAX_DRAINS_A_SIGNAL;
+             i++)
+            flush_running_thread(thread, interrupt->now_ns);
+    }
+}
+
+/* Returns the time that it took. */
+static int64_t flush_if_due(struct thread *thread, int64_t now_ns) {
+    if (!flush_is_due(thread, now_ns))
+        return 0;
+    int64_t start_ns = sys_thread_cpu_ns(thread->host.tid);
+    flush_running_thread(thread, now_ns);
+    return sys_thread_cpu_ns(thread->host.tid) - start_ns;
+}
+
+static void serve(void *argument) {
+    struct interrupt *interrupt = argument;
+    struct thread *thread = thread_self();
+    struct track *track = &thread->track;
+    interrupt->now_ns = sys_monotonic_ns();
+    if (agent_is_sampling() && lock_try(&track->lock)) {
+        int64_t start_ns = budget_start_timing(track, interrupt->now_ns);
+        take_samples(thread, interrupt);
+        int64_t cost_ns = budget_stop_timing(track, start_ns);
+        cost_ns += flush_if_due(thread, interrupt->now_ns);
+        budget_charge(track, interrupt->now_ns, cost_ns);
+        lock_release(&track->lock);
+    }
+    control_poll(interrupt->now_ns);
+}
+
+ARCH_SIGNAL_ENTRY(handler_on_signal, handler_handle);
+__attribute__((used)) arch_signal_function handler_handle;
+
+/* This may run on a small stack, if the host has set one by a raw call, so it leaves at once. */
+ARCH_ALIGNS_STACK struct arch_jump handler_handle(int number, siginfo_t *info, ucontext_t *context,
+                                                  uintptr_t frame) {
+    (void)number;
+    struct host_thread *host = host_thread_self;
+    struct interrupt interrupt = {.context = context, .origin = own_signal_origin(host, info)};
+    enum signal_cause cause = interrupt.origin.cause;
+    if (host != NULL && cause != CAUSE_HOST && cause != CAUSE_REDELIVERY)
+        agent_stack_call_blocked(serve, &interrupt);
+    return host_signal_deliver(host, info, context, frame, cause == CAUSE_HOST);
+}

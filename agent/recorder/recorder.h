@@ -1,0 +1,40 @@
+/* What a source calls to record a sample: it walks the stack into the track's buffer. It never
+ * writes to the file. The caller holds the track's lock and has all signals blocked. Signal-safe.
+ */
+#ifndef XAGENT_AGENT_RECORDER_RECORDER_H
+#define XAGENT_AGENT_RECORDER_RECORDER_H
+
+#include "agent/recorder/track.h"
+
+/* What a source has measured. */
+struct measure {
+    int64_t time_ns;
+    enum format_state state;
+    uint64_t weight;
+    /* What the kernel's own record may add to the walk. */
+    const uint64_t *inner_frames; /* innermost first */
+    size_t inner_depth;           /* at most BUFFER_MAX_INNER_DEPTH */
+    bool replaces_leaf;           /* the last inner frame is the true leaf of the walk */
+    bool is_whole_stack;          /* there is nothing to walk */
+    enum format_stop stop;        /* of a whole stack */
+};
+
+/* The weight is never lost: without time or room for the sample, it goes to a later one or is
+ * written as unsampled, and the result is NULL. An entry lasts until the track is drained. */
+struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *context,
+                                   const struct measure *measure);
+
+/* Weight that no sample saw, and that belongs to threads with this start routine, or NULL. */
+void recorder_take_unsampled(struct stream *stream, void *routine, int64_t time_ns,
+                             uint64_t weight);
+
+/* For a thread that sleeps: keep its stack, and charge more time to that later. */
+void recorder_remember(struct track *track, const ucontext_t *context);
+void recorder_repeat(struct stream *stream, int64_t time_ns, uint64_t weight);
+
+/* A source with many samples at hand should stop here, and let the track be drained. */
+static inline bool recorder_is_nearly_full(const struct track *track) {
+    return track->buffer->size >= BUFFER_URGENT_SIZE;
+}
+
+#endif

@@ -1,0 +1,65 @@
+#include "agent/recorder/rotation.h"
+
+#include <string.h>
+
+#include "agent/base/notes.h"
+#include "agent/recorder/descriptor.h"
+#include "agent/recorder/output.h"
+#include "agent/recorder/pieces.h"
+#include "agent/recorder/recording.h"
+#include "agent/recorder/requests.h"
+#include "agent/shared/string_buffer.h"
+
+#define RETRY_NS (5 * NS_PER_SECOND)
+
+static struct {
+    uint64_t piece;
+    uint64_t next_piece;
+    int64_t retry_ns;
+    char base_path[PATH_MAX];
+} rotation;
+
+static int open_piece(uint64_t first_allowed) {
+    return pieces_open(rotation.base_path, first_allowed, requests_latest(), &rotation.next_piece);
+}
+
+static int adopt_piece(int fd) {
+    rotation.piece = rotation.next_piece;
+    pieces_path(rotation.base_path, rotation.piece, descriptor_path());
+    return descriptor_adopt(fd);
+}
+
+int rotation_begin(const char *base_path, bool starts_new_piece) {
+    memcpy(rotation.base_path, base_path, strlen(base_path) + 1);
+    rotation.piece = 0;
+    int fd = open_piece(starts_new_piece ? PIECES_NEW : 1);
+    return fd >= 0 ? adopt_piece(fd) : fd;
+}
+
+bool rotation_is_due(void) {
+    struct stat status;
+    return settings_rotate(recording.settings) && sys_monotonic_ns() >= rotation.retry_ns &&
+           output_check(&status) && pieces_is_finished(rotation.base_path, rotation.piece, &status);
+}
+
+int rotation_open_next(void) {
+    requests_refresh();
+    int fd = open_piece(rotation.piece + 1);
+    if (fd >= 0)
+        return fd;
+    rotation.retry_ns = sys_monotonic_ns() + RETRY_NS;
+    NOTE_WARNING("The next piece of ", rotation.base_path,
+                 " cannot be created: ", string_of_error(-fd),
+                 ". The current one grows until it can.");
+    return -1;
+}
+
+void rotation_switch_to(int fd) {
+    unsigned requests = requests_latest();
+    int error = adopt_piece(fd);
+    output_begin_file();
+    if (error == 0)
+        requests_carry_over(requests);
+    else
+        output_fail(string_of_error(-error));
+}

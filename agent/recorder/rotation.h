@@ -1,0 +1,18 @@
+/* Moves this process from one piece of a rotating recording to the next.
+ * Callers have all signals blocked. Signal-safe. */
+#ifndef XAGENT_AGENT_RECORDER_ROTATION_H
+#define XAGENT_AGENT_RECORDER_ROTATION_H
+
+#include <stdbool.h>
+
+/* Opens a process image's first piece: a new one, or the one that its relatives are writing.
+ * Returns 0 or -errno. */
+int rotation_begin(const char *base_path, bool starts_new_piece);
+
+bool rotation_is_due(void);
+
+/* The first returns a descriptor for the second, or -1. No writer may be at work. */
+int rotation_open_next(void);
+void rotation_switch_to(int fd);
+
+#endif

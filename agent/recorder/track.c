@@ -1,0 +1,48 @@
+#include "agent/recorder/track.h"
+
+#include <sys/prctl.h>
+
+#include "agent/code/modules.h"
+
+_Atomic size_t track_count;
+
+void track_set_stack(struct track *track, struct unwind_range stack) {
+    track->space = (struct unwind_space){
+        .find_module = modules_find,
+        .read_memory = sys_read_memory,
+        .stacks = {stack},
+    };
+}
+
+void track_set_signal_stack(struct track *track, struct unwind_range stack) {
+    track->space.stacks[1] = stack;
+}
+
+void track_begin(struct track *track, uint64_t serial, uint32_t tid) {
+    track->identity = (struct writer_thread){.serial = serial, .tid = tid};
+    if (serial != 0)
+        SYS(SYS_prctl, PR_GET_NAME, track->identity.name);
+    buffer_clear(track->buffer);
+    FOR_EACH_STREAM(stream, track) {
+        *stream = (struct stream){.track = track, .event = (uint8_t)(stream - track->streams)};
+    }
+    track_forget_totals(track);
+}
+
+void track_give_up_postponed(struct track *track) {
+    FOR_EACH_STREAM(stream, track) {
+        stream->unsampled += stream->postponed;
+        stream->postponed = 0;
+    }
+}
+
+void track_forget_totals(struct track *track) {
+    track->budget = (struct budget){0};
+    track->handler_ns = 0;
+    FOR_EACH_STREAM(stream, track) {
+        stream->unsampled = 0;
+        stream->postponed = 0;
+        stream->lost_samples = 0;
+        stream->throttles = 0;
+    }
+}

@@ -1,0 +1,71 @@
+/* A track is all that the recorder keeps for one thread: who it is, where its stacks lie, its
+ * labels and its unwritten samples. The thread's own handler only tries the lock, and skips its
+ * turn while another thread is writing this track. Signal-safe. */
+#ifndef XAGENT_AGENT_RECORDER_TRACK_H
+#define XAGENT_AGENT_RECORDER_TRACK_H
+
+#include "agent/base/lock.h"
+#include "agent/recorder/buffer.h"
+#include "agent/recorder/recording.h"
+#include "unwind/unwind.h"
+
+struct track;
+
+/* One event on one track. */
+struct stream {
+    struct track *track;
+    uint8_t event;
+    enum format_clock clock; /* its source sets these two */
+    uint64_t period;
+    uint64_t buffered;  /* the weight of its samples in the buffer */
+    uint64_t unsampled; /* weight that no sample saw, to be written as such */
+    uint64_t postponed; /* the weight of samples that were skipped to save time */
+    uint64_t lost_samples;
+    uint64_t throttles;
+};
+
+/* How much more of its thread's time the handler may take; see budget.h. */
+struct budget {
+    int64_t credit_ns;
+    int64_t last_signal_ns;
+    bool uses_cpu_clock;
+};
+
+struct track {
+    struct lock lock; /* covers all but the labels */
+    struct writer_thread identity;
+    void *start_routine; /* NULL for the main thread */
+    struct buffer *buffer;
+    struct unwind_space space;
+    struct budget budget;
+    uint64_t handler_ns; /* since the last drain */
+    int64_t reported_ns; /* how much of the thread's CPU clock the recording holds */
+    struct stream streams[SETTINGS_MAX_EVENTS]; /* by event */
+    struct labels labels;
+};
+
+#define FOR_EACH_STREAM(stream, track)                \
+    for (struct stream * (stream) = (track)->streams; \
+         (stream) < (track)->streams + recording.process.event_count; (stream)++)
+
+/* For the thread itself, at its start. */
+void track_set_stack(struct track *track, struct unwind_range stack);
+void track_set_signal_stack(struct track *track, struct unwind_range stack);
+
+/* Empties the track for the calling thread. Serial 0 makes one that belongs to no thread. */
+void track_begin(struct track *track, uint64_t serial, uint32_t tid);
+
+/* For a thread that takes no further sample: what it skipped is written as unsampled. */
+void track_give_up_postponed(struct track *track);
+
+/* Forgets the weight and the counts that are in no sample yet. */
+void track_forget_totals(struct track *track);
+
+/* The number of tracks in use, with those of threads that are about to start. */
+extern _Atomic size_t track_count;
+
+static inline bool track_is_alone(void) {
+    return track_count <= 1;
+}
+
+#endif

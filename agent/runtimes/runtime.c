@@ -1,0 +1,33 @@
+#include "agent/runtimes/runtime.h"
+
+#include "agent/base/sys.h"
+#include "agent/code/modules.h"
+
+static const struct runtime *const runtimes[] = {&runtime_go};
+static const struct runtime no_runtime;
+static const struct runtime *_Atomic active = &no_runtime;
+
+const struct runtime *runtime_at(uintptr_t address) {
+    struct elf_image image;
+    if (!modules_image_at(address, &image))
+        return &no_runtime;
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (runtimes[i]->is_linked_into(&image))
+            return runtimes[i];
+    return &no_runtime;
+}
+
+void runtime_note_handler(void *handler) {
+    active = handler != NULL ? runtime_at((uintptr_t)handler) : &no_runtime;
+}
+
+const struct runtime *runtime_active(void) {
+    return active;
+}
+
+bool runtime_is_coroutine_entry(uintptr_t return_address) {
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (runtimes[i]->is_coroutine_entry(return_address))
+            return true;
+    return false;
+}

@@ -1,0 +1,136 @@
+#include "agent/sources/cpu/account.h"
+
+#include <string.h>
+
+#include "agent/recorder/recorder.h"
+
+enum { POOL_COUNT = 32, SHORT_LIVES_TO_EXPECT_MORE = 8 };
+
+/* A kill loses the pools, so they stay small. */
+#define MAX_POOL_NS (50 * NS_PER_MS)
+
+int64_t account_tick_ns;
+
+static struct pool {
+    void *_Atomic routine;
+    _Atomic int64_t balance_ns;
+    _Atomic unsigned short_lives;
+} pools[POOL_COUNT];
+
+void account_begin_process(void) {
+    memset(pools, 0, sizeof pools);
+}
+
+/* What the thread used before the agent saw it is unsampled, unless the first sample needs it. */
+void account_open(struct cpu_account *account, struct stream *stream, int64_t cpu_ns) {
+    *account = (struct cpu_account){.stream = stream, .charged_ns = cpu_ns};
+    stream->unsampled = (uint64_t)(cpu_ns - stream->track->reported_ns);
+}
+
+static int64_t cpu_clock_ns(const struct cpu_account *account) {
+    return sys_thread_cpu_ns(account->stream->track->identity.tid);
+}
+
+int64_t account_debt_ns(const struct cpu_account *account) {
+    return cpu_clock_ns(account) - account->charged_ns;
+}
+
+/* NULL for the main thread, and when there are too many routines. */
+static struct pool *pool_of(const struct cpu_account *account) {
+    void *routine = account->stream->track->start_routine;
+    for (size_t i = 0; routine != NULL && i < POOL_COUNT; i++) {
+        void *found = NULL;
+        if (atomic_compare_exchange_strong(&pools[i].routine, &found, routine) || found == routine)
+            return &pools[i];
+    }
+    return NULL;
+}
+
+static int64_t draw(struct pool *pool, int64_t wanted) {
+    int64_t balance = atomic_exchange(&pool->balance_ns, 0);
+    int64_t drawn = MIN(balance, wanted);
+    pool->balance_ns += balance - drawn;
+    return drawn;
+}
+
+static int64_t charge_up_to(struct cpu_account *account, int64_t cpu_ns, int64_t wanted) {
+    int64_t weight = MAX(0, MIN(wanted, cpu_ns - account->charged_ns));
+    account->charged_ns += weight;
+    struct pool *pool = pool_of(account);
+    if (pool != NULL)
+        weight += draw(pool, wanted - weight);
+    int64_t from_start_up = MIN(wanted - weight, (int64_t)account->stream->unsampled);
+    account->stream->unsampled -= (uint64_t)from_start_up;
+    return weight + from_start_up;
+}
+
+static struct buffer_entry *record(struct cpu_account *account, const struct interrupt *interrupt,
+                                   enum format_state state, int64_t weight_ns) {
+    struct measure measure = {
+        .time_ns = interrupt->now_ns, .state = state, .weight = (uint64_t)weight_ns};
+    return recorder_take(account->stream, interrupt->context, &measure);
+}
+
+void account_take(struct cpu_account *account, const struct interrupt *interrupt,
+                  enum format_state state, int64_t weight_ns) {
+    account->charged_ns += weight_ns;
+    record(account, interrupt, state, weight_ns);
+}
+
+void account_take_first(struct cpu_account *account, const struct interrupt *interrupt,
+                        enum format_state state, int64_t cpu_ns) {
+    int64_t period_ns = (int64_t)account->stream->period;
+    int64_t weight_ns = charge_up_to(account, cpu_ns, period_ns);
+    account->first = record(account, interrupt, state, weight_ns);
+    account->first_lacks_ns = period_ns - weight_ns;
+}
+
+void account_write_off(struct cpu_account *account, int64_t time_ns) {
+    account->charged_ns += time_ns;
+    account->stream->unsampled += (uint64_t)time_ns;
+}
+
+static void top_up_first(struct cpu_account *account) {
+    if (account->first == NULL || account->first_lacks_ns == 0)
+        return;
+    int64_t charged_before_ns = account->charged_ns;
+    account->first->weight +=
+        (uint64_t)charge_up_to(account, cpu_clock_ns(account), account->first_lacks_ns);
+    account->prepaid_ns += account->charged_ns - charged_before_ns;
+}
+
+/* `pool` may be NULL. */
+static void settle_debt(struct cpu_account *account, struct pool *pool) {
+    int64_t cpu_ns = cpu_clock_ns(account);
+    int64_t debt_ns = MAX(0, cpu_ns - account->charged_ns);
+    int64_t period_ns = (int64_t)account->stream->period;
+    if (pool != NULL) {
+        pool->short_lives = cpu_ns < period_ns ? pool->short_lives + 1 : 0;
+        /* More than a clock's step is no rounding: the thread was hidden from us. */
+        if (debt_ns <= 2 * MAX(period_ns, account_tick_ns) && pool->balance_ns < MAX_POOL_NS) {
+            account->charged_ns += debt_ns;
+            pool->balance_ns += debt_ns;
+            return;
+        }
+    }
+    account_write_off(account, debt_ns);
+}
+
+void account_collect(struct cpu_account *account, enum collect_reason reason) {
+    if (reason != COLLECT_RUNNING)
+        top_up_first(account);
+    account->first = NULL;
+    if (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)
+        settle_debt(account, reason == COLLECT_THREAD_END ? pool_of(account) : NULL);
+}
+
+void account_empty_pools(struct stream *stream, int64_t now_ns) {
+    for (struct pool *pool = pools; pool < pools + POOL_COUNT; pool++)
+        recorder_take_unsampled(stream, pool->routine, now_ns,
+                                (uint64_t)atomic_exchange(&pool->balance_ns, 0));
+}
+
+bool account_expects_short_life(const struct cpu_account *account) {
+    const struct pool *pool = pool_of(account);
+    return pool != NULL && pool->short_lives >= SHORT_LIVES_TO_EXPECT_MORE;
+}

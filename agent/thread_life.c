@@ -1,0 +1,108 @@
+#include "agent/thread_life.h"
+
+#include <limits.h>
+
+#include "agent/agent.h"
+#include "agent/base/installed.h"
+#include "agent/base/notes.h"
+#include "agent/code/stack_bounds.h"
+#include "agent/flush.h"
+#include "agent/host/host_mask.h"
+#include "agent/host/signal_stack.h"
+#include "agent/samplers.h"
+
+static _Atomic uint64_t last_serial;
+static pthread_key_t exit_key;
+
+static void begin_sampling(void *argument) {
+    struct thread *thread = argument;
+    if (!lock_wait(&thread->track.lock, &(struct deadline){0}))
+        return;
+    host_thread_begin(&thread->host);
+    track_begin(&thread->track, ++last_serial, thread->host.tid);
+    samplers_begin(thread);
+    thread->host.is_live = true; /* before the phase is read, so that no change of it is missed */
+    samplers_follow_phase(thread);
+    lock_release(&thread->track.lock);
+}
+
+static void end_sampling(void *argument) {
+    struct thread *thread = argument;
+    bool is_locked = lock_wait(&thread->track.lock, &(struct deadline){0});
+    if (is_locked && agent_is_sampling())
+        flush_ending_thread(thread);
+    samplers_detach(thread);
+    thread->host.is_live = false;
+    if (is_locked)
+        lock_release(&thread->track.lock);
+}
+
+static void on_thread_exit(void *argument) {
+    struct thread *thread = argument;
+    /* Ask for further rounds, so that the host's own destructors are sampled too. */
+    if (++thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1 &&
+        pthread_setspecific(exit_key, thread) == 0)
+        return;
+    if (!agent_tracks_process())
+        return;
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    agent_stack_call_blocked(end_sampling, thread);
+    signal_stack_detach(&thread->host);
+    mask = host_mask_as_seen(&thread->host.mask, mask);
+    host_thread_self = NULL;
+    agent_stack.bottom = NULL;
+    thread_give_back(thread);
+    sys_change_mask(SIG_SETMASK, mask);
+}
+
+struct thread *thread_life_init(void) {
+    if (pthread_key_create(&exit_key, on_thread_exit) != 0)
+        return NULL;
+    return thread_take(&(struct thread_launch){0});
+}
+
+struct thread *thread_life_prepare(const struct thread_launch *launch) {
+    if (!agent_tracks_process() || agent.phase == AGENT_OFF)
+        return NULL;
+    struct thread *thread = thread_take(launch);
+    if (thread == NULL)
+        NOTE_WARNING("Some threads are not sampled at all: there was no memory for them.");
+    return thread;
+}
+
+static void let_walks_read_signal_stack(struct thread *thread) {
+    stack_t stack = signal_stack_for_handlers(&thread->host);
+    uintptr_t start = (uintptr_t)stack.ss_sp;
+    track_set_signal_stack(&thread->track, (struct unwind_range){start, start + stack.ss_size});
+}
+
+void thread_life_begin(struct thread *thread) {
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    agent_stack.bottom = thread_stack_bottom(thread);
+    thread->host.handle = pthread_self();
+    thread->exit_rounds = 0;
+    thread->track.start_routine = thread->launch.routine;
+    labels_clear(&thread->track.labels);
+    track_set_stack(&thread->track, stack_bounds_of_caller(thread->launch.stack_size));
+    signal_stack_attach(&thread->host);
+    let_walks_read_signal_stack(thread);
+    host_mask_adopt(&thread->host.mask, mask);
+    pthread_setspecific(exit_key, thread);
+    host_thread_self = &thread->host;
+    agent_stack_call_blocked(begin_sampling, thread);
+    sys_change_mask(SIG_SETMASK, mask & ~AGENT_SIGNAL_BIT);
+}
+
+void thread_life_after_fork(void) {
+    last_serial = 0;
+    if (thread_self() != NULL)
+        begin_sampling(thread_self());
+}
+
+long thread_life_change_signal_stack(struct host_thread *host, const stack_t *stack, stack_t *old) {
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    long error = signal_stack_change(host, stack, old);
+    let_walks_read_signal_stack(thread_of(host));
+    sys_change_mask(SIG_SETMASK, mask);
+    return error;
+}

@@ -1,0 +1,98 @@
+/* What a writer is given to write. Types and pure functions only: signal-safe. */
+#ifndef XAGENT_WRITER_CONTENTS_H
+#define XAGENT_WRITER_CONTENTS_H
+
+#include <stddef.h>
+
+#include "writer/format.h"
+
+/* A frame in one word: bit 63 marks an exact address, bits 48 to 62 are the module's id, and the
+ * rest is the address. Kernel addresses lose their leading ones, which the writer puts back. */
+#define WRITER_FRAME_EXACT (UINT64_C(1) << 63)
+#define WRITER_FRAME_ADDRESS_MASK ((UINT64_C(1) << WRITER_FRAME_MODULE_SHIFT) - 1)
+
+enum {
+    WRITER_FRAME_MODULE_SHIFT = 48,
+    WRITER_MAX_DEPTH = 2304,
+    WRITER_MAX_STRING_SIZE = 4096, /* longer ones are cut */
+    WRITER_MAX_IMAGE_SIZE = 32768, /* a larger one is left out */
+    WRITER_MAX_LABELS_SIZE = 1024,
+};
+
+static inline uint32_t writer_frame_module(uint64_t frame) {
+    return (uint32_t)((frame & ~WRITER_FRAME_EXACT) >> WRITER_FRAME_MODULE_SHIFT);
+}
+
+static inline uint64_t writer_frame(uint32_t module, uint64_t address, bool exact) {
+    return (exact ? WRITER_FRAME_EXACT : 0) | (uint64_t)module << WRITER_FRAME_MODULE_SHIFT |
+           (address & WRITER_FRAME_ADDRESS_MASK);
+}
+
+struct writer_event {
+    const char *name;
+    enum format_unit unit;
+    uint32_t requested_hz;
+    enum format_clock clock;
+    enum format_unwind unwind;
+    uint32_t flags;
+    uint32_t precise_ip;
+};
+
+struct writer_process {
+    uint64_t image;
+    uint32_t pid;
+    uint32_t parent_pid;
+    const char *name;
+    uint32_t machine;
+    uint64_t real_time_ns;
+    uint64_t monotonic_ns;
+    struct writer_event events[FORMAT_MAX_EVENTS]; /* by id */
+    uint32_t event_count;                          /* at least 1 */
+    const char *host_name;
+    const char *boot_id;
+    const char *working_directory;
+    uint64_t run;
+};
+
+struct writer_module {
+    uint32_t flags;
+    uintptr_t bias;
+    uintptr_t start;
+    uintptr_t end;
+    const char *path;
+    const uint8_t *build_id;
+    size_t build_id_size;
+    uint64_t file_size;
+    uint64_t modified_ns;
+    const uint8_t *image;
+    size_t image_size;
+};
+
+struct writer_thread {
+    uint64_t serial;
+    uint32_t tid;
+    char name[16];
+    enum format_clock clock;
+    uint64_t period;
+    uint32_t event; /* of the samples that follow; the clock and the period are for that event */
+};
+
+struct writer_sample {
+    uint64_t time_us;
+    uint64_t weight;
+    enum format_state state;
+    enum format_stop stop;
+    const uint64_t *frames; /* innermost first */
+    size_t depth;
+    const char *labels; /* key, NUL, value, NUL, and so on */
+    size_t labels_size;
+};
+
+struct writer_counters {
+    uint64_t cpu_ns;
+    uint64_t handler_ns;
+    uint64_t lost_samples;
+    uint64_t throttles;
+};
+
+#endif
