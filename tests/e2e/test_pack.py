@@ -3,6 +3,8 @@ import fcntl
 import random
 import shutil
 import stat
+import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -120,6 +122,13 @@ def test_processes_that_measured_another_event_are_packed_too(folder, program):
     assert "innermost" in folded("--event", "page-faults", recording).stdout
 
 
+def chunk_versions(path, image=None):
+    content = subprocess.run(["lz4", "-dc", path], capture_output=True, check=True).stdout
+    images = [0, 1, 2] if image is None else [image]
+    return {version for version in (1, 2) for number in images
+            if b"XAG" + struct.pack("<BQ", version, number) in content}
+
+
 def test_every_event_of_a_process_is_packed(folder, program):
     epoch = xag.Epoch().event(1, "page-faults").module(2, program, bytes.fromhex(build_id(program)))
     epoch.thread(event=1)
@@ -128,6 +137,10 @@ def test_every_event_of_a_process_is_packed(folder, program):
     recording = xag.save(folder, epoch.end().chunk())
     before = folded("--event", "page-faults", recording).stdout
     xagent("pack", "--event", "cpu", recording)
+    assert chunk_versions(recording) == {2}
+    older = xag.save(folder, recording.read_bytes(), every_address(program, 2).chunk(), name="o")
+    xagent("pack", older)
+    assert chunk_versions(older) == {1, 2} and chunk_versions(older, image=0) == {1}
     program.unlink()
     assert "innermost" in before and folded("--event", "page-faults", recording).stdout == before
 

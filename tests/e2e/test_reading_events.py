@@ -1,10 +1,11 @@
 """Recordings with several events, whose every sample is known: --event, --count and damage."""
 import json
+import re
 
 import pytest
 
 import xag
-from support import xagent
+from support import BUILD, ROOT, run, xagent
 from xag import OFF_CPU, PERIOD, UNSAMPLED, Epoch, save, started
 
 FAULTS = dict(event=1, period=10)
@@ -111,3 +112,23 @@ def test_an_event_id_past_the_limit_is_damage(folder, bad):
     figures = info(save(folder, both().add(bad).chunk()))
     assert (figures["lost_chunks"], figures["samples"]) == (1, 5)
     assert figures["events"] == ["cpu", "page-faults"]
+
+
+@pytest.mark.parametrize("event, name", [("cpu", "version-2.folded"),
+                                         ("page-faults", "version-2.page-faults.folded")])
+def test_a_recording_of_format_version_2_opens_whole(event, name):
+    kept = ROOT / "tests/recordings"
+    text = xagent("convert", "-f", "folded", "--event", event, kept / "version-2.xag").stdout
+    assert sorted(text.splitlines()) == sorted((kept / name).read_text().splitlines())
+    old, new = info(kept / "version-1.xag"), info(kept / "version-2.xag")
+    assert (new["format_version"], new["damaged_bytes"], new["lost_chunks"]) == (2, 0, 0)
+    merged = info(kept / "version-1.xag", kept / "version-2.xag")
+    assert merged["total"] == old["total"] + new["total"]
+
+
+def test_record_closes_with_the_samples_of_every_event(folder):
+    path = folder / "sleep.xag"
+    closing = run([BUILD / "xagent", "record", "-o", path, "-e", "cpu,wall", "sleep", "0.1"]).stderr
+    counts = re.search(r"(\d+) samples? of cpu and (\d+) of wall in", closing).groups()
+    assert list(map(int, counts)) == [info("--event", event, path)["samples"]
+                                      for event in ("cpu", "wall")]

@@ -122,8 +122,9 @@ struct profile_process {
     const char *host;
     const char *agent_version;
     const char *boot_id;
-    const char *directory; /* raw */
-    uint64_t machine;      /* ELF e_machine */
+    const char *directory;  /* raw */
+    uint8_t format_version; /* of its chunks */
+    uint64_t machine;       /* ELF e_machine */
     uint64_t start_real_ns;
     uint64_t start_monotonic_ns;
     uint64_t end_real_ns;    /* 0 if it was not seen to end */

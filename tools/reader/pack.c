@@ -35,6 +35,16 @@ static void add_module(void *context, const struct module_names *names) {
     pack_writer_add(&packing->writer, &packing->profile, names);
 }
 
+/* An older xagent that can read no process should refuse the file, not find an empty profile. */
+static uint8_t oldest_version(const struct profile *profile) {
+    uint8_t oldest = FORMAT_VERSION;
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        uint8_t version = profile->processes.items[index].format_version;
+        oldest = version < oldest ? version : oldest;
+    }
+    return oldest;
+}
+
 /* The caller frees `frames`, whatever the result. */
 static bool make_frames(const char *path, const struct load_options *given,
                         struct pack_bytes *frames) {
@@ -47,6 +57,7 @@ static bool make_frames(const char *path, const struct load_options *given,
     if (!profile_load(&packing.profile, &path, 1, &options)) {
         return false;
     }
+    packing.writer.version = oldest_version(&packing.profile);
     symbolize_modules(&packing.profile, &options, add_module, &packing);
     message_progress_end();
     profile_free(&packing.profile);

@@ -38,10 +38,9 @@ static void close_chunk(struct pack_writer *writer) {
 }
 
 static void open_chunk(struct pack_writer *writer) {
-    const uint8_t version = FORMAT_FIRST_VERSION;
     const uint64_t no_image = 0;
     pack_put_bytes(&writer->chunk, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
-    pack_put_bytes(&writer->chunk, &version, sizeof(version));
+    pack_put_bytes(&writer->chunk, &writer->version, sizeof(writer->version));
     pack_put_bytes(&writer->chunk, &no_image, sizeof(no_image));
     pack_put_number(&writer->chunk, PACK_EPOCH);
     pack_put_number(&writer->chunk, writer->sequence++);

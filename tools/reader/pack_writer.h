@@ -8,6 +8,7 @@
 
 struct pack_writer {
     struct pack_bytes frames; /* the result; free it when done */
+    uint8_t version;          /* that its chunks say; set it first */
 
     bool failed;
     uint64_t sequence;

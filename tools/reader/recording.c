@@ -102,6 +102,7 @@ static void read_chunk(struct recording *recording, struct builder *builder, str
     if (chunk->image != 0) {
         state.process = builder_process(builder, chunk->image);
         struct profile_process *process = &builder->profile->processes.items[state.process];
+        process->format_version = (uint8_t)chunk->version;
         process->epochs_read += chunk->sequence == 0;
         if (chunk->epoch >= process->epochs_begun) {
             process->epochs_begun = chunk->epoch + 1;
