@@ -26,6 +26,7 @@ void unwind_after_fork(bool in_child) {
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 /* libunwind reuses what it has allocated, and needs a small part of this. It aborts if it gets no
  * memory, so it is retired while the calls under way can still have some. */
@@ -55,6 +56,11 @@ static void *map_memory(void *address, size_t size) {
     return memory != NULL ? memory : MAP_FAILED;
 }
 
+/* Version 1.8 maps its memory this way. */
+static intptr_t system_call(long number, void *address, size_t size) {
+    return number == SYS_mmap ? (intptr_t)map_memory(address, size) : -1;
+}
+
 /* They guard its free lists for a few instructions, and only walks take them. */
 static int lock(pthread_mutex_t *mutex) {
     atomic_fetch_add(&locks_in_use, 1);
@@ -82,10 +88,12 @@ static const struct {
     {"malloc", allocate},
     {"calloc", allocate_array},
     {"mmap", map_memory},
+    {"syscall", system_call},
     {"pthread_mutex_lock", lock},
     {"pthread_mutex_unlock", unlock},
     /* Signals are blocked already, and these calls would be most of the cost of a miss. */
     {"sigprocmask", succeed},
+    {"pthread_sigmask", succeed},
     /* It prepares these at start-up for its local mode. */
     {"pipe", refuse},
     {"pipe2", refuse},
