@@ -1,12 +1,13 @@
 """Exports of a recording that holds several profiles."""
+import json
 import re
 
 import pytest
 
 import viewers
-from support import BUILD, run, xagent
+from support import BUILD, perf_is_allowed, record, run, stage, xagent
 from symbolizing import build, build_id, function
-from test_html import data_of, page_data, play, self_weights
+from test_html import data_of, page_data, play, save_crowded, self_weights
 from xag import PERIOD, Epoch, save
 
 CPU = {"m+0x20": 500 * PERIOD, "m+0x30": 499 * PERIOD}
@@ -51,6 +52,20 @@ def test_callgrind_has_an_event_for_each_profile(both):
     for event, expected in (("cpu", CPU), ("page_faults", FAULTS)):
         shown = viewers.callgrind(path, f"--show={event}", f"--sort={event}")
         assert (shown.total, +shown.own) == (sum(expected.values()), expected)
+
+
+def test_the_viewers_show_the_totals_of_report_for_a_real_program(folder):
+    if not perf_is_allowed():
+        pytest.skip("perf_event_open is denied here")
+    path = record(folder, [stage() / "programs/faults"], settings={"event": "cpu,page-faults"}).path
+    pprof, callgrind, page = (convert(path, name) for name in ("a.pb.gz", "a.callgrind", "a.html"))
+    for index, (event, unit) in enumerate((("cpu", "ns"), ("page-faults", "count"))):
+        total = json.loads(xagent("report", "--json", "--event", event, path).stdout)["total"]
+        name = event.replace("-", "_")
+        assert total > 0
+        assert viewers.pprof(f"-sample_index={name}", pprof, unit=unit).total == total
+        assert viewers.callgrind(callgrind, f"--show={name}", f"--sort={name}").total == total
+        assert sum(data_of(page, index)["cellWeights"]) == total
 
 
 def test_event_leaves_the_other_profiles_out_of_pprof_and_callgrind(both):
@@ -117,18 +132,8 @@ def test_a_warning_about_one_profile_names_it(both):
 
 @pytest.mark.soak
 def test_a_range_outlasts_a_profile_whose_slices_had_to_widen(folder):
-    stacks, rounds = 1100, 1990
-    epoch = Epoch().event(1, "page-faults").module().thread(event=1).sample(0x20, times=rounds)
-    epoch.thread()
-    for address in range(stacks):
-        epoch.sample(0x10, 0x100 + address, step_us=0)
-    first = epoch.chunk()
-    for address in range(stacks):
-        epoch.sample(0x10, 0x100 + address, step_us=0 if address else 1000)
-    one_round, epoch.records = bytes(epoch.records), bytearray()
-    chunks = [epoch.thread(time_us=done * 1000).add(one_round * 10).chunk()
-              for done in range(0, rounds, 10)]
-    source, page = save(folder, first, *chunks, epoch.end().chunk()), folder / "long.html"
+    epoch = Epoch().event(1, "page-faults").module().thread(event=1).sample(0x20, times=1990)
+    source, page = save_crowded(folder, epoch.thread(), 1990), folder / "long.html"
     run([BUILD / "xagent", "convert", "--event=page-faults", "-o", page, source])
     profiles = page_data(page)["profiles"]
     assert [profile["sliceNs"] for profile in profiles] == [2 * PERIOD, PERIOD]

@@ -191,18 +191,22 @@ def test_html_merges_rare_callers_past_its_limit_and_says_so(folder):
     assert warning["isWarning"] and set(re.findall(r"--[\w-]+", warning["text"])) <= set(known)
 
 
-def test_html_widens_slices_before_it_gives_up_any_stack(folder):
-    stacks, rounds = 1100, 1990
-    epoch = xag.started()
+def save_crowded(folder, epoch, rounds, stacks=1100):
+    """Each stack has a sample at the start, and one in each of `rounds` milliseconds."""
     for address in range(stacks):
-        epoch.sample(0x10, 0x100 + address, step_us=1)
+        epoch.sample(0x10, 0x100 + address, step_us=0)
     first = epoch.chunk()
     for address in range(stacks):
         epoch.sample(0x10, 0x100 + address, step_us=0 if address else 1000)
     one_round, epoch.records = bytes(epoch.records), bytearray()
     chunks = [epoch.thread(time_us=done * 1000).add(one_round * 10).chunk()
               for done in range(0, rounds, 10)]
-    source = xag.save(folder, first, *chunks, epoch.end().chunk())
+    return xag.save(folder, first, *chunks, epoch.end().chunk())
+
+
+def test_html_widens_slices_before_it_gives_up_any_stack(folder):
+    rounds = 1990
+    source = save_crowded(folder, xag.started(), rounds)
     support.run([support.BUILD / "xagent", "convert", "-o", folder / "long.html", source])
     data = data_of(folder / "long.html")
     assert data["sliceNs"] == 2 * MILLISECOND and len(data["cellNodes"]) < 2_000_000
