@@ -112,19 +112,24 @@ def record(folder, command, *, deny=None, settings=None, unprivileged=True, **op
 
 
 class Recording:
-    def __init__(self, path, result=None):
+    def __init__(self, path, result=None, flags=()):
         self.path = path
         self.result = result
+        self.flags = flags
+
+    def of(self, event, *flags):
+        """The same recording, read for one of its events."""
+        return Recording(self.path, self.result, ("--event", event, *flags))
 
     @functools.cached_property
     def info(self):
-        return json.loads(xagent("info", "--json", self.path).stdout)
+        return json.loads(xagent("info", "--json", *self.flags, self.path).stdout)
 
     @functools.cached_property
     def stacks(self):
         """(frames, weight) pairs. The frames start with the name of the process."""
-        lines = xagent("convert", "--format", "folded", self.path).stdout.splitlines()
-        pairs = (line.rsplit(" ", 1) for line in lines)
+        folded = xagent("convert", "--format", "folded", *self.flags, self.path).stdout
+        pairs = (line.rsplit(" ", 1) for line in folded.splitlines())
         return [(stack.split(";"), int(weight)) for stack, weight in pairs]
 
     def weight(self, *names):
