@@ -77,10 +77,6 @@ void process_begin(void) {
     environment_update(&agent.session);
 }
 
-void process_before_fork(void) {
-    unwind_before_fork();
-}
-
 static void begin_forked_image(void *unused) {
     (void)unused;
     stamp_image();
@@ -98,9 +94,9 @@ static void begin_forked_image(void *unused) {
     thread_life_after_fork();
 }
 
-void process_after_fork(bool is_child) {
-    unwind_after_fork(is_child);
-    if (is_child && agent_is_installed())
+void process_after_fork(void) {
+    unwind_after_fork();
+    if (agent_is_installed())
         agent_stack_call(begin_forked_image, NULL);
 }
 

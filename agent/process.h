@@ -11,8 +11,8 @@ void process_describe(void);
 /* Starts this image's part of the recording. The caller has all signals blocked. */
 void process_begin(void);
 
-void process_before_fork(void);
-void process_after_fork(bool is_child);
+/* In the child. */
+void process_after_fork(void);
 
 /* Write all that is left. */
 void process_end(void);

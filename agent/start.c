@@ -84,11 +84,8 @@ static void start_unwinder(void) {
     string_add_bytes(&text, path, last_slash != NULL ? (size_t)(last_slash - path) : 0);
     const char *problem = unwind_init(&(struct unwind_setup){
         .mode = modes[agent.settings.unwind],
-        /* It would double the start-up, and bind a host that later loads its own libunwind or
-         * liblzma to the system's. */
         .uses_libunwind = agent.settings.unwind == FORMAT_UNWIND_DWARF,
         .library_folder = folder,
-        .mincore_is_fatal = sys_is_forbidden(SYS_mincore),
         .is_coroutine_entry = runtime_is_coroutine_entry,
     });
     if (problem != NULL)
@@ -102,14 +99,6 @@ static void describe_run(void) {
         probe_read_line("/proc/sys/kernel/random/boot_id", boot_id, sizeof boot_id);
         recording.process.boot_id = boot_id;
     }
-}
-
-static void after_fork_in_parent(void) {
-    process_after_fork(false);
-}
-
-static void after_fork_in_child(void) {
-    process_after_fork(true);
 }
 
 static void end_at_exit(void *unused) {
@@ -139,7 +128,7 @@ static void start_sampling(void) {
     if (events.charge_sleepers)
         other_actions_catch_defaults(process_end);
     agent_stack_call(begin_process, NULL);
-    pthread_atfork(process_before_fork, after_fork_in_parent, after_fork_in_child);
+    pthread_atfork(NULL, NULL, process_after_fork);
     /* Registered before main, and for no library, this runs after every destructor. */
     __cxa_atexit(end_at_exit, NULL, NULL);
     at_quick_exit(process_end);

@@ -12,12 +12,10 @@ bool library_imports_are_usable(void) {
     return !atomic_load_explicit(&is_unusable, memory_order_relaxed);
 }
 
-/* Waiting here for libunwind's locks would hold up the host, so the child checks them instead. */
-void unwind_before_fork(void) {
-}
-
-void unwind_after_fork(bool in_child) {
-    if (in_child && atomic_load(&locks_in_use) != 0)
+/* Waiting for libunwind's locks before a fork would hold up the host, so the child checks them
+ * instead. */
+void unwind_after_fork(void) {
+    if (atomic_load(&locks_in_use) != 0)
         atomic_store(&is_unusable, true);
 }
 

@@ -68,7 +68,6 @@ struct unwind_setup {
     enum unwind_mode mode;
     bool uses_libunwind;
     const char *library_folder; /* searched first for libunwind and what it needs; may be NULL */
-    bool mincore_is_fatal;      /* has no effect: libunwind is kept from calling it */
     /* Whether a runtime plants this return address, in code without a table, under each of its
      * coroutines. Signal-safe; may be NULL. */
     bool (*is_coroutine_entry)(uintptr_t return_address);
@@ -83,9 +82,8 @@ const char *unwind_init(const struct unwind_setup *setup);
 struct unwind_result unwind_walk(const struct unwind_space *space, const ucontext_t *context,
                                  unwind_frame *frames, size_t capacity);
 
-/* Around fork, so that the child never waits for a lock that another thread held inside libunwind.
+/* In a forked child, so that it never waits for a lock that another thread held inside libunwind.
  * Signal-safe. */
-void unwind_before_fork(void);
-void unwind_after_fork(bool in_child);
+void unwind_after_fork(void);
 
 #endif

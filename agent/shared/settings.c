@@ -158,41 +158,45 @@ static bool parse_mode(const char *text, struct settings *settings) {
 
 const struct setting settings_table[] = {
     {"XAGENT_OUTPUT", "output", 'o', "FILE", "the recording (default " SETTINGS_DEFAULT_OUTPUT ")",
-     "the path of a file", .parse = parse_output},
+     "the path of a file", parse_output},
     {"XAGENT_HZ", "frequency", 'F', "HZ", "samples a second, 1 to 10000 (default 999)",
-     "a whole rate from 1 to 10000, such as 999 or 4k", .parse = parse_hz},
+     "a whole rate from 1 to 10000, such as 999 or 4k", parse_hz},
     {"XAGENT_EVENT", "event", 'e', "EVENTS",
      "cpu (default), wall, page-faults, cycles, ...; or a list",
      "cpu, wall, one of perf's generic events (page-faults, cycles, cache-misses, ...), a raw "
      "code such as r01c2, or up to 8 of those with commas between them; hardware events may end in "
      ":p, :pp or :ppp",
-     .parse = parse_events, .is_list = true},
+     parse_events},
     {"XAGENT_PERIOD", "period", 'c', "COUNT", "sample every COUNT events instead of at a rate",
-     "a whole number of events, such as 100000 or 1M", .parse = parse_period},
+     "a whole number of events, such as 100000 or 1M", parse_period},
     {"XAGENT_CLOCK", "clock", 0, "CLOCK", "auto (default), perf, timer or hrtimer",
-     "auto, perf, timer or hrtimer", .parse = parse_clock},
+     "auto, perf, timer or hrtimer", parse_clock},
     {"XAGENT_UNWIND", "unwind", 0, "HOW", "auto (default), fp, dwarf or lbr",
-     "auto, fp, dwarf or lbr", .parse = parse_unwind},
+     "auto, fp, dwarf or lbr", parse_unwind},
     {"XAGENT_KERNEL", "kernel", 0, NULL, "add the kernel's own frames (needs privilege)", "1 or 0",
-     .parse = parse_kernel},
+     parse_kernel},
     {"XAGENT_PAUSED", "paused", 0, NULL, "wait for `xagent start` or xagent_start()", "1 or 0",
-     .parse = parse_paused},
+     parse_paused},
     {"XAGENT_DELAY", "delay", 0, "TIME", "start sampling after TIME, such as 30s",
-     "a time, such as 500ms, 30s or 5m", .parse = parse_delay},
+     "a time, such as 500ms, 30s or 5m", parse_delay},
     {"XAGENT_DURATION", "duration", 0, "TIME", "stop sampling after TIME",
-     "a time above 0, such as 500ms, 30s or 5m", .parse = parse_duration},
+     "a time above 0, such as 500ms, 30s or 5m", parse_duration},
     {"XAGENT_ROTATE_TIME", "rotate-time", 0, "TIME", "start a new piece every TIME",
-     "a time of at least a second, such as 60s or 1h", .parse = parse_rotate_time},
+     "a time of at least a second, such as 60s or 1h", parse_rotate_time},
     {"XAGENT_ROTATE_SIZE", "rotate-size", 0, "SIZE", "start a new piece at SIZE, such as 10M",
-     "a size of at least 4K, such as 10M", .parse = parse_rotate_size},
+     "a size of at least 4K, such as 10M", parse_rotate_size},
     {"XAGENT_KEEP", "keep", 0, "SIZE", "delete the oldest pieces beyond SIZE in all",
-     "a size of at least 4K, such as 500M", .parse = parse_keep},
+     "a size of at least 4K, such as 500M", parse_keep},
     {"XAGENT_MODE", "mode", 0, "OCTAL", "the recording's permissions (default 0600)",
-     "an octal mode that lets its owner read and write, such as 0640 or 0644", .parse = parse_mode},
+     "an octal mode that lets its owner read and write, such as 0640 or 0644", parse_mode},
     {"XAGENT_LOG", "log", 0, "LEVEL", "warn (default), quiet or debug", "warn, quiet or debug",
-     .parse = parse_log},
+     parse_log},
 };
 const size_t settings_table_size = sizeof settings_table / sizeof settings_table[0];
+
+bool settings_is_list(const struct setting *setting) {
+    return setting->parse == parse_events;
+}
 
 void settings_init(struct settings *settings) {
     *settings = (struct settings){

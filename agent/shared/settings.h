@@ -58,7 +58,6 @@ struct setting {
     const char *help;
     const char *expected; /* completes "it must be ..." */
     bool (*parse)(const char *text, struct settings *settings);
-    bool is_list; /* of values with commas between them; a repeated flag adds to it */
 };
 
 extern const struct setting settings_table[];
@@ -66,6 +65,9 @@ extern const size_t settings_table_size;
 
 /* Values for the shell to offer, up to a NULL; or NULL. */
 const char *const *settings_choices(const struct setting *setting);
+
+/* Whether it takes several values, with commas between them. A repeated flag then adds to it. */
+bool settings_is_list(const struct setting *setting);
 
 void settings_init(struct settings *settings);
 

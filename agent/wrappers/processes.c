@@ -123,9 +123,9 @@ EXPORT FILE *popen(const char *command, const char *mode) {
 
 /* fork runs the handlers of pthread_atfork; this does not. */
 EXPORT pid_t _Fork(void) {
-    process_before_fork();
     pid_t child = NEXT(_Fork)();
-    process_after_fork(child == 0);
+    if (child == 0)
+        process_after_fork();
     return child;
 }
 
@@ -141,7 +141,7 @@ struct cloned_start {
 /* When the function returns, libc ends the child without any handler. */
 static int begin_cloned_process(void *argument) {
     const struct cloned_start *start = argument;
-    process_after_fork(true);
+    process_after_fork();
     int status = start->function(start->argument);
     process_end();
     return status;
@@ -156,12 +156,9 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     va_end(rest);
     if (function == NULL || !wrapper_is_fork((unsigned)flags) || !agent_tracks_process())
         return NEXT(clone)(function, stack, flags, argument, parent_tid, thread_data, child_tid);
-    process_before_fork();
-    int child =
-        NEXT(clone)(begin_cloned_process, stack, flags, &(struct cloned_start){function, argument},
-                    parent_tid, thread_data, child_tid);
-    process_after_fork(false);
-    return child;
+    return NEXT(clone)(begin_cloned_process, stack, flags,
+                       &(struct cloned_start){function, argument}, parent_tid, thread_data,
+                       child_tid);
 }
 
 /* The parent leaves by libc's own _exit. */

@@ -142,15 +142,13 @@ EXPORT long syscall(long number, ...) {
             return wrapper_result(result);
     }
     bool forks = agent_is_installed() && is_fork(number, arguments);
-    if (forks)
-        process_before_fork();
     struct wait wait = {0};
     if (wait_is_guarded && is_wait(number, arguments))
         BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);
     result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                            arguments[4], arguments[5]);
     blocking_call_end(&wait);
-    if (forks)
-        process_after_fork(result == 0);
+    if (forks && result == 0)
+        process_after_fork();
     return result;
 }

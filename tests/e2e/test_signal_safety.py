@@ -19,7 +19,7 @@ ALLOWED = {"__errno_location", "__stack_chk_fail", "__stack_chk_guard", "_GLOBAL
 ALLOWED_IN_WRAPPERS = ALLOWED | {"environ", "pthread_self", "strnlen"}
 
 HANDLERS = ["handler_on_signal", "other_actions_entry", "signal_stack_arrival"]
-AROUND_FORK = ["process_before_fork", "process_after_fork", "process_end"]
+AROUND_FORK = ["process_after_fork", "process_end"]
 
 # These do something only before or during start-up.
 START_UP = {"agent_start", "next_resolve"}

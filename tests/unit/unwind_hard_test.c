@@ -106,10 +106,9 @@ static void walk_stays_within_its_stated_stack(void) {
 }
 
 static void passes_in_a_child(callback *test) {
-    unwind_before_fork();
     pid_t child = fork();
-    unwind_after_fork(child == 0);
     if (child == 0) {
+        unwind_after_fork();
         test();
         syscall(SYS_exit, 0);
     }

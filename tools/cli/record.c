@@ -27,7 +27,7 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
         const struct setting *setting = &settings_table[i];
         options[i] = (struct cli_option){setting->flag, setting->argument, setting->help,
                                          setting->short_flag, .choices = settings_choices(setting)};
-        if (setting->is_list)
+        if (settings_is_list(setting))
             options[i].list = &flags->lists[i];
         else if (setting->argument != NULL)
             options[i].value = &flags->values[i];
