@@ -9,16 +9,24 @@ AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -DNDEBUG
 AGENT_LINK_FLAGS := -shared -pthread -Wl,-soname,libxagent.so \
     -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions,--build-id
-# Asked when it links: `make deps` may only just have installed the compiler.
-VERSION_SCRIPT = $(shell printf '\043if __x86_64__ && __GLIBC__\n%s\n\043endif\n' \
-    -Wl,--version-script=agent/versions_x86_64.map | $(CC) -include limits.h -E -P - | grep -e -Wl)
+VERSION_SCRIPT := $(BUILD)/objects/agent/versions.map
+# Before glibc 2.34, librt has aio_suspend. It must be there at start-up, not only after a dlopen.
+WRAPPED_LIBRARIES := -Wl,--push-state,--no-as-needed -lrt -Wl,--pop-state
 
 .PHONY: agent
 all: agent
 agent: $(BUILD)/libxagent.so
 
-$(BUILD)/libxagent.so: $(AGENT_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) $(VERSION_SCRIPT) $^ -o $@ $(LZ4_LIBRARY) -ldl
+$(BUILD)/libxagent.so: $(AGENT_OBJECTS) $(VERSION_SCRIPT)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) -Wl,--version-script=$(VERSION_SCRIPT) \
+	    $(AGENT_OBJECTS) -o $@ $(LZ4_LIBRARY) -ldl $(WRAPPED_LIBRARIES)
+
+$(VERSION_SCRIPT): agent/base/versions.map
+	@mkdir -p $(@D)
+	$(CC) -E -P -imacros features.h -x c $< -o $@
+
+# The wrappers of sigsetjmp are wrong without tail calls, whatever CFLAGS says.
+$(BUILD)/objects/agent/agent/wrappers/jumps.o: AGENT_FLAGS += -foptimize-sibling-calls
 
 # Else the compiler turns these loops into calls of the functions that they define.
 $(BUILD)/objects/agent/agent/base/bytes.o: AGENT_FLAGS += -ffreestanding

@@ -14,7 +14,7 @@ TEST_PRODUCTS := $(addprefix $(BUILD)/,$(basename $(SAMPLE_SOURCES)) \
 
 $(BUILD)/tests/%: tests/%.c $(wildcard tests/hosts/*.h)
 	@mkdir -p $(@D)
-	$(CC) $(SAMPLE_FLAGS) -I. $< -o $@ -ldl -lm
+	$(CC) $(SAMPLE_FLAGS) -I. $< -o $@ -ldl -lm -lrt
 
 $(BUILD)/tests/%: tests/%.cc tests/hosts/host.h
 	@mkdir -p $(@D)

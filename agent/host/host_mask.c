@@ -1,7 +1,7 @@
-/* The kernel and libc restore masks behind the wrappers' backs: on the return from a handler, in
- * siglongjmp, in swapcontext. A plain flag would go stale then. So the host's wish is tied to the
- * rest of the mask, which is real and is restored: the signal counts as blocked while the signals
- * that were blocked along with it still are. */
+/* The kernel and libc restore masks behind the wrappers' backs: on the return from a handler, and
+ * in swapcontext. A plain flag would go stale then. So the host's wish is tied to the rest of the
+ * mask, which is real and is restored: the signal counts as blocked while the signals that were
+ * blocked along with it still are. */
 #include "agent/host/host_mask.h"
 
 #include "agent/host/held_signal.h"
@@ -70,4 +70,14 @@ signal_mask host_mask_change(struct host_thread *thread, int how, const signal_m
     if (!thread->mask.last_blocked && held_signal_exists(thread))
         own_signal_send(thread, CAUSE_REDELIVERY);
     return seen;
+}
+
+void host_mask_restore(struct host_thread *thread, const struct host_mask *saved,
+                       signal_mask real) {
+    thread->mask = *saved;
+    thread->wait.unblocks_signal = false;
+    /* A signal that this lets in is due before the jump, and under the restored mask. */
+    signal_mask seen = host_mask_as_seen(saved, real);
+    if ((seen & AGENT_SIGNAL_BIT) == 0 && held_signal_exists(thread))
+        host_mask_change(thread, SIG_SETMASK, &seen);
 }

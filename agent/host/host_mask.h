@@ -29,4 +29,7 @@ void host_mask_adopt(struct host_mask *mask, signal_mask real);
 /* As rt_sigprocmask, with a valid `how`. Returns the mask that the host had. */
 signal_mask host_mask_change(struct host_thread *thread, int how, const signal_mask *set);
 
+/* Before libc restores the mask `real`, which it saved when the thread's state was `saved`. */
+void host_mask_restore(struct host_thread *thread, const struct host_mask *saved, signal_mask real);
+
 #endif

@@ -2,6 +2,8 @@
  * it for each system call tells what it allows, with no need to try. */
 #include "agent/host/seccomp.h"
 
+#include <errno.h>
+#include <linux/seccomp.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 
@@ -32,12 +34,31 @@ void seccomp_init(const struct seccomp_probe *probe) {
         sys_forbid(probe->fatal_calls[i]);
 }
 
+/* The kernel checks the flags and the caller's privileges before it reads the instructions. This is
+ * the call that the host is about to make, so no filter punishes it more than the host's own. */
+bool seccomp_may_install_filter(long number, long operation, long flags) {
+    struct sock_fprog unreadable = {1, (struct sock_filter *)-sizeof(struct sock_filter)};
+    return arch_system_call(number, operation, flags, (long)&unreadable, 0, 0, 0) == -EFAULT;
+}
+
+bool seccomp_may_enter_strict_mode(void) {
+    return !sys_is_forbidden(SYS_prctl) && SYS(SYS_prctl, PR_GET_SECCOMP) != SECCOMP_MODE_FILTER;
+}
+
+static bool is_readable(const struct sock_fprog *program) {
+    struct sock_filter steps[64];
+    for (size_t i = 0; i < program->len; i += COUNT_OF(steps))
+        if (!sys_read_memory((uintptr_t)(program->filter + i), steps,
+                             MIN(program->len - i, COUNT_OF(steps)) * sizeof steps[0]))
+            return false;
+    return true;
+}
+
 bool seccomp_read_filter(const struct sock_fprog *hosts, struct sock_fprog *copy) {
     *copy = (struct sock_fprog){0};
-    return hosts == NULL || (sys_read_memory((uintptr_t)hosts, copy, sizeof *copy) &&
-                             copy->len > 0 && copy->len <= BPF_MAXINSNS &&
-                             sys_read_memory((uintptr_t)(copy->filter + copy->len - 1),
-                                             &(struct sock_filter){0}, sizeof(struct sock_filter)));
+    return hosts == NULL ||
+           (sys_read_memory((uintptr_t)hosts, copy, sizeof *copy) && copy->len > 0 &&
+            copy->len <= BPF_MAXINSNS && is_readable(copy) && seccomp_filter_is_valid(copy));
 }
 
 bool seccomp_allows_sampling(const struct sock_fprog *program) {

@@ -10,6 +10,11 @@
 /* For the filters that the process was started under. */
 void seccomp_init(const struct seccomp_probe *probe);
 
+/* Whether the kernel would grant the calling thread's request, given a sound filter. `number` is
+ * that of prctl or seccomp, and the arguments are the host's first two. */
+bool seccomp_may_install_filter(long number, long operation, long flags);
+bool seccomp_may_enter_strict_mode(void);
+
 /* Reads a filter that the host is about to install; NULL stands for strict mode. False if the
  * kernel will refuse it. The next three take the copy. */
 bool seccomp_read_filter(const struct sock_fprog *hosts, struct sock_fprog *copy);

@@ -95,3 +95,74 @@ unsigned seccomp_filter_verdicts(const struct sock_fprog *program, long number) 
     }
     return verdicts | (paths.at[paths.length].knowledge != UNREACHED ? SECCOMP_MAY_KILL : 0);
 }
+
+static bool is_valid_arithmetic(const struct sock_filter *step) {
+    unsigned operation = BPF_OP(step->code);
+    bool has_constant = BPF_SRC(step->code) == BPF_K;
+    if (operation == BPF_DIV)
+        return !has_constant || step->k != 0;
+    if (operation == BPF_LSH || operation == BPF_RSH)
+        return !has_constant || step->k < 32;
+    return operation == BPF_NEG ? has_constant : operation <= BPF_RSH || operation == BPF_XOR;
+}
+
+static bool is_valid_step(const struct sock_filter *step, size_t steps_after) {
+    switch (step->code) {
+    case BPF_LD | BPF_W | BPF_ABS:
+        return step->k < sizeof(struct seccomp_data) && step->k % sizeof(uint32_t) == 0;
+    case BPF_LD | BPF_MEM:
+    case BPF_LDX | BPF_MEM:
+    case BPF_ST:
+    case BPF_STX:
+        return step->k < BPF_MEMWORDS;
+    case BPF_JMP | BPF_JA:
+        return step->k < steps_after;
+    case BPF_LD | BPF_LEN:
+    case BPF_LDX | BPF_LEN:
+    case BPF_LD: /* of a constant */
+    case BPF_LDX:
+    case BPF_MISC | BPF_TAX:
+    case BPF_MISC | BPF_TXA:
+    case BPF_RET | BPF_K:
+    case BPF_RET | BPF_A:
+        return true;
+    default:
+        if (step->code > UINT8_MAX)
+            return false;
+        if (BPF_CLASS(step->code) == BPF_ALU)
+            return is_valid_arithmetic(step);
+        return BPF_CLASS(step->code) == BPF_JMP && BPF_OP(step->code) >= BPF_JEQ &&
+               BPF_OP(step->code) <= BPF_JSET && step->jt < steps_after && step->jf < steps_after;
+    }
+}
+
+/* `unset` has a bit for each word of memory that some path to that instruction has not stored. */
+static bool loads_only_what_it_stored(const struct sock_fprog *program) {
+    uint16_t unset[BPF_MAXINSNS + 1] = {UINT16_MAX};
+    for (size_t next = 1; next <= program->len; next++) {
+        const struct sock_filter *step = &program->filter[next - 1];
+        uint16_t words = unset[next - 1];
+        if ((step->code == (BPF_LD | BPF_MEM) || step->code == (BPF_LDX | BPF_MEM)) &&
+            (words >> step->k & 1) != 0)
+            return false;
+        if (step->code == BPF_ST || step->code == BPF_STX)
+            words &= (uint16_t) ~(1U << step->k);
+        if (step->code == (BPF_JMP | BPF_JA)) {
+            unset[next + step->k] |= words;
+        } else if (BPF_CLASS(step->code) == BPF_JMP) {
+            unset[next + step->jt] |= words;
+            unset[next + step->jf] |= words;
+        } else {
+            unset[next] |= words;
+        }
+    }
+    return true;
+}
+
+bool seccomp_filter_is_valid(const struct sock_fprog *program) {
+    for (size_t index = 0; index < program->len; index++)
+        if (!is_valid_step(&program->filter[index], program->len - index - 1))
+            return false;
+    return BPF_CLASS(program->filter[program->len - 1].code) == BPF_RET &&
+           loads_only_what_it_stored(program);
+}

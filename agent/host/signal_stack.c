@@ -40,10 +40,14 @@ void signal_stack_detach(struct host_thread *thread) {
         SYS(SYS_sigaltstack, &thread->signal_stack, NULL);
 }
 
+bool signal_stack_is_in_use(const struct host_thread *thread) {
+    return holds(thread->signal_stack, (uintptr_t)__builtin_frame_address(0)) &&
+           ((unsigned)thread->signal_stack.ss_flags & DISARMS_ITSELF) == 0;
+}
+
 long signal_stack_change(struct host_thread *thread, const stack_t *stack, stack_t *old) {
     stack_t hosts = thread->signal_stack;
-    bool is_in_use = holds(hosts, (uintptr_t)__builtin_frame_address(0)) &&
-                     ((unsigned)hosts.ss_flags & DISARMS_ITSELF) == 0;
+    bool is_in_use = signal_stack_is_in_use(thread);
     if (stack != NULL && is_in_use)
         return -EPERM;
     stack_t before = {0};

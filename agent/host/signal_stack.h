@@ -15,6 +15,9 @@ void signal_stack_detach(struct host_thread *thread);
 /* Where the host's handlers with SA_ONSTACK run. */
 stack_t signal_stack_for_handlers(const struct host_thread *thread);
 
+/* Whether the kernel would report the caller as being on the host's signal stack. */
+bool signal_stack_is_in_use(const struct host_thread *thread);
+
 /* As the sigaltstack system call. The caller has all signals blocked. */
 long signal_stack_change(struct host_thread *thread, const stack_t *stack, stack_t *old);
 

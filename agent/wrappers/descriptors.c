@@ -37,11 +37,11 @@ long wrapper_close_range(unsigned first, unsigned last, unsigned flags) {
     return error == 0 && ours < last ? close_all(ours + 1, last, flags) : error;
 }
 
-EXPORT int close_range(unsigned first, unsigned last, int flags) {
+EXPORT_SINCE_2_34(int, close_range, (unsigned first, unsigned last, int flags)) {
     return (int)wrapper_result(wrapper_close_range(first, last, (unsigned)flags));
 }
 
-EXPORT void closefrom(int first) {
+EXPORT_SINCE_2_34(void, closefrom, (int first)) {
     int ours = descriptor_number();
     first = MAX(first, 0);
     wrapper_forget_signalfds((unsigned)first, INT32_MAX);

@@ -82,8 +82,9 @@ EXPORT int epoll_pwait(int fd, struct epoll_event *events, int capacity, int tim
     RETURN_MASKED_WAIT(mask, NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask));
 }
 
-EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int capacity,
-                        const struct timespec *timeout, const sigset_t *mask) {
+EXPORT_VERSION(int, epoll_pwait2, VERSION_2_35,
+               (int fd, struct epoll_event *events, int capacity, const struct timespec *timeout,
+                const sigset_t *mask)) {
     RETURN_MASKED_WAIT(mask, NEXT(epoll_pwait2)(fd, events, capacity, timeout, mask));
 }
 

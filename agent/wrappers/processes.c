@@ -17,12 +17,20 @@ int execveat(int folder, const char *path, char *const words[], char *const envi
              int flags);
 pid_t _Fork(void);
 
+/* The pidfd forms leave a descriptor in `child`, and the others a pid. */
+#define SPAWN_PARAMETERS                                                      \
+    (int *child, const char *path, const posix_spawn_file_actions_t *actions, \
+     const posix_spawnattr_t *attributes, char *const words[], char *const environment[])
+int pidfd_spawn SPAWN_PARAMETERS;
+int pidfd_spawnp SPAWN_PARAMETERS;
+
 struct launch {
     int fd;
     const char *path;
     char *const *words;
     int flags;
-    pid_t *pid;
+    __typeof__(posix_spawn) *spawn;
+    int *child;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
 };
@@ -38,10 +46,8 @@ LAUNCHER(exec_search, NEXT(execvpe)(launch->path, launch->words, environment))
 LAUNCHER(exec_descriptor, NEXT(fexecve)(launch->fd, launch->words, environment))
 LAUNCHER(exec_at,
          NEXT(execveat)(launch->fd, launch->path, launch->words, environment, launch->flags))
-LAUNCHER(spawn_path, NEXT(posix_spawn)(launch->pid, launch->path, launch->actions,
-                                       launch->attributes, launch->words, environment))
-LAUNCHER(spawn_search, NEXT(posix_spawnp)(launch->pid, launch->path, launch->actions,
-                                          launch->attributes, launch->words, environment))
+LAUNCHER(spawn, launch->spawn(launch->child, launch->path, launch->actions, launch->attributes,
+                              launch->words, environment))
 
 EXPORT int execve(const char *path, char *const words[], char *const environment[]) {
     /* Shells and runtimes try each folder of PATH in turn. */
@@ -58,8 +64,9 @@ EXPORT int fexecve(int fd, char *const words[], char *const environment[]) {
     return launch_exec(exec_descriptor, environment, &(struct launch){.fd = fd, .words = words});
 }
 
-EXPORT int execveat(int folder, const char *path, char *const words[], char *const environment[],
-                    int flags) {
+EXPORT_SINCE_2_34(int, execveat,
+                  (int folder, const char *path, char *const words[], char *const environment[],
+                   int flags)) {
     struct launch launch = {.fd = folder, .path = path, .words = words, .flags = flags};
     return launch_exec(exec_at, environment, &launch);
 }
@@ -100,16 +107,36 @@ WRAP_EXEC_LIST(execl, execve, false)
 WRAP_EXEC_LIST(execle, execve, true)
 WRAP_EXEC_LIST(execlp, execvpe, false)
 
-#define WRAP_SPAWN(name, launcher)                                                           \
-    EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions, \
-                    const posix_spawnattr_t *attributes, char *const words[],                \
-                    char *const environment[]) {                                             \
-        struct launch launch = {0, path, words, 0, pid, actions, attributes};                \
-        return launch_spawn(launcher, environment, &launch);                                 \
-    }
+#define SPAWN_WITH(next)             \
+    launch_spawn(spawn, environment, \
+                 &(struct launch){0, path, words, 0, next, child, actions, attributes})
 
-WRAP_SPAWN(posix_spawn, spawn_path)
-WRAP_SPAWN(posix_spawnp, spawn_search)
+EXPORT int posix_spawn SPAWN_PARAMETERS {
+    return SPAWN_WITH(NEXT_VERSION(posix_spawn, VERSION_2_15));
+}
+
+EXPORT int posix_spawnp SPAWN_PARAMETERS {
+    return SPAWN_WITH(NEXT_VERSION(posix_spawnp, VERSION_2_15));
+}
+
+/* These hand a file that is no program to the shell. */
+#ifdef HAS_VERSIONS_BEFORE_2_17
+EXPORT_VERSION(int, posix_spawn, VERSION_FIRST, SPAWN_PARAMETERS) {
+    return SPAWN_WITH(NEXT_VERSION(posix_spawn, VERSION_FIRST));
+}
+
+EXPORT_VERSION(int, posix_spawnp, VERSION_FIRST, SPAWN_PARAMETERS) {
+    return SPAWN_WITH(NEXT_VERSION(posix_spawnp, VERSION_FIRST));
+}
+#endif
+
+EXPORT_VERSION(int, pidfd_spawn, VERSION_2_39, SPAWN_PARAMETERS) {
+    return SPAWN_WITH(NEXT(pidfd_spawn));
+}
+
+EXPORT_VERSION(int, pidfd_spawnp, VERSION_2_39, SPAWN_PARAMETERS) {
+    return SPAWN_WITH(NEXT(pidfd_spawnp));
+}
 
 EXPORT int system(const char *command) {
     launch_prepare_for_shell();
@@ -122,7 +149,7 @@ EXPORT FILE *popen(const char *command, const char *mode) {
 }
 
 /* fork runs the handlers of pthread_atfork; this does not. */
-EXPORT pid_t _Fork(void) {
+EXPORT_SINCE_2_34(pid_t, _Fork, (void)) {
     pid_t child = NEXT(_Fork)();
     if (child == 0)
         process_after_fork();

@@ -12,6 +12,8 @@ typedef void (*plain_handler)(int);
 plain_handler bsd_signal(int number, plain_handler handler);
 plain_handler sysv_signal(int number, plain_handler handler);
 plain_handler __sysv_signal(int number, plain_handler handler);
+plain_handler ssignal(int number, plain_handler handler);
+int gsignal(int number);
 int tgkill(pid_t pid, pid_t tid, int number);
 
 /* The obsolete calls are wrapped because programs still make them. */
@@ -93,6 +95,7 @@ static plain_handler set_handler(plain_handler (*next)(int, plain_handler), int 
 
 WRAP_SIGNAL(signal, SA_RESTART)
 WRAP_SIGNAL(bsd_signal, SA_RESTART)
+WRAP_SIGNAL(ssignal, SA_RESTART)
 WRAP_SIGNAL(sysv_signal, SA_RESETHAND | SA_NODEFER)
 WRAP_SIGNAL(__sysv_signal, SA_RESETHAND | SA_NODEFER)
 
@@ -195,12 +198,25 @@ static bool kill_known_thread(int number, const pthread_t *handle, pid_t tid) {
 }
 
 EXPORT int pthread_kill(pthread_t handle, int number) {
-    return kill_known_thread(number, &handle, 0) ? 0 : NEXT(pthread_kill)(handle, number);
+    return kill_known_thread(number, &handle, 0)
+               ? 0
+               : NEXT_VERSION(pthread_kill, VERSION_2_34)(handle, number);
+}
+
+/* This one fails with ESRCH for a thread that has ended. */
+EXPORT_VERSION(int, pthread_kill, VERSION_FIRST, (pthread_t handle, int number)) {
+    return kill_known_thread(number, &handle, 0)
+               ? 0
+               : NEXT_VERSION(pthread_kill, VERSION_FIRST)(handle, number);
 }
 
 EXPORT int raise(int number) {
     pthread_t self = pthread_self();
     return kill_known_thread(number, &self, 0) ? 0 : NEXT(raise)(number);
+}
+
+EXPORT int gsignal(int number) {
+    return raise(number);
 }
 
 EXPORT int tgkill(pid_t pid, pid_t tid, int number) {

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "agent/host/seccomp.h"
 #include "agent/process.h"
 #include "agent/sandbox.h"
 #include "agent/thread_life.h"
@@ -19,15 +20,23 @@ static void read_arguments(va_list list, long arguments[ARGUMENT_COUNT], size_t 
         arguments[i] = va_arg(list, long);
 }
 
-static void notice_filter(bool is_strict, long program) {
-    if ((is_strict || program != 0) && agent_tracks_process())
-        sandbox_before_filter(is_strict ? NULL : (const struct sock_fprog *)program);
+/* prctl and seccomp both take the filter as their third argument. */
+static void notice_filter(long number, const long *arguments) {
+    if (arguments[2] != 0 && agent_tracks_process() &&
+        seccomp_may_install_filter(number, arguments[0], arguments[1]))
+        sandbox_before_filter((const struct sock_fprog *)arguments[2]);
+}
+
+static void notice_strict_mode(void) {
+    if (agent_tracks_process() && seccomp_may_enter_strict_mode())
+        sandbox_before_filter(NULL);
 }
 
 static void notice_prctl(const long *arguments) {
-    if ((int)arguments[0] == PR_SET_SECCOMP &&
-        ((int)arguments[1] == SECCOMP_MODE_STRICT || (int)arguments[1] == SECCOMP_MODE_FILTER))
-        notice_filter((int)arguments[1] == SECCOMP_MODE_STRICT, arguments[2]);
+    if ((int)arguments[0] == PR_SET_SECCOMP && (int)arguments[1] == SECCOMP_MODE_STRICT)
+        notice_strict_mode();
+    else if ((int)arguments[0] == PR_SET_SECCOMP && (int)arguments[1] == SECCOMP_MODE_FILTER)
+        notice_filter(SYS_prctl, arguments);
 }
 
 EXPORT int prctl(int option, ...) {
@@ -48,9 +57,10 @@ static void notice_call(long number, const long *arguments) {
     if (number == SYS_prctl)
         notice_prctl(arguments);
     else if (number == SYS_seccomp && first == SECCOMP_SET_MODE_FILTER)
-        notice_filter(false, arguments[2]);
-    else if (number == SYS_seccomp && first == SECCOMP_SET_MODE_STRICT && (int)arguments[1] == 0)
-        notice_filter(true, 0);
+        notice_filter(number, arguments);
+    else if (number == SYS_seccomp && first == SECCOMP_SET_MODE_STRICT && (int)arguments[1] == 0 &&
+             arguments[2] == 0)
+        notice_strict_mode();
     else if (number == SYS_dup3)
         wrapper_free_number((int)arguments[1]);
     else if (number == SYS_exit_group)

@@ -72,6 +72,11 @@ WRAP_WAIT(int, msgsnd, (int id, const void *message, size_t size, int flags),
           (id, message, size, flags))
 WRAP_WAIT(int, aio_suspend, (const struct aiocb *const list[], int count, const struct timespec *time),
           (list, count, time))
+#ifdef __GLIBC__
+WRAP_WAIT(int, aio_suspend64,
+          (const struct aiocb64 *const list[], int count, const struct timespec *time),
+          (list, count, time))
+#endif
 
 /* These fail on a socket with a timeout, or return after part of their work. */
 WRAP_WAIT(ssize_t, readv, (int fd, const struct iovec *parts, int count), (fd, parts, count))
@@ -81,6 +86,12 @@ WRAP_WAIT(ssize_t, writev, (int fd, const struct iovec *parts, int count), (fd, 
 WRAP_WAIT(ssize_t, preadv2, (int fd, const struct iovec *parts, int count, off_t offset, int flags),
           (fd, parts, count, offset, flags))
 WRAP_WAIT(ssize_t, pwritev2, (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+          (fd, parts, count, offset, flags))
+WRAP_WAIT(ssize_t, preadv64v2,
+          (int fd, const struct iovec *parts, int count, off_t offset, int flags),
+          (fd, parts, count, offset, flags))
+WRAP_WAIT(ssize_t, pwritev64v2,
+          (int fd, const struct iovec *parts, int count, off_t offset, int flags),
           (fd, parts, count, offset, flags))
 #endif
 WRAP_WAIT(int, accept, (int fd, ADDRESS peer, socklen_t *size), (fd, peer, size))
@@ -119,12 +130,13 @@ WRAP_WAIT(ssize_t, splice,
           (from, from_offset, to, to_offset, size, flags))
 WRAP_WAIT(ssize_t, getrandom, (void *buffer, size_t size, unsigned flags), (buffer, size, flags))
 
-/* These would carry on by themselves, but threads idle in them, and should not be woken. */
-WRAP_WAIT(int, pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *mutex),
-          (condition, mutex))
-WRAP_WAIT(int, pthread_cond_timedwait,
-          (pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *end),
-          (condition, mutex, end))
+/* These would carry on by themselves, but threads idle in them, and should not be woken. The
+ * condition variables from before glibc 2.3.2 have another layout, and are left to libc. */
+WRAP_WAIT_VERSION(int, pthread_cond_wait, VERSION_2_3_2,
+                  (pthread_cond_t *condition, pthread_mutex_t *mutex), (condition, mutex))
+WRAP_WAIT_VERSION(int, pthread_cond_timedwait, VERSION_2_3_2,
+                  (pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *end),
+                  (condition, mutex, end))
 WRAP_WAIT(int, pthread_cond_clockwait,
           (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
            const struct timespec *end),

@@ -4,6 +4,7 @@
 #define XAGENT_AGENT_WRAPPERS_WRAPPER_H
 
 #include <errno.h>
+#include <sys/types.h>
 
 #include "agent/base/installed.h"
 #include "agent/base/next.h"
@@ -42,15 +43,18 @@ ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
 /* Defines a wrapper for a blocking call. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
 #define WRAP_WAIT(type, name, parameters, arguments) \
-    EXPORT type name parameters {                    \
-        if (wait_is_guarded) {                       \
-            struct wait wait;                        \
-            BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);  \
-            type result = NEXT(name) arguments;      \
-            blocking_call_end(&wait);                \
-            return result;                           \
-        }                                            \
-        return NEXT(name) arguments;                 \
+    WRAP_WAIT_VERSION(type, name, NULL, parameters, arguments)
+#define WRAP_WAIT_VERSION(type, name, version, parameters, arguments) \
+    EXPORT type name parameters {                                     \
+        __typeof__(&(name)) call = NEXT_VERSION(name, version);       \
+        if (wait_is_guarded) {                                        \
+            struct wait wait;                                         \
+            BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);                   \
+            type result = call arguments;                             \
+            blocking_call_end(&wait);                                 \
+            return result;                                            \
+        }                                                             \
+        return call arguments;                                        \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

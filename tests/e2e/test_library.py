@@ -1,21 +1,97 @@
 """What libxagent.so shows to its host."""
-import platform
+import re
+from collections import defaultdict, namedtuple
+from pathlib import Path
 
 import pytest
 
-from support import BUILD, ROOT, run
+from support import BUILD, ROOT, require, run
+from test_ports import AARCH64_ROOT, build_port
+
+Symbol = namedtuple("Symbol", "name version is_default address")
+
+NOT_WRAPPERS = {"__asan_default_options", "xagent_interface_1"}
+# Waits on the old layout of condition variables carry on by themselves after a signal.
+LEFT_TO_LIBC = {("pthread_cond_wait", "GLIBC_2.2.5"), ("pthread_cond_timedwait", "GLIBC_2.2.5")}
 
 
-def dynamic_symbols(path, defined):
-    rows = (line.split() for line in run(["readelf", "-W", "--dyn-syms", path]).stdout.splitlines())
-    return {row[7].split("@")[0] for row in rows
-            if len(row) >= 8 and row[5] in ("DEFAULT", "PROTECTED") and row[4] != "LOCAL"
-            and row[6] != "ABS" and (row[6] != "UND") == defined}
+def definitions(path):
+    for line in run(["readelf", "-W", "--dyn-syms", path]).stdout.splitlines():
+        row = line.replace("[VARIANT_PCS]", "").split()
+        if (len(row) >= 8 and row[5] in ("DEFAULT", "PROTECTED") and row[4] != "LOCAL"
+                and row[6] not in ("ABS", "UND")):
+            name, marks, version = re.fullmatch(r"([^@]+)(@*)(.*)", row[7]).groups()
+            if version != "GLIBC_PRIVATE":
+                yield Symbol(name, version, marks != "@", row[1])
+
+
+def by_name(symbols):
+    table = defaultdict(list)
+    for symbol in symbols:
+        table[symbol.name].append(symbol)
+    return table
+
+
+def version_faults(name, ours, theirs):
+    """Each version must get a wrapper of its own behaviour, and a probe must get libc's answer."""
+    if not theirs and any(symbol.is_default for symbol in ours):
+        yield f"{name} is offered to a probe, but libc lacks it"
+    served = defaultdict(set)
+    for wanted in theirs:
+        bound = [symbol for symbol in ours if symbol.version in ("", wanted.version)]
+        if bound:
+            served[bound[0].address].add(wanted.address)
+        elif (name, wanted.version) not in LEFT_TO_LIBC:
+            yield f"{name}@{wanted.version} escapes"
+    if any(len(addresses) > 1 for addresses in served.values()):
+        yield f"one wrapper stands for different versions of {name}"
+
+
+def twins(name, libc):
+    """The names that headers put in its place, and its public aliases."""
+    pattern = re.compile(rf"(__)?{name}(_?time64|64)?(_chk)?|{name.replace('v2', '64v2')}")
+    addresses = {symbol.address for symbol in libc.get(name, [])}
+    for other, symbols in libc.items():
+        is_alias = not other.startswith("_") and any(s.address in addresses for s in symbols)
+        # __read and its like exist so that a caller can get past wrappers.
+        if is_alias or (pattern.fullmatch(other) and other != f"__{name}"):
+            yield other
+
+
+def wrapper_faults(agent, libraries):
+    ours = by_name(symbol for symbol in definitions(agent) if symbol.name not in NOT_WRAPPERS)
+    tables = [by_name(definitions(library)) for library in libraries]
+    assert len(ours) > 80
+    faults = set()
+    for name, symbols in ours.items():
+        libc = next((table for table in tables if name in table), {})
+        faults.update(version_faults(name, symbols, libc.get(name, [])))
+        faults.update(f"{twin} escapes" for twin in twins(name, libc) if twin not in ours)
+    return faults
 
 
 def test_only_the_listed_symbols_are_exported():
     listed = set((ROOT / "tests/e2e/exported_symbols.txt").read_text().split())
-    assert dynamic_symbols(BUILD / "libxagent.so", defined=True) == listed
+    assert {symbol.name for symbol in definitions(BUILD / "libxagent.so")} == listed
+
+
+def test_wrappers_match_the_symbol_table_of_libc():
+    agent = BUILD / "libxagent.so"
+    assert wrapper_faults(agent, re.findall(r"=> (/\S+)", run(["ldd", agent]).stdout)) == set()
+
+
+@pytest.mark.soak
+def test_wrappers_match_the_symbol_table_of_glibc_on_aarch64():
+    require("aarch64-linux-gnu-gcc")
+    assert wrapper_faults(build_port("aarch64"), [f"{AARCH64_ROOT}/lib/libc.so.6"]) == set()
+
+
+@pytest.mark.soak
+def test_wrappers_match_the_symbol_table_of_musl():
+    require("musl-gcc")
+    faults = wrapper_faults(build_port("musl"), list(Path("/lib").glob("ld-musl-*.so.1")))
+    # musl's headers never use the names that end in 64.
+    assert {fault for fault in faults if not fault.endswith("64 escapes")} == set()
 
 
 @pytest.mark.parametrize("wanted", ["BIND_NOW", "STATIC_TLS"])
@@ -23,14 +99,7 @@ def test_nothing_is_bound_or_allocated_late(wanted):
     assert wanted in run(["readelf", "-d", BUILD / "libxagent.so"]).stdout
 
 
-def test_programs_with_the_old_condition_variables_do_not_get_the_wrappers():
-    if platform.machine() != "x86_64":
-        pytest.skip("only x86-64 has two kinds")
-    symbols = run(["readelf", "-W", "--dyn-syms", BUILD / "libxagent.so"]).stdout
-    assert "pthread_cond_wait@@GLIBC_2.3.2" in symbols
-
-
 def test_it_needs_only_libc():
     lines = run(["readelf", "-d", BUILD / "libxagent.so"]).stdout.splitlines()
     needed = {line.split("[")[1].split(".")[0] for line in lines if "(NEEDED)" in line}
-    assert all(name.startswith("ld-") for name in needed - {"libc", "libdl", "libpthread"})
+    assert all(name.startswith("ld-") for name in needed - {"libc", "libdl", "libpthread", "librt"})

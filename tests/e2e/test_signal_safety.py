@@ -122,6 +122,7 @@ def test_all_that_is_called_through_a_pointer_reaches_only_the_allow_list():
 
 def test_wrappers_add_no_unsafe_call_to_what_they_wrap():
     exported = set((ROOT / "tests/e2e/exported_symbols.txt").read_text().split())
+    exported |= {name for name in graph().symbols if str(name).startswith("versioned_")}
     beyond = {name: graph().imports(graph().symbols[name]) - ALLOWED_IN_WRAPPERS
               for name in (exported & set(graph().symbols)) - UNSAFE_WRAPPERS}
     assert len(beyond) > 90

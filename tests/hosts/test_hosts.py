@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from support import ROOT, record, stage
+from support import ROOT, Recording, record, stage
 
 EXPECTED_MS = {
     name: int(least)
@@ -45,7 +45,7 @@ def test_host_is_unharmed_and_profiled(folder, host, deny):
 @pytest.mark.parametrize("mode", INTERRUPTING_MODES)
 @pytest.mark.parametrize("host", ["blocking_calls", "no_eintr", "sigurg_awaited", "sigurg_handled",
                                   "spawn_family", "cxx_cancel", "exec_inherits",
-                                  "seccomp_allow_list"])
+                                  "seccomp_allow_list", "symbol_versions"])
 def test_waiting_host_is_unharmed_by_the_clocks_that_interrupt(folder, host, mode):
     check_host(folder, host, deny="eperm", settings=INTERRUPTING_MODES[mode])
 
@@ -105,6 +105,17 @@ def test_handlers_are_sampled_on_whatever_stack_they_asked_for(folder):
 def test_a_sandbox_that_ends_the_recording_is_named(folder):
     recording = check_host(folder, "seccomp_allow_list")
     assert any("seccomp filter that leaves" in note for note in recording.info["notes"])
+
+
+def test_a_refused_filter_changes_nothing(folder):
+    recording = check_host(folder, "seccomp_refused")
+    assert not any("seccomp filter that leaves" in note for note in recording.info["notes"])
+
+
+def test_a_child_opens_its_own_file_under_a_filter_that_kills_on_flock(folder):
+    record(folder, [stage() / "hosts/seccomp_refused"], settings={"output": folder / "%p.xag"})
+    weights = [Recording(path).weight("spin_marker") for path in folder.glob("*.xag")]
+    assert len(weights) == 2 and min(weights) >= 70e6
 
 
 @pytest.mark.soak
