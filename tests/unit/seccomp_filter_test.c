@@ -61,6 +61,37 @@ static void verdicts_match_the_kernel(bool reads_arguments) {
     CHECK(allowed_count > 0 && allowed_count < 60);
 }
 
+/* Each filter allows every call at its first step. The kernel checks the rest all the same, and
+ * before it finds that this process has too many. */
+static void check_validity(struct sock_filter first, struct sock_filter second,
+                           struct sock_filter third) {
+    struct sock_filter allow = RETURN(SECCOMP_RET_ALLOW);
+    struct sock_fprog program = {5, (struct sock_filter[]){allow, first, second, third, allow}};
+    bool is_valid = prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0 || errno != EINVAL;
+    CHECK(seccomp_filter_is_valid(&program) == is_valid);
+}
+
+static void validity_matches_the_kernel(void) {
+    static const uint32_t constants[] = {0, 1, 2, 3, 15, 16, 31, 32, 60, 64};
+    static const uint16_t memory_codes[] = {
+        BPF_ST,           BPF_STX,           BPF_LD | BPF_MEM, BPF_LDX | BPF_MEM,
+        BPF_JMP | BPF_JA, BPF_JMP | BPF_JEQ, BPF_RET};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    for (uint16_t code = 0; code < 300; code++)
+        for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++)
+            check_validity((struct sock_filter)BPF_STMT(BPF_ST, 15),
+                           (struct sock_filter){code, i % 3, i % 4, constants[i]}, LOAD(nr));
+    uint64_t seed = 11;
+    for (int round = 0; round < 1000; round++) {
+        struct sock_filter steps[3];
+        for (int i = 0; i < 3; i++)
+            steps[i] = (struct sock_filter){
+                memory_codes[check_random(&seed) % (sizeof memory_codes / sizeof memory_codes[0])],
+                check_random(&seed) % 2, check_random(&seed) % 2, check_random(&seed) % 2};
+        check_validity(steps[0], steps[1], steps[2]);
+    }
+}
+
 int main(void) {
     verdicts_match_the_kernel(false);
     verdicts_match_the_kernel(true);
@@ -68,5 +99,6 @@ int main(void) {
     struct sock_filter runs_off[] = {BPF_JUMP(BPF_JMP | BPF_JA, 9, 0, 0),
                                      RETURN(SECCOMP_RET_ALLOW)};
     CHECK(seccomp_filter_verdicts(&(struct sock_fprog){2, runs_off}, CALL) == SECCOMP_MAY_KILL);
+    validity_matches_the_kernel();
     return 0;
 }
