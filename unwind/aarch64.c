@@ -2,6 +2,9 @@
 
 #ifdef __aarch64__
 #include <signal.h>
+#include <sys/auxv.h>
+
+#include "unwind/setup.h"
 
 enum { INSTRUCTION_SIZE = 4 };
 
@@ -50,6 +53,17 @@ void arch_read_context(const ucontext_t *context, struct registers *registers) {
     registers->pc = context->uc_mcontext.pc;
     registers->exact = true;
     registers->known = ALL_REGISTERS;
+}
+
+/* A frame that holds SVE vectors states its size in VG, the number of 64-bit words in a vector. */
+bool arch_read_constant_register(uint64_t number, uintptr_t *value) {
+    enum { VG = 46 };
+    if (number != VG || (unwind_known.cpu_features & HWCAP_SVE) == 0)
+        return false;
+    register uintptr_t words __asm__("x0");
+    __asm__ volatile(".inst 0x04e0e3e0" : "=r"(words)); /* cntd x0 */
+    *value = words;
+    return true;
 }
 
 uintptr_t arch_first_return_address(const struct registers *registers) {

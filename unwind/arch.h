@@ -31,10 +31,22 @@ struct registers {
     uintptr_t value[ARCH_REGISTERS];
 };
 
-/* Removes a pointer-authentication code, which lies above the 48 bits of a user address. */
+/* Removes a pointer-authentication code. Which bits that takes depends on the kernel's address
+ * size, so the CPU is asked: `hint 7` is xpaclri, and does nothing where there are no such codes.
+ */
 static inline uintptr_t arch_strip(uintptr_t address) {
-    return ARCH_HAS_LINK_REGISTER ? address & ((UINT64_C(1) << 48) - 1) : address;
+#ifdef __aarch64__
+    register uintptr_t link __asm__("x30") = address;
+    __asm__("hint 7" : "+r"(link));
+    return link;
+#else
+    return address;
+#endif
 }
+
+/* A register that is the same in every frame of a thread, such as SVE's vector length.
+ * False if the number is not that of one. */
+bool arch_read_constant_register(uint64_t number, uintptr_t *value);
 
 void arch_read_context(const ucontext_t *context, struct registers *registers);
 

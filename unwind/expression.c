@@ -23,6 +23,7 @@ enum {
     OP_LITERAL_31 = 0x4f,
     OP_REGISTER_0 = 0x70,
     OP_REGISTER_31 = 0x8f,
+    OP_ANY_REGISTER = 0x92,
 };
 
 enum { STACK_SIZE = 8, LONGEST_EXPRESSION = 256 };
@@ -106,9 +107,12 @@ enum step_result step_evaluate(struct cursor code, struct memory *memory,
     while (state.code.at < state.code.end) {
         uint8_t opcode = cursor_byte(&state.code);
         uintptr_t operand = 0;
-        if (opcode >= OP_REGISTER_0 && opcode <= OP_REGISTER_31) {
-            enum step_result result =
-                step_read_register(registers, opcode - OP_REGISTER_0, &operand);
+        if ((opcode >= OP_REGISTER_0 && opcode <= OP_REGISTER_31) || opcode == OP_ANY_REGISTER) {
+            uint64_t number = opcode == OP_ANY_REGISTER ? cursor_uleb(&state.code)
+                                                        : (uint64_t)opcode - OP_REGISTER_0;
+            enum step_result result = arch_read_constant_register(number, &operand)
+                                          ? STEP_DONE
+                                          : step_read_register(registers, number, &operand);
             if (result != STEP_DONE)
                 return result;
             push(&state, operand + cursor_sleb(&state.code));

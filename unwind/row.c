@@ -24,6 +24,7 @@ enum {
     CFA_VALUE_OFFSET = 0x14,
     CFA_VALUE_OFFSET_SIGNED = 0x15,
     CFA_VALUE_EXPRESSION = 0x16,
+    CFA_TOGGLE_RETURN_SIGNING_WITH_PC = 0x2c,
     CFA_TOGGLE_RETURN_SIGNING = 0x2d,
     CFA_ARGUMENTS_SIZE = 0x2e,
     CFA_ADVANCE = 0x40,
@@ -140,6 +141,7 @@ static void run_extended(struct interpreter *state, uint8_t opcode) {
     struct row *row = state->row;
     switch (opcode) {
     case CFA_NOP:
+    case CFA_TOGGLE_RETURN_SIGNING_WITH_PC:
     case CFA_TOGGLE_RETURN_SIGNING: /* every return address is stripped */
         break;
     case CFA_ADVANCE_1:

@@ -36,6 +36,7 @@ const char *unwind_init(const struct unwind_setup *setup) {
     int saved_errno = errno;
     unwind_known = (struct unwind_known){
         .mode = setup->mode,
+        .cpu_features = getauxval(AT_HWCAP),
         .loader_entry = find_loader_entry(),
         .program_entry = getauxval(AT_ENTRY),
         .coroutine_entry = find_coroutine_entry(),

@@ -7,6 +7,7 @@
 /* An address is 0 where there is no such code. */
 struct unwind_known {
     enum unwind_mode mode;
+    unsigned long cpu_features; /* AT_HWCAP */
     uintptr_t loader_entry;
     uintptr_t program_entry;
     uintptr_t coroutine_entry;

@@ -18,6 +18,12 @@ void arch_read_context(const ucontext_t *context, struct registers *registers) {
     registers->known = ALL_REGISTERS;
 }
 
+bool arch_read_constant_register(uint64_t number, uintptr_t *value) {
+    (void)number;
+    *value = 0;
+    return false;
+}
+
 uintptr_t arch_first_return_address(const struct registers *registers) {
     return memory_load(registers->value[ARCH_SP]);
 }

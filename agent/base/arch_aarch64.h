@@ -9,10 +9,12 @@
 #define ARCH_RED_ZONE 0
 #define ARCH_CONTEXT_IN_FRAME 128
 
+/* `hint 34` is `bti c`: where branch targets are checked, the kernel enters a handler as an
+ * indirect call does. Other CPUs ignore it. */
 /* clang-format off */
 #define ARCH_FUNCTION(name, body) \
     __asm__(".pushsection .text." #name ",\"ax\",%progbits\n.globl " #name "\n.hidden " #name "\n" \
-            ".type " #name ",%function\n.balign 4\n" #name ":\n.cfi_startproc\n" body \
+            ".type " #name ",%function\n.balign 4\n" #name ":\n.cfi_startproc\nhint 34\n" body \
             ".cfi_endproc\n.size " #name ",.-" #name "\n.popsection")
 
 /* The frame starts with the siginfo and the context, whether or not the action asked for them. */
