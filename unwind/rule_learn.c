@@ -107,6 +107,13 @@ unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_mod
     return rule;
 }
 
+bool unwind_is_first_frame(const struct unwind_module *module, uintptr_t address,
+                           uintptr_t start_routine) {
+    struct row row;
+    return table_find_row(module, address, &row) == ROW_FOUND &&
+           (row.saved[ARCH_RETURN].kind == LOCATION_UNDEFINED || row.function == start_routine);
+}
+
 static bool keeps_frame_pointer(const struct unwind_module *module, uintptr_t function) {
     struct fde fde;
     struct row row;

@@ -82,6 +82,17 @@ const char *unwind_init(const struct unwind_setup *setup);
 struct unwind_result unwind_walk(const struct unwind_space *space, const ucontext_t *context,
                                  unwind_frame *frames, size_t capacity);
 
+/* Whether the code at an address is where a stack begins: a function that its table calls
+ * outermost, or the one that starts at `start_routine`, which may be 0. Signal-safe, with all
+ * signals blocked. */
+bool unwind_is_first_frame(const struct unwind_module *module, uintptr_t address,
+                           uintptr_t start_routine);
+
+/* Whether an instruction is likely to start right after these bytes, which may themselves start in
+ * the middle of one. Some 48 bytes are enough. With too few to tell, the answer is yes.
+ * Signal-safe. */
+bool unwind_x86_64_ends_on_boundary(const uint8_t *code, size_t size);
+
 /* In a forked child, so that it never waits for a lock that another thread held inside libunwind.
  * Signal-safe. */
 void unwind_after_fork(void);

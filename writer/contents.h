@@ -48,6 +48,7 @@ struct writer_process {
     uint64_t monotonic_ns;
     struct writer_event events[FORMAT_MAX_EVENTS]; /* by id */
     uint32_t event_count;                          /* at least 1 */
+    uint32_t revision; /* raised after a change, to have the process stated again */
     const char *host_name;
     const char *boot_id;
     const char *working_directory;

@@ -32,6 +32,7 @@ struct writer {
     struct stack_table stacks;
 
     bool epoch_is_open;
+    uint32_t process_revision; /* as last written */
     uint32_t epoch;
     uint32_t sequence;
     uint32_t label_set_count;
@@ -101,6 +102,14 @@ static void put_chunk_header(struct writer *writer) {
     chunk_put_number(chunk, writer->stacks.next_id);
 }
 
+static void state_process(struct writer *writer) {
+    const struct writer_process *process = writer->source->process;
+    writer->process_revision = process->revision;
+    records_put_process(&writer->chunk, process);
+    for (uint32_t id = 1; id < process->event_count; id++)
+        records_put_event(&writer->chunk, id, &process->events[id]);
+}
+
 /* Leaves a chunk open that has room for any one record. */
 static void make_room(struct writer *writer) {
     if (writer->chunk.size >= FULL_CHUNK_SIZE)
@@ -109,16 +118,18 @@ static void make_room(struct writer *writer) {
         writer->epoch_is_open = true;
         writer->epoch = writer->source->next_epoch();
         put_chunk_header(writer);
-        const struct writer_process *process = writer->source->process;
-        records_put_process(&writer->chunk, process);
-        for (uint32_t id = 1; id < process->event_count; id++)
-            records_put_event(&writer->chunk, id, &process->events[id]);
+        state_process(writer);
     } else if (writer->chunk.size == 0) {
         put_chunk_header(writer);
     }
 }
 
 static void put_new_notes(struct writer *writer) {
+    if (writer->epoch_is_open && writer->process_revision != writer->source->process->revision) {
+        writer_flush(writer);
+        make_room(writer);
+        state_process(writer);
+    }
     enum format_severity severity;
     for (const char *text; (text = writer->source->note(writer->note_count, &severity)) != NULL;) {
         make_room(writer);

@@ -24,6 +24,9 @@ enum arch_position {
     ARCH_IN_RESTARTED_CALL,   /* asleep in one, which starts again */
 };
 
+/* Call once, at start-up. */
+void arch_init(void);
+
 /* Returns -errno, and leaves errno alone. */
 long arch_system_call(long number, long first, long second, long third, long fourth, long fifth,
                       long sixth);
@@ -49,9 +52,10 @@ void arch_mend_moved_context(ucontext_t *moved, intptr_t shift);
 
 uintptr_t arch_stack_pointer(const ucontext_t *context);
 
-/* `read_memory` fails instead of faulting. */
-enum arch_position arch_position_of(const ucontext_t *context,
-                                    bool (*read_memory)(uintptr_t address, void *out, size_t size));
+/* Fails instead of faulting. */
+typedef bool arch_memory_reader(uintptr_t address, void *out, size_t size);
+
+enum arch_position arch_position_of(const ucontext_t *context, arch_memory_reader *read_memory);
 /* Makes an ARCH_IN_RESTARTED_CALL fail with EINTR instead. */
 void arch_interrupt_call(ucontext_t *context);
 

@@ -46,10 +46,11 @@ ARCH_FUNCTION(arch_clone,
     "svc 0\n");
 /* clang-format on */
 
+void arch_init(void) {
+}
+
 /* Code may be execute-only, so even the current instruction is read with care. */
-enum arch_position arch_position_of(const ucontext_t *context,
-                                    bool (*read_memory)(uintptr_t address, void *out,
-                                                        size_t size)) {
+enum arch_position arch_position_of(const ucontext_t *context, arch_memory_reader *read_memory) {
     uint32_t around[2];
     if (!read_memory(context->uc_mcontext.pc - sizeof around[0], around, sizeof around))
         return ARCH_IN_USER_CODE;

@@ -3,8 +3,13 @@
 #ifdef __x86_64__
 #include <errno.h>
 #include <stddef.h>
+#include <sys/syscall.h>
 
-enum { SYSCALL_INSTRUCTION_SIZE = 2 };
+#include "agent/base/arch_x86_64_calls.h"
+
+/* The syscall instruction leaves its return address in rcx, and the flags in r11. With FRED, and
+ * under some emulators, it leaves both alone. */
+static bool calls_mark_registers;
 
 /* clang-format off */
 ARCH_FUNCTION(arch_system_call,
@@ -45,11 +50,18 @@ ARCH_FUNCTION(arch_clone,
     "syscall\n");
 /* clang-format on */
 
-/* The syscall instruction leaves its return address in rcx, and the flags in r11. */
-enum arch_position arch_position_of(const ucontext_t *context,
-                                    bool (*read_memory)(uintptr_t address, void *out,
-                                                        size_t size)) {
-    (void)read_memory;
+void arch_init(void) {
+#ifndef XAGENT_AS_WITH_FRED
+    long number = SYS_gettid;
+    uintptr_t return_address = 0;
+    __asm__ volatile("syscall" : "+a"(number), "+c"(return_address) : : "r11");
+    calls_mark_registers = return_address != 0;
+#endif
+}
+
+enum arch_position arch_position_of(const ucontext_t *context, arch_memory_reader *read_memory) {
+    if (!calls_mark_registers)
+        return arch_position_by_instruction(context, read_memory);
     const greg_t *registers = context->uc_mcontext.gregs;
     if (registers[REG_R11] != registers[REG_EFL])
         return ARCH_IN_USER_CODE;

@@ -15,6 +15,9 @@
             ".type " #name ",@function\n" #name ":\n.cfi_startproc\n" body ".cfi_endproc\n" \
             ".size " #name ",.-" #name "\n.popsection")
 
+/* The kernel enters a handler without a call, so a ret would take one of the host's calls off the
+ * CPU's last-branch stack. The entry leaves by a jump, and itself pops the shadow stack if there is
+ * one: without one, rdssp leaves its register alone. */
 #define ARCH_SIGNAL_ENTRY(name, function) \
     ARCH_FUNCTION(name, \
         "mov %rsp, %rcx\n" \
@@ -29,7 +32,14 @@
         "pop %rdi\n.cfi_adjust_cfa_offset -8\n" \
         "test %r11, %r11\n" \
         "jnz 1f\n" \
-        "ret\n" \
+        "xor %eax, %eax\n" \
+        "rdsspq %rax\n" \
+        "test %rax, %rax\n" \
+        "jz 2f\n" \
+        "mov $1, %eax\n" \
+        "incsspq %rax\n" \
+        "2: add $8, %rsp\n.cfi_adjust_cfa_offset -8\n" \
+        "notrack jmp *-8(%rsp)\n.cfi_adjust_cfa_offset 8\n" \
         "1: add %rcx, %rsi\n" \
         "add %rcx, %rdx\n" \
         "add %rcx, %rsp\n" \

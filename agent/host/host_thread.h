@@ -13,7 +13,7 @@
 #define AGENT_SIGNAL SIGURG
 #define AGENT_SIGNAL_BIT SIGNAL_BIT(AGENT_SIGNAL)
 
-enum { HOST_THREAD_PERF_DESCRIPTORS = 4 }; /* of one event: one for each kind of core, twice */
+enum { HOST_THREAD_PERF_DESCRIPTORS = 8 }; /* of one event: one for each kind of core, twice */
 
 struct host_mask {
     signal_mask last_set; /* the real mask after the host's last change */

@@ -1,5 +1,6 @@
 #include "agent/shared/perf_plan.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,10 +13,10 @@
 #define PMU_FOLDER "/sys/bus/event_source/devices/"
 
 enum {
-    PLAIN_RING_PAGES = 1,
-    BRANCH_RING_PAGES = 2,
-    KERNEL_RING_PAGES = 32, /* a long system call leaves many records before its one signal */
-    SHALLOWEST_BRANCH_DEPTH = 16,
+    PLAIN_RING_SIZE = 4 << 10,
+    BRANCH_RING_SIZE = 8 << 10,
+    KERNEL_RING_SIZE = 128 << 10, /* a long system call leaves many records before its one signal */
+    IBS_PERIOD_STEP = 16,
     PMU_TYPE_SHIFT = 32,
 };
 
@@ -29,12 +30,29 @@ static int try_real_event(const struct perf_event_attr *attr) {
     return 0;
 }
 
+static bool name_real_pmu(size_t index, char name[PERF_PMU_NAME_SIZE]) {
+    DIR *folder = opendir(PMU_FOLDER);
+    if (folder == NULL)
+        return false;
+    const struct dirent *entry = readdir(folder);
+    for (; entry != NULL && index > 0; index--)
+        entry = readdir(folder);
+    if (entry != NULL)
+        snprintf(name, PERF_PMU_NAME_SIZE, "%.*s", PERF_PMU_NAME_SIZE - 1, entry->d_name);
+    closedir(folder);
+    return entry != NULL;
+}
+
 struct perf_machine perf_machine_real(const struct seccomp_probe *probe) {
     return (struct perf_machine){
         .try_event = try_real_event,
         .read_line = probe_read_line,
+        .name_pmu = name_real_pmu,
         .has_filter = probe->has_filter,
         .perf_is_fatal = probe_call_is_fatal(probe, SYS_perf_event_open),
+#ifdef __aarch64__
+        .ignores_precision = true,
+#endif
     };
 }
 
@@ -70,37 +88,70 @@ static void plan_ring(const struct event_settings *settings, struct perf_plan *p
     attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr->exclude_kernel = !settings->kernel_frames && !settings->event.only_in_kernel;
     attr->wakeup_events = 1;
-    plan->data_pages = PLAIN_RING_PAGES;
+    plan->ring_size = PLAIN_RING_SIZE;
     if (settings->unwind == FORMAT_UNWIND_LBR) {
         attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
         attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
                                    PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES;
-        plan->data_pages = BRANCH_RING_PAGES;
+        plan->ring_size = BRANCH_RING_SIZE;
     }
     if (settings->kernel_frames) {
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
         attr->exclude_callchain_user = 1;
-        plan->data_pages = KERNEL_RING_PAGES;
+        plan->ring_size = KERNEL_RING_SIZE;
     }
 }
 
-/* On a hybrid CPU an event counts only on its own kind of core. */
+/* -1 if the PMU has no such file. */
+static long read_pmu_number(const struct perf_machine *machine, const char *pmu, const char *file) {
+    char path[sizeof PMU_FOLDER + 2 * PERF_PMU_NAME_SIZE];
+    snprintf(path, sizeof path, PMU_FOLDER "%s/%s", pmu, file);
+    return read_number(machine, path, -1);
+}
+
+static struct perf_event_attr bind_to_pmu(struct perf_event_attr attr, long type) {
+    if (attr.type == PERF_TYPE_RAW)
+        attr.type = (uint32_t)type;
+    else
+        attr.config |= (uint64_t)type << PMU_TYPE_SHIFT;
+    return attr;
+}
+
+static void name_uncounted_cores(struct perf_plan *plan, const char *pmu) {
+    size_t length = strlen(plan->uncounted_cores);
+    snprintf(plan->uncounted_cores + length, sizeof plan->uncounted_cores - length, "%s%s",
+             length > 0 ? ", " : "", pmu);
+}
+
+/* On a hybrid CPU each kind of core has a PMU that lists its CPUs, and an event counts only on the
+ * PMU that it was opened for. */
 static void plan_each_kind_of_core(const struct perf_machine *machine, struct perf_plan *plan) {
-    const long types[] = {read_number(machine, PMU_FOLDER "cpu_core/type", -1),
-                          read_number(machine, PMU_FOLDER "cpu_atom/type", -1)};
-    if (types[0] < 0 || types[1] < 0)
-        return;
-    plan->events[1] = plan->events[0];
-    plan->event_count = 2;
-    for (size_t i = 0; i < plan->event_count; i++) {
-        if (plan->events[i].type == PERF_TYPE_RAW)
-            plan->events[i].type = (uint32_t)types[i];
+    struct perf_plan bound = *plan;
+    bound.event_count = 0;
+    size_t kinds = 0;
+    char pmu[PERF_PMU_NAME_SIZE];
+    for (size_t i = 0; machine->name_pmu(i, pmu); i++) {
+        if (read_pmu_number(machine, pmu, "cpus") < 0)
+            continue;
+        kinds++;
+        struct perf_event_attr attr =
+            bind_to_pmu(plan->events[0], read_pmu_number(machine, pmu, "type"));
+        if (bound.event_count < PERF_PLAN_MAX_EVENTS && machine->try_event(&attr) == 0)
+            bound.events[bound.event_count++] = attr;
         else
-            plan->events[i].config |= (uint64_t)types[i] << PMU_TYPE_SHIFT;
+            name_uncounted_cores(&bound, pmu);
     }
+    if (kinds < 2)
+        return;
+    if (bound.event_count > 0)
+        *plan = bound;
+    else /* An older kernel for Arm lets no generic event name its PMU, and picks one itself. */
+        name_uncounted_cores(plan, "all kinds but one");
 }
 
 static int try_plan(const struct perf_machine *machine, struct perf_plan *plan, int precision) {
+    if (precision > 0 && machine->ignores_precision)
+        return EOPNOTSUPP;
     int error = machine->perf_is_fatal ? EPERM : 0;
     for (size_t i = 0; i < plan->event_count; i++) {
         plan->events[i].precise_ip = (unsigned)precision & 3;
@@ -117,6 +168,40 @@ static int try_best_precision(const struct perf_machine *machine, struct perf_pl
     while (error != 0 && highest > 0)
         error = try_plan(machine, plan, --highest);
     return error;
+}
+
+/* AMD samples precisely only with IBS, which cannot leave out the kernel or the hypervisor. (Newer
+ * kernels can drop the kernel's samples, but still count its events, which would go to the next
+ * user sample.) Changes the plan only if it returns 0. */
+static int try_ibs(const struct perf_machine *machine, struct perf_plan *plan, int precision) {
+    if (read_pmu_number(machine, "ibs_op", "type") < 0)
+        return ENOENT;
+    struct perf_plan unfiltered = *plan;
+    struct perf_event_attr *attr = &unfiltered.events[0];
+    attr->exclude_kernel = 0;
+    attr->exclude_hv = 0;
+    if (!attr->freq)
+        attr->sample_period += -attr->sample_period % IBS_PERIOD_STEP;
+    int error = try_plan(machine, &unfiltered, precision);
+    if (error == 0)
+        *plan = unfiltered;
+    return error;
+}
+
+static int try_hardware(const struct event_settings *settings, const struct perf_machine *machine,
+                        struct perf_plan *plan) {
+    enum { IBS_PRECISION = 2 };
+    if (!machine->perf_is_fatal)
+        plan_each_kind_of_core(machine, plan);
+    int demanded = settings->event.precision;
+    if (demanded > 0) {
+        int error = try_plan(machine, plan, demanded);
+        return error == 0 || try_ibs(machine, plan, demanded) == 0 ? 0 : error;
+    }
+    /* Unasked, precision is not worth counting the kernel too. */
+    if (settings->kernel_frames && try_ibs(machine, plan, IBS_PRECISION) == 0)
+        return 0;
+    return try_best_precision(machine, plan, EVENT_MAX_PRECISION);
 }
 
 const char *perf_plan_denial(const struct perf_machine *machine, int error, const char **remedy) {
@@ -147,6 +232,11 @@ static const char *find_cause(const struct event_settings *settings,
     if (!plan.events[0].exclude_kernel && (error == EACCES || error == EPERM)) {
         *remedy = "Run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 1.";
         return "seeing into the kernel takes privilege";
+    }
+    if (settings->event.precision > 0 &&
+        try_ibs(machine, &plan, settings->event.precision) == EACCES) {
+        *remedy = "Leave the :p out, or run as root or with CAP_PERFMON.";
+        return "precise sampling on AMD (IBS) sees into the kernel, which takes privilege";
     }
     if (settings->event.precision > 0 && try_plan(machine, &plan, 0) == 0) {
         *remedy = "Leave the :p out to get the highest level that it has.";
@@ -179,18 +269,8 @@ bool perf_plan_negotiate(const struct event_settings *settings, const struct per
         perf_plan_cpu_clock(settings_period_ns(settings), plan);
     else
         plan_ring(settings, plan);
-    if (event->kind == EVENT_HARDWARE)
-        plan_each_kind_of_core(machine, plan);
-    if (settings->unwind == FORMAT_UNWIND_LBR)
-        plan->branch_depth =
-            (unsigned)read_number(machine,
-                                  plan->event_count > 1 ? PMU_FOLDER "cpu_core/caps/branches"
-                                                        : PMU_FOLDER "cpu/caps/branches",
-                                  SHALLOWEST_BRANCH_DEPTH);
-
-    int highest = event->kind == EVENT_HARDWARE ? EVENT_MAX_PRECISION : 0;
-    int error = event->precision > 0 ? try_plan(machine, plan, event->precision)
-                                     : try_best_precision(machine, plan, highest);
+    int error = event->kind == EVENT_HARDWARE ? try_hardware(settings, machine, plan)
+                                              : try_plan(machine, plan, 0);
     if (error == 0)
         return true;
     const char *remedy;

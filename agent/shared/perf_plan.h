@@ -9,22 +9,26 @@
 #include "agent/shared/probe.h"
 #include "agent/shared/settings.h"
 
-enum { PERF_PLAN_MAX_EVENTS = 2 };
+enum { PERF_PLAN_MAX_EVENTS = 4, PERF_PMU_NAME_SIZE = 32 };
 
 struct perf_machine {
     /* Returns 0 if the event can be opened on the calling thread, else an errno. */
     int (*try_event)(const struct perf_event_attr *attr);
     /* Reads a line of a file in /sys or /proc. */
     bool (*read_line)(const char *path, char *line, size_t size);
+    /* Names one of the kernel's PMUs. False past the last. */
+    bool (*name_pmu)(size_t index, char name[PERF_PMU_NAME_SIZE]);
     bool has_filter;
     bool perf_is_fatal;
+    bool ignores_precision; /* it accepts any precise_ip, and samples no better for it */
 };
 
 struct perf_plan {
     struct perf_event_attr events[PERF_PLAN_MAX_EVENTS]; /* one for each kind of core */
     size_t event_count;
-    size_t data_pages;     /* of each ring; 0 if the signal says all there is to know */
-    unsigned branch_depth; /* a last-branch stack this deep may have lost its root */
+    size_t ring_size; /* a power of two, in bytes; 0 if the signal says all there is to know */
+    /* The kinds of core on which nothing is counted, for a message. Empty if there are none. */
+    char uncounted_cores[3 * PERF_PMU_NAME_SIZE];
 };
 
 struct perf_machine perf_machine_real(const struct seccomp_probe *probe);

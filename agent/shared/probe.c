@@ -11,7 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { USUAL_TICK_HZ = 250 };
+/* Linux gives its tick as the resolution of the coarse clocks. gVisor does not. */
+enum { GVISOR_TICK_HZ = 100 };
 
 /* The likeliest to kill is last, so that one child is usually enough. */
 static const long risky_calls[] = {SYS_timer_create, SYS_getrusage,        SYS_close_range,
@@ -90,6 +91,6 @@ int probe_paranoid_level(void) {
 unsigned probe_tick_hz(void) {
     struct timespec tick;
     if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) != 0 || tick.tv_nsec < 500000)
-        return USUAL_TICK_HZ;
+        return GVISOR_TICK_HZ;
     return (unsigned)((1000000000 + tick.tv_nsec / 2) / tick.tv_nsec);
 }

@@ -9,7 +9,6 @@
 struct counter_sampler {
     struct sampler base;
     struct perf_samples samples;
-    uint64_t counted_elsewhere_ns[PERF_PLAN_MAX_EVENTS]; /* since each ring's last sample */
 };
 
 /* The kernel's count of page faults, less the written weight, when counting started. */
@@ -33,13 +32,31 @@ static void detach(struct sampler *sampler) {
 
 static uint64_t weigh(struct sampler *sampler, size_t ring, const struct perf_sample *sample) {
     static atomic_bool was_scaled;
-    uint64_t *elsewhere_ns = counter_of(sampler)->counted_elsewhere_ns;
-    uint64_t weight = perf_ring_scaled_events(sample, elsewhere_ns[ring]);
-    elsewhere_ns[ring] = 0;
-    elsewhere_ns[1 - ring] += sample->running_ns;
+    /* Time on such cores cannot be told from time without a counter. */
+    if (sampler->event->plan.uncounted_cores[0] != '\0')
+        return sample->events;
+    const struct perf_events *events = &counter_of(sampler)->samples.events;
+    uint64_t weight = perf_ring_scaled_events(events->rings, events->count, ring, sample);
     if (weight > sample->events + sample->events / 10 && !atomic_exchange(&was_scaled, true))
         NOTE_INFO("The event had to take turns on a counter, and its counts are scaled up.");
     return weight;
+}
+
+/* A kernel may accept a precise_ip that it then does not deliver. The recording states what it did.
+ */
+static void check_precision(struct sampler *sampler) {
+    enum { NO_SKID = 2 };
+    const struct perf_events *events = &counter_of(sampler)->samples.events;
+    uint32_t *stated = &recording.process.events[sampler->event->id].precise_ip;
+    for (size_t i = 0; i < events->count && *stated >= NO_SKID; i++) {
+        if (!perf_ring_shows_skid(&events->rings[i]))
+            continue;
+        *stated = 0;
+        recording.process.revision++;
+        NOTE_WARNING("The kernel accepted precise sampling of ",
+                     sampler->event->settings.event.name,
+                     ", but many of its samples are not exact. Trust functions more than lines.");
+    }
 }
 
 /* Any signal will do, as this event's own may have merged with it. */
@@ -49,6 +66,7 @@ static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt
 
 static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason reason) {
     (void)now_ns;
+    check_precision(sampler);
     if (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)
         perf_samples_read(&counter_of(sampler)->samples, sampler, NULL, weigh);
 }
@@ -97,5 +115,9 @@ bool counter_source_open(struct open_event *event, const struct perf_machine *ma
     event->source = &counter_source;
     event->description.unit = FORMAT_UNIT_EVENTS;
     perf_samples_describe(event);
+    if (event->plan.uncounted_cores[0] != '\0')
+        NOTE_WARNING("The profile of ", event->settings.event.name,
+                     " lacks what ran on the cores that cannot count it: ",
+                     event->plan.uncounted_cores, ". Keep the program off them with taskset.");
     return true;
 }

@@ -39,12 +39,12 @@ static long move_to_own_number(const struct sampler *sampler, long fd) {
 
 static long open_one(const struct opening *opening, const struct perf_event_attr *attr) {
     uint32_t tid = opening->sampler->host->tid;
-    size_t data_pages = opening->plan->data_pages;
     long fd = move_to_own_number(opening->sampler,
                                  SYS(SYS_perf_event_open, attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC));
     if (fd < 0)
         return fd;
     size_t page = sys_page_size();
+    size_t data_pages = (opening->plan->ring_size + page - 1) / page;
     long address =
         SYS(SYS_mmap, NULL, (1 + data_pages) * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     long error = -NO_LOCKED_MEMORY;

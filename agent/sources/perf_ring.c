@@ -1,6 +1,6 @@
 #include "agent/sources/perf_ring.h"
 
-enum { WORD = sizeof(uint64_t), BRANCH_WORDS = 3, SCALE_BITS = 16 };
+enum { WORD = sizeof(uint64_t), BRANCH_WORDS = 3 };
 
 /* Records and their fields are aligned to words, so a word never wraps. */
 struct record {
@@ -53,6 +53,8 @@ static void read_calls(struct record *record, struct perf_sample *sample) {
 static void read_sample(struct perf_ring *ring, struct record *record, unsigned misc,
                         struct perf_sample *sample) {
     sample->is_in_kernel = (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+    ring->samples++;
+    ring->exact_samples += (misc & PERF_RECORD_MISC_EXACT_IP) != 0;
     sample->address = read_word(record);
     sample->events = read_step(record, &ring->count);
     sample->enabled_ns = read_step(record, &ring->enabled_ns);
@@ -99,9 +101,25 @@ bool perf_ring_next(struct perf_ring *ring, struct perf_sample *sample) {
     return has_sample;
 }
 
-uint64_t perf_ring_scaled_events(const struct perf_sample *sample, uint64_t elsewhere_ns) {
-    if (sample->running_ns == 0 || sample->enabled_ns <= sample->running_ns + elsewhere_ns)
+bool perf_ring_shows_skid(const struct perf_ring *ring) {
+    const uint64_t by_chance = 3;
+    return ring->samples - ring->exact_samples > ring->samples / 10 + by_chance;
+}
+
+/* An event is also without a counter while the thread is on another kind of core. How long that was
+ * is known only as of the other rings' last samples, so there the whole life of the thread is used,
+ * in which that lag soon weighs nothing. */
+uint64_t perf_ring_scaled_events(const struct perf_ring *rings, size_t count, size_t index,
+                                 const struct perf_sample *sample) {
+    uint64_t enabled_ns = sample->enabled_ns;
+    uint64_t running_ns = sample->running_ns;
+    if (count > 1) {
+        enabled_ns = rings[index].enabled_ns;
+        running_ns = 0;
+        for (size_t i = 0; i < count; i++)
+            running_ns += rings[i].running_ns;
+    }
+    if (running_ns == 0 || enabled_ns <= running_ns)
         return sample->events;
-    uint64_t scale = ((sample->enabled_ns - elsewhere_ns) << SCALE_BITS) / sample->running_ns;
-    return (uint64_t)((unsigned __int128)sample->events * scale >> SCALE_BITS);
+    return (uint64_t)((double)sample->events * (double)enabled_ns / (double)running_ns);
 }

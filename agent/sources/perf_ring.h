@@ -19,6 +19,8 @@ struct perf_ring {
     uint64_t count;
     uint64_t enabled_ns;
     uint64_t running_ns;
+    uint64_t samples;
+    uint64_t exact_samples; /* whose address is that of the very instruction */
     /* Added up as they are met; the caller takes them. */
     uint64_t lost;
     uint64_t throttles;
@@ -39,8 +41,12 @@ struct perf_sample {
 /* Returns false once there is no further sample. */
 bool perf_ring_next(struct perf_ring *ring, struct perf_sample *sample);
 
-/* The events that a sample stands for, had its event never had to share a counter.
- * `elsewhere_ns` is time in which a sibling counted instead, on another kind of core. */
-uint64_t perf_ring_scaled_events(const struct perf_sample *sample, uint64_t elsewhere_ns);
+/* Whether the kernel has so far marked clearly fewer than nine samples in ten as exact. */
+bool perf_ring_shows_skid(const struct perf_ring *ring);
+
+/* The events that a sample stands for, had its event never had to share a counter. `rings` are the
+ * thread's, one for each kind of core, and the sample came from the one at `index`. */
+uint64_t perf_ring_scaled_events(const struct perf_ring *rings, size_t count, size_t index,
+                                 const struct perf_sample *sample);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "agent/code/modules.h"
 #include "agent/recorder/recorder.h"
+#include "agent/sources/branch_stack.h"
 
 enum { MAX_RECORDS_AT_ONCE = 2048 };
 
@@ -26,13 +27,12 @@ static void take(struct sampler *sampler, const struct interrupt *interrupt,
         frames[measure.inner_depth++] = modules_frame_at(sample->address, true);
 
     if (sampler->event->settings.unwind == FORMAT_UNWIND_LBR) {
-        for (size_t i = 0; i < sample->call_count; i++)
-            frames[measure.inner_depth++] = modules_frame_at(sample->calls[i], true);
+        measure.inner_depth += branch_stack_callers(sample, frames + measure.inner_depth);
         measure.replaces_leaf = false;
         measure.is_whole_stack = true;
-        measure.stop = sample->call_count >= sampler->event->plan.branch_depth
-                           ? FORMAT_STOP_BRANCH_DEPTH
-                           : FORMAT_STOP_COMPLETE;
+        measure.stop = branch_stack_is_whole(sample, sampler->stream->track->start_routine)
+                           ? FORMAT_STOP_COMPLETE
+                           : FORMAT_STOP_BRANCH_DEPTH;
     }
     recorder_take(sampler->stream, interrupt->context, &measure);
 }

@@ -65,6 +65,16 @@ def test_x86_64_under_qemu(folder):
     assert_true_profile(Recording(folder / "test.xag"))
 
 
+def test_system_calls_are_recognised_without_rcx_and_r11(folder):
+    """As on a CPU with FRED."""
+    settings = {"LD_PRELOAD": BUILD / "tests/fred/libxagent.so", "XAGENT_OUTPUT": "test.xag",
+                "XAGENT_EVENT": "wall"}
+    run([BUILD / "tests/programs/idle_threads", 4, 500], cwd=folder, env=settings)
+    recording = Recording(folder / "test.xag")
+    for way in ("in_sleep", "in_condition", "in_read", "in_mutex"):
+        assert recording.weight(way, "[off-cpu]") >= 0.95 * recording.weight(way) > 400e6
+
+
 def build_port(target):
     """Tests that run at once take turns, as they share the build folder."""
     make = ["flock", BUILD, "make", "-s", f"BUILD={BUILD}"]

@@ -26,7 +26,7 @@ START_UP = {"agent_start", "next_resolve"}
 
 # Called through a pointer, but only by start-up or by libc at a thread's start or end.
 ORDINARY_CALLBACKS = re.compile(r"parse_\w+|\w+_source_open|try_real_event|probe_read_line|"
-                                r"library_imports_find|add_if_permanent|modules_init|"
+                                r"name_real_pmu|library_imports_find|add_if_permanent|modules_init|"
                                 r"begin_thread@threads|on_thread_exit")
 # What they wrap is not signal-safe either.
 UNSAFE_WRAPPERS = {"pthread_create", "thrd_create"}

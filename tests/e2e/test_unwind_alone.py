@@ -52,6 +52,11 @@ def test_unwind_known_stacks_on_aarch64():
     run_on_aarch64("unwind_walk_test")
 
 
+@pytest.mark.parametrize("vector_bytes", [16, 64])
+def test_sve_frames_and_guarded_pages_on_aarch64(vector_bytes):
+    run_on_aarch64("aarch64_frames", QEMU_CPU=f"max,sve-default-vector-length={vector_bytes}")
+
+
 @pytest.mark.parametrize("build", ["so", "no-fp.so", "no-tables.so"])
 def test_unwind_agrees_with_libgcc_on_aarch64(build):
     run_on_aarch64("unwind_sample_test", f"unwind_shapes.{build}")

@@ -45,7 +45,7 @@ static void a_record_may_wrap_anywhere(void) {
         PUT_USER_SAMPLE(0x402000, 1200, 30, 30);
         CHECK(perf_ring_next(&ring, &sample) && sample.address == 0x401000 && sample.events == 500);
         CHECK(perf_ring_next(&ring, &sample) && sample.address == 0x402000 && sample.events == 700);
-        CHECK(!sample.is_in_kernel && perf_ring_scaled_events(&sample, 0) == 700);
+        CHECK(!sample.is_in_kernel && perf_ring_scaled_events(&ring, 1, 0, &sample) == 700);
         CHECK(!perf_ring_next(&ring, &sample) && control.data_tail == control.data_head);
     }
 }
@@ -53,10 +53,28 @@ static void a_record_may_wrap_anywhere(void) {
 static void counts_are_scaled_for_multiplexing_but_not_for_the_other_core(void) {
     start_ring(0, 0);
     PUT_USER_SAMPLE(1, 1000, 4000, 1000);
-    CHECK(perf_ring_next(&ring, &sample) && perf_ring_scaled_events(&sample, 0) == 4000);
-    CHECK(perf_ring_scaled_events(&sample, 2000) == 2000);
-    CHECK(perf_ring_scaled_events(&sample, 3000) == 1000);
-    CHECK(perf_ring_scaled_events(&sample, 9000) == 1000);
+    CHECK(perf_ring_next(&ring, &sample) && perf_ring_scaled_events(&ring, 1, 0, &sample) == 4000);
+    struct perf_ring kinds[] = {{.running_ns = 1000}, ring, {0}};
+    CHECK(perf_ring_scaled_events(kinds, 3, 1, &sample) == 2000);
+    kinds[2].running_ns = 2000;
+    CHECK(perf_ring_scaled_events(kinds, 3, 1, &sample) == 1000);
+    kinds[2].running_ns = 9000;
+    CHECK(perf_ring_scaled_events(kinds, 3, 1, &sample) == 1000);
+}
+
+static bool shows_skid_with_one_inexact_sample_in(int count) {
+    start_ring(0, 0);
+    for (int i = 0; i < 200; i++) {
+        int exactness = i % count == 0 ? 0 : PERF_RECORD_MISC_EXACT_IP;
+        PUT(PERF_RECORD_SAMPLE, (uint16_t)(PERF_RECORD_MISC_USER | exactness), 1, 1, 1, 1);
+        CHECK(perf_ring_next(&ring, &sample));
+    }
+    return perf_ring_shows_skid(&ring);
+}
+
+static void the_records_say_whether_there_is_skid(void) {
+    CHECK(shows_skid_with_one_inexact_sample_in(1) && shows_skid_with_one_inexact_sample_in(5));
+    CHECK(!shows_skid_with_one_inexact_sample_in(20));
 }
 
 static void losses_and_throttling_are_counted(void) {
@@ -98,6 +116,7 @@ static void garbage_ends_the_reading(void) {
 int main(void) {
     a_record_may_wrap_anywhere();
     counts_are_scaled_for_multiplexing_but_not_for_the_other_core();
+    the_records_say_whether_there_is_skid();
     losses_and_throttling_are_counted();
     kernel_frames_and_calls_are_read();
     garbage_ends_the_reading();

@@ -41,6 +41,8 @@ $(PRIVATE_COPY_TEST).%.so: tests/unit/unwind_private_copy_test.c
 	$(COMPILE) -DLIBRARY -shared -fPIC $< -o $@ $(PRIVATE_COPY_FLAGS_$*)
 PRIVATE_COPY_FLAGS_packed := -Wl,-z,pack-relative-relocs
 
+$(BUILD)/tests/unit/unwind_branch_stack_test: agent/sources/branch_stack.c
+$(BUILD)/tests/unit/unwind_system_call_test: agent/base/arch_x86_64_calls.c
 $(BUILD)/tests/unit/unwind_corrupt_test: tests/fuzz/unwind_fuzz.c
 
 $(BUILD)/tests/unit/unwind_differential.so: tests/unit/unwind_differential.c $(UNWIND_OBJECTS)
@@ -56,7 +58,7 @@ CROSS_CC_aarch64 := aarch64-linux-gnu-gcc -mbranch-protection=standard
 CROSS_CC_aarch64-libunwind = aarch64-linux-gnu-gcc -idirafter $(LIBUNWIND_AARCH64)/include
 CROSS_TESTS_aarch64-libunwind := unwind_walk_test unwind_sample_test
 CROSS_TESTS_musl := unwind_walk_test
-CROSS_TESTS_aarch64 := unwind_walk_test unwind_sample_test \
+CROSS_TESTS_aarch64 := aarch64_frames unwind_walk_test unwind_sample_test \
     unwind_shapes.so unwind_shapes.no-fp.so unwind_shapes.no-tables.so
 
 define CROSS_RULES
@@ -76,6 +78,9 @@ $(BUILD)/tests/$1/unwind_shapes%so: tests/unit/unwind_shapes.c
 	    $$(if $$(findstring no-tables,$$*),$(NO_TABLES)) $$< -o $$@
 endef
 $(foreach target,musl aarch64 aarch64-libunwind,$(eval $(call CROSS_RULES,$(target))))
+$(BUILD)/tests/aarch64/aarch64_frames: tests/unit/aarch64_frames.c $(BUILD)/tests/aarch64/unwind.o
+	$(CROSS_CC_aarch64) $(PROJECT_FLAGS) $(WARNINGS) -O2 -march=armv8.2-a+sve -fomit-frame-pointer \
+	    $^ -o $@ -pthread -Wl,-z,now,--eh-frame-hdr
 $(BUILD)/tests/aarch64-libunwind/unwind.o: | libunwind-aarch64
 
 TEST_PRODUCTS += $(foreach target,musl aarch64, \

@@ -32,8 +32,9 @@ static const struct stop_description {
     [FORMAT_STOP_UNSUPPORTED] = {"no_libunwind",
                                  "a frame's rule could not be followed. Record with --unwind "
                                  "dwarf, or without it if it was used"},
-    [FORMAT_STOP_BRANCH_DEPTH] = {"branch_depth", "the CPU's last-branch records were full. Use "
-                                                  "--unwind auto for whole stacks"},
+    [FORMAT_STOP_BRANCH_DEPTH] = {"branch_depth",
+                                  "the CPU's last-branch records did not reach the "
+                                  "first frame. Use --unwind auto for whole stacks"},
     [PROFILE_STOP_UNSTATED] = {"unstated", "the folded text marks them so"},
     [FORMAT_STOP_DAMAGED] = {"damaged", "their callers were in a damaged part of the recording"},
 };

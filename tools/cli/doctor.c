@@ -45,6 +45,8 @@ static bool check_perf(const struct perf_machine *machine, const char *topic, co
     event_parse(event, &settings.event);
     if (perf_plan_negotiate(&settings, machine, plan, message)) {
         say(topic, YES, "%s", benefit);
+        if (plan->uncounted_cores[0] != '\0')
+            say("", FACT, "Some cores are left out: %s.", plan->uncounted_cores);
         return true;
     }
     say(topic, NO, "%s", message);
@@ -72,7 +74,8 @@ static void check_policy(const struct perf_machine *machine) {
 static void check_events(const struct perf_machine *machine) {
     static const char *const skids[] = {
         "Samples may land many instructions late; trust functions more than lines. Precise "
-        "sampling needs PEBS or IBS, which virtual machines seldom pass on.",
+        "sampling needs PEBS or IBS, which Arm lacks and virtual machines seldom pass on. On AMD, "
+        "ask for it with cycles:pp, as root.",
         "Samples land a constant distance late.",
         "Samples are meant to land on the very instruction.",
         "Samples land on the very instruction.",
