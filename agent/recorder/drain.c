@@ -8,19 +8,16 @@
 #define DUE_NS (80 * NS_PER_MS)
 #define URGENT_NS (88 * NS_PER_MS)
 #define DUE_WITHOUT_LAST_WRITE_NS (10 * NS_PER_MS)
-/* On a shared CPU the tick can miss a thread for so long. */
-#define MISSED_TICKS_NS (20 * NS_PER_MS)
 
 static _Atomic uint64_t written_weights[SETTINGS_MAX_EVENTS];
 
 /* What a kill would lose just before the thread's next sample. */
-static uint64_t time_at_risk_ns(struct track *track, bool allows_for_missed_ticks) {
+static uint64_t time_at_risk_ns(struct track *track, bool allows_for_lateness) {
     uint64_t most_ns = 0;
     FOR_EACH_STREAM(stream, track) {
-        bool may_be_late = allows_for_missed_ticks && stream->clock == FORMAT_CLOCK_TIMER;
         if (recording_measures_time(stream->event))
-            most_ns = MAX(most_ns,
-                          stream->buffered + stream->period + (may_be_late ? MISSED_TICKS_NS : 0));
+            most_ns = MAX(most_ns, stream->buffered + stream->period +
+                                       (allows_for_lateness ? stream->lateness_ns : 0));
     }
     return most_ns;
 }

@@ -15,11 +15,12 @@ struct track;
 struct stream {
     struct track *track;
     uint8_t event;
-    enum format_clock clock; /* its source sets these two */
+    enum format_clock clock; /* its source sets these three */
     uint64_t period;
-    uint64_t buffered;  /* the weight of its samples in the buffer */
-    uint64_t unsampled; /* weight that no sample saw, to be written as such */
-    uint64_t postponed; /* the weight of samples that were skipped to save time */
+    uint64_t lateness_ns; /* how long after its period a sample may come */
+    uint64_t buffered;    /* the weight of its samples in the buffer */
+    uint64_t unsampled;   /* weight that no sample saw, to be written as such */
+    uint64_t postponed;   /* the weight of samples that were skipped to save time */
     uint64_t lost_samples;
     uint64_t throttles;
 };

@@ -250,7 +250,7 @@ static const char *find_cause(const struct event_settings *settings,
         *remedy = "Leave --unwind out: the default needs no hardware.";
         return "this machine has no last-branch call stacks (LBR)";
     }
-    *remedy = "Use -e cpu, or run on hardware that has it.";
+    *remedy = "It needs hardware that has it; -e cpu works everywhere.";
     if (error == ENOENT || error == ENODEV || error == EOPNOTSUPP)
         return "this machine has no hardware counter for it, as is usual in a virtual machine";
     if (error == EINVAL && plan.events[0].freq &&

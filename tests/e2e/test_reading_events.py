@@ -88,7 +88,9 @@ def test_versions_and_orders_of_events_merge(path, folder):
     assert values(old, path, other)["m+0x20"] == 7 * PERIOD
     assert values("--event=faults", old, path, other)["m+0x20"] == 20
     assert info(other, path)["events"] == ["page-faults", "cpu"]
-    assert "different events" in xagent("report", other, old, status=1).stderr
+    assert info(other, old)["event"] == "cpu", "the first that both have"
+    export = xagent("convert", "-o", folder / "all.pb.gz", other, old).stderr
+    assert "page-faults profile leaves out" in export and "old.xag" in export
     assert json.loads(xagent("diff", "--json", path, other).stdout)["event"] == "cpu"
 
 

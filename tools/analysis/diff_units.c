@@ -174,7 +174,8 @@ static const struct unit_type *unit_of(const struct diff_run *run) {
 static bool check_event(const struct profile *first, const struct profile *other) {
     return other->is_folded || strcmp(first->event, other->event) == 0 ||
            message_error("cannot compare different events: %s measured %s, and %s measured %s, so "
-                         "their shares mean different things. Record both with the same -e",
+                         "their shares mean different things. Choose one that both have with "
+                         "--event, or record both with the same -e",
                          first->inputs.items[0], first->event, other->inputs.items[0],
                          other->event);
 }

@@ -74,7 +74,9 @@ static void suggest(const struct annotate_view *view, struct table *table, const
         distances[index] = distance(name, table->rows.items[index].name);
         nearest = MIN(nearest, distances[index]);
     }
-    message_error("no function named '%s' has samples%s. The %s, with their total shares:", name,
+    message_error("no function named '%s' has %s%ssamples%s. The %s, with their total shares:",
+                  name, view->profile.events.count > 1 ? view->profile.event : "",
+                  view->profile.events.count > 1 ? " " : "",
                   view->profile.is_filtered ? " that pass the filters" : "",
                   nearest < FAR ? "nearest names" : "hottest functions");
     size_t shown = 0;

@@ -21,7 +21,7 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading) {
             {"focus", "REGEX", "only stacks with a function that matches", .list = &filter->focus},
             {"ignore", "REGEX", "drop stacks with a function that matches",
              .list = &filter->ignore},
-            {"event", "EVENT", "which of the recorded events; default: the first",
+            {"event", "EVENT", "which of the recorded events; default: the first", 'e',
              .value = &options->event},
             {"count", NULL, "count samples, whatever each weighs", .flag = &options->count},
             {"no-inline", NULL, "count inlined code as the function that holds it",

@@ -121,7 +121,8 @@ static void sum_up(const struct string_list *files, const char *name) {
     for (size_t i = 0; i < summary.findings.count; i++) {
         const struct summary_finding *finding = &summary.findings.items[i];
         if (finding->is_warning || summary.is_hardware_event)
-            message_error("%s", finding->text);
+            message_error("%s%s%s", profile.events.count > 1 ? profile.event : "",
+                          profile.events.count > 1 ? ": " : "", finding->text);
     }
     char *samples = describe_samples(&profile, &summary);
     const char *advice = profile.events.count > 1 ? "; see `xagent report`, and its --event"

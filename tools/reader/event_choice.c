@@ -30,13 +30,30 @@ static void list_events(struct profile *profile, const struct recording *recordi
     }
 }
 
-static const char *choose(const struct profile *profile, const struct load_options *options) {
+/* The first file that says what it measured, and did not measure this; or NULL. */
+static const struct recording *find_without(const char *event, const struct recording *recordings,
+                                            size_t count) {
+    for (const struct recording *next = recordings; next < recordings + count; next++) {
+        if (next->events.count > 0 && !event_list_has(&next->events, event)) {
+            return next;
+        }
+    }
+    return NULL;
+}
+
+static const char *choose(const struct profile *profile, const struct load_options *options,
+                          const struct recording *recordings, size_t count) {
     const struct string_list *events = &profile->events;
     if (options->event != NULL) {
         return find_event(events, options->event);
     }
     const char *preferred =
         options->preferred_event != NULL ? find_event(events, options->preferred_event) : NULL;
+    for (size_t index = 0; preferred == NULL && index < events->count; index++) {
+        if (find_without(events->items[index], recordings, count) == NULL) {
+            preferred = events->items[index];
+        }
+    }
     return preferred != NULL || events->count == 0 ? preferred : events->items[0];
 }
 
@@ -46,26 +63,35 @@ static bool explain_missing(const struct profile *profile, const char *wanted) {
                              profile->inputs.items[0]);
     }
     char *names = event_list_join(&profile->events, NULL);
-    message_error("no process measured %s. --event can be: %s", wanted, names);
+    message_error("%s%s did not measure %s. --event can be: %s", profile->inputs.items[0],
+                  profile->inputs.count > 1 ? " and the other files" : "", wanted, names);
     free(names);
     return false;
 }
 
 /* A whole file is not left out unless the user has said which event counts. */
-static bool check_merge(const char *event, const struct recording *recordings, size_t count) {
-    const struct recording *with = NULL;
-    const struct recording *without = NULL;
-    for (const struct recording *next = recordings; next < recordings + count; next++) {
-        if (event_list_has(&next->events, event)) {
-            with = with != NULL ? with : next;
-        } else if (next->events.count > 0 && without == NULL) {
-            without = next;
-        }
+static bool check_merge(struct builder *builder, const struct recording *recordings, size_t count) {
+    const char *event = builder->profile->event;
+    const struct recording *without = find_without(event, recordings, count);
+    const struct recording *with = recordings;
+    while (with < recordings + count && !event_list_has(&with->events, event)) {
+        with++;
     }
-    return with == NULL || without == NULL ||
-           message_error("cannot merge different events: %s measured %s, and %s measured %s. Read "
-                         "them one at a time, or choose with --event",
-                         with->input.path, event, without->input.path, without->events.items[0]);
+    if (without == NULL || with == recordings + count) {
+        return true;
+    }
+    if (builder->options->event == NULL) {
+        return message_error("cannot merge different events: %s measured %s, and %s measured %s. "
+                             "Read them one at a time, or choose with --event",
+                             with->input.path, event, without->input.path,
+                             without->events.items[0]);
+    }
+    if (builder->is_for_set) {
+        builder_warn(builder, PROFILE_NOTE_READER,
+                     "The %s profile leaves out %s, which did not measure that.", event,
+                     without->input.path);
+    }
+    return true;
 }
 
 static void set_event(struct builder *builder, const char *event) {
@@ -87,7 +113,7 @@ bool event_choice_settle(struct builder *builder, const struct recording *record
     const char *wanted = builder->options->event;
     list_events(profile, recordings, count);
     if (profile->event == NULL) {
-        const char *event = choose(profile, builder->options);
+        const char *event = choose(profile, builder->options, recordings, count);
         if (event == NULL && may_grow) {
             return true;
         }
@@ -97,7 +123,7 @@ bool event_choice_settle(struct builder *builder, const struct recording *record
         set_event(builder,
                   event != NULL ? event : intern_string(&profile->strings, EVENT_TYPE_UNKNOWN));
     }
-    return wanted != NULL || check_merge(profile->event, recordings, count);
+    return check_merge(builder, recordings, count);
 }
 
 void event_choice_warn(struct builder *builder) {

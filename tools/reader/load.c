@@ -76,6 +76,7 @@ static bool read_again(struct profile *profile, const char *event, const struct 
     struct reader reader;
     options.event = event;
     builder_start(&builder, profile, &options);
+    builder.is_for_set = true;
     bool is_read = reader_reopen(&reader, &builder, finished, first->profile) &&
                    reader_finish(&reader, &builder);
     reader_free(&reader);

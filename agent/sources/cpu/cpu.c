@@ -6,6 +6,9 @@
 #include "agent/shared/string_buffer.h"
 #include "agent/sources/cpu/clock.h"
 
+/* On a shared CPU the tick can miss a thread for so long. */
+#define MISSED_TICKS_NS (20 * NS_PER_MS)
+
 static const struct cpu_clock *clock_of_process;
 
 static struct cpu_sampler *cpu_of(struct sampler *sampler) {
@@ -27,6 +30,7 @@ static long try_clock(struct cpu_sampler *sampler, const struct cpu_clock *clock
     hrtimer_remove(&sampler->hrtimer);
     sampler->clock = clock;
     sampler->base.stream->clock = clock->kind;
+    sampler->base.stream->lateness_ns = clock == &timer_clock ? MISSED_TICKS_NS : 0;
     sampler->base.stream->period = settings_period_ns(&sampler->base.event->settings);
     return clock->start(sampler);
 }
