@@ -3,11 +3,14 @@
  *
  * In the blocking calls that the agent wraps, the signal is blocked: the thread sleeps undisturbed
  * and gets one signal, still inside the wrapper, when it wakes. Anywhere else the signal wakes it,
- * so the timer backs off, and a CPU timer brings it back as soon as the thread runs again.
+ * which costs too much for a thread that mostly sleeps. Its timer backs off, and so would miss the
+ * work that follows each wait. Such a thread goes "on ticks": only a CPU timer samples its running,
+ * and the grid places its sleeps, until it has run enough to pay for the signals again.
  * The caller holds the track's lock, except around waits. Signal-safe. */
 #ifndef XAGENT_AGENT_SOURCES_HRTIMER_H
 #define XAGENT_AGENT_SOURCES_HRTIMER_H
 
+#include "agent/sources/grid.h"
 #include "agent/sources/source.h"
 #include "agent/sources/timer.h"
 
@@ -16,11 +19,15 @@
 
 struct hrtimer {
     const struct sampler *sampler;
-    int64_t period_ns;
+    struct grid grid;
     struct timer timer;
-    struct timer wake_up_timer; /* on the thread's CPU time */
-    _Atomic int64_t due_ns;     /* the next instant on the grid */
-    _Atomic unsigned sleeps;    /* signals in a row that found the thread asleep */
+    int64_t armed_ns; /* it fires then, and at each period after */
+    struct timer cpu_timer;
+    _Atomic unsigned sleeps; /* signals in a row that found the thread asleep */
+    int64_t sleep_credit_ns; /* how long it may sleep on with the timer at the full rate */
+    bool is_on_ticks;
+    int64_t untaken_cpu_ns;   /* used on ticks, and not yet set against the grid's time */
+    int64_t unsampled_cpu_ns; /* set against it, and waiting for a tick */
     volatile bool is_suspended;
     int64_t last_signal_ns;
     int64_t last_cpu_ns;
@@ -30,12 +37,12 @@ struct hrtimer {
 
 /* How a signal found its thread. */
 struct hrtimer_finding {
-    int64_t due_time;        /* wall time to account for */
+    int64_t off_cpu_ns; /* wall time to account for, with on_cpu_ns */
     int64_t cpu_ns;          /* the thread's CPU clock */
     int64_t used_ns;         /* of it, since the last signal */
     int64_t away_ns;         /* the rest of the time since then */
-    int64_t on_cpu_ns;       /* the part of due_time that is on the CPU, here */
-    enum format_state state; /* of that part */
+    int64_t on_cpu_ns;       /* what a sample of the running thread weighs, here */
+    enum format_state state; /* of that sample */
     bool is_asleep;          /* outside the wrappers */
 };
 
@@ -52,9 +59,6 @@ void hrtimer_follow(struct hrtimer *hrtimer, const struct hrtimer_finding *findi
 
 /* The time that the instants of the grid up to now stand for. Each is taken once. */
 int64_t hrtimer_take_due_time(struct hrtimer *hrtimer, int64_t now_ns);
-
-/* After a change of `due_ns`. */
-void hrtimer_move(struct hrtimer *hrtimer, int64_t instant_ns);
 
 bool hrtimer_is_backed_off(const struct hrtimer *hrtimer);
 

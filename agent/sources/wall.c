@@ -30,7 +30,7 @@ static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt
     if (!hrtimer_has_fired(hrtimer, interrupt))
         return false;
     struct hrtimer_finding finding = hrtimer_examine(hrtimer, interrupt);
-    int64_t off_cpu_ns = finding.due_time - finding.on_cpu_ns;
+    int64_t off_cpu_ns = finding.off_cpu_ns;
     /* The sleep that the timer left alone was where the last signal found the thread. */
     if (hrtimer_is_backed_off(hrtimer))
         recorder_repeat(sampler->stream, interrupt->now_ns, (uint64_t)off_cpu_ns);
@@ -45,7 +45,7 @@ static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt
 
 static bool is_overdue(const struct sampler *sampler, int64_t instant_ns) {
     const struct hrtimer *hrtimer = &((const struct wall_sampler *)sampler)->hrtimer;
-    return timer_exists(&hrtimer->timer) && hrtimer->due_ns < instant_ns;
+    return timer_exists(&hrtimer->timer) && hrtimer->grid.due_ns < instant_ns;
 }
 
 /* Without waking the thread. */

@@ -3,6 +3,7 @@
 #ifndef XAGENT_AGENT_SOURCES_CPU_CLOCK_H
 #define XAGENT_AGENT_SOURCES_CPU_CLOCK_H
 
+#include "agent/sources/cpu/lockstep.h"
 #include "agent/sources/cpu/tick.h"
 #include "agent/sources/hrtimer.h"
 #include "agent/sources/perf_samples.h"
@@ -25,6 +26,8 @@ struct cpu_sampler {
     int64_t armed_ns;
     int64_t overcharged_ns;
     unsigned user_tick_count;
+    /* The timer clock's. */
+    struct lockstep lockstep;
     /* The hrtimer clock's. */
     long voluntary_switches;
 };

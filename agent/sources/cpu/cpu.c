@@ -29,6 +29,7 @@ static long try_clock(struct cpu_sampler *sampler, const struct cpu_clock *clock
     perf_event_close_all(&sampler->perf.events);
     hrtimer_remove(&sampler->hrtimer);
     sampler->clock = clock;
+    sampler->lockstep.is_started = false;
     sampler->base.stream->clock = clock->kind;
     sampler->base.stream->lateness_ns = clock == &timer_clock ? MISSED_TICKS_NS : 0;
     sampler->base.stream->period = settings_period_ns(&sampler->base.event->settings);
@@ -78,7 +79,12 @@ static bool on_signal(struct sampler *base, const struct interrupt *interrupt) {
 
 static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason reason) {
     (void)now_ns;
-    account_collect(&cpu_of(sampler)->account, reason);
+    struct cpu_sampler *cpu = cpu_of(sampler);
+    account_collect(&cpu->account, reason);
+    if (cpu->lockstep.is_started && (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)) {
+        lockstep_check_total(&cpu->lockstep, &cpu->account);
+        cpu->lockstep.is_started = false;
+    }
 }
 
 static void collect_process(const struct open_event *event, struct stream *stream, int64_t now_ns,

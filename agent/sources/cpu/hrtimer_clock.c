@@ -4,6 +4,12 @@
 
 #include "agent/sources/cpu/clock.h"
 
+/* Samples keep their usual weight, which needs no bytes and keeps shares true, while they are this
+ * far ahead of the thread's CPU clock or behind it. A thread that ends cannot give back what it was
+ * ahead, so that stays a small part of its time. */
+enum { LEEWAY_DIVISOR = 64, PERIODS_BEHIND = 3 };
+#define MAX_LEEWAY_NS (8 * NS_PER_MS)
+
 static long start(struct cpu_sampler *sampler) {
     return hrtimer_start(&sampler->hrtimer, &sampler->base);
 }
@@ -23,12 +29,11 @@ static bool has_slept(struct cpu_sampler *sampler) {
 static void skip_preemption(struct cpu_sampler *sampler, int64_t now_ns,
                             struct hrtimer_finding *finding) {
     struct hrtimer *hrtimer = &sampler->hrtimer;
-    if (finding->is_asleep || finding->away_ns < HRTIMER_SHORTEST_PREEMPTION_NS ||
+    if (hrtimer->is_on_ticks || finding->is_asleep || finding->away_ns < HRTIMER_SHORTEST_PREEMPTION_NS ||
         has_slept(sampler))
         return;
-    hrtimer->due_ns += finding->away_ns - finding->due_time;
+    grid_postpone(&hrtimer->grid, finding->on_cpu_ns + finding->off_cpu_ns, finding->away_ns);
     finding->on_cpu_ns = hrtimer_take_due_time(hrtimer, now_ns);
-    hrtimer_move(hrtimer, hrtimer->due_ns);
 }
 
 static enum clock_outcome on_signal(struct cpu_sampler *sampler,
@@ -43,13 +48,14 @@ static enum clock_outcome on_signal(struct cpu_sampler *sampler,
     struct cpu_account *account = &sampler->account;
     int64_t period_ns = clock_period_ns(sampler);
     int64_t debt_ns = finding.cpu_ns - account->charged_ns;
-    /* The usual weight needs no bytes, and samples and debt even out within a few periods. */
-    bool is_usual = debt_ns > -period_ns && debt_ns < finding.on_cpu_ns + 3 * period_ns;
-    if (!sampler->has_sampled && debt_ns < period_ns)
+    int64_t leeway_ns = MIN(finding.cpu_ns / LEEWAY_DIVISOR, MAX_LEEWAY_NS);
+    bool is_ahead = debt_ns + leeway_ns < finding.on_cpu_ns;
+    bool is_behind = debt_ns - leeway_ns > finding.on_cpu_ns + PERIODS_BEHIND * period_ns;
+    if (is_ahead && finding.on_cpu_ns == period_ns)
         account_take_first(account, interrupt, finding.state, finding.cpu_ns);
     else
         account_take(account, interrupt, finding.state,
-                     is_usual ? finding.on_cpu_ns : MAX(debt_ns, 0));
+                     is_ahead || is_behind ? MAX(debt_ns, 0) : finding.on_cpu_ns);
     sampler->has_sampled = true;
     return CLOCK_DONE;
 }

@@ -9,6 +9,7 @@ enum { ROUNDING_DIVISOR = 8 };
 static long start(struct cpu_sampler *sampler) {
     int64_t period_ns = clock_period_ns(sampler);
     sampler->base.stream->period = (uint64_t)MAX(period_ns, account_tick_ns);
+    lockstep_start(&sampler->lockstep, &sampler->account);
     /* The first tick comes at a random moment anyway. */
     int64_t first_ns = period_ns > account_tick_ns ? timer_random_start(period_ns) : NS_PER_US;
     return tick_start(&sampler->tick, &sampler->base, first_ns, period_ns);
@@ -29,6 +30,7 @@ static enum clock_outcome on_signal(struct cpu_sampler *sampler,
     else
         account_take(account, interrupt, state, is_usual ? step_ns : debt_ns);
     sampler->has_sampled = true;
+    lockstep_on_tick(&sampler->lockstep, account, interrupt->now_ns, cpu_ns);
 
     /* A thread that was expected to end within a period may have outlived that. */
     bool is_stand_in =
