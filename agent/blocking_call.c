@@ -1,18 +1,33 @@
 #include "agent/blocking_call.h"
 
+#include "agent/agent.h"
+#include "agent/base/agent_stack.h"
+#include "agent/base/installed.h"
 #include "agent/control.h"
 #include "agent/events.h"
+#include "agent/flush.h"
 #include "agent/thread.h"
+
+static void write_news(void *argument) {
+    struct thread *thread = argument;
+    if (!agent_is_sampling() || !agent_tracks_process() || !lock_try(&thread->track.lock))
+        return;
+    if (thread->host.is_live)
+        flush_before_wait(thread);
+    lock_release(&thread->track.lock);
+}
 
 void blocking_call_begin(struct wait *wait, enum wait_kind kind) {
     if (!wait_prepare(wait, kind))
         return;
+    struct thread *thread = thread_of(wait->thread);
     FOR_EACH_EVENT(event) {
         if (event->source->before_wait != NULL)
-            event->source->before_wait(thread_of(wait->thread)->samplers[event->id],
-                                       wait->stops_timers);
+            event->source->before_wait(thread->samplers[event->id], wait);
     }
     wait_enter(wait);
+    if (thread->track.has_news)
+        agent_stack_call(write_news, thread);
 }
 
 /* Another thread that holds the track may be walking this one's stack. */

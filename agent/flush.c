@@ -13,7 +13,6 @@
 enum { SWEEPS_FOR_PROCESS = 4 }; /* how seldom the time of unseen threads is looked for */
 
 #define SWEEP_INTERVAL_NS (DRAIN_LONGEST_WAIT_NS / 2)
-#define LONG_SLEEP_NS (2 * NS_PER_SECOND)
 
 static struct {
     _Atomic int64_t next_sweep_ns;
@@ -75,7 +74,7 @@ static bool has_waited_long(const struct thread *thread, int64_t now_ns) {
         return true;
     FOR_EACH_EVENT(event) {
         if (event->source->is_overdue != NULL &&
-            event->source->is_overdue(thread->samplers[event->id], now_ns - LONG_SLEEP_NS))
+            event->source->is_overdue(thread->samplers[event->id], now_ns))
             return true;
     }
     return false;
@@ -111,6 +110,15 @@ void flush_running_thread(struct thread *thread, int64_t now_ns) {
         writer_put_process(writer);
     if (now_ns >= flush.next_sweep_ns)
         sweep(writer, now_ns);
+    writers_release(writer);
+}
+
+void flush_before_wait(struct thread *thread) {
+    int64_t now_ns = sys_monotonic_ns();
+    struct writer *writer = writers_try(true, now_ns);
+    if (writer == NULL)
+        return;
+    put_thread(writer, thread, now_ns, COLLECT_IDLE);
     writers_release(writer);
 }
 

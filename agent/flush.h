@@ -10,9 +10,10 @@
 void flush_begin_process(void);
 void flush_process_record(void);
 
-/* For the thread itself, which holds its track's lock. flush_running_thread never waits. */
+/* For the thread itself, which holds its track's lock. Only flush_ending_thread waits. */
 bool flush_is_due(struct thread *thread, int64_t now_ns);
 void flush_running_thread(struct thread *thread, int64_t now_ns);
+void flush_before_wait(struct thread *thread);
 void flush_ending_thread(struct thread *thread);
 
 /* These take each track's lock, so the caller holds none. flush_and_end also writes the weight that

@@ -15,7 +15,6 @@
 #include "agent/host/environment.h"
 #include "agent/host/held_signal.h"
 #include "agent/host/host_action.h"
-#include "agent/host/other_actions.h"
 #include "agent/recorder/cpu_usage.h"
 #include "agent/recorder/descriptor.h"
 #include "agent/recorder/destination.h"
@@ -83,8 +82,6 @@ static void begin_forked_image(void *unused) {
     notes_after_fork();
     loader_after_fork();
     host_action_after_fork();
-    if (recording.process.pid == 1)
-        other_actions_give_back(false);
     held_signal_discard_all();
     thread_forget_others();
     if (agent.phase != AGENT_OFF) {

@@ -34,10 +34,10 @@ static void adapt_to_filter(void *program) {
                      "work. Turn its sandbox off to profile the rest.");
         control_set_phase(AGENT_OFF);
     }
-    if (agent.phase == AGENT_OFF)
+    if (agent.phase == AGENT_OFF) {
         host_action_give_back();
-    if (agent.phase == AGENT_OFF || !seccomp_allows(&filter, SYS_tgkill))
-        other_actions_give_back(agent.phase == AGENT_OFF);
+        other_actions_give_back();
+    }
     seccomp_obey(&filter);
     warn_next_image();
 }

@@ -19,7 +19,6 @@
 #include "agent/handler.h"
 #include "agent/host/environment.h"
 #include "agent/host/host_action.h"
-#include "agent/host/other_actions.h"
 #include "agent/host/seccomp.h"
 #include "agent/host/wait.h"
 #include "agent/process.h"
@@ -125,8 +124,6 @@ static void start_sampling(void) {
         return;
     }
     installation.is_installed = true;
-    if (events.charge_sleepers)
-        other_actions_catch_defaults(process_end);
     agent_stack_call(begin_process, NULL);
     pthread_atfork(NULL, NULL, process_after_fork);
     /* Registered before main, and for no library, this runs after every destructor. */

@@ -89,6 +89,14 @@ struct writer_sample {
     size_t labels_size;
 };
 
+struct writer_presence {
+    enum format_presence state;
+    uint64_t time_us;
+    uint64_t since_us;          /* the thread's samples cover its time up to here */
+    uint64_t limit_us;          /* when sampling is to stop; 0 if never */
+    struct writer_sample place; /* of a sleep: the stack and the labels */
+};
+
 struct writer_counters {
     uint64_t cpu_ns;
     uint64_t handler_ns;

@@ -32,6 +32,8 @@ enum format_record {
     FORMAT_RECORD_LABEL_SET = 7,
     FORMAT_RECORD_LABELS = 8,
     FORMAT_RECORD_EVENT = 9,
+    FORMAT_RECORD_PRESENCE = 10,
+    FORMAT_RECORD_KILLED = 11,
     FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
     FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
 };
@@ -94,6 +96,14 @@ enum {
     FORMAT_PROCESS_HARDWARE_EVENT = 1, /* precise_ip has a meaning */
     FORMAT_PROCESS_KERNEL_IS_ESTIMATE = 2,
     FORMAT_PROCESS_KERNEL_FRAMES = 4,
+};
+
+/* What a thread is doing, as of its last write. */
+enum format_presence {
+    FORMAT_PRESENCE_NONE = 0, /* never written: the event does not go on while a thread sleeps */
+    FORMAT_PRESENCE_AWAKE = 1,
+    FORMAT_PRESENCE_ASLEEP = 2,
+    FORMAT_PRESENCE_GONE = 3,
 };
 
 enum format_severity { FORMAT_NOTE_INFO = 0, FORMAT_NOTE_WARNING = 1 };

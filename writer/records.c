@@ -96,3 +96,25 @@ void records_put_numbers(struct chunk *chunk, enum format_record kind, const uin
         chunk_put_number(chunk, numbers[i]);
     chunk_end_record(chunk, body);
 }
+
+void records_put_frame(struct chunk *chunk, uint64_t frame) {
+    uint32_t module = writer_frame_module(frame);
+    uint64_t address = frame & WRITER_FRAME_ADDRESS_MASK;
+    if (module == FORMAT_MODULE_KERNEL)
+        address |= ~WRITER_FRAME_ADDRESS_MASK;
+    chunk_put_number(chunk, module * 2 + ((frame & WRITER_FRAME_EXACT) != 0));
+    chunk_put_number(chunk, address);
+}
+
+void records_put_presence(struct chunk *chunk, const struct writer_presence *presence) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_PRESENCE);
+    chunk_put_number(chunk, presence->state);
+    chunk_put_number(chunk, presence->time_us);
+    chunk_put_number(chunk, presence->since_us);
+    chunk_put_number(chunk, presence->limit_us);
+    chunk_put_number(chunk, presence->place.stop);
+    chunk_put_number(chunk, presence->place.depth);
+    for (size_t i = presence->place.depth; i > 0; i--)
+        records_put_frame(chunk, presence->place.frames[i - 1]);
+    chunk_end_record(chunk, body);
+}

@@ -11,6 +11,10 @@ void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_mo
 void records_put_thread(struct chunk *chunk, const struct writer_thread *thread, uint64_t time_us);
 void records_put_note(struct chunk *chunk, enum format_severity severity, const char *text);
 void records_put_label_set(struct chunk *chunk, uint32_t id, const char *labels, size_t size);
+void records_put_presence(struct chunk *chunk, const struct writer_presence *presence);
+
+/* One frame of a stack, inside a record. */
+void records_put_frame(struct chunk *chunk, uint64_t frame);
 
 /* For the records that hold only numbers. */
 void records_put_numbers(struct chunk *chunk, enum format_record kind, const uint64_t *numbers,

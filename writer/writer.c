@@ -224,30 +224,35 @@ static uint32_t path_end(const struct writer *writer) {
 }
 
 static void put_new_frame(struct writer *writer, uint64_t frame) {
-    uint32_t module = writer_frame_module(frame);
-    uint64_t address = frame & WRITER_FRAME_ADDRESS_MASK;
-    if (module == FORMAT_MODULE_KERNEL)
-        address |= ~WRITER_FRAME_ADDRESS_MASK;
-    chunk_put_number(&writer->chunk, module * 2 + ((frame & WRITER_FRAME_EXACT) != 0));
-    chunk_put_number(&writer->chunk, address);
+    records_put_frame(&writer->chunk, frame);
     uint32_t stack = stack_table_add(&writer->stacks, path_end(writer), frame);
     writer->path[writer->path_depth++] = (struct path_step){frame, stack};
+}
+
+/* Writes what the sample refers to: its labels, and the modules of its innermost frames. */
+static void prepare_for(struct writer *writer, const struct writer_sample *sample,
+                        size_t frame_count) {
+    for (size_t i = 0; i < frame_count; i++)
+        put_module_once(writer, writer_frame_module(sample->frames[i]));
+    uint32_t label_set = intern_labels(writer, sample);
+    make_room_under_thread(writer, sample->time_us);
+    if (label_set != writer->label_set)
+        records_put_numbers(&writer->chunk, FORMAT_RECORD_LABELS, (const uint64_t[]){label_set}, 1);
+    writer->label_set = label_set;
+}
+
+void writer_put_presence(struct writer *writer, const struct writer_presence *presence) {
+    prepare_for(writer, &presence->place, presence->place.depth);
+    records_put_presence(&writer->chunk, presence);
 }
 
 void writer_put_sample(struct writer *writer, const struct writer_sample *sample) {
     if (writer->stacks.next_id + sample->depth >= writer->stacks.capacity)
         writer_end_epoch(writer);
     size_t new_count = follow_known_frames(writer, sample);
-    for (size_t i = 0; i < new_count; i++)
-        put_module_once(writer, writer_frame_module(sample->frames[i]));
-    uint32_t label_set = intern_labels(writer, sample);
+    prepare_for(writer, sample, new_count);
 
     struct chunk *chunk = &writer->chunk;
-    make_room_under_thread(writer, sample->time_us);
-    if (label_set != writer->label_set)
-        records_put_numbers(chunk, FORMAT_RECORD_LABELS, (const uint64_t[]){label_set}, 1);
-    writer->label_set = label_set;
-
     bool has_weight = sample->weight != writer->thread.period;
     uint64_t time_step = sample->time_us > writer->time_us ? sample->time_us - writer->time_us : 0;
     writer->time_us += time_step;

@@ -29,6 +29,7 @@ struct writer *writer_create(void *memory, uint32_t max_stacks, const struct wri
 void writer_put_thread(struct writer *writer, const struct writer_thread *thread);
 void writer_put_sample(struct writer *writer, const struct writer_sample *sample);
 void writer_put_counters(struct writer *writer, const struct writer_counters *counters);
+void writer_put_presence(struct writer *writer, const struct writer_presence *presence);
 void writer_put_end(struct writer *writer, enum format_end reason, uint64_t time_us);
 
 /* Makes sure that the next flush has something to emit: at least the process and its notes. */

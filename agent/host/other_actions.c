@@ -8,7 +8,6 @@
 
 /* A handler stays listed until the next one with SA_ONSTACK, as its signal may be on its way. */
 static struct action_edit edits[OTHER_ACTIONS_LAST_SIGNAL + 1];
-static void (*_Atomic last_write)(void); /* NULL if defaults are left alone */
 
 void other_actions_entry(int number);
 ARCH_SIGNAL_ENTRY(other_actions_entry, other_actions_enter);
@@ -22,36 +21,6 @@ struct arch_jump other_actions_enter(int number, siginfo_t *info, ucontext_t *co
     if ((uintptr_t)context - frame != ARCH_CONTEXT_IN_FRAME)
         return (struct arch_jump){action.handler, 0};
     return signal_stack_enter_handler(&action, number, context, frame);
-}
-
-/* The action has just been reset, so the signal takes its course as soon as this returns. */
-static void write_and_end(int number) {
-    void (*write)(void) = last_write;
-    if (write != NULL)
-        write();
-    SYS(SYS_tgkill, SYS(SYS_getpid), SYS(SYS_gettid), number);
-}
-
-/* Sleeping threads are written by a running one, and a program that hangs has none. As the init of
- * a namespace, it would ignore these signals. */
-static bool needs_last_write(int number) {
-    return agent_is_installed() && last_write != NULL && agent_pid() != 1 &&
-           (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT);
-}
-
-void other_actions_catch_default(int number) {
-    struct sigaction action;
-    if (!needs_last_write(number) || NEXT(sigaction)(number, NULL, &action) != 0 ||
-        action.sa_handler != SIG_DFL)
-        return;
-    action = (struct sigaction){.sa_handler = write_and_end, .sa_flags = SA_RESETHAND | SA_ONSTACK};
-    NEXT(sigaction)(number, &action, NULL);
-}
-
-void other_actions_catch_defaults(void (*write)(void)) {
-    last_write = write;
-    for (int number = 1; number <= SIGTERM; number++)
-        other_actions_catch_default(number);
 }
 
 struct action_edit other_actions_edit(int number, struct sigaction *action) {
@@ -85,26 +54,19 @@ void other_actions_undo(struct action_edit edit, struct sigaction *action) {
         host_mask_to_set(edit.entered.mask & ~SIGNAL_BIT(SIGKILL) & ~SIGNAL_BIT(SIGSTOP),
                          &action->sa_mask);
     }
-    if (action->sa_handler == write_and_end)
-        *action = (struct sigaction){.sa_handler = SIG_DFL};
     signal_mask mask = host_mask_from_set(&action->sa_mask);
     if (edit.opens_mask && host_mask_is_full(mask))
         host_mask_to_set(mask | AGENT_SIGNAL_BIT, &action->sa_mask);
 }
 
-void other_actions_give_back(bool undoes_all) {
-    last_write = NULL;
+void other_actions_give_back(void) {
     for (int number = 1; number <= OTHER_ACTIONS_LAST_SIGNAL; number++) {
         struct kernel_action real = {0};
         SYS(SYS_rt_sigaction, number, NULL, &real, sizeof real.mask);
-        if (real.handler == write_and_end) {
-            real = (struct kernel_action){.handler = (void *)SIG_DFL};
-        } else if (undoes_all && real.handler == other_actions_entry) {
-            real.handler = edits[number].entered.handler;
-            real.mask = edits[number].entered.mask;
-        } else {
+        if (real.handler != other_actions_entry)
             continue;
-        }
+        real.handler = edits[number].entered.handler;
+        real.mask = edits[number].entered.mask;
         SYS(SYS_rt_sigaction, number, &real, NULL, sizeof real.mask);
     }
 }

@@ -20,13 +20,8 @@ struct action_edit {
 /* Turns the host's action into the real one; NULL keeps it. Returns the edit of the one before. */
 struct action_edit other_actions_edit(int number, struct sigaction *action);
 
-/* Makes the usual signals that end a process by default call `write` first. The second keeps that
- * up after the host has changed an action. */
-void other_actions_catch_defaults(void (*write)(void));
-void other_actions_catch_default(int number);
-
-/* Ends that for good; with `undoes_all`, every other change too. */
-void other_actions_give_back(bool undoes_all);
+/* Gives the host its own handlers back. */
+void other_actions_give_back(void);
 
 /* Turns a real action back into the host's. */
 void other_actions_undo(struct action_edit edit, struct sigaction *action);

@@ -1,5 +1,7 @@
 #include "agent/recorder/drain.h"
 
+#include <string.h>
+
 #include "agent/code/modules.h"
 #include "agent/recorder/recorder.h"
 #include "agent/runtimes/runtime.h"
@@ -33,6 +35,8 @@ static int64_t longest_wait_ns(struct track *track) {
 
 bool drain_is_due(struct track *track, int64_t now_ns) {
     const struct buffer *buffer = track->buffer;
+    if (track->has_news)
+        return true;
     bool has_last_write = !runtime_active()->exits_without_libc;
     return buffer->size > 0 && (buffer->size >= BUFFER_DUE_SIZE ||
                                 time_at_risk_ns(track, has_last_write) >=
@@ -64,6 +68,39 @@ static size_t drop_agent_frames(uint64_t *frames, size_t depth) {
     return kept;
 }
 
+/* The entry's frames are changed in place. */
+static struct writer_sample sample_of(struct buffer_entry *entry) {
+    return (struct writer_sample){
+        .time_us = recording_time_us(entry->time_ns),
+        .weight = entry->weight,
+        .state = entry->state,
+        .stop = entry->stop,
+        .frames = entry->frames,
+        .depth = drop_agent_frames(entry->frames, entry->depth),
+        .labels = (const char *)(entry->frames + entry->depth),
+        .labels_size = entry->labels_size,
+    };
+}
+
+/* Chunks of several writers can reach the file out of order, so the time is read under the lock. */
+static void put_presence(struct writer *writer, const struct stream *stream) {
+    struct writer_presence presence = {
+        .state = stream->presence,
+        .time_us = recording_time_us(sys_monotonic_ns()),
+        .since_us = recording_time_us(stream->covered_until_ns),
+        .limit_us = recording.end_ns != INT64_MAX ? recording_time_us(recording.end_ns) : 0,
+    };
+    if (stream->presence == FORMAT_PRESENCE_ASLEEP) {
+        struct buffer_entry *entry = (struct buffer_entry *)stream->track->buffer->remembered;
+        presence.place = sample_of(entry);
+        /* The entry is used again, so it must stay whole. */
+        entry->depth = (uint16_t)presence.place.depth;
+        presence.place.labels =
+            memmove(entry->frames + entry->depth, presence.place.labels, entry->labels_size);
+    }
+    writer_put_presence(writer, &presence);
+}
+
 /* Returns their weight. */
 static uint64_t put_samples(struct writer *writer, const struct stream *stream) {
     struct buffer *buffer = stream->track->buffer;
@@ -74,16 +111,8 @@ static uint64_t put_samples(struct writer *writer, const struct stream *stream) 
         if (entry->event != stream->event)
             continue;
         weight += entry->weight;
-        writer_put_sample(writer, &(struct writer_sample){
-                                      .time_us = recording_time_us(entry->time_ns),
-                                      .weight = entry->weight,
-                                      .state = entry->state,
-                                      .stop = entry->stop,
-                                      .frames = entry->frames,
-                                      .depth = drop_agent_frames(entry->frames, entry->depth),
-                                      .labels = (const char *)(entry->frames + entry->depth),
-                                      .labels_size = entry->labels_size,
-                                  });
+        struct writer_sample sample = sample_of(entry);
+        writer_put_sample(writer, &sample);
     }
     return weight;
 }
@@ -113,6 +142,8 @@ static void put_stream(struct writer *writer, struct stream *stream, int64_t now
     counters.lost_samples = stream->lost_samples;
     counters.throttles = stream->throttles;
     writer_put_counters(writer, &counters);
+    if (stream->presence != FORMAT_PRESENCE_NONE)
+        put_presence(writer, stream);
     stream->buffered = 0;
     stream->unsampled = 0;
     stream->lost_samples = 0;
@@ -126,6 +157,7 @@ void drain_track(struct writer *writer, struct track *track, int64_t now_ns, uin
         of_thread = (struct writer_counters){0};
     }
     track->handler_ns = 0;
+    track->has_news = false;
     buffer_clear(track->buffer);
 }
 

@@ -23,6 +23,10 @@ struct stream {
     uint64_t postponed;   /* the weight of samples that were skipped to save time */
     uint64_t lost_samples;
     uint64_t throttles;
+    /* For an event that goes on while the thread sleeps; its source sets them before a drain. A
+     * sleep is at the remembered stack. */
+    enum format_presence presence;
+    int64_t covered_until_ns;
 };
 
 /* How much more of its thread's time the handler may take; see budget.h. */
@@ -34,6 +38,7 @@ struct budget {
 
 struct track {
     struct lock lock; /* covers all but the labels */
+    atomic_bool has_news; /* a source wants a drain now; it needs no lock for that */
     struct writer_thread identity;
     void *start_routine; /* NULL for the main thread */
     struct buffer *buffer;

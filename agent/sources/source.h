@@ -7,6 +7,7 @@
 #define XAGENT_AGENT_SOURCES_SOURCE_H
 
 #include "agent/host/own_signal.h"
+#include "agent/host/wait.h"
 #include "agent/recorder/track.h"
 #include "agent/shared/perf_plan.h"
 
@@ -69,12 +70,12 @@ struct source {
     void (*collect_process)(const struct open_event *event, struct stream *stream, int64_t now_ns,
                             uint64_t cpu_ns, bool is_last);
 
-    /* Whether the thread has weight from before this instant to collect. It needs no lock, and
-     * follows no pointer, as the thread may just have ended. */
-    bool (*is_overdue)(const struct sampler *sampler, int64_t instant_ns);
+    /* Whether the thread has weight that has waited long enough to be collected. It needs no lock,
+     * and follows no pointer, as the thread may just have ended. */
+    bool (*is_overdue)(const struct sampler *sampler, int64_t now_ns);
 
     /* In the thread itself, without the lock, around a blocking call of the host's. */
-    void (*before_wait)(struct sampler *sampler, bool stops_timers);
+    void (*before_wait)(struct sampler *sampler, const struct wait *wait);
     void (*after_wait)(struct sampler *sampler, bool restarts_timers);
 };
 

@@ -52,8 +52,6 @@ static int exchange_other_action(int number, const struct sigaction *action,
     int result = NEXT(sigaction)(number, action != NULL ? &real : NULL, old);
     if (result == 0 && old != NULL)
         other_actions_undo(before, old);
-    if (edits)
-        other_actions_catch_default(number);
     return result;
 }
 
@@ -76,7 +74,6 @@ static plain_handler set_handler(plain_handler (*next)(int, plain_handler), int 
         struct action_edit before = other_actions_edit(number, NULL);
         struct sigaction old = {.sa_handler = next(number, handler)};
         other_actions_undo(before, &old);
-        other_actions_catch_default(number);
         return old.sa_handler;
     }
     if (number != AGENT_SIGNAL || handler == SIG_ERR || !is_host_calling())

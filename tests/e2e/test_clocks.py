@@ -1,5 +1,7 @@
 """Known answers for time: each program's own clock against its profile."""
+import math
 import os
+import time
 
 import pytest
 
@@ -7,6 +9,8 @@ from support import perf_is_allowed, record, stage, xagent
 
 DENIALS = [None, "eperm", "enosys", "kill"]
 HRTIMER = {"clock": "hrtimer"}
+CLOCK_MONOTONIC_COARSE = 6
+TICK_NS = round(time.clock_getres(CLOCK_MONOTONIC_COARSE) * 1e9)
 
 
 def need_perf():
@@ -17,6 +21,15 @@ def need_perf():
 def printed(recording):
     rows = (line.split() for line in recording.result.stdout.splitlines())
     return {name: [float(number) for number in numbers] for name, *numbers in rows}
+
+
+def sampled(truth_ns, period_ns=1e6):
+    """The truth, within four standard deviations of the number of samples that it is due."""
+    return pytest.approx(truth_ns, abs=4 * math.sqrt(truth_ns * period_ns))
+
+
+def warns_of_lockstep(recording):
+    return any("in step with the kernel's tick" in note for note in recording.info["notes"])
 
 
 def shares(folder, seconds, **options):
@@ -35,7 +48,7 @@ def test_each_function_gets_the_time_that_it_used(folder, deny):
     assert info["threads"] == 3 and info["lost_samples"] == 0
     assert info["total"] == pytest.approx(recording.charged_ns, rel=0.03)
     assert info["cpu_ns"] == pytest.approx(recording.charged_ns, rel=0.03)
-    assert info["unsampled"] < 0.05 * info["total"]
+    assert info["unsampled"] < 0.05 * info["total"] and not warns_of_lockstep(recording)
     assert info["clock"] == ("perf" if deny is None and perf_is_allowed() else "timer")
     if deny is not None:
         assert any("seccomp filter denies" in note for note in info["notes"])
@@ -62,7 +75,8 @@ def test_hrtimer_gives_the_asked_rate_without_perf(folder, hz):
 @pytest.mark.parametrize("deny", [None, "eperm"])
 def test_a_low_rate_keeps_the_total(folder, deny):
     recording = shares(folder, 1, deny=deny, settings={"hz": 49})
-    assert 35 <= recording.info["samples"] <= 65
+    # Each of the three threads may gain or lose one at either end.
+    assert recording.info["samples"] == pytest.approx(49, abs=6)
     assert recording.weight() == pytest.approx(1e9, rel=0.06)
 
 
@@ -91,9 +105,66 @@ def test_system_time_lies_under_its_caller_and_sleep_is_free(folder, runs, optio
 
 def test_hrtimer_does_not_charge_the_places_where_threads_are_preempted(folder):
     recording = record(folder, [stage() / "programs/cheap_calls"], settings=HRTIMER)
-    # The program's own measure leaves out about one of its two readings of the clock.
-    assert 0.7 <= recording.weight("call_cheaply") / printed(recording)["call_cheaply"][0] <= 2.3
+    (truth,) = printed(recording)["call_cheaply"]
+    assert recording.weight("call_cheaply") == sampled(truth)
     assert recording.info["achieved_hz"] >= 0.95 * 999
+
+
+GRIDS = {"hrtimer": HRTIMER, "wall": {"event": "wall"}, "both": {"event": "cpu,wall", **HRTIMER}}
+
+
+def check_halves(folder, arguments, period_ns, **settings):
+    recording = record(folder, [stage() / "programs/equal_halves", *arguments], settings=settings)
+    for event in settings.get("event", "cpu").split(","):
+        profile = recording.of(event)
+        for name, (truth,) in printed(recording).items():
+            on_cpu = profile.weight(name) - profile.weight(name, "[off-cpu]")
+            assert on_cpu == sampled(truth, period_ns), (event, name)
+
+
+@pytest.mark.parametrize("clock", [*GRIDS, "perf"])
+def test_a_loop_with_the_period_of_the_clock_gets_its_true_shares(folder, clock):
+    if clock == "perf":
+        need_perf()
+    check_halves(folder, ["timer", 1000, 200, 800], 1e6, hz=1000, **GRIDS.get(clock, {}))
+
+
+@pytest.mark.parametrize("clock", GRIDS)
+def test_work_after_an_unwrapped_wait_gets_its_true_shares(folder, clock):
+    check_halves(folder, ["unwrapped", 12000, 1400, 120, 20], 1e6, **GRIDS[clock])
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("clock", GRIDS)
+def test_work_after_long_unwrapped_waits_gets_its_true_shares_from_the_tick(folder, clock):
+    check_halves(folder, ["unwrapped", 40000, 1400, 600, 20], TICK_NS, **GRIDS[clock])
+
+
+def on_timer(folder, *arguments):
+    return record(folder, [stage() / "programs/equal_halves", *arguments],
+                  settings={"clock": "timer"})
+
+
+@pytest.mark.parametrize("ticks", [2, pytest.param(1, marks=pytest.mark.soak)])
+def test_a_loop_in_step_with_the_tick_gets_true_shares_or_a_warning(folder, ticks):
+    period_us = ticks * TICK_NS // 1000
+    recording = on_timer(folder, "timer", period_us, period_us // 6, 520 // ticks)
+    # On a busy CPU the loop is often late, and so no longer in step.
+    assert warns_of_lockstep(recording) or all(
+        recording.weight(name) == sampled(truth, TICK_NS)
+        for name, (truth,) in printed(recording).items())
+
+
+def test_a_loop_out_of_step_with_the_tick_gets_no_warning(folder):
+    assert not warns_of_lockstep(on_timer(folder, "timer", 4700, 900, 480))
+
+
+@pytest.mark.parametrize("event", ["cpu", "cpu,wall"])
+def test_hrtimer_charges_short_threads_no_more_than_they_used(folder, event):
+    recording = record(folder, [stage() / "programs/contenders"],
+                       settings={"event": event, **HRTIMER})
+    assert recording.weight() == pytest.approx(recording.info["cpu_ns"], rel=0.02)
+    assert recording.weight() <= 1.02 * recording.charged_ns
 
 
 def test_wall_time_covers_work_and_sleep(folder):

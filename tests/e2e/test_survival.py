@@ -5,7 +5,6 @@ import resource
 import shutil
 import signal
 import stat
-import time
 
 import pytest
 
@@ -50,19 +49,6 @@ def test_a_live_recording_can_be_read_and_is_not_disturbed(folder):
     assert path.read_bytes() == before and not (folder / "test.xag.old").exists()
     (other,) = folder.glob("test-*.xag")
     assert str(other) in second.result.stderr and Recording(other).info["processes"] == 1
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_wall_time_of_a_hung_program_is_written_when_it_is_ended(folder, number):
-    path = folder / "test.xag"
-    with start(preloaded([stage() / "programs/endings", "linger"], output=path, event="wall"),
-               preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
-        assert process.stdout.readline() == "ok\n"
-        time.sleep(0.5)
-        process.send_signal(number)
-        assert process.wait(timeout=30) == -number
-    for thread in ("main", "work_then_sleep"):
-        assert Recording(path).weight(thread, "sleep", "[off-cpu]") >= 400e6
 
 
 def test_children_that_are_killed_young_are_known_to_be_missing(folder):

@@ -12,7 +12,7 @@
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 
-enum { STATUS_CANNOT_EXECUTE = 126, STATUS_SIGNALLED = 128 };
+enum { STATUS_CANNOT_EXECUTE = 126 };
 
 static const int passed_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 

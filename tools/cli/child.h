@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+enum { STATUS_SIGNALLED = 128 }; /* plus the signal's number */
+
 struct child {
     pid_t pid;
     int gate;

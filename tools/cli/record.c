@@ -10,6 +10,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 #include "tools/cli/program.h"
+#include "tools/cli/record_kill.h"
 #include "tools/cli/record_output.h"
 
 enum { MAX_SETTINGS = 30 };
@@ -152,6 +153,8 @@ static int run(const char *path, const char *const *words, const struct settings
     if (obstacle != NULL)
         message_warning("%s Only programs that it starts can be recorded.", obstacle);
     int status = child_run(&child, output.variable);
+    if (status > STATUS_SIGNALLED)
+        record_kill_append(&output, settings, child.pid);
     enum record_result result = record_output_finish(&output, settings, packs);
     if (result == RECORD_NOTHING)
         message_error("nothing was recorded: %s", obstacle != NULL

@@ -28,6 +28,12 @@ void pack_put_bytes(struct pack_bytes *bytes, const void *data, size_t size);
 void pack_put_number(struct pack_bytes *bytes, uint64_t number);
 void pack_put_string(struct pack_bytes *bytes, const void *data, size_t size);
 
+/* Starts a chunk that belongs to no process. */
+void pack_put_chunk_header(struct pack_bytes *chunk, uint8_t version, uint64_t epoch,
+                           uint64_t sequence);
+/* Adds the chunk as an lz4 frame. Returns false if memory is short. */
+bool pack_put_frame(struct pack_bytes *frames, const struct pack_bytes *chunk);
+
 /* The bytes that stand for a module in any profile that has it. */
 void pack_put_module_key(struct pack_bytes *bytes, const struct profile *profile,
                          const struct profile_module *module);

@@ -1,6 +1,5 @@
 #include "tools/reader/pack_writer.h"
 
-#include <lz4frame.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +9,6 @@ enum {
     CHUNK_TARGET = FORMAT_MAX_CHUNK_SIZE / 4,
     ADDRESS_BUDGET = FORMAT_MAX_CHUNK_SIZE / 2,
     STRINGS_PER_FRAME = 5,
-    COMPRESSION_LEVEL = 6,
 };
 
 static void put_record(struct pack_writer *writer, uint8_t kind) {
@@ -20,31 +18,12 @@ static void put_record(struct pack_writer *writer, uint8_t kind) {
 }
 
 static void close_chunk(struct pack_writer *writer) {
-    static const LZ4F_preferences_t preferences = {
-        .frameInfo = {.contentChecksumFlag = LZ4F_contentChecksumEnabled},
-        .compressionLevel = COMPRESSION_LEVEL,
-    };
-    size_t capacity = LZ4F_compressFrameBound(writer->chunk.data.count, &preferences);
-    void *frame = memory_resize(NULL, capacity, 1);
-    size_t size = LZ4F_compressFrame(frame, capacity, writer->chunk.data.items,
-                                     writer->chunk.data.count, &preferences);
-    if (LZ4F_isError(size)) {
-        writer->failed = true;
-    } else {
-        pack_put_bytes(&writer->frames, frame, size);
-    }
-    free(frame);
+    writer->failed |= !pack_put_frame(&writer->frames, &writer->chunk);
     writer->chunk.data.count = 0;
 }
 
 static void open_chunk(struct pack_writer *writer) {
-    const uint64_t no_image = 0;
-    pack_put_bytes(&writer->chunk, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
-    pack_put_bytes(&writer->chunk, &writer->version, sizeof(writer->version));
-    pack_put_bytes(&writer->chunk, &no_image, sizeof(no_image));
-    pack_put_number(&writer->chunk, PACK_EPOCH);
-    pack_put_number(&writer->chunk, writer->sequence++);
-    pack_put_number(&writer->chunk, FORMAT_FIRST_STACK);
+    pack_put_chunk_header(&writer->chunk, writer->version, PACK_EPOCH, writer->sequence++);
 }
 
 /* Each chunk starts a group, so that it can be read whatever happens to the others. */

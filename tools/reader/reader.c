@@ -106,6 +106,7 @@ static bool read_surveyed(struct reader *reader, struct builder *builder, bool m
     for (size_t index = 0; index < reader->recordings.count && good; index++) {
         struct recording *recording = &reader->recordings.items[index];
         struct input *input = &recording->input;
+        recording->presences = &reader->presences;
         good =
             input_take_up(input) && (input->is_text ? folded_read(builder, input)
                                                     : recording_read(recording, builder, may_grow));
@@ -124,6 +125,7 @@ bool reader_finish(struct reader *reader, struct builder *builder) {
     if (!reader_survey(reader, builder) || !read_surveyed(reader, builder, false)) {
         return false;
     }
+    presences_extend(&reader->presences, builder);
     event_choice_warn(builder);
     return true;
 }
@@ -137,4 +139,5 @@ void reader_free(struct reader *reader) {
         recording_free(&reader->recordings.items[index]);
     }
     free(reader->recordings.items);
+    presences_free(&reader->presences);
 }

@@ -14,9 +14,11 @@
 #define XAGENT_TOOLS_READER_READER_H
 
 #include "tools/profile/builder.h"
+#include "tools/reader/presences.h"
 
 struct reader {
     ARRAY(struct recording) recordings; /* folded text uses only their `input` */
+    struct presences presences;
     bool keeps_sizes;                   /* what the files have gained is not read */
 };
 

@@ -6,6 +6,7 @@
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
+#include "tools/reader/presences.h"
 #include "tools/reader/records.h"
 
 /* No real epoch has this many chunks, so a wider gap does not count for more. */
@@ -91,7 +92,8 @@ static void read_chunk(struct recording *recording, struct builder *builder, str
     const struct profile_filter *filter = &builder->options->filter;
     struct recording_epoch *epoch = find_epoch(recording, chunk);
     struct chunk_state state = {.builder = builder,
-                                .epoch_ids = &epoch->ids,
+                                .presences = recording->presences,
+.epoch_ids = &epoch->ids,
                                 .version = chunk->version,
                                 .process = PROFILE_NONE,
                                 .next_stack_id = chunk->first_stack,
@@ -167,8 +169,11 @@ static void warn_of_losses(const struct recording *recording, struct builder *bu
 static void end_reading(struct recording *recording, struct builder *builder) {
     for (size_t index = 0; index < recording->processes.count; index++) {
         uint32_t process = recording->processes.items[index];
-        builder->profile->processes.items[process].unfinished |=
-            map_find(&recording->ended, process, 0) == false;
+        if (map_find(&recording->ended, process, 0) == false) {
+            builder->profile->processes.items[process].unfinished = true;
+            presences_look_for_process(recording->presences, builder->profile, process,
+                                       &recording->input);
+        }
     }
     warn_of_losses(recording, builder);
 }

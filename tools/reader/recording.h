@@ -20,6 +20,7 @@ struct recording_epoch {
 /* Starts as {0}, with `input` opened. */
 struct recording {
     struct input input;
+    struct presences *presences; /* the reader's; needed by recording_read */
     struct string_list events; /* its first process's first; empty if no PROCESS record is intact */
     uint64_t start_real_ns;    /* the earliest; 0 if unknown */
 

@@ -4,6 +4,8 @@
 
 #include "tools/base/text.h"
 #include "tools/base/units.h"
+#include "tools/reader/presences.h"
+#include "tools/reader/samples.h"
 
 enum { LAST_PACKED_RECORD = 0x5f, VERSION_WITH_EVENTS = 2 };
 
@@ -290,6 +292,9 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
         keep_packed_record(state->builder->profile, kind, body);
         return true;
     }
+    if (kind == FORMAT_RECORD_KILLED) {
+        return presences_read_killed(state, body);
+    }
     if (state->process == PROFILE_NONE && kind != FORMAT_RECORD_NOTE) {
         return true;
     }
@@ -304,6 +309,8 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
         return read_thread(state, body);
     case FORMAT_RECORD_COUNTERS:
         return read_counters(state, body);
+    case FORMAT_RECORD_PRESENCE:
+        return presences_read(state, body);
     case FORMAT_RECORD_NOTE:
         return read_note(state, body);
     case FORMAT_RECORD_END:
@@ -321,7 +328,7 @@ bool records_read(struct chunk_state *state, struct cursor *records) {
     while (cursor_left(records) > 0) {
         uint8_t kind = *records->next++;
         if (kind >= FORMAT_RECORD_SAMPLE) {
-            if (!records_read_sample(state, kind, records)) {
+            if (!samples_read(state, kind, records)) {
                 return false;
             }
             continue;

@@ -1,6 +1,7 @@
 /* The sample records: the reader's hot path. */
+#include "tools/reader/samples.h"
+
 #include "tools/base/units.h"
-#include "tools/reader/records.h"
 
 enum {
     FIRST_UNDEFINED_KIND = 0xa0,
@@ -49,7 +50,6 @@ static bool read_frame(struct chunk_state *state, struct cursor *records, uint32
     bool is_exact = tagged_module & 1;
     size_t depth = builder->profile->stacks.items[*stack].depth;
     if (records->failed || module_id >= FORMAT_MAX_MODULES ||
-        state->next_stack_id >= FORMAT_MAX_STACKS ||
         depth >= FORMAT_MAX_STACK_DEPTH + MAX_MARKS_ABOVE_LEAF) {
         return false;
     }
@@ -59,7 +59,6 @@ static bool read_frame(struct chunk_state *state, struct cursor *records, uint32
     address -= !is_exact && address > 0;
     uint32_t location = builder_location(builder, find_module(state, module_id), address);
     *stack = builder_stack(builder, *stack, location);
-    map_set(state->epoch_ids, state->next_stack_id++, EPOCH_STACK_ID, *stack);
     return true;
 }
 
@@ -69,11 +68,22 @@ static bool read_frames(struct chunk_state *state, struct cursor *records, uint3
         return false;
     }
     for (; count > 0; count--) {
-        if (!read_frame(state, records, stack)) {
+        if (state->next_stack_id >= FORMAT_MAX_STACKS || !read_frame(state, records, stack)) {
             return false;
         }
+        map_set(state->epoch_ids, state->next_stack_id++, EPOCH_STACK_ID, *stack);
     }
     return true;
+}
+
+bool samples_read_whole_stack(struct chunk_state *state, struct cursor *body, uint32_t *stack) {
+    uint64_t root = cursor_field(body);
+    bool good = root < FORMAT_FIRST_STACK;
+    *stack = find_stack(state, root);
+    for (uint64_t count = cursor_field(body); count > 0 && good; count--) {
+        good = read_frame(state, body, stack);
+    }
+    return good && !body->failed;
 }
 
 static uint32_t add_leaf(struct builder *builder, uint32_t stack, unsigned sample_state) {
@@ -159,7 +169,7 @@ static void add_to_totals(struct chunk_state *state, uint64_t count, uint64_t we
     }
 }
 
-bool records_read_sample(struct chunk_state *state, uint8_t kind, struct cursor *records) {
+bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *records) {
     if (kind >= FIRST_UNDEFINED_KIND || state->thread == PROFILE_NONE) {
         return false;
     }
@@ -169,14 +179,19 @@ bool records_read_sample(struct chunk_state *state, uint8_t kind, struct cursor 
         return false;
     }
     uint64_t weight = kind & FORMAT_SAMPLE_HAS_WEIGHT ? cursor_number(records) : state->period;
+    return !records->failed &&
+           samples_add(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight);
+}
+
+bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state,
+                        uint64_t weight) {
     bool is_shown = state->owner == OWNER_THIS_EVENT;
-    if (records->failed || (is_shown && !builder_admit_weight(state->builder, weight))) {
+    if (is_shown && !builder_admit_weight(state->builder, weight)) {
         return false;
     }
     if (state->skips_samples) {
         return true;
     }
-    unsigned sample_state = kind & FORMAT_SAMPLE_STATE_MASK;
     add_to_totals(state, sample_state != FORMAT_STATE_UNSAMPLED, weight);
     if (is_shown) {
         add_sample(state, stack, sample_state, weight);

@@ -95,9 +95,9 @@ static void collect_process(const struct open_event *event, struct stream *strea
     recorder_take_unsampled(stream, NULL, now_ns, cpu_ns);
 }
 
-static void before_wait(struct sampler *sampler, bool stops_timers) {
+static void before_wait(struct sampler *sampler, const struct wait *wait) {
     if (clock_of_process == &hrtimer_clock)
-        hrtimer_before_wait(&cpu_of(sampler)->hrtimer, sampler->host, stops_timers);
+        hrtimer_before_wait(&cpu_of(sampler)->hrtimer, sampler->host, wait->stops_timers);
 }
 
 static void after_wait(struct sampler *sampler, bool restarts_timers) {

@@ -1,0 +1,31 @@
+/* What the records of one chunk have said so far. For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_CHUNK_STATE_H
+#define XAGENT_TOOLS_READER_CHUNK_STATE_H
+
+#include "tools/profile/builder.h"
+
+/* Whose the samples after a THREAD record are. */
+enum sample_owner { OWNER_THIS_EVENT, OWNER_OTHER_EVENT, OWNER_UNKNOWN };
+
+struct chunk_state {
+    struct builder *builder;
+    struct presences *presences;
+    struct map *epoch_ids; /* the epoch's stack and label set ids, to the profile's */
+    uint32_t process;      /* PROFILE_NONE in a chunk that belongs to no process */
+    unsigned version;
+    uint64_t next_stack_id;
+    bool skips_samples; /* it is read only for what it defines */
+
+    uint32_t thread; /* PROFILE_NONE before the first THREAD record */
+    uint32_t event;  /* in the profile's event_totals; MAP_ABSENT if its record is lost */
+    enum sample_owner owner;
+    uint64_t period;
+    uint32_t labels;
+    uint64_t time_us;
+    bool ended;
+    uint64_t stray_samples; /* left out for OWNER_UNKNOWN */
+};
+
+enum { EPOCH_STACK_ID, EPOCH_LABEL_SET_ID };
+
+#endif

@@ -1,0 +1,27 @@
+/* Keeps each thread's latest PRESENCE record. Once all is read, the threads of a process that did
+ * not end get their wall time up to the last moment at which it is known to have lived.
+ * For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_PRESENCES_H
+#define XAGENT_TOOLS_READER_PRESENCES_H
+
+#include "tools/reader/input.h"
+#include "tools/reader/samples.h"
+
+/* Starts as {0}. It spans all inputs, as a sleep may begin in an earlier piece. */
+struct presences {
+    ARRAY(struct presence) threads; /* by the profile's index */
+    ARRAY(struct life) processes;   /* the same */
+};
+
+/* The two records. They return false if one breaks the format. */
+bool presences_read(struct chunk_state *state, struct cursor *body);
+bool presences_read_killed(struct chunk_state *state, struct cursor *body);
+
+/* For a process that has not ended in this input: it may still be running. */
+void presences_look_for_process(struct presences *presences, const struct profile *profile,
+                                uint32_t process, const struct input *input);
+
+void presences_extend(struct presences *presences, struct builder *builder);
+void presences_free(struct presences *presences);
+
+#endif

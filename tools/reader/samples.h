@@ -1,0 +1,18 @@
+/* Decodes samples and their stacks. For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_SAMPLES_H
+#define XAGENT_TOOLS_READER_SAMPLES_H
+
+#include "tools/reader/chunk_state.h"
+#include "tools/reader/cursor.h"
+
+/* Reads the sample whose kind byte was just taken. */
+bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *records);
+
+/* Reads a root, a count and that many frames, which take no ids. */
+bool samples_read_whole_stack(struct chunk_state *state, struct cursor *body, uint32_t *stack);
+
+/* Adds a sample at the state's time. Returns false if its weight is too much. */
+bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state,
+                        uint64_t weight);
+
+#endif
