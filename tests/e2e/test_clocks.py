@@ -224,7 +224,7 @@ def test_the_start_of_a_short_thread_weighs_as_much_as_its_end(folder):
         pytest.skip("ulimit -l is too low for a thousand perf events")
     halves = [recording.weight(name) for name in ("first_half", "second_half")]
     assert halves[0] / sum(halves) == pytest.approx(0.5, abs=0.1)
-    assert 0.75 <= sum(halves) / (1000 * 800e3) <= 2
+    assert sum(halves) == sampled(int(recording.result.stdout))
 
 
 def test_time_before_a_long_sleep_counts_once(folder):

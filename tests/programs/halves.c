@@ -1,5 +1,6 @@
 /* Starts many threads. Each works for some milliseconds, half in one function and half in
- * another, and all end together. Usage: halves THREADS MICROSECONDS */
+ * another, and all end together. Prints the time of that work in ns.
+ * Usage: halves THREADS MICROSECONDS */
 #include "tests/hosts/host.h"
 
 #include <semaphore.h>
@@ -35,5 +36,6 @@ int main(int argc, char **argv) {
     }
     for (int i = 0; i < count; i++)
         join_thread(threads[i]);
-    return pass();
+    printf("%ld\n", (long)host_spun_us * 1000);
+    return 0;
 }
