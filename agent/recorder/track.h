@@ -37,7 +37,7 @@ struct budget {
 };
 
 struct track {
-    struct lock lock; /* covers all but the labels */
+    struct lock lock;     /* covers all but the labels */
     atomic_bool has_news; /* a source wants a drain now; it needs no lock for that */
     struct writer_thread identity;
     void *start_routine; /* NULL for the main thread */

@@ -99,7 +99,8 @@ static bool has_run(const struct hrtimer_finding *finding) {
 static void update_credit(struct hrtimer *hrtimer, const struct hrtimer_finding *finding) {
     int64_t credit_ns = hrtimer->sleep_credit_ns;
     if (finding->is_asleep || hrtimer_is_backed_off(hrtimer))
-        credit_ns = MAX(credit_ns - finding->away_ns, -MAX_DEFICIT_PERIODS * hrtimer->grid.period_ns);
+        credit_ns =
+            MAX(credit_ns - finding->away_ns, -MAX_DEFICIT_PERIODS * hrtimer->grid.period_ns);
     if (has_run(finding))
         credit_ns += SLEEP_EARNED_BY_RUNNING * finding->used_ns;
     hrtimer->sleep_credit_ns = MIN(credit_ns, MAX_CREDIT_PERIODS * hrtimer->grid.period_ns);

@@ -37,7 +37,7 @@ struct hrtimer {
 
 /* How a signal found its thread. */
 struct hrtimer_finding {
-    int64_t off_cpu_ns; /* wall time to account for, with on_cpu_ns */
+    int64_t off_cpu_ns;      /* wall time to account for, with on_cpu_ns */
     int64_t cpu_ns;          /* the thread's CPU clock */
     int64_t used_ns;         /* of it, since the last signal */
     int64_t away_ns;         /* the rest of the time since then */

@@ -74,7 +74,8 @@ static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt
 static bool is_overdue(const struct sampler *sampler, int64_t now_ns) {
     const struct wall_sampler *wall = (const struct wall_sampler *)sampler;
     return timer_exists(&wall->hrtimer.timer) &&
-           now_ns - wall->hrtimer.grid.due_ns > (wall->is_written_asleep ? LONG_SLEEP_NS : SILENCE_NS);
+           now_ns - wall->hrtimer.grid.due_ns >
+               (wall->is_written_asleep ? LONG_SLEEP_NS : SILENCE_NS);
 }
 
 /* Without waking the thread. If it sleeps, the track remembers where. */
@@ -116,7 +117,8 @@ static void before_wait(struct sampler *sampler, const struct wait *wait) {
     struct hrtimer *hrtimer = hrtimer_of(sampler);
     hrtimer_before_wait(hrtimer, sampler->host, wait->stops_timers);
     if (timer_exists(&hrtimer->timer))
-        begin_sleep(wall_of(sampler), wait->registers.program_counter ^ wait->registers.stack_pointer,
+        begin_sleep(wall_of(sampler),
+                    wait->registers.program_counter ^ wait->registers.stack_pointer,
                     hrtimer->wait_start_ns);
 }
 

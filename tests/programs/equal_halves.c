@@ -1,8 +1,8 @@
 /* Waits, and then runs two equal functions, over and over. Prints the CPU time of each in ns.
  * Usage: equal_halves timer|unwrapped PERIOD_US WORK_US ROUNDS [IDLE_THREADS]
  *
- * `timer` wakes at each multiple of the period, as audio and control loops do. `unwrapped` waits for
- * about a period in a call that the agent does not wrap. */
+ * `timer` wakes at each multiple of the period, as audio and control loops do. `unwrapped` waits
+ * for about a period in a call that the agent does not wrap. */
 #include "tests/hosts/host.h"
 
 #define KEEP __attribute__((noinline))

@@ -6,7 +6,8 @@
 
 #include "tools/cli/record_output.h"
 
-/* Call it as soon as the command has ended. Only wall time needs it, and only a single file gets it.
+/* Call it as soon as the command has ended. Only wall time needs it, and only a single file gets
+ * it.
  */
 void record_kill_append(const struct record_output *output, const struct settings *settings,
                         pid_t pid);

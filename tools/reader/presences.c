@@ -142,8 +142,8 @@ static uint64_t extend(struct builder *builder, uint32_t thread, const struct pr
                                 .labels = presence->labels,
                                 .time_us = end_us};
     bool is_added = samples_add(&state, presence->stack,
-                                       is_asleep ? FORMAT_STATE_OFF_CPU : FORMAT_STATE_UNSAMPLED,
-                                       span_us * UNITS_NS_PER_US);
+                                is_asleep ? FORMAT_STATE_OFF_CPU : FORMAT_STATE_UNSAMPLED,
+                                span_us * UNITS_NS_PER_US);
     return is_added && !is_asleep ? span_us * UNITS_NS_PER_US : 0;
 }
 

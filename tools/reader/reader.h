@@ -19,7 +19,7 @@
 struct reader {
     ARRAY(struct recording) recordings; /* folded text uses only their `input` */
     struct presences presences;
-    bool keeps_sizes;                   /* what the files have gained is not read */
+    bool keeps_sizes; /* what the files have gained is not read */
 };
 
 /* Takes files, folders of them, and "-" for stdin. A folder is listed once, here. */

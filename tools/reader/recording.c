@@ -93,7 +93,7 @@ static void read_chunk(struct recording *recording, struct builder *builder, str
     struct recording_epoch *epoch = find_epoch(recording, chunk);
     struct chunk_state state = {.builder = builder,
                                 .presences = recording->presences,
-.epoch_ids = &epoch->ids,
+                                .epoch_ids = &epoch->ids,
                                 .version = chunk->version,
                                 .process = PROFILE_NONE,
                                 .next_stack_id = chunk->first_stack,

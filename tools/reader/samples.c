@@ -179,12 +179,11 @@ bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *record
         return false;
     }
     uint64_t weight = kind & FORMAT_SAMPLE_HAS_WEIGHT ? cursor_number(records) : state->period;
-    return !records->failed &&
-           samples_add(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight);
+    return !records->failed && samples_add(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight);
 }
 
 bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state,
-                        uint64_t weight) {
+                 uint64_t weight) {
     bool is_shown = state->owner == OWNER_THIS_EVENT;
     if (is_shown && !builder_admit_weight(state->builder, weight)) {
         return false;

@@ -12,7 +12,6 @@ bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *record
 bool samples_read_whole_stack(struct chunk_state *state, struct cursor *body, uint32_t *stack);
 
 /* Adds a sample at the state's time. Returns false if its weight is too much. */
-bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state,
-                        uint64_t weight);
+bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state, uint64_t weight);
 
 #endif

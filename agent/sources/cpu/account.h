@@ -36,8 +36,8 @@ int64_t account_debt_ns(const struct cpu_account *account);
 void account_take(struct cpu_account *account, const struct interrupt *interrupt,
                   enum format_state state, int64_t weight_ns);
 
-/* The same for a sample that comes before its period is used, as a thread's first does. It weighs a period if the thread and its pool can cover
- * that. `cpu_ns` is the thread's CPU clock. */
+/* The same for a sample that comes before its period is used, as a thread's first does. It weighs a
+ * period if the thread and its pool can cover that. `cpu_ns` is the thread's CPU clock. */
 void account_take_first(struct cpu_account *account, const struct interrupt *interrupt,
                         enum format_state state, int64_t cpu_ns);
 

@@ -81,7 +81,8 @@ static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason
     (void)now_ns;
     struct cpu_sampler *cpu = cpu_of(sampler);
     account_collect(&cpu->account, reason);
-    if (cpu->lockstep.is_started && (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)) {
+    if (cpu->lockstep.is_started &&
+        (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)) {
         lockstep_check_total(&cpu->lockstep, &cpu->account);
         cpu->lockstep.is_started = false;
     }

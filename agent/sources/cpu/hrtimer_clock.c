@@ -29,8 +29,8 @@ static bool has_slept(struct cpu_sampler *sampler) {
 static void skip_preemption(struct cpu_sampler *sampler, int64_t now_ns,
                             struct hrtimer_finding *finding) {
     struct hrtimer *hrtimer = &sampler->hrtimer;
-    if (hrtimer->is_on_ticks || finding->is_asleep || finding->away_ns < HRTIMER_SHORTEST_PREEMPTION_NS ||
-        has_slept(sampler))
+    if (hrtimer->is_on_ticks || finding->is_asleep ||
+        finding->away_ns < HRTIMER_SHORTEST_PREEMPTION_NS || has_slept(sampler))
         return;
     grid_postpone(&hrtimer->grid, finding->on_cpu_ns + finding->off_cpu_ns, finding->away_ns);
     finding->on_cpu_ns = hrtimer_take_due_time(hrtimer, now_ns);

@@ -30,14 +30,16 @@ void lockstep_start(struct lockstep *lockstep, const struct cpu_account *account
     };
 }
 
-/* The kernel's own count covers the ticks that gave no signal, because it was blocked or not due. */
+/* The kernel's own count covers the ticks that gave no signal, because it was blocked or not due.
+ */
 void lockstep_check_total(const struct lockstep *lockstep, const struct cpu_account *account) {
     int64_t step_ns = (int64_t)account->stream->period;
     int64_t cpu_ns = account->charged_ns - lockstep->start_cpu_ns;
     if (MAX(cpu_ns / step_ns, lockstep->signals) < LEAST_STEPS)
         return;
     int64_t user_ticks_ns = sys_thread_user_ticks_ns(account->stream->track->identity.tid);
-    int64_t seen_ns = MAX(lockstep->signals * step_ns, user_ticks_ns - lockstep->start_user_ticks_ns);
+    int64_t seen_ns =
+        MAX(lockstep->signals * step_ns, user_ticks_ns - lockstep->start_user_ticks_ns);
     if (cpu_ns > TOTALS_FACTOR * seen_ns || seen_ns > TOTALS_FACTOR * cpu_ns)
         warn();
 }
