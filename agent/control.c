@@ -14,9 +14,18 @@
 
 enum { STEP_DELAY, STEP_DURATION };
 
+/* With fewer threads, the one that ends the process soon gets a CPU anyway. */
+enum { THREADS_OF_A_CROWD = 16 };
+
+#define GIVE_WAY_NAP_NS (20 * NS_PER_MS)
+#define LONGEST_GIVE_WAY_NS (3 * NS_PER_SECOND)
+#define QUIET_NS (5 * NS_PER_MS)
+
 static struct {
     struct lock lock;
     _Atomic int64_t next_step_ns; /* on the monotonic clock */
+    atomic_bool needs_the_cpu;
+    _Atomic unsigned threads_giving_way;
 } control;
 
 static void plan_next_step(void) {
@@ -55,6 +64,7 @@ static enum agent_phase wished_phase(void) {
 
 void control_begin_process(void) {
     lock_release(&control.lock);
+    control.needs_the_cpu = false;
     agent.is_ending = false;
     recording.end_ns = INT64_MAX;
     requests_refresh();
@@ -137,15 +147,44 @@ void control_flush(void) {
     lock_release(&control.lock);
 }
 
+static void nap(int64_t time_ns) {
+    struct timespec time = sys_timespec(time_ns);
+    SYS(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, NULL);
+}
+
+void control_give_way(void) {
+    if (!control.needs_the_cpu)
+        return;
+    control.threads_giving_way++;
+    for (int i = 0; control.needs_the_cpu && i < LONGEST_GIVE_WAY_NS / GIVE_WAY_NAP_NS; i++)
+        nap(GIVE_WAY_NAP_NS);
+}
+
+/* Among hundreds of busy threads, the last write would wait for a CPU time and again, while they
+ * ran on unsampled. So each stops after its next sample, until the write is done. */
+static void wait_for_crowd_to_stop(void) {
+    if (track_count < THREADS_OF_A_CROWD || !agent_is_sampling())
+        return;
+    control.threads_giving_way = 0;
+    control.needs_the_cpu = true;
+    unsigned before;
+    do {
+        before = control.threads_giving_way;
+        nap(QUIET_NS);
+    } while (control.threads_giving_way != before && control.threads_giving_way < track_count);
+}
+
 void control_end(enum format_end reason) {
     if (!lock_wait(&control.lock, &(struct deadline){0}))
         return;
+    wait_for_crowd_to_stop();
     if (!atomic_exchange(&agent.is_ending, true) && agent.phase == AGENT_SAMPLING) {
         if (!host_action_is_still_ours())
             NOTE_WARNING("The program took SIGURG over by a raw system call, which ended sampling. "
                          "Its time since then is counted as unsampled.");
         flush_and_end(reason);
     }
+    control.needs_the_cpu = false;
     lock_release(&control.lock);
 }
 

@@ -24,4 +24,7 @@ void control_flush(void);
 void control_end(enum format_end reason);
 void control_carry_on(void);
 
+/* For the handler, which holds no lock: sleeps while control_end needs the CPU. */
+void control_give_way(void);
+
 #endif

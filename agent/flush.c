@@ -8,6 +8,7 @@
 #include "agent/recorder/cpu_usage.h"
 #include "agent/recorder/drain.h"
 #include "agent/recorder/output.h"
+#include "agent/recorder/recorder.h"
 #include "agent/recorder/writers.h"
 
 enum { SWEEPS_FOR_PROCESS = 4 }; /* how seldom the time of unseen threads is looked for */
@@ -34,8 +35,7 @@ static void put_thread(struct writer *writer, struct thread *thread, int64_t now
         if (event->source->collect != NULL)
             event->source->collect(sampler, now_ns, reason);
     }
-    if (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)
-        track_give_up_postponed(track);
+    recorder_settle(track, now_ns, reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END);
     if (thread == thread_self())
         SYS(SYS_prctl, PR_GET_NAME, track->identity.name);
     drain_track(writer, track, now_ns, cpu_usage_take(track));

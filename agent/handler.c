@@ -5,6 +5,7 @@
 #include "agent/flush.h"
 #include "agent/host/host_signal.h"
 #include "agent/recorder/budget.h"
+#include "agent/samplers.h"
 
 enum { MAX_DRAINS_A_SIGNAL = 64 };
 
@@ -26,6 +27,12 @@ static int64_t flush_if_due(struct thread *thread, int64_t now_ns) {
     return sys_thread_cpu_ns(thread->host.tid) - start_ns;
 }
 
+/* A software event with a fixed period comes only as the program gets on, so it cannot stall it. */
+static bool follows_a_rate(const struct interrupt *interrupt) {
+    const struct event_settings *settings = &events.by_id[interrupt->origin.event].settings;
+    return interrupt->origin.cause != CAUSE_PERF || !settings_counts_exactly(settings);
+}
+
 static void serve(void *argument) {
     struct interrupt *interrupt = argument;
     struct thread *thread = thread_self();
@@ -35,11 +42,14 @@ static void serve(void *argument) {
         int64_t start_ns = budget_start_timing(track, interrupt->now_ns);
         take_samples(thread, interrupt);
         int64_t cost_ns = budget_stop_timing(track, start_ns);
-        cost_ns += flush_if_due(thread, interrupt->now_ns);
-        budget_charge(track, interrupt->now_ns, cost_ns);
+        budget_charge(track, interrupt->now_ns, cost_ns, flush_if_due(thread, interrupt->now_ns));
+        if (follows_a_rate(interrupt) && !thread->host.wait.is_under_way &&
+            budget_charge_delivery(track, interrupt->now_ns, cost_ns))
+            samplers_follow_phase(thread);
         lock_release(&track->lock);
     }
     control_poll(interrupt->now_ns);
+    control_give_way();
 }
 
 ARCH_SIGNAL_ENTRY(handler_on_signal, handler_handle);

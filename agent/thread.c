@@ -4,12 +4,24 @@
 
 #include "agent/events.h"
 
-enum { MAX_WARM_BLOCKS = 64, PART_ALIGNMENT = 16 };
+enum {
+    MAX_WARM_BLOCKS = 64,
+    PART_ALIGNMENT = 16,
+    /* Blocks share a mapping, of which the host has a limited number. The unused ones count against
+     * ulimit -v and are resident after mlockall, so they stay a small part of the whole. */
+    MAX_BLOCKS_A_MAPPING = 64,
+    SPARE_BLOCKS_DIVISOR = 8,
+    ADVICE_GUARD = 102, /* MADV_GUARD_INSTALL, since Linux 6.13 */
+    MAX_GUARD_MAPPINGS = 256,
+};
 
 static struct {
     pthread_mutex_t mutex; /* never taken in a signal handler */
     struct thread *first;
     size_t count;
+    char *unused; /* the rest of the newest mapping */
+    size_t unused_count;
+    size_t made_count;
 } pool = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static size_t round_up(size_t size, size_t unit) {
@@ -30,11 +42,34 @@ static size_t block_size(void) {
 }
 
 /* A guard page, the stack, then the block. */
-static struct thread *map_block(void) {
-    char *memory = sys_map(sys_page_size() + AGENT_STACK_SIZE + block_size());
-    if (memory == NULL)
+static size_t slot_size(void) {
+    return sys_page_size() + AGENT_STACK_SIZE + round_up(block_size(), sys_page_size());
+}
+
+static bool map_slots(size_t count) {
+    pool.unused = sys_map(count * slot_size());
+    pool.unused_count = pool.unused != NULL ? count : 0;
+    return pool.unused != NULL;
+}
+
+/* A guard that needs mprotect costs two mappings. The agent's own use of its stack is bounded, and
+ * Go gives its handlers a quarter of the size with no guard, so a crowd of threads goes without. */
+static void guard(char *page) {
+    if (SYS(SYS_madvise, page, sys_page_size(), ADVICE_GUARD) != 0 &&
+        pool.made_count < MAX_GUARD_MAPPINGS)
+        SYS(SYS_mprotect, page, sys_page_size(), PROT_NONE);
+}
+
+/* The caller holds the pool's mutex. */
+static struct thread *make_block(void) {
+    size_t count = MIN(1 + pool.made_count / SPARE_BLOCKS_DIVISOR, (size_t)MAX_BLOCKS_A_MAPPING);
+    if (pool.unused_count == 0 && !map_slots(count) && !map_slots(1))
         return NULL;
-    SYS(SYS_mprotect, memory, sys_page_size(), PROT_NONE);
+    char *memory = pool.unused;
+    pool.unused += slot_size();
+    pool.unused_count--;
+    guard(memory);
+    pool.made_count++;
     char *block = memory + sys_page_size() + AGENT_STACK_SIZE;
     struct thread *thread = (struct thread *)block;
     for (unsigned id = 0; id < events.count; id++)
@@ -50,9 +85,11 @@ struct thread *thread_take(const struct thread_launch *launch) {
     if (thread != NULL) {
         pool.first = thread->next_free;
         pool.count--;
+    } else {
+        thread = make_block();
     }
     pthread_mutex_unlock(&pool.mutex);
-    if (thread == NULL && (thread = map_block()) == NULL)
+    if (thread == NULL)
         return NULL;
     track_count++;
     thread->launch = *launch;
@@ -82,6 +119,7 @@ void thread_forget_others(void) {
     pool.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     pool.first = NULL;
     pool.count = 0;
+    pool.unused_count = 0; /* another thread may have been changing it */
     track_count = 1;
     for (struct host_thread *host = host_thread_first(); host != NULL; host = host->next) {
         host->is_live = false;

@@ -22,7 +22,11 @@ static void begin_sampling(void *argument) {
     track_begin(&thread->track, ++last_serial, thread->host.tid);
     samplers_begin(thread);
     thread->host.is_live = true; /* before the phase is read, so that no change of it is missed */
+    size_t note_count = notes_count();
     samplers_follow_phase(thread);
+    /* A thread that could not get its signals may never come to write why. */
+    if (notes_count() != note_count && agent_is_sampling())
+        flush_process_record();
     lock_release(&thread->track.lock);
 }
 

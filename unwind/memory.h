@@ -14,10 +14,19 @@ struct memory_view {
     uintptr_t shift;
 };
 
+/* What the window holds in place of a page, in a recursion with large frames. */
+struct memory_pieces {
+    uintptr_t first; /* its address */
+    uintptr_t stride;
+    size_t count;
+};
+
 struct memory {
     const struct unwind_space *space;
     struct memory_view direct;
     struct memory_view copied;
+    struct memory_pieces pieces;
+    uintptr_t last_miss;
     unsigned char window[SMALLEST_PAGE];
 };
 

@@ -46,7 +46,9 @@ struct unwind_module {
     uint32_t id;
 };
 
-/* What a walk may ask of its surroundings. Both calls must be signal-safe. */
+enum { UNWIND_MOST_PIECES = 32 };
+
+/* What a walk may ask of its surroundings. The calls must be signal-safe. */
 struct unwind_space {
     /* Returns false if no module has code at the address. `guessed` says that the address was
      * reached by a step that no table vouched for, and so may be garbage. */
@@ -57,6 +59,9 @@ struct unwind_space {
      * of a range from a stack pointer inside it (less the red zone) upwards is known to be
      * mapped. Either may be empty. */
     struct unwind_range stacks[2];
+    /* Like read_memory, for up to UNWIND_MOST_PIECES pieces that lie `stride` apart, in one system
+     * call. Returns how many of them, from the first on, it has read. May be NULL. */
+    size_t (*read_pieces)(uintptr_t address, size_t stride, void *out, size_t size, size_t count);
 };
 
 struct unwind_result {

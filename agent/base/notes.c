@@ -93,6 +93,10 @@ void notes_add(enum format_severity severity, const char *const *parts) {
     sys_change_mask(SIG_SETMASK, mask);
 }
 
+size_t notes_count(void) {
+    return notes.count;
+}
+
 const char *notes_get(size_t index, enum format_severity *severity) {
     if (index >= notes.count)
         return NULL;

@@ -25,4 +25,6 @@ void notes_print(const char *const *parts);
 /* NULL past the last note. */
 const char *notes_get(size_t index, enum format_severity *severity);
 
+size_t notes_count(void);
+
 #endif

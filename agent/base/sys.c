@@ -12,6 +12,8 @@
 /* The kernel makes a thread's clock ids of its tid and these. */
 enum { CPU_CLOCK_USER_TICKS = 1, CPU_CLOCK_EXACT = 2, CPU_CLOCK_OF_THREAD = 4 };
 
+enum { MOST_PIECES = 32 };
+
 static struct {
     _Atomic uint64_t forbidden[SYS_CALL_LIMIT / 64];
     int (*fast_clock)(clockid_t, struct timespec *);
@@ -125,6 +127,17 @@ bool sys_read_memory(uintptr_t address, void *out, size_t size) {
             return false;
     memcpy(out, (const void *)address, size);
     return true;
+}
+
+/* The process writes to itself: the kernel pins each remote piece, but only copies a local one. */
+size_t sys_read_pieces(uintptr_t address, size_t stride, void *out, size_t size, size_t count) {
+    struct iovec pieces[MOST_PIECES];
+    count = MIN(count, COUNT_OF(pieces));
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (struct iovec){(void *)(address + i * stride), size};
+    struct iovec target = {out, count * size};
+    long result = SYS(SYS_process_vm_writev, SYS(SYS_gettid), pieces, count, &target, 1, 0);
+    return result > 0 ? (size_t)result / size : 0;
 }
 
 long sys_write_quietly(int fd, const void *bytes, size_t size) {

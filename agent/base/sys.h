@@ -79,6 +79,9 @@ long sys_stat(const char *path, struct stat *status);
 /* Fails instead of faulting. */
 bool sys_read_memory(uintptr_t address, void *out, size_t size);
 
+/* The same for pieces that lie `stride` apart. Returns how many it has read, which may be none. */
+size_t sys_read_pieces(uintptr_t address, size_t stride, void *out, size_t size, size_t count);
+
 static inline enum arch_position sys_position_of(const ucontext_t *context) {
     return arch_position_of(context, sys_read_memory);
 }

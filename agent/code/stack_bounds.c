@@ -1,26 +1,34 @@
 #include "agent/code/stack_bounds.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 
 #include "agent/base/sys.h"
 
-/* The kernel leaves at least this much free below the top of the main stack. */
-#define MAIN_STACK_GAP (UINT64_C(128) << 20)
+/* The kernel leaves 128 MiB free below the top of the main stack, whatever its limit. */
+#define LARGEST_MAIN_STACK (UINT64_C(112) << 20)
 
+enum { CONTROL_BLOCK_MARGIN = 64 << 10 };
+
+/* The limit counts from the program's path, which is the topmost thing on the stack. */
 static struct unwind_range main_stack(void) {
     struct rlimit limit = {0};
     SYS(SYS_prlimit64, 0, RLIMIT_STACK, NULL, &limit);
     uintptr_t top = getauxval(AT_RANDOM); /* above every frame, below the arguments */
-    return (struct unwind_range){top - MIN(limit.rlim_cur, MAIN_STACK_GAP) / 8 * 7, top};
+    uintptr_t end = MAX(top, getauxval(AT_EXECFN)) + PATH_MAX;
+    return (struct unwind_range){end - MIN(limit.rlim_cur, LARGEST_MAIN_STACK), top};
 }
 
-/* A thread's control block lies above its frames, in the same mapping. What else is up there takes
- * an unknown part of the size, hence the margin. */
+/* A thread's control block lies above its frames, in the same mapping, and takes a part of the
+ * size. Where thread-local variables lie above it too, that part is unknown. */
 static struct unwind_range thread_stack(size_t size) {
+    static __thread char variable;
     uintptr_t top = (uintptr_t)pthread_self();
-    return (struct unwind_range){top - size / 4 * 3, top};
+    size_t margin =
+        (uintptr_t)&variable < top ? MIN(size / 4, (size_t)CONTROL_BLOCK_MARGIN) : size / 4;
+    return (struct unwind_range){top - (size - margin), top};
 }
 
 struct unwind_range stack_bounds_of_caller(size_t size) {

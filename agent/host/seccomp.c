@@ -87,4 +87,5 @@ void seccomp_notice_raw_filter(void) {
         return;
     sys_forbid(SYS_perf_event_open);
     sys_forbid(SYS_process_vm_readv);
+    sys_forbid(SYS_process_vm_writev);
 }

@@ -2,31 +2,73 @@
 
 #include "agent/base/notes.h"
 
-enum { HANDLER_SHARE_DIVISOR = 10 };
+enum {
+    HANDLER_SHARE_DIVISOR = 10,
+    DELIVERY_SHARE_DIVISOR = 2,
+    MAX_DOUBLINGS = 10,
+    /* A sample that weighs so many periods, and so many walks, pays for its own walk. */
+    HEAVY_PERIODS = 4,
+    HEAVY_WALKS = 40,
+};
+
+#define BURST_NS (5 * NS_PER_MS) /* what may be taken above a share */
 
 /* A handler that seems to take longer may have been preempted, which reading a CPU clock invites.
  * It is charged no more than this, and the next run is timed on the thread's CPU clock. */
 #define DOUBTFUL_COST_NS (50 * NS_PER_US)
 
-static bool is_skipping(struct track *track) {
-    FOR_EACH_STREAM(stream, track) {
-        if (stream->postponed > 0)
-            return true;
-    }
+/* The interrupt, the signal's frame and the return from it, which the handler cannot time. This is
+ * what they cost in a virtual machine. */
+#define DELIVERY_NS (30 * NS_PER_US)
+/* In a longer gap between two signals, the thread may not have run. */
+#define LONGEST_GAP_NS (400 * NS_PER_US)
+
+/* Skipping it would move a whole sleep or a long system call to some other stack. */
+static bool is_heavy(const struct stream *stream, uint64_t weight) {
+    return recording_measures_time(stream->event) && weight >= HEAVY_PERIODS * stream->period &&
+           weight >= HEAVY_WALKS * (uint64_t)stream->track->budget.walk_ns;
+}
+
+/* A signal with many records walks again after each drain, and more records come meanwhile. */
+static int64_t time_in_further_walks(struct track *track) {
+    struct budget *budget = &track->budget;
+    if (!budget->has_walked)
+        return 0;
+    int64_t cpu_ns = sys_thread_cpu_ns(track->identity.tid);
+    if (budget->second_walk_ns == 0)
+        budget->second_walk_ns = cpu_ns;
+    return cpu_ns - budget->second_walk_ns;
+}
+
+bool budget_allows_walk(const struct stream *stream, uint64_t weight) {
+    static atomic_bool has_skipped;
+    int64_t credit_ns = stream->track->budget.credit_ns - time_in_further_walks(stream->track);
+    if (credit_ns >= -BURST_NS || is_heavy(stream, weight))
+        return true;
+    if (!atomic_exchange(&has_skipped, true))
+        NOTE_WARNING("The rate was lowered at times, as taking samples cost more than 10% of a "
+                     "thread's time (very deep stacks at a high rate). Totals are still right. A "
+                     "lower -F avoids it.");
     return false;
 }
 
-int64_t budget_start_timing(const struct track *track, int64_t now_ns) {
+int64_t budget_start_timing(struct track *track, int64_t now_ns) {
+    track->budget.has_walked = false;
+    track->budget.second_walk_ns = 0;
     return track->budget.uses_cpu_clock ? sys_thread_cpu_ns(track->identity.tid) : now_ns;
 }
 
 int64_t budget_stop_timing(struct track *track, int64_t start_ns) {
-    bool is_exact = track->budget.uses_cpu_clock;
+    struct budget *budget = &track->budget;
+    bool is_exact = budget->uses_cpu_clock;
     int64_t end_ns = is_exact ? sys_thread_cpu_ns(track->identity.tid) : sys_monotonic_ns();
-    int64_t cost_ns = end_ns - start_ns;
-    if (!is_skipping(track)) /* a skipped sample says nothing of the next one's cost */
-        track->budget.uses_cpu_clock = cost_ns > DOUBTFUL_COST_NS;
-    return is_exact ? cost_ns : MIN(cost_ns, DOUBTFUL_COST_NS);
+    int64_t passed_ns = end_ns - start_ns;
+    int64_t cost_ns = is_exact ? passed_ns : MIN(passed_ns, DOUBTFUL_COST_NS);
+    if (budget->has_walked) { /* a skipped sample says nothing of the next one's cost */
+        budget->uses_cpu_clock = passed_ns > DOUBTFUL_COST_NS;
+        budget->walk_ns = cost_ns;
+    }
+    return cost_ns;
 }
 
 /* With a clock that fires at each period of running, the rest was spent off the CPU. */
@@ -39,16 +81,31 @@ static int64_t running_time_since_last_signal(struct track *track, int64_t signa
     return passed_ns;
 }
 
-void budget_charge(struct track *track, int64_t signal_ns, int64_t cost_ns) {
-    static atomic_bool has_lowered_rate;
+void budget_charge(struct track *track, int64_t signal_ns, int64_t sampling_ns,
+                   int64_t writing_ns) {
     struct budget *budget = &track->budget;
     int64_t earned_ns = running_time_since_last_signal(track, signal_ns) / HANDLER_SHARE_DIVISOR;
-    budget->credit_ns = MIN(0, budget->credit_ns + earned_ns) -
-                        MIN(cost_ns, BUDGET_BURST_NS / 2); /* one slow write is no pattern */
+    /* Signals without a walk must leave something for one. */
+    int64_t spent_ns = budget->has_walked ? sampling_ns : MIN(sampling_ns, earned_ns / 2);
+    spent_ns += MIN(writing_ns, BURST_NS / 2); /* one slow write is no pattern */
+    budget->credit_ns = MIN(0, budget->credit_ns + earned_ns) - spent_ns;
     budget->last_signal_ns = signal_ns;
-    track->handler_ns += (uint64_t)cost_ns;
-    if (is_skipping(track) && !atomic_exchange(&has_lowered_rate, true))
-        NOTE_WARNING("The rate was lowered at times, as taking samples cost more than 10% of a "
-                     "thread's time (very deep stacks at a high rate). Totals are still right. A "
-                     "lower -F avoids it.");
+    budget->has_walked = false;
+    budget->second_walk_ns = 0;
+    track->handler_ns += (uint64_t)(sampling_ns + writing_ns);
+}
+
+bool budget_charge_delivery(struct track *track, int64_t signal_ns, int64_t sampling_ns) {
+    struct budget *budget = &track->budget;
+    int64_t gap_ns = MIN(signal_ns - budget->last_delivery_ns, LONGEST_GAP_NS);
+    budget->last_delivery_ns = signal_ns;
+    budget->overload_ns = MAX(0, budget->overload_ns - gap_ns / DELIVERY_SHARE_DIVISOR) +
+                          DELIVERY_NS + MIN(sampling_ns, DOUBTFUL_COST_NS);
+    if (budget->overload_ns < BURST_NS || budget->doublings == MAX_DOUBLINGS)
+        return false;
+    budget->overload_ns = 0;
+    budget->doublings++;
+    NOTE_WARNING("The rate was lowered for some threads, as the signals alone took about half of "
+                 "their time. Totals are still right. A lower -F or fewer events avoid it.");
+    return true;
 }

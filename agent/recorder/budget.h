@@ -1,21 +1,24 @@
-/* Keeps the handler to a tenth of a thread's time. Once it has taken more, samples are skipped and
- * their weight goes to a later one. The caller holds the track's lock. Signal-safe. */
+/* Bounds the agent's share of a thread's time, in two ways. Walks and writes get a tenth: past
+ * that, samples are skipped, and their weight goes to a later one in the same state. A signal costs
+ * time even so. If signals take half of the thread's time, its periods are doubled. The caller
+ * holds the track's lock. Signal-safe. */
 #ifndef XAGENT_AGENT_RECORDER_BUDGET_H
 #define XAGENT_AGENT_RECORDER_BUDGET_H
 
 #include "agent/recorder/track.h"
 
-#define BUDGET_BURST_NS (5 * NS_PER_MS) /* what the handler may take above its share */
-
-static inline bool budget_is_spent(const struct track *track) {
-    return track->budget.credit_ns < -BUDGET_BURST_NS;
-}
+/* Whether a sample of this weight may have a walk. */
+bool budget_allows_walk(const struct stream *stream, uint64_t weight);
 
 /* Around the taking of samples. The second gets what the first returned, and returns the cost. */
-int64_t budget_start_timing(const struct track *track, int64_t now_ns);
+int64_t budget_start_timing(struct track *track, int64_t now_ns);
 int64_t budget_stop_timing(struct track *track, int64_t start_ns);
 
 /* Once for each signal, with the time of its arrival. */
-void budget_charge(struct track *track, int64_t signal_ns, int64_t cost_ns);
+void budget_charge(struct track *track, int64_t signal_ns, int64_t sampling_ns, int64_t writing_ns);
+
+/* For each signal that a longer period would make rarer. Returns true if it has raised the track's
+ * `doublings`; the caller then attaches the samplers anew. */
+bool budget_charge_delivery(struct track *track, int64_t signal_ns, int64_t sampling_ns);
 
 #endif

@@ -31,7 +31,18 @@ enum {
         sizeof(struct buffer_entry) + WRITER_MAX_DEPTH * sizeof(uint64_t) + LABELS_SIZE,
 };
 
+/* The last walk, which all samples of one signal share. */
+struct buffer_walk {
+    const void *context; /* NULL if there is none */
+    int64_t time_ns;
+    uint64_t leaf; /* its entry may have had that replaced */
+    const uint64_t *frames;
+    size_t depth;
+    uint8_t stop;
+};
+
 struct buffer {
+    struct buffer_walk walk;
     size_t size;
     _Atomic int64_t oldest_ns; /* 0 while it is empty */
     _Alignas(uint64_t) char entries[BUFFER_FULL_SIZE + BUFFER_MAX_ENTRY_SIZE];
@@ -39,6 +50,7 @@ struct buffer {
 };
 
 static inline void buffer_clear(struct buffer *buffer) {
+    buffer->walk.context = NULL;
     buffer->size = 0;
     buffer->oldest_ns = 0;
 }

@@ -9,13 +9,31 @@ _Static_assert((int)UNWIND_FRAME_MODULE_SHIFT == (int)WRITER_FRAME_MODULE_SHIFT 
                    (int)UNWIND_STOP_UNSUPPORTED == (int)FORMAT_STOP_UNSUPPORTED,
                "the unwinder's frames and reasons go to the writer as they are");
 
+static bool has_walk_for(const struct track *track, const ucontext_t *context, int64_t time_ns) {
+    const struct buffer_walk *last = &track->buffer->walk;
+    return last->context == context && last->time_ns == time_ns;
+}
+
+static struct unwind_result walk_once(struct track *track, const ucontext_t *context,
+                                      int64_t time_ns, uint64_t *frames) {
+    struct buffer_walk *last = &track->buffer->walk;
+    if (time_ns != 0 && has_walk_for(track, context, time_ns)) {
+        memcpy(frames, last->frames, last->depth * sizeof *frames);
+        frames[0] = last->leaf;
+        return (struct unwind_result){last->depth, (enum unwind_stop)last->stop};
+    }
+    struct unwind_result walk = unwind_walk(&track->space, context, frames, BUFFER_MAX_USER_DEPTH);
+    *last = (struct buffer_walk){context, time_ns, frames[0], frames, walk.depth, walk.stop};
+    track->budget.has_walked = true;
+    return walk;
+}
+
 static void fill_stack(struct track *track, const ucontext_t *context,
                        const struct measure *measure, struct buffer_entry *entry) {
     struct unwind_result walk = {.stop = (enum unwind_stop)measure->stop};
     size_t walk_start = measure->inner_depth - measure->replaces_leaf;
     if (!measure->is_whole_stack)
-        walk =
-            unwind_walk(&track->space, context, entry->frames + walk_start, BUFFER_MAX_USER_DEPTH);
+        walk = walk_once(track, context, measure->time_ns, entry->frames + walk_start);
     if (measure->inner_depth > 0)
         memcpy(entry->frames, measure->inner_frames, measure->inner_depth * sizeof(uint64_t));
     modules_end_walk();
@@ -55,14 +73,15 @@ static void commit(struct stream *stream, struct buffer_entry *entry, int64_t ti
 
 struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *context,
                                    const struct measure *measure) {
-    uint64_t weight = measure->weight;
-    if (measure->state == FORMAT_STATE_USER) {
-        stream->postponed += weight;
-        if (budget_is_spent(stream->track))
-            return NULL;
-        weight = stream->postponed;
-        stream->postponed = 0;
-    }
+    uint64_t *postponed = &stream->postponed[measure->state];
+    if (measure->weight == 0)
+        return NULL;
+    *postponed += measure->weight;
+    if (!measure->is_whole_stack && !has_walk_for(stream->track, context, measure->time_ns) &&
+        !budget_allows_walk(stream, *postponed))
+        return NULL;
+    uint64_t weight = *postponed;
+    *postponed = 0;
     struct buffer_entry *entry = find_room(stream, weight);
     if (entry == NULL)
         return NULL;
@@ -71,14 +90,58 @@ struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *cont
     return entry;
 }
 
-void recorder_take_unsampled(struct stream *stream, void *routine, int64_t time_ns,
-                             uint64_t weight) {
+static void take_without_stack(struct stream *stream, void *routine, int64_t time_ns,
+                               enum format_state state, uint64_t weight) {
     if (weight == 0)
         return;
     uint64_t frame = routine != NULL ? modules_frame_at((uintptr_t)routine, true) : 0;
     recorder_take(stream, NULL,
-                  &(struct measure){time_ns, FORMAT_STATE_UNSAMPLED, weight, .inner_frames = &frame,
+                  &(struct measure){time_ns, state, weight, .inner_frames = &frame,
                                     .inner_depth = frame != 0, .is_whole_stack = true});
+}
+
+void recorder_take_unsampled(struct stream *stream, void *routine, int64_t time_ns,
+                             uint64_t weight) {
+    take_without_stack(stream, routine, time_ns, FORMAT_STATE_UNSAMPLED, weight);
+}
+
+void recorder_take_unplaced(struct stream *stream, int64_t time_ns, enum format_state state,
+                            uint64_t weight) {
+    take_without_stack(stream, stream->track->start_routine, time_ns, state, weight);
+}
+
+static struct buffer_entry *last_entry(const struct stream *stream, enum format_state state) {
+    struct buffer *buffer = stream->track->buffer;
+    struct buffer_entry *last = NULL;
+    for (size_t offset = 0; offset < buffer->size;) {
+        struct buffer_entry *entry = buffer_entry_at(buffer, offset);
+        offset += buffer_entry_size(entry);
+        if (entry->event == stream->event && entry->state == state)
+            last = entry;
+    }
+    return last;
+}
+
+static void settle_state(struct stream *stream, enum format_state state, int64_t now_ns,
+                         bool is_last) {
+    uint64_t weight = stream->postponed[state];
+    struct buffer_entry *entry = weight > 0 ? last_entry(stream, state) : NULL;
+    if (entry == NULL && !is_last)
+        return;
+    stream->postponed[state] = 0;
+    if (entry != NULL)
+        entry->weight += weight;
+    else if (state == FORMAT_STATE_USER) /* without a stack, user time has no row of its own */
+        stream->unsampled += weight;
+    else
+        recorder_take_unplaced(stream, now_ns, state, weight);
+}
+
+void recorder_settle(struct track *track, int64_t now_ns, bool is_last) {
+    FOR_EACH_STREAM(stream, track) {
+        for (unsigned state = 0; state < TRACK_STATE_COUNT; state++)
+            settle_state(stream, (enum format_state)state, now_ns, is_last);
+    }
 }
 
 void recorder_remember(struct track *track, const ucontext_t *context) {

@@ -28,6 +28,14 @@ struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *cont
 void recorder_take_unsampled(struct stream *stream, void *routine, int64_t time_ns,
                              uint64_t weight);
 
+/* Weight of the stream's own thread whose state is known, but not its stack. */
+void recorder_take_unplaced(struct stream *stream, int64_t time_ns, enum format_state state,
+                            uint64_t weight);
+
+/* Before a drain: adds what was skipped to the last sample in the same state. Without one, that
+ * waits for the next, unless this drain is the last. */
+void recorder_settle(struct track *track, int64_t now_ns, bool is_last);
+
 /* For a thread that sleeps: keep its stack, and charge more time to that later. */
 void recorder_remember(struct track *track, const ucontext_t *context);
 void recorder_repeat(struct stream *stream, int64_t time_ns, uint64_t weight);

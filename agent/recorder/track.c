@@ -1,5 +1,6 @@
 #include "agent/recorder/track.h"
 
+#include <string.h>
 #include <sys/prctl.h>
 
 #include "agent/code/modules.h"
@@ -11,6 +12,7 @@ void track_set_stack(struct track *track, struct unwind_range stack) {
         .find_module = modules_find,
         .read_memory = sys_read_memory,
         .stacks = {stack},
+        .read_pieces = sys_read_pieces,
     };
 }
 
@@ -29,19 +31,12 @@ void track_begin(struct track *track, uint64_t serial, uint32_t tid) {
     track_forget_totals(track);
 }
 
-void track_give_up_postponed(struct track *track) {
-    FOR_EACH_STREAM(stream, track) {
-        stream->unsampled += stream->postponed;
-        stream->postponed = 0;
-    }
-}
-
 void track_forget_totals(struct track *track) {
     track->budget = (struct budget){0};
     track->handler_ns = 0;
     FOR_EACH_STREAM(stream, track) {
         stream->unsampled = 0;
-        stream->postponed = 0;
+        memset(stream->postponed, 0, sizeof stream->postponed);
         stream->lost_samples = 0;
         stream->throttles = 0;
     }

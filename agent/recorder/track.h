@@ -9,6 +9,8 @@
 #include "agent/recorder/recording.h"
 #include "unwind/unwind.h"
 
+enum { TRACK_STATE_COUNT = FORMAT_STATE_UNSAMPLED + 1 };
+
 struct track;
 
 /* One event on one track. */
@@ -17,10 +19,10 @@ struct stream {
     uint8_t event;
     enum format_clock clock; /* its source sets these three */
     uint64_t period;
-    uint64_t lateness_ns; /* how long after its period a sample may come */
-    uint64_t buffered;    /* the weight of its samples in the buffer */
-    uint64_t unsampled;   /* weight that no sample saw, to be written as such */
-    uint64_t postponed;   /* the weight of samples that were skipped to save time */
+    uint64_t lateness_ns;                  /* how long after its period a sample may come */
+    uint64_t buffered;                     /* the weight of its samples in the buffer */
+    uint64_t unsampled;                    /* weight that no sample saw, to be written as such */
+    uint64_t postponed[TRACK_STATE_COUNT]; /* of samples that were skipped to save time */
     uint64_t lost_samples;
     uint64_t throttles;
     /* For an event that goes on while the thread sleeps; its source sets them before a drain. A
@@ -33,7 +35,13 @@ struct stream {
 struct budget {
     int64_t credit_ns;
     int64_t last_signal_ns;
+    int64_t walk_ns;        /* the cost of the last signal that had a walk */
+    bool has_walked;        /* for this signal */
+    int64_t second_walk_ns; /* when that began, on the CPU clock, or 0 */
     bool uses_cpu_clock;
+    int64_t overload_ns; /* what signals have taken above their share */
+    int64_t last_delivery_ns;
+    unsigned doublings; /* of the periods that were asked for */
 };
 
 struct track {
@@ -60,9 +68,6 @@ void track_set_signal_stack(struct track *track, struct unwind_range stack);
 
 /* Empties the track for the calling thread. Serial 0 makes one that belongs to no thread. */
 void track_begin(struct track *track, uint64_t serial, uint32_t tid);
-
-/* For a thread that takes no further sample: what it skipped is written as unsampled. */
-void track_give_up_postponed(struct track *track);
 
 /* Forgets the weight and the counts that are in no sample yet. */
 void track_forget_totals(struct track *track);

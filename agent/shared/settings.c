@@ -1,6 +1,7 @@
 #include "agent/shared/settings.h"
 
 #include <ctype.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ enum {
     NS_PER_SECOND = 1000000000,
     MIN_ROTATE_BYTES = 4096,
     MIN_HARDWARE_PERIOD = 100,
+    MIN_STEADY_PERIOD = 10000,
     MAX_SHOWN_VALUE = 40,
 };
 
@@ -272,6 +274,14 @@ struct event_settings settings_for_event(const struct settings *settings,
     };
 }
 
+/* Any code causes these all the time, and the counter keeps running in the agent's handler. */
+static bool is_steady(const struct event *event) {
+    return event->kind == EVENT_HARDWARE && event->type == PERF_TYPE_HARDWARE &&
+           (event->config == PERF_COUNT_HW_CPU_CYCLES ||
+            event->config == PERF_COUNT_HW_REF_CPU_CYCLES ||
+            event->config == PERF_COUNT_HW_INSTRUCTIONS);
+}
+
 static const char *period_conflict(const struct event *event, uint64_t period) {
     if (period == 0)
         return NULL;
@@ -280,6 +290,9 @@ static const char *period_conflict(const struct event *event, uint64_t period) {
         return "For cpu and wall, --period (XAGENT_PERIOD) is in nanoseconds, from 100k to 1G.";
     if (event->kind == EVENT_HARDWARE && period < MIN_HARDWARE_PERIOD)
         return "A --period (XAGENT_PERIOD) below 100 hardware events would stall the program.";
+    if (is_steady(event) && period < MIN_STEADY_PERIOD)
+        return "With a --period (XAGENT_PERIOD) below 10k cycles or instructions, taking a sample "
+               "would trigger the next.";
     if (event->only_in_kernel && period < 2)
         return "With a --period (XAGENT_PERIOD) of 1, this event would wake every thread that goes "
                "to sleep.";

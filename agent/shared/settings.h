@@ -87,6 +87,11 @@ struct event_settings settings_for_event(const struct settings *settings,
 /* The time between samples, for cpu and wall. */
 uint64_t settings_period_ns(const struct event_settings *settings);
 
+/* Whether it asks for every so many of a software event, which the agent never thins out. */
+static inline bool settings_counts_exactly(const struct event_settings *settings) {
+    return settings->event.kind == EVENT_SOFTWARE && settings->period > 0;
+}
+
 static inline bool settings_rotate(const struct settings *settings) {
     return settings->rotate_ns > 0 || settings->rotate_bytes > 0;
 }

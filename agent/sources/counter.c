@@ -23,7 +23,7 @@ static long attach(struct sampler *sampler) {
     *counter = (struct counter_sampler){.base = *sampler};
     sampler->stream->clock = FORMAT_CLOCK_PERF;
     sampler->stream->period = sampler->event->settings.period;
-    return perf_event_open_all(&counter->samples.events, sampler, &sampler->event->plan);
+    return perf_samples_open(&counter->samples, sampler);
 }
 
 static void detach(struct sampler *sampler) {
@@ -59,9 +59,22 @@ static void check_precision(struct sampler *sampler) {
     }
 }
 
+static void reopen(struct sampler *sampler) {
+    detach(sampler);
+    long error = attach(sampler);
+    if (error != 0)
+        NOTE_WARNING("Some threads are no longer sampled for ", sampler->event->description.name,
+                     ": ", perf_event_explain(error), ".");
+}
+
 /* Any signal will do, as this event's own may have merged with it. */
 static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt) {
-    return perf_samples_read(&counter_of(sampler)->samples, sampler, interrupt, weigh);
+    struct perf_samples *samples = &counter_of(sampler)->samples;
+    if (perf_samples_read(samples, sampler, interrupt, weigh))
+        return true;
+    if (perf_samples_are_silent(samples))
+        reopen(sampler);
+    return false;
 }
 
 static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason reason) {

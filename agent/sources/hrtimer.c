@@ -20,7 +20,7 @@ enum { CPU_TIMER_DIVISOR = 4 }; /* of the period, so that the timer is due at an
 
 long hrtimer_start(struct hrtimer *hrtimer, struct sampler *sampler) {
     hrtimer->sampler = sampler;
-    int64_t period_ns = (int64_t)settings_period_ns(&sampler->event->settings);
+    int64_t period_ns = (int64_t)sampler_period_ns(sampler);
     hrtimer->sleeps = 0;
     hrtimer->sleep_credit_ns = 0;
     hrtimer->untaken_cpu_ns = 0;

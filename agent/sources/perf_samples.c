@@ -4,10 +4,40 @@
 #include "agent/recorder/recorder.h"
 #include "agent/sources/branch_stack.h"
 
-enum { MAX_RECORDS_AT_ONCE = 2048 };
+enum { MAX_RECORDS_AT_ONCE = 2048, SILENT_READS_TO_REOPEN = 4 };
+
+#define SILENT_READ_GAP_NS (20 * NS_PER_MS)
 
 _Static_assert(PERF_RING_MAX_KERNEL_FRAMES + PERF_RING_MAX_BRANCHES + 1 <= BUFFER_MAX_INNER_DEPTH,
                "a record's frames fit a buffer entry");
+
+long perf_samples_open(struct perf_samples *samples, const struct sampler *sampler) {
+    struct perf_plan plan = sampler->event->plan;
+    bool is_exact = settings_counts_exactly(&sampler->event->settings);
+    unsigned doublings = is_exact ? 0 : sampler->stream->track->budget.doublings;
+    for (struct perf_event_attr *attr = plan.events; attr < plan.events + plan.event_count;
+         attr++) {
+        if (attr->freq)
+            attr->sample_freq = MAX(attr->sample_freq >> doublings, 1U);
+        else
+            attr->sample_period <<= doublings;
+    }
+    samples->silent_reads = 0;
+    return perf_event_open_all(&samples->events, sampler, &plan);
+}
+
+bool perf_samples_are_silent(const struct perf_samples *samples) {
+    return samples->silent_reads >= SILENT_READS_TO_REOPEN;
+}
+
+/* A counter keeps running while the agent works. */
+static bool is_agents_own(const struct perf_sample *sample) {
+    if (sample->is_in_kernel)
+        return false;
+    uint32_t module = writer_frame_module(modules_frame_at(sample->address, true));
+    modules_end_walk();
+    return module == modules_agent_id();
+}
 
 static void take(struct sampler *sampler, const struct interrupt *interrupt,
                  const struct perf_sample *sample, uint64_t weight) {
@@ -51,6 +81,10 @@ static void read_ring(struct perf_samples *samples, size_t index, struct sampler
     for (int i = 0;
          i < MAX_RECORDS_AT_ONCE && !samples->has_paused && perf_ring_next(ring, &sample); i++) {
         uint64_t weight = weigh(sampler, index, &sample);
+        if (is_agents_own(&sample)) {
+            stream->unsampled += weight;
+            continue;
+        }
         /* Records pile up while the signal is blocked. Theirs is not this stack. */
         bool is_stale = !sample.is_in_kernel && has_records(ring) && !is_first;
         is_first = false;
@@ -67,11 +101,23 @@ static void read_ring(struct perf_samples *samples, size_t index, struct sampler
     ring->throttles = 0;
 }
 
+/* A signal can merge with others, many times in a row but not for long. */
+static void note_read(struct perf_samples *samples, int64_t now_ns) {
+    if (samples->silent_reads > 0 && now_ns - samples->silent_read_ns < SILENT_READ_GAP_NS)
+        return;
+    samples->silent_reads++;
+    samples->silent_read_ns = now_ns;
+}
+
 bool perf_samples_read(struct perf_samples *samples, struct sampler *sampler,
                        const struct interrupt *interrupt, perf_weigher *weigh) {
+    if (interrupt != NULL && interrupt_is_for(interrupt, sampler, CAUSE_PERF))
+        samples->silent_reads = 0;
     for (size_t index = 0; index < samples->events.count; index++) {
         if (!has_records(&samples->events.rings[index]))
             continue;
+        if (interrupt != NULL && !samples->has_paused)
+            note_read(samples, interrupt->now_ns);
         read_ring(samples, index, sampler, interrupt, weigh);
         if (samples->has_paused)
             return true;

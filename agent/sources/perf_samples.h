@@ -11,8 +11,16 @@ typedef uint64_t perf_weigher(struct sampler *sampler, size_t ring,
 
 struct perf_samples {
     struct perf_events events;
-    bool has_paused; /* in the middle of one signal's records */
+    bool has_paused;       /* in the middle of one signal's records */
+    unsigned silent_reads; /* that found records, since the event's own last signal */
+    int64_t silent_read_ns;
 };
+
+/* Opens the sampler's event, at the rate that its thread can afford. Returns 0 or -errno. */
+long perf_samples_open(struct perf_samples *samples, const struct sampler *sampler);
+
+/* Whether records come without their signal, as after a setuid. Opening it anew mends that. */
+bool perf_samples_are_silent(const struct perf_samples *samples);
 
 /* Returns true if it has stopped early, to let the track be drained. Without an interrupt there is
  * no stack to go with the records, and their weight is written as unsampled. */

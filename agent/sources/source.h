@@ -88,6 +88,12 @@ source_opener cpu_source_open;
 source_opener wall_source_open;
 source_opener counter_source_open;
 
+/* The period that was asked for, or a longer one if the thread cannot afford that. */
+static inline uint64_t sampler_period_ns(const struct sampler *sampler) {
+    uint64_t period_ns = settings_period_ns(&sampler->event->settings);
+    return period_ns << sampler->stream->track->budget.doublings;
+}
+
 static inline bool interrupt_is_for(const struct interrupt *interrupt,
                                     const struct sampler *sampler, enum signal_cause cause) {
     return interrupt->origin.cause == cause && interrupt->origin.event == sampler->event->id;

@@ -141,7 +141,7 @@ struct unwind_result unwind_fuzz_walk(const uint8_t *data, size_t size) {
     memcpy(end_of(OTHER_STACK) - STACK_SIZE, stack, STACK_SIZE);
     copy(end_of(CODE) - CODE_SIZE, &input, CODE_SIZE);
 
-    struct unwind_space space = {find_module, read_memory, {last_bytes(STACK, PAGE)}};
+    struct unwind_space space = {find_module, read_memory, {last_bytes(STACK, PAGE)}, NULL};
     unwind_frame cold[CAPACITY];
     unwind_frame warm[CAPACITY];
     struct unwind_result first = unwind_walk(&space, &context, cold, CAPACITY);

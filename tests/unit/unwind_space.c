@@ -130,7 +130,7 @@ struct unwind_space test_space(void) {
     CHECK(pthread_attr_getstack(&attributes, &stack, &size) == 0);
     pthread_attr_destroy(&attributes);
     return (struct unwind_space){
-        find_module, read_memory, {{(uintptr_t)stack, (uintptr_t)stack + size}}};
+        find_module, read_memory, {{(uintptr_t)stack, (uintptr_t)stack + size}}, NULL};
 }
 
 uintptr_t test_space_address(unwind_frame frame) {

@@ -26,6 +26,7 @@ struct cpu_sampler {
     int64_t armed_ns;
     int64_t overcharged_ns;
     unsigned user_tick_count;
+    unsigned silent_ticks; /* in user code, in a row, with no overflow between them */
     /* The timer clock's. */
     struct lockstep lockstep;
     /* The hrtimer clock's. */
@@ -50,6 +51,9 @@ extern const struct cpu_clock perf_clock;
 extern const struct cpu_clock kernel_clock;
 extern const struct cpu_clock timer_clock;
 extern const struct cpu_clock hrtimer_clock;
+
+/* Records the system time of a thread that has the perf clock, but no timer beside it. */
+void perf_clock_collect(struct cpu_sampler *sampler, int64_t now_ns);
 
 static inline int64_t clock_period_ns(const struct cpu_sampler *sampler) {
     return (int64_t)sampler->base.stream->period;

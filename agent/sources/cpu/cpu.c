@@ -32,7 +32,7 @@ static long try_clock(struct cpu_sampler *sampler, const struct cpu_clock *clock
     sampler->lockstep.is_started = false;
     sampler->base.stream->clock = clock->kind;
     sampler->base.stream->lateness_ns = clock == &timer_clock ? MISSED_TICKS_NS : 0;
-    sampler->base.stream->period = settings_period_ns(&sampler->base.event->settings);
+    sampler->base.stream->period = sampler_period_ns(&sampler->base);
     return clock->start(sampler);
 }
 
@@ -78,8 +78,9 @@ static bool on_signal(struct sampler *base, const struct interrupt *interrupt) {
 }
 
 static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason reason) {
-    (void)now_ns;
     struct cpu_sampler *cpu = cpu_of(sampler);
+    if (cpu->clock == &perf_clock && reason != COLLECT_RUNNING)
+        perf_clock_collect(cpu, now_ns);
     account_collect(&cpu->account, reason);
     if (cpu->lockstep.is_started &&
         (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)) {
@@ -173,7 +174,8 @@ bool cpu_source_open(struct open_event *event, const struct perf_machine *machin
     event->source = &cpu_source;
     event->description.clock = clock_of_process->kind;
     event->interrupts_calls = clock_of_process == &hrtimer_clock;
-    event->signals_steadily = true;
+    /* With perf alone, nothing would notice that its signals have stopped. */
+    event->signals_steadily = clock_of_process != &kernel_clock;
     if (clock_of_process == &kernel_clock)
         perf_samples_describe(event);
     else

@@ -2,7 +2,7 @@
 #include "agent/sources/cpu/clock.h"
 
 static long start(struct cpu_sampler *sampler) {
-    return perf_event_open_all(&sampler->perf.events, &sampler->base, &sampler->base.event->plan);
+    return perf_samples_open(&sampler->perf, &sampler->base);
 }
 
 /* Whole periods, so that the usual weight needs no bytes; the rest is carried. */
@@ -18,8 +18,9 @@ static uint64_t weigh(struct sampler *base, size_t ring, const struct perf_sampl
 
 static enum clock_outcome on_signal(struct cpu_sampler *sampler,
                                     const struct interrupt *interrupt) {
-    return perf_samples_read(&sampler->perf, &sampler->base, interrupt, weigh) ? CLOCK_HAS_MORE
-                                                                               : CLOCK_DONE;
+    if (perf_samples_read(&sampler->perf, &sampler->base, interrupt, weigh))
+        return CLOCK_HAS_MORE;
+    return perf_samples_are_silent(&sampler->perf) ? CLOCK_RESTART : CLOCK_DONE;
 }
 
 const struct cpu_clock kernel_clock = {FORMAT_CLOCK_PERF, start, on_signal};
