@@ -132,8 +132,12 @@ void control_poll_from_wrapper(void) {
 void control_set_phase(enum agent_phase phase) {
     if (!lock_wait(&control.lock, &(struct deadline){0}))
         return;
-    if (phase != AGENT_OFF)
+    if (phase != AGENT_OFF) {
+        /* An earlier request that has not been noticed yet must not undo this one. */
+        requests_refresh();
+        catch_up(sys_monotonic_ns());
         agent.session.is_paused = phase == AGENT_PAUSED;
+    }
     if (!agent.is_ending)
         change_phase(phase);
     lock_release(&control.lock);

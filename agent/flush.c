@@ -5,6 +5,7 @@
 #include "agent/agent.h"
 #include "agent/base/notes.h"
 #include "agent/events.h"
+#include "agent/recorder/children.h"
 #include "agent/recorder/cpu_usage.h"
 #include "agent/recorder/drain.h"
 #include "agent/recorder/output.h"
@@ -65,6 +66,7 @@ static void put_process(struct writer *writer, int64_t now_ns, bool is_last) {
                                            is_last);
     }
     drain_track(writer, track, now_ns, cpu_ns);
+    children_put(writer);
     lock_release(&track->lock);
 }
 

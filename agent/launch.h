@@ -2,11 +2,15 @@
 #ifndef XAGENT_AGENT_LAUNCH_H
 #define XAGENT_AGENT_LAUNCH_H
 
-/* Runs `launch`, an exec or a spawn, with the environment that the new program should get. It
- * works in a vfork child too. Returns what `launch` does, with its errno. */
+#include "agent/host/executable.h"
+
+/* Runs `launch`, an exec or a spawn of `program`, with the environment that it should get. It works
+ * in a vfork child too. Returns what `launch` does, with its errno. */
 typedef int launcher(char *const *environment, const void *arguments);
-int launch_exec(launcher *launch, char *const *environment, const void *arguments);
-int launch_spawn(launcher *launch, char *const *environment, const void *arguments);
+int launch_exec(launcher *launch, struct executable_name program, char *const *environment,
+                const void *arguments);
+int launch_spawn(launcher *launch, struct executable_name program, char *const *environment,
+                 const void *arguments);
 
 /* Before system or popen, which take the environment as it is. */
 void launch_prepare_for_shell(void);

@@ -15,6 +15,7 @@
 #include "agent/host/environment.h"
 #include "agent/host/held_signal.h"
 #include "agent/host/host_action.h"
+#include "agent/recorder/children.h"
 #include "agent/recorder/cpu_usage.h"
 #include "agent/recorder/descriptor.h"
 #include "agent/recorder/destination.h"
@@ -68,12 +69,18 @@ void process_begin(void) {
                             follows_exec ? (int64_t)session->handover.process_cpu_ns : 0);
     events_begin_process(follows_exec && session->handover.process_cpu_ns > 0);
     session->handover = (struct session_handover){0};
+    children_begin_process();
     flush_begin_process();
     control_begin_process();
     if (destination_is_new() || session->announced == 0)
         flush_process_record();
-    session->announced = 1;
+    if (session->announced == 0)
+        session->announced = recording.process.pid;
     environment_update(&agent.session);
+}
+
+bool process_is_first(void) {
+    return agent.session.announced == recording.process.pid;
 }
 
 static void begin_forked_image(void *unused) {

@@ -11,6 +11,9 @@ void process_describe(void);
 /* Starts this image's part of the recording. The caller has all signals blocked. */
 void process_begin(void);
 
+/* Whether this process began the recording, in this image or an earlier one. */
+bool process_is_first(void);
+
 /* In the child. */
 void process_after_fork(void);
 

@@ -18,6 +18,7 @@
 #include "agent/events.h"
 #include "agent/handler.h"
 #include "agent/host/environment.h"
+#include "agent/host/executable.h"
 #include "agent/host/host_action.h"
 #include "agent/host/seccomp.h"
 #include "agent/host/wait.h"
@@ -149,7 +150,8 @@ static void start(void) {
             PRINT("Recording to ", descriptor_path());
         start_sampling();
     }
-    environment_publish(&agent.session, modules_agent_path());
+    executable_init();
+    environment_publish(&agent.session, modules_agent_path(), recording.process.working_directory);
 }
 
 __attribute__((constructor)) void agent_start(void) {

@@ -34,6 +34,7 @@ enum format_record {
     FORMAT_RECORD_EVENT = 9,
     FORMAT_RECORD_PRESENCE = 10,
     FORMAT_RECORD_KILLED = 11,
+    FORMAT_RECORD_CHILDREN = 12,
     FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
     FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
 };
@@ -107,6 +108,8 @@ enum format_presence {
 };
 
 enum format_severity { FORMAT_NOTE_INFO = 0, FORMAT_NOTE_WARNING = 1 };
+
+enum { FORMAT_CHILDREN_HAVE_OWN_FILES = 1, FORMAT_CHILDREN_MAY_HAVE_PAUSED = 2 };
 
 enum format_end {
     FORMAT_END_EXIT = 0,

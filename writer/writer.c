@@ -166,6 +166,12 @@ void writer_put_counters(struct writer *writer, const struct writer_counters *co
     records_put_numbers(&writer->chunk, FORMAT_RECORD_COUNTERS, numbers, 4);
 }
 
+void writer_put_children(struct writer *writer, uint64_t cpu_ns, uint64_t flags, uint64_t pieces) {
+    make_room(writer);
+    records_put_numbers(&writer->chunk, FORMAT_RECORD_CHILDREN,
+                        (const uint64_t[]){cpu_ns, flags, pieces}, 3);
+}
+
 void writer_put_end(struct writer *writer, enum format_end reason, uint64_t time_us) {
     put_new_notes(writer);
     make_room(writer);

@@ -39,16 +39,17 @@ static bool stderr_takes_a_line(void) {
            SYS(SYS_ppoll, &ready, 1, &(struct timespec){0}, NULL, 0) != 0;
 }
 
-void notes_print(const char *const *parts) {
+bool notes_print(const char *const *parts) {
     char line[LINE_SIZE];
     struct string_buffer text = STRING_IN(line);
     string_add(&text, "xagent: ");
     join(&text, parts);
     line[text.length] = '\n';
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
-    if (notes.level != LOG_LEVEL_QUIET && stderr_takes_a_line())
-        sys_write_quietly(STDERR_FILENO, line, text.length + 1);
+    bool is_printed = notes.level != LOG_LEVEL_QUIET && stderr_takes_a_line() &&
+                      sys_write_quietly(STDERR_FILENO, line, text.length + 1) > 0;
     sys_change_mask(SIG_SETMASK, mask);
+    return is_printed;
 }
 
 static void print_note(const struct note *note) {

@@ -12,7 +12,7 @@
 #define NOTE_INFO(...) notes_add(FORMAT_NOTE_INFO, NOTE_PARTS(__VA_ARGS__))
 #define NOTE_WARNING(...) notes_add(FORMAT_NOTE_WARNING, NOTE_PARTS(__VA_ARGS__))
 
-/* Goes to stderr only, from any process. */
+/* Goes to stderr only, from any process. False if it was not printed. */
 #define PRINT(...) notes_print(NOTE_PARTS(__VA_ARGS__))
 
 /* Prints the warnings that were held back until the log level was known. */
@@ -20,7 +20,7 @@ void notes_init(enum log_level level, bool is_first_process);
 void notes_after_fork(void);
 
 void notes_add(enum format_severity severity, const char *const *parts);
-void notes_print(const char *const *parts);
+bool notes_print(const char *const *parts);
 
 /* NULL past the last note. */
 const char *notes_get(size_t index, enum format_severity *severity);

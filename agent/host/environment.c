@@ -6,20 +6,22 @@
 
 #include "agent/base/installed.h"
 #include "agent/base/sys.h"
+#include "agent/host/preload.h"
 #include "agent/runtimes/runtime.h"
 #include "agent/shared/string_buffer.h"
 
-#define PRELOAD_VARIABLE "LD_PRELOAD"
 #define SETTING_PREFIX "XAGENT_"
+#define SANITIZER_VARIABLE "ASAN_OPTIONS"
+/* What follows it was added to the environment that the host made for this program. */
+#define ADDITIONS_VARIABLE SETTING_PREFIX "ADDED"
 
 enum { SESSION_IDENTITY_FIELDS = 2, SETTINGS_TEXT_SIZE = 2 * PATH_MAX };
+enum { MAX_OTHER_ADDITIONS = 4 }; /* the session, and those of environment_for_followed_child */
 
 static struct {
-    const char *library_name;
     char *settings[ENVIRONMENT_MAX_SETTINGS];
     size_t setting_count;
     char session_entry[SESSION_TEXT_SIZE];
-    char preload_entry[2 * PATH_MAX];
     char settings_text[SETTINGS_TEXT_SIZE]; /* a copy, as some hosts write their title over it */
 } published;
 
@@ -49,55 +51,30 @@ const char *environment_get(char *const *environment, const char *name) {
     return entry != NULL ? entry + strlen(name) + 1 : NULL;
 }
 
-static bool is_separator(char character) {
-    return character == ' ' || character == ':' || character == '\0';
-}
-
-/* Finds the agent's item in a value of LD_PRELOAD. Returns its length, or 0. */
-static size_t find_agent_item(const char *list, const char **item) {
-    size_t name_length = strlen(published.library_name);
-    for (*item = list; list != NULL; list++) {
-        if (!is_separator(*list))
-            continue;
-        size_t length = (size_t)(list - *item);
-        if (length >= name_length &&
-            memcmp(list - name_length, published.library_name, name_length) == 0)
-            return length;
-        if (*list == '\0')
-            break;
-        *item = list + 1;
-    }
-    return 0;
-}
-
 bool environment_preloads_agent(char *const *environment) {
-    const char *item;
-    return find_agent_item(environment_get(environment, PRELOAD_VARIABLE), &item) > 0;
+    return preload_lists_agent(environment_get(environment, PRELOAD_VARIABLE));
 }
 
-/* The loader splits the list at spaces and colons, so a path with one must stay relative. */
-static void make_preload_absolute(const char *library_path) {
-    const char *list = environment_get(environ, PRELOAD_VARIABLE);
-    const char *item;
-    size_t length = find_agent_item(list, &item);
-    if (length == 0 || item[0] == '/' || memchr(item, '/', length) == NULL ||
-        library_path[0] != '/' || strpbrk(library_path, " :") != NULL)
-        return;
-    struct string_buffer text = STRING_IN(published.preload_entry);
-    string_add(&text, PRELOAD_VARIABLE "=");
-    string_add_bytes(&text, list, (size_t)(item - list));
-    string_add(&text, library_path);
-    string_add(&text, item + length);
-    if (!text.is_cut)
-        environ[find(environ, PRELOAD_VARIABLE)] = published.preload_entry;
+static bool concerns_agent(const char *entry) {
+    return string_starts_with(entry, SETTING_PREFIX) ||
+           string_starts_with(entry, PRELOAD_VARIABLE "=") ||
+           string_starts_with(entry, SANITIZER_VARIABLE "=");
+}
+
+bool environment_is_unaware(char *const *environment) {
+    for (size_t i = 0; environment != NULL && environment[i] != NULL; i++)
+        if (concerns_agent(environment[i]))
+            return false;
+    return true;
 }
 
 static void remember_settings(void) {
     size_t used = 0;
     for (size_t i = 0; environ != NULL && environ[i] != NULL; i++) {
         size_t size = string_starts_with(environ[i], SETTING_PREFIX) ? strlen(environ[i]) + 1 : 0;
-        if (size == 0 || size > SETTINGS_TEXT_SIZE - used ||
-            published.setting_count == ENVIRONMENT_MAX_SETTINGS)
+        if (size == 0 || string_starts_with(environ[i], ADDITIONS_VARIABLE "=") ||
+            string_starts_with(environ[i], SESSION_VARIABLE "=") ||
+            size > SETTINGS_TEXT_SIZE - used || published.setting_count == ENVIRONMENT_MAX_SETTINGS)
             continue;
         published.settings[published.setting_count++] =
             memcpy(published.settings_text + used, environ[i], size);
@@ -135,32 +112,54 @@ static size_t auxiliary_vector_size(const void *after_environment) {
     return 0;
 }
 
-void environment_publish(const struct session *session, const char *library_path) {
-    const char *last_slash = strrchr(library_path, '/');
-    published.library_name = last_slash != NULL ? last_slash + 1 : library_path;
-    make_preload_absolute(library_path);
+/* A copy of the first `kept` entries of `environ`, in an array of `count` entries. */
+static char **resized_environ(size_t kept, size_t count) {
+    char **after = environ + count_entries(environ) + 1;
+    size_t vector_size = auxiliary_vector_size(after);
+    char **resized = sys_map((count + 1) * sizeof *resized + vector_size);
+    if (resized != NULL) {
+        memcpy(resized, environ, kept * sizeof *resized);
+        memcpy(resized + count + 1, after, vector_size);
+    }
+    return resized;
+}
+
+/* The program sees the very environment that its parent made for it. */
+static void hide_additions(void) {
+    size_t first = find(environ, ADDITIONS_VARIABLE);
+    size_t count = count_entries(environ);
+    for (size_t i = first; i < count; i++)
+        if (!concerns_agent(environ[i]))
+            return;
+    char **original = first < count ? resized_environ(first, first) : NULL;
+    if (original != NULL)
+        environ = original;
+}
+
+void environment_publish(const struct session *session, const char *library_path,
+                         const char *working_directory) {
+    char *preload_entry =
+        preload_init(environment_get(environ, PRELOAD_VARIABLE), library_path, working_directory);
+    if (preload_entry != NULL)
+        environ[find(environ, PRELOAD_VARIABLE)] = preload_entry;
     remember_settings();
     environment_update(session);
 
     size_t count = count_entries(environ);
     size_t index = find(environ, SESSION_VARIABLE);
     if (index == count) {
-        size_t vector_size = auxiliary_vector_size(environ + count + 1);
-        char **larger = sys_map((count + 2) * sizeof *larger + vector_size);
+        char **larger = resized_environ(count, count + 1);
         if (larger == NULL)
             return;
-        if (vector_size > 0)
-            memcpy(larger + count + 2, environ + count + 1, vector_size);
-        if (count > 0)
-            memcpy(larger, environ, count * sizeof *larger);
         take_slot_in_first_array(environ);
         environ = larger;
     }
     environ[index] = published.session_entry;
+    hide_additions();
 }
 
 size_t environment_child_capacity(char *const *environment) {
-    return count_entries(environment) + published.setting_count + 2;
+    return count_entries(environment) + published.setting_count + MAX_OTHER_ADDITIONS + 1;
 }
 
 /* An `xagent record` among the descendants passes on a session of its own. */
@@ -188,4 +187,18 @@ void environment_for_child(char *const *environment, char *session_entry, char *
         copy[count++] = published.settings[i];
         copy[count] = NULL;
     }
+}
+
+void environment_for_followed_child(char *const *environment, char *session_entry,
+                                    char *preload_entry, char **copy) {
+    size_t count = count_entries(environment);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = environment[i];
+    copy[count++] = (char *)ADDITIONS_VARIABLE "=1";
+    copy[count++] = preload_entry;
+    /* Else AddressSanitizer may refuse to run after a preloaded library. */
+    copy[count++] = (char *)SANITIZER_VARIABLE "=verify_asan_link_order=0";
+    copy[count++] = session_entry;
+    memcpy(copy + count, published.settings, published.setting_count * sizeof *copy);
+    copy[count + published.setting_count] = NULL;
 }

@@ -11,17 +11,27 @@ enum { ENVIRONMENT_MAX_SETTINGS = 24 };
  */
 const char *environment_get(char *const *environment, const char *name);
 
-/* Adds the session to `environ`, and makes the agent's entry in LD_PRELOAD absolute. */
-void environment_publish(const struct session *session, const char *library_path);
+/* Adds the session to `environ`, and makes the agent's items in LD_PRELOAD absolute. In a followed
+ * child it takes the additions out of `environ` instead. */
+void environment_publish(const struct session *session, const char *library_path,
+                         const char *working_directory);
 void environment_update(const struct session *session);
 
 bool environment_preloads_agent(char *const *environment);
 
-/* How many pointers environment_for_child may need. */
+/* Whether it lacks all the variables that following a child would add. With any of them, the host
+ * has its own plans for the child, or took the agent out on purpose. */
+bool environment_is_unaware(char *const *environment);
+
+/* How many pointers the two functions below may need. */
 size_t environment_child_capacity(char *const *environment);
 
 /* Copies the environment with `session_entry` in place of a stale one. If it has none, the host
  * made it from scratch, and the settings are added too. */
 void environment_for_child(char *const *environment, char *session_entry, char **copy);
+
+/* Copies an unaware environment, and adds all that the agent needs. */
+void environment_for_followed_child(char *const *environment, char *session_entry,
+                                    char *preload_entry, char **copy);
 
 #endif

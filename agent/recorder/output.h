@@ -16,6 +16,9 @@ void output_begin_file(void);
 /* Gives the file's status. False if nothing can be written. */
 bool output_check(struct stat *status);
 
+/* Says on stderr, once for all who share the descriptor, that the file has no name any more. */
+void output_warn_of_deletion(const char *how_long);
+
 /* Gives the one warning. Nothing is written after it. */
 void output_fail(const char *cause);
 bool output_has_failed(void);

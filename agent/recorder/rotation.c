@@ -36,10 +36,15 @@ int rotation_begin(const char *base_path, bool starts_new_piece) {
     return fd >= 0 ? adopt_piece(fd) : fd;
 }
 
+uint64_t rotation_piece(void) {
+    return rotation.piece;
+}
+
 bool rotation_is_due(void) {
     struct stat status;
-    return settings_rotate(recording.settings) && sys_monotonic_ns() >= rotation.retry_ns &&
-           output_check(&status) && pieces_is_finished(rotation.base_path, rotation.piece, &status);
+    return settings_rotate(recording.settings) && output_check(&status) &&
+           (sys_monotonic_ns() >= rotation.retry_ns || status.st_nlink == 0) &&
+           pieces_is_finished(rotation.base_path, rotation.piece, &status);
 }
 
 int rotation_open_next(void) {
@@ -47,6 +52,14 @@ int rotation_open_next(void) {
     int fd = open_piece(rotation.piece + 1);
     if (fd >= 0)
         return fd;
+    struct stat status;
+    if (output_check(&status) && status.st_nlink == 0) {
+        /* Notes are repeated in each epoch, so this one reaches the next piece, if any comes. */
+        NOTE_WARNING("Samples are missing: they went to a piece of ", rotation.base_path,
+                     " that had been deleted, while no new one could be created.");
+        output_warn_of_deletion("until its folder can be written again");
+        return -1;
+    }
     rotation.retry_ns = sys_monotonic_ns() + RETRY_NS;
     NOTE_WARNING("The next piece of ", rotation.base_path,
                  " cannot be created: ", string_of_error(-fd),

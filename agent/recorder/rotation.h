@@ -4,10 +4,14 @@
 #define XAGENT_AGENT_RECORDER_ROTATION_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Opens a process image's first piece: a new one, or the one that its relatives are writing.
  * Returns 0 or -errno. */
 int rotation_begin(const char *base_path, bool starts_new_piece);
+
+/* The number of the current piece; 0 without rotation. */
+uint64_t rotation_piece(void);
 
 bool rotation_is_due(void);
 

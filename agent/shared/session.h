@@ -14,8 +14,10 @@
  * file. Only its owner can set them, and each writer sees them in a call that it makes anyway. */
 enum {
     SESSION_MODE_STOPPED = S_ISVTX,
-    SESSION_MODE_REPEATED = S_IXUSR, /* flips when the same request is given again */
-    SESSION_MODE_REQUESTS = SESSION_MODE_STOPPED | SESSION_MODE_REPEATED,
+    /* Counts requests from 1 to 7 and round again, so that a process that was idle meanwhile does
+     * not take the latest for one that it has obeyed, or for none. */
+    SESSION_MODE_COUNT = S_IXUSR | S_IXGRP | S_IXOTH,
+    SESSION_MODE_REQUESTS = SESSION_MODE_STOPPED | SESSION_MODE_COUNT,
 };
 
 /* What a seccomp filter that an earlier image installed might kill for. */
@@ -36,7 +38,7 @@ struct session {
     uint64_t descriptor;  /* where the recording may have been inherited; 0 if nowhere */
     uint64_t device;
     uint64_t inode;
-    uint64_t announced; /* 1 once some process has given the warnings of start-up */
+    uint64_t announced; /* the pid of the process that gave the warnings of start-up, or 0 */
     struct session_handover handover;
     uint64_t sandbox; /* SESSION_SANDBOX_* */
     uint64_t is_paused;

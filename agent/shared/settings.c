@@ -129,6 +129,10 @@ static bool parse_paused(const char *text, struct settings *settings) {
     return parse_switch(text, &settings->paused);
 }
 
+static bool parse_no_follow(const char *text, struct settings *settings) {
+    return parse_switch(text, &settings->leaves_own_environments);
+}
+
 static bool parse_delay(const char *text, struct settings *settings) {
     return parse_at_least(text, QUANTITY_NANOSECONDS, 0, &settings->delay_ns);
 }
@@ -177,6 +181,8 @@ const struct setting settings_table[] = {
      "auto, fp, dwarf or lbr", parse_unwind},
     {"XAGENT_KERNEL", "kernel", 0, NULL, "add the kernel's own frames (needs privilege)", "1 or 0",
      parse_kernel},
+    {"XAGENT_NO_FOLLOW", "no-follow", 0, NULL, "leave out children with their own environment",
+     "1 or 0", parse_no_follow},
     {"XAGENT_PAUSED", "paused", 0, NULL, "wait for `xagent start` or xagent_start()", "1 or 0",
      parse_paused},
     {"XAGENT_DELAY", "delay", 0, "TIME", "start sampling after TIME, such as 30s",

@@ -31,6 +31,7 @@ struct settings {
     enum log_level log_level;
     bool kernel_frames;
     bool paused;
+    bool leaves_own_environments; /* a child that is given one is not followed */
     uint64_t delay_ns;
     uint64_t duration_ns;
     uint64_t rotate_ns;

@@ -53,22 +53,26 @@ EXPORT int execve(const char *path, char *const words[], char *const environment
     /* Shells and runtimes try each folder of PATH in turn. */
     if (agent_is_installed() && SYS(SYS_faccessat, AT_FDCWD, path, F_OK) == -ENOENT)
         return NEXT(execve)(path, words, environment);
-    return launch_exec(exec_path, environment, &(struct launch){.path = path, .words = words});
+    return launch_exec(exec_path, (struct executable_name){AT_FDCWD, path, false}, environment,
+                       &(struct launch){.path = path, .words = words});
 }
 
 EXPORT int execvpe(const char *file, char *const words[], char *const environment[]) {
-    return launch_exec(exec_search, environment, &(struct launch){.path = file, .words = words});
+    return launch_exec(exec_search, (struct executable_name){AT_FDCWD, file, true}, environment,
+                       &(struct launch){.path = file, .words = words});
 }
 
 EXPORT int fexecve(int fd, char *const words[], char *const environment[]) {
-    return launch_exec(exec_descriptor, environment, &(struct launch){.fd = fd, .words = words});
+    return launch_exec(exec_descriptor, (struct executable_name){fd, "", false}, environment,
+                       &(struct launch){.fd = fd, .words = words});
 }
 
 EXPORT_SINCE_2_34(int, execveat,
                   (int folder, const char *path, char *const words[], char *const environment[],
                    int flags)) {
     struct launch launch = {.fd = folder, .path = path, .words = words, .flags = flags};
-    return launch_exec(exec_at, environment, &launch);
+    return launch_exec(exec_at, (struct executable_name){folder, path, false}, environment,
+                       &launch);
 }
 
 EXPORT int execv(const char *path, char *const words[]) {
@@ -107,35 +111,44 @@ WRAP_EXEC_LIST(execl, execve, false)
 WRAP_EXEC_LIST(execle, execve, true)
 WRAP_EXEC_LIST(execlp, execvpe, false)
 
-#define SPAWN_WITH(next)             \
-    launch_spawn(spawn, environment, \
+/* A file action may change the working directory first. */
+static struct executable_name spawned(const char *path, bool has_actions, bool is_searched) {
+    const char *slash = path;
+    while (slash != NULL && *slash != '/')
+        slash = *slash != '\0' ? slash + 1 : NULL;
+    bool is_certain = !has_actions || slash == path || (slash == NULL && is_searched);
+    return (struct executable_name){AT_FDCWD, is_certain ? path : NULL, is_searched};
+}
+
+#define SPAWN_WITH(next, is_searched)                                             \
+    launch_spawn(spawn, spawned(path, actions != NULL, is_searched), environment, \
                  &(struct launch){0, path, words, 0, next, child, actions, attributes})
 
 EXPORT int posix_spawn SPAWN_PARAMETERS {
-    return SPAWN_WITH(NEXT_VERSION(posix_spawn, VERSION_2_15));
+    return SPAWN_WITH(NEXT_VERSION(posix_spawn, VERSION_2_15), false);
 }
 
 EXPORT int posix_spawnp SPAWN_PARAMETERS {
-    return SPAWN_WITH(NEXT_VERSION(posix_spawnp, VERSION_2_15));
+    return SPAWN_WITH(NEXT_VERSION(posix_spawnp, VERSION_2_15), true);
 }
 
 /* These hand a file that is no program to the shell. */
 #ifdef HAS_VERSIONS_BEFORE_2_17
 EXPORT_VERSION(int, posix_spawn, VERSION_FIRST, SPAWN_PARAMETERS) {
-    return SPAWN_WITH(NEXT_VERSION(posix_spawn, VERSION_FIRST));
+    return SPAWN_WITH(NEXT_VERSION(posix_spawn, VERSION_FIRST), false);
 }
 
 EXPORT_VERSION(int, posix_spawnp, VERSION_FIRST, SPAWN_PARAMETERS) {
-    return SPAWN_WITH(NEXT_VERSION(posix_spawnp, VERSION_FIRST));
+    return SPAWN_WITH(NEXT_VERSION(posix_spawnp, VERSION_FIRST), true);
 }
 #endif
 
 EXPORT_VERSION(int, pidfd_spawn, VERSION_2_39, SPAWN_PARAMETERS) {
-    return SPAWN_WITH(NEXT(pidfd_spawn));
+    return SPAWN_WITH(NEXT(pidfd_spawn), false);
 }
 
 EXPORT_VERSION(int, pidfd_spawnp, VERSION_2_39, SPAWN_PARAMETERS) {
-    return SPAWN_WITH(NEXT(pidfd_spawnp));
+    return SPAWN_WITH(NEXT(pidfd_spawnp), true);
 }
 
 EXPORT int system(const char *command) {

@@ -17,7 +17,8 @@ each_mode = pytest.mark.parametrize("mode", [
 each_compiler = pytest.mark.parametrize("compiler", ["gcc", "clang"])
 
 PYTHON = "/usr/bin/python3"
-PYTHON_TESTS = ["test_signal", "test_threading", "test_subprocess", "test_os", "test_select"]
+PYTHON_TESTS = ["test_signal", "test_threading", "test_subprocess", "test_faulthandler",
+                "test_thread", "test_threadsignals", "test_os", "test_select"]
 
 
 @functools.cache
@@ -114,7 +115,11 @@ def test_rust_still_reports_a_stack_overflow(folder, mode):
 def test_go_with_cgo_and_a_loop_that_needs_preemption(folder, mode):
     # C code runs on Go's system stack, where no walk reaches a first frame. Go exits by a
     # raw system call, so each thread's last samples are missing.
-    recording = compare(folder, [build_go()], mode, complete=0.3, tolerance=0.2)
+    recording = compare(folder, [build_go()], mode, complete=0, tolerance=0.2)
+    # So only those stacks may be cut. The scheduler runs there too, but does next to no work.
+    on_system_stack = share(recording, "[truncated]", "runtime.asmcgocall")
+    assert share(recording, "[truncated]") - on_system_stack <= 0.03
+    assert share(recording, "[truncated]", "main.spin") == 0
     assert share(recording, "runtime.asmcgocall", "spin_in_c") > 0.1
     assert share(recording, "runtime.goexit", "main.spinInGo") > 0.1
     assert share(recording, "runtime.goexit", "main.spinUntilStopped") > 0
@@ -230,7 +235,6 @@ def test_python_regression_tests(folder, name, mode):
     recording, cpu_ns = record_and_time(folder, python_command(name), mode, status=None,
                                         timeout=600)
     assert take_outcomes(folder) == expected != {}, recording.result.stdout
-    # They start hundreds of short threads and processes, kill some, and clear the environment of
-    # others.
+    # They start hundreds of short threads and processes, and kill some.
     assert_usable(recording, cpu_ns, mode, sampled=0.6, tolerance=0.2)
     assert share(recording, "_PyEval_EvalFrameDefault") > 0.3

@@ -112,6 +112,28 @@ def test_its_owner_can_start_and_stop_a_running_process(folder, by):
     assert "no process is writing" in xagent("start", recording.path, status=1).stderr
 
 
+@pytest.mark.parametrize("paused, requests", [
+    (1, "start start"), (1, "stop start"), (1, "start " * 8), (0, "stop stop start"),
+    (0, "stop start stop"), (1, "start stop stop")])
+def test_the_last_request_to_an_idle_process_counts(folder, paused, requests):
+    with RunningService(folder, output="test.xag", paused=paused) as running:
+        running.tell("before 1")
+        for request in requests.split():
+            run([stage() / "xagent", request, running.process.pid])
+        running.tell("during 120")
+        running.tell("after 50")
+    assert (Recording(folder / "test.xag").weight("after") > 0) == (requests.split()[-1] == "start")
+
+
+def test_a_request_that_was_not_noticed_yet_does_not_undo_a_later_call(folder):
+    with RunningService(folder, output="test.xag", paused=1) as running:
+        running.tell("before 1")
+        xagent("start", running.process.pid)
+        running.tell("stop")
+        running.tell("after 100")
+    assert Recording(folder / "test.xag").weight("after") == 0
+
+
 def test_a_request_to_stop_survives_the_move_to_another_runs_piece(folder):
     with RunningService(folder, output="test.xag", rotate_time="1d") as running:
         running.tell("before 10")

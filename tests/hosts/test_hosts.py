@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from support import ROOT, Recording, record, stage
+from support import ROOT, Recording, perf_is_allowed, record, stage
 
 EXPECTED_MS = {
     name: int(least)
@@ -30,6 +30,12 @@ def need_root():
         pytest.skip("not running as root")
 
 
+def need_perf_unless(deny):
+    """Else the case would run on timers, and pass for one of perf."""
+    if deny is None and not perf_is_allowed():
+        pytest.skip("perf_event_open is denied here")
+
+
 def test_every_host_is_listed():
     sources = {path.stem for pattern in ("*.c", "*.cc")
                for path in (ROOT / "tests/hosts").glob(pattern)}
@@ -39,6 +45,7 @@ def test_every_host_is_listed():
 @pytest.mark.parametrize("deny", [None, "kill"], ids=["perf", "kill"])
 @pytest.mark.parametrize("host", HOSTS)
 def test_host_is_unharmed_and_profiled(folder, host, deny):
+    need_perf_unless(deny)
     check_host(folder, host, deny=deny)
 
 
@@ -68,6 +75,7 @@ def test_recording_is_reached_after_giving_up_root(folder, host):
 
 
 def test_no_descriptor_exists_even_for_a_moment(folder):
+    need_perf_unless(deny=None)
     check_host(folder, "fd_lowest", "race", settings={"hz": 10000})
 
 
@@ -124,6 +132,7 @@ def test_a_child_opens_its_own_file_under_a_filter_that_kills_on_flock(folder):
 @pytest.mark.parametrize("user", ["root", "nobody"])
 @pytest.mark.parametrize("host", HOSTS)
 def test_host_matrix(folder, host, user, deny, hz):
+    need_perf_unless(deny)
     if user == "root":
         need_root()
     check_host(folder, host, deny=deny, settings={"hz": hz}, unprivileged=user != "root")
@@ -142,6 +151,7 @@ def test_host_with_the_clocks_that_interrupt(folder, host, mode, hz):
 @pytest.mark.parametrize("deny", [None, "kill"])
 @pytest.mark.parametrize("host", HOSTS)
 def test_host_matrix_with_libunwind(folder, host, deny, hz):
+    need_perf_unless(deny)
     check_host_with_libunwind(folder, host, deny, hz=hz)
 
 

@@ -12,6 +12,7 @@ enum {
     NOTABLE_UNSAMPLED = 5,
     NOTABLE_KERNEL = 5,
     NOTABLE_SHORTFALL = 10,
+    NOTABLE_MISSING = 5,
     FEW_SAMPLES = 100,
 };
 
@@ -140,6 +141,32 @@ static void find_missing_pieces(struct summary *summary, const struct profile *p
     }
 }
 
+/* The kernel takes a process down after its last write, so a little of each is always missing. */
+static bool is_notable_gap(const struct summary *summary, uint64_t gap_ns) {
+    const uint64_t least_ns = UNITS_NS_PER_SECOND / 50;
+    const uint64_t teardown_ns = UNITS_NS_PER_SECOND / 1000;
+    return gap_ns >= least_ns + summary->images * teardown_ns &&
+           units_percent(gap_ns, summary->cpu_ns + gap_ns) >= NOTABLE_MISSING;
+}
+
+static void find_missing_children(struct summary *summary) {
+    uint64_t missing_ns = summary->missing_cpu_ns;
+    if (is_notable_gap(summary, missing_ns)) {
+        add(summary, true,
+            "At least %s of CPU time (%.0f%% of the run) went to processes that are not in the "
+            "recording, or not to their end. To be recorded, a program must be dynamically linked, "
+            "keep the agent in LD_PRELOAD, and be able to write the file.",
+            units_duration(missing_ns).text,
+            units_percent(missing_ns, summary->cpu_ns + missing_ns));
+    }
+    if (is_notable_gap(summary, summary->other_files_cpu_ns)) {
+        add(summary, false,
+            "Child processes used %s of CPU time that is not shown here. Each writes its own "
+            "file; if you named them all, some children were not recorded.",
+            units_duration(summary->other_files_cpu_ns).text);
+    }
+}
+
 /* Such threads follow the kernel's tick, whatever rate was asked for. */
 static bool has_timer_threads(const struct summary *summary) {
     return summary->threads_by_clock[FORMAT_CLOCK_TIMER] > 0;
@@ -253,6 +280,7 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     find_cut_stacks(summary, profile);
     find_unnamed(summary, profile);
     find_missing_pieces(summary, profile);
+    find_missing_children(summary);
     find_losses(summary, profile);
     find_lower_rate(summary, profile);
     find_precision(summary, profile);

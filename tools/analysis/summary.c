@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "tools/analysis/missing_time.h"
 #include "tools/base/text.h"
 #include "tools/profile/event_list.h"
 
@@ -172,10 +173,21 @@ static void add_kept(struct summary *summary, const struct profile *profile) {
     summary->program = first != NULL ? first->name : "[unknown]";
 }
 
+static void add_missing_time(struct summary *summary, const struct profile *profile) {
+    if (summary->lacks_pieces || summary->has_repeats || profile->damaged_bytes > 0 ||
+        profile->lost_chunks > 0) {
+        return;
+    }
+    struct missing_time missing = missing_time_find(profile);
+    summary->missing_cpu_ns = missing.may_be_in_other_files ? 0 : missing.cpu_ns;
+    summary->other_files_cpu_ns = missing.may_be_in_other_files ? missing.cpu_ns : 0;
+}
+
 void summary_build(struct summary *summary, const struct profile *profile, bool is_named) {
     *summary = (struct summary){0};
     add_processes(summary, profile);
     add_threads(summary, profile);
+    add_missing_time(summary, profile);
     add_kept(summary, profile);
     add_samples(summary, profile, is_named);
     summary->achieved_hz = achieved_hz(summary, profile);

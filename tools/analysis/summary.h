@@ -30,6 +30,8 @@ struct summary {
     uint64_t recorded_amount; /* the same in the recorded unit, also under --count */
     uint64_t samples_of_all_events;
     uint64_t cpu_ns;
+    uint64_t missing_cpu_ns;     /* at least, of children that were not recorded */
+    uint64_t other_files_cpu_ns; /* the same, where their own files may just not have been named */
     uint64_t handler_ns;
     uint64_t lost_samples;
     uint64_t throttles;

@@ -74,6 +74,7 @@ static void write_figures(struct json *json, const struct profile *profile,
     json_unsigned(json, "off_cpu", summary->weight_by_mark[PROFILE_MARK_OFF_CPU]);
     json_unsigned(json, "unsampled", summary->weight_by_mark[PROFILE_MARK_UNSAMPLED]);
     json_unsigned(json, "cpu_ns", summary->cpu_ns);
+    json_unsigned(json, "missing_cpu_ns", summary->missing_cpu_ns);
     json_unsigned(json, "handler_ns", summary->handler_ns);
     json_unsigned(json, "throttles", summary->throttles);
     json_unsigned(json, "start_unix_ns", profile->start_real_ns);

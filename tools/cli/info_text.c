@@ -88,14 +88,14 @@ static void write_totals(const struct terminal *terminal, const struct profile *
                        profile_mark_name(mark), units_percent(weight, profile->total));
         }
     }
-    if (profile->event_type.is_cpu_time && summary->cpu_ns > 0) {
-        write_fact(terminal, "CPU time",
-                   "%s charged by the kernel; the recording holds %.1f%% of it",
-                   units_duration(summary->cpu_ns).text,
-                   units_percent(summary->recorded_amount, summary->cpu_ns));
+    uint64_t charged_ns = summary->cpu_ns + summary->missing_cpu_ns + summary->other_files_cpu_ns;
+    if (profile->event_type.is_cpu_time && charged_ns > 0) {
+        write_fact(
+            terminal, "CPU time", "%s charged by the kernel; the recording holds %.1f%% of it",
+            units_duration(charged_ns).text, units_percent(summary->recorded_amount, charged_ns));
     } else {
         write_fact(terminal, "CPU time", "%s charged by the kernel",
-                   units_duration(summary->cpu_ns).text);
+                   units_duration(charged_ns).text);
     }
     uint64_t samples = summary->samples_of_all_events > 0 ? summary->samples_of_all_events : 1;
     write_fact(terminal, "Handler time", "%s in the agent: %.2f%% of the CPU time, %s a sample",

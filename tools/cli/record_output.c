@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "agent/recorder/claim_file.h"
@@ -33,10 +34,18 @@ static bool leave_files_to_agent(struct record_output *output) {
     return true;
 }
 
+static uint64_t children_cpu_ns(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * UNITS_NS_PER_SECOND +
+           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * UNITS_NS_PER_US;
+}
+
 bool record_output_prepare(struct record_output *output, const struct settings *settings,
                            const struct session_names *names) {
     struct session *session = &output->session;
     output->fd = -1;
+    output->earlier_children_ns = children_cpu_ns();
     if (!session_init(session, settings, names) || !session_path(session, names, output->path))
         return refuse("the recording", ENAMETOOLONG);
     if (session_has_file_per_process(session) || settings_rotate(settings))
@@ -111,11 +120,12 @@ static char *describe_samples(const struct profile *profile, const struct summar
     return text;
 }
 
-static void sum_up(const struct string_list *files, const char *name) {
+static void sum_up(const struct string_list *files, const char *name, uint64_t command_cpu_ns) {
     struct profile profile;
     if (!profile_load(&profile, files->items, files->count,
                       &(struct load_options){.skip_symbols = true}))
         return;
+    profile.command_cpu_ns = command_cpu_ns;
     struct summary summary;
     summary_build(&summary, &profile, false);
     for (size_t i = 0; i < summary.findings.count; i++) {
@@ -136,6 +146,7 @@ static void sum_up(const struct string_list *files, const char *name) {
 enum record_result record_output_finish(struct record_output *output,
                                         const struct settings *settings, bool packs) {
     struct stat status;
+    uint64_t command_cpu_ns = children_cpu_ns() - output->earlier_children_ns;
     bool is_open = output->fd >= 0 && fstat(output->fd, &status) == 0;
     if (is_open && !S_ISREG(status.st_mode))
         return RECORD_DONE; /* /dev/null */
@@ -165,7 +176,8 @@ enum record_result record_output_finish(struct record_output *output,
         if (!pack_recording(files.items[i], NULL, &(struct load_options){0}))
             result = RECORD_FAILED;
     if (files.count > 0 && settings->log_level != LOG_LEVEL_QUIET)
-        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern));
+        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern),
+               command_cpu_ns);
     free(files.items);
     globfree(&found);
     return result;

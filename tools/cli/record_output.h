@@ -7,6 +7,7 @@
 
 struct record_output {
     struct session session;
+    uint64_t earlier_children_ns; /* the CPU time of those before the command */
     int fd; /* holds the lock on a single file; -1 if the agent creates the files */
     char path[PATH_MAX];
     char variable[SESSION_TEXT_SIZE]; /* tells the agent, as NAME=VALUE */

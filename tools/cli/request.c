@@ -83,13 +83,21 @@ static int open_recording(const char *target) {
     return fd;
 }
 
+/* The owner's bit is the lowest, as older agents watch no other. */
+static mode_t next_count(mode_t mode) {
+    static const mode_t counts[] = {0100, 0010, 0110, 0001, 0101, 0011, 0111};
+    for (size_t i = 0; i + 1 < COUNT_OF(counts); i++)
+        if ((mode & SESSION_MODE_COUNT) == counts[i])
+            return counts[i + 1];
+    return counts[0];
+}
+
 static bool make_request(int fd, bool stops) {
     struct stat status;
     if (fstat(fd, &status) != 0)
         return message_error("cannot make the request: %s", strerror(errno));
-    mode_t mode = status.st_mode & ALLPERMS;
-    bool is_repeated = ((mode & SESSION_MODE_STOPPED) != 0) == stops;
-    mode ^= is_repeated ? SESSION_MODE_REPEATED : SESSION_MODE_STOPPED;
+    mode_t mode = (status.st_mode & ALLPERMS & ~SESSION_MODE_REQUESTS) |
+                  next_count(status.st_mode) | (stops ? SESSION_MODE_STOPPED : 0);
     if (fchmod(fd, mode) != 0)
         return message_error("cannot make the request: %s",
                              errno == EPERM ? "only the recording's owner may" : strerror(errno));

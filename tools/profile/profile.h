@@ -138,6 +138,10 @@ struct profile_process {
     uint64_t run;          /* shared by a process and its descendants; 0 if unknown */
     uint64_t epochs_begun; /* as far as the epochs' numbers tell */
     uint64_t epochs_read;
+    uint64_t children_cpu_ns; /* of the descendants that it waited for, recorded or not */
+    uint64_t pieces_spanned;  /* when it last said so */
+    bool children_have_own_files;
+    bool may_have_paused;
     bool goes_on;    /* in a later piece of a rotating recording */
     bool unfinished; /* it was killed, or is still running */
     bool left_out;   /* it did not measure the profile's event, and has no samples here */
@@ -232,6 +236,7 @@ struct profile {
     uint64_t sample_count;  /* the sum of their counts */
     uint64_t damaged_bytes; /* that could not be read, a torn tail included */
     uint64_t lost_chunks;
+    uint64_t command_cpu_ns; /* of the whole run; only `record` knows and sets it */
 
     /* Every stack and location is used by a sample. Entries of the other tables may not be. */
     ARRAY(struct profile_sample) samples;

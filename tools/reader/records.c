@@ -251,8 +251,19 @@ static bool read_end(struct chunk_state *state, struct cursor *body) {
     if (reason == FORMAT_END_EXIT || reason == FORMAT_END_EXEC) {
         process->end_real_ns = process->start_real_ns + time_us * UNITS_NS_PER_US;
     }
+    process->may_have_paused |= reason == FORMAT_END_STOPPED;
     process->goes_on = reason == FORMAT_END_ROTATED;
     state->ended = true;
+    return !body->failed;
+}
+
+static bool read_children(struct chunk_state *state, struct cursor *body) {
+    struct profile_process *process = &state->builder->profile->processes.items[state->process];
+    process->children_cpu_ns += cursor_field(body);
+    uint64_t flags = cursor_field(body);
+    process->children_have_own_files |= (flags & FORMAT_CHILDREN_HAVE_OWN_FILES) != 0;
+    process->may_have_paused |= (flags & FORMAT_CHILDREN_MAY_HAVE_PAUSED) != 0;
+    process->pieces_spanned = cursor_field(body);
     return !body->failed;
 }
 
@@ -315,6 +326,8 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
         return read_note(state, body);
     case FORMAT_RECORD_END:
         return read_end(state, body);
+    case FORMAT_RECORD_CHILDREN:
+        return read_children(state, body);
     case FORMAT_RECORD_LABEL_SET:
         return read_label_set(state, body);
     case FORMAT_RECORD_LABELS:
