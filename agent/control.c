@@ -16,6 +16,8 @@ enum { STEP_DELAY, STEP_DURATION };
 
 /* With fewer threads, the one that ends the process soon gets a CPU anyway. */
 enum { THREADS_OF_A_CROWD = 16 };
+/* Threads that run for so many naps without giving way get no signals. */
+enum { MAX_NAPS_IN_VAIN = 6 };
 
 #define GIVE_WAY_NAP_NS (20 * NS_PER_MS)
 #define LONGEST_GIVE_WAY_NS (3 * NS_PER_SECOND)
@@ -171,11 +173,17 @@ static void wait_for_crowd_to_stop(void) {
         return;
     control.threads_giving_way = 0;
     control.needs_the_cpu = true;
-    unsigned before;
-    do {
-        before = control.threads_giving_way;
+    for (int naps_in_vain = 0; naps_in_vain < MAX_NAPS_IN_VAIN;) {
+        unsigned before = control.threads_giving_way;
+        int64_t cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         nap(QUIET_NS);
-    } while (control.threads_giving_way != before && control.threads_giving_way < track_count);
+        bool has_run = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns > QUIET_NS / 4;
+        unsigned after = control.threads_giving_way;
+        /* An idle process need not wait. In a busy one, other processes may have had the CPUs. */
+        if (after + 1 >= track_count || (after == 0 && !has_run))
+            return;
+        naps_in_vain = after == before ? naps_in_vain + 1 : 0;
+    }
 }
 
 void control_end(enum format_end reason) {
