@@ -142,6 +142,7 @@ static void start(void) {
     bool is_inherited = inherit_session();
     if ((agent.session.sandbox & SESSION_SANDBOX_FORBIDS_AGENT) != 0)
         return;
+    arch_init();
     process_describe();
     notes_init(agent.settings.log_level, !is_inherited || agent.session.announced == 0);
     modules_init(recording.process.working_directory);

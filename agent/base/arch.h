@@ -24,7 +24,7 @@ enum arch_position {
     ARCH_IN_RESTARTED_CALL,   /* asleep in one, which starts again */
 };
 
-/* Call once, at start-up. */
+/* Call once, at start-up. It makes a system call. */
 void arch_init(void);
 
 /* Returns -errno, and leaves errno alone. */

@@ -22,7 +22,6 @@ static struct {
 } sys;
 
 void sys_init(void) {
-    arch_init();
     sys.page_size = getauxval(AT_PAGESZ);
     uint64_t random[2];
     memcpy(random, (const void *)getauxval(AT_RANDOM), sizeof random);
