@@ -67,9 +67,13 @@ bool hrtimer_is_backed_off(const struct hrtimer *hrtimer) {
     return hrtimer->sleeps >= SLEEPS_BEFORE_BACKING_OFF;
 }
 
+int64_t hrtimer_cpu_interval_ns(const struct hrtimer *hrtimer) {
+    return MAX(2 * STILL_ASLEEP_NS, hrtimer->grid.period_ns / CPU_TIMER_DIVISOR);
+}
+
 static void go_on_ticks(struct hrtimer *hrtimer) {
     const struct sampler *sampler = hrtimer->sampler;
-    int64_t interval_ns = MAX(2 * STILL_ASLEEP_NS, hrtimer->grid.period_ns / CPU_TIMER_DIVISOR);
+    int64_t interval_ns = hrtimer_cpu_interval_ns(hrtimer);
     hrtimer->sleep_credit_ns = -MAX_DEFICIT_PERIODS * hrtimer->grid.period_ns;
     hrtimer->is_on_ticks = timer_start(&hrtimer->cpu_timer, sampler->host->tid,
                                        (struct signal_origin){CAUSE_CPU_TIMER, sampler->event->id},
@@ -133,13 +137,13 @@ static int64_t running_time(const struct hrtimer *hrtimer, const struct hrtimer_
 
 /* The CPU clock divides the due time, and a tick's sample weighs all running since the last. */
 static void divide_on_ticks(struct hrtimer *hrtimer, struct hrtimer_finding *finding,
-                            int64_t due_time, bool is_tick) {
+                            int64_t due_time) {
     hrtimer->untaken_cpu_ns += has_run(finding) ? finding->used_ns : 0;
     int64_t running_ns = MIN(due_time, hrtimer->untaken_cpu_ns);
     hrtimer->untaken_cpu_ns -= running_ns;
     hrtimer->unsampled_cpu_ns += running_ns;
     finding->off_cpu_ns = due_time - running_ns;
-    if (is_tick && !finding->is_asleep) {
+    if (finding->is_tick) {
         finding->on_cpu_ns = hrtimer->unsampled_cpu_ns;
         hrtimer->unsampled_cpu_ns = 0;
     }
@@ -160,8 +164,8 @@ struct hrtimer_finding hrtimer_examine(struct hrtimer *hrtimer, const struct int
     hrtimer->last_signal_ns = interrupt->now_ns;
     int64_t due_time = hrtimer_take_due_time(hrtimer, interrupt->now_ns);
     if (hrtimer->is_on_ticks) {
-        divide_on_ticks(hrtimer, &finding, due_time,
-                        interrupt_is_for(interrupt, sampler, CAUSE_CPU_TIMER));
+        finding.is_tick = !finding.is_asleep && interrupt_is_for(interrupt, sampler, CAUSE_CPU_TIMER);
+        divide_on_ticks(hrtimer, &finding, due_time);
     } else {
         finding.on_cpu_ns = running_time(hrtimer, &finding, due_time, interrupt->now_ns);
         finding.off_cpu_ns = due_time - finding.on_cpu_ns;
@@ -172,7 +176,7 @@ struct hrtimer_finding hrtimer_examine(struct hrtimer *hrtimer, const struct int
 void hrtimer_follow(struct hrtimer *hrtimer, const struct hrtimer_finding *finding) {
     update_credit(hrtimer, finding);
     bool has_credit = hrtimer->sleep_credit_ns > 0;
-    if (hrtimer->is_on_ticks && has_credit && finding->on_cpu_ns > 0) {
+    if (hrtimer->is_on_ticks && has_credit && finding->is_tick) {
         hrtimer->is_on_ticks = false;
         timer_stop(&hrtimer->cpu_timer);
     }

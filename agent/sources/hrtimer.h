@@ -43,6 +43,7 @@ struct hrtimer_finding {
     int64_t away_ns;         /* the rest of the time since then */
     int64_t on_cpu_ns;       /* what a sample of the running thread weighs, here */
     enum format_state state; /* of that sample */
+    bool is_tick; /* it is on ticks, and one has found it running */
     bool is_asleep;          /* outside the wrappers */
 };
 
@@ -61,6 +62,9 @@ void hrtimer_follow(struct hrtimer *hrtimer, const struct hrtimer_finding *findi
 int64_t hrtimer_take_due_time(struct hrtimer *hrtimer, int64_t now_ns);
 
 bool hrtimer_is_backed_off(const struct hrtimer *hrtimer);
+
+/* That of the CPU timer. */
+int64_t hrtimer_cpu_interval_ns(const struct hrtimer *hrtimer);
 
 /* As a source's before_wait and after_wait. */
 void hrtimer_before_wait(struct hrtimer *hrtimer, const struct host_thread *host,

@@ -7,7 +7,7 @@
 /* Samples keep their usual weight, which needs no bytes and keeps shares true, while they are this
  * far ahead of the thread's CPU clock or behind it. A thread that ends cannot give back what it was
  * ahead, so that stays a small part of its time. */
-enum { LEEWAY_DIVISOR = 64, PERIODS_BEHIND = 3 };
+enum { LEEWAY_DIVISOR = 64, PERIODS_BEHIND = 3, TICKS_BEHIND = 8 };
 #define MAX_LEEWAY_NS (8 * NS_PER_MS)
 
 static long start(struct cpu_sampler *sampler) {
@@ -29,34 +29,52 @@ static bool has_slept(struct cpu_sampler *sampler) {
 static void skip_preemption(struct cpu_sampler *sampler, int64_t now_ns,
                             struct hrtimer_finding *finding) {
     struct hrtimer *hrtimer = &sampler->hrtimer;
-    if (hrtimer->is_on_ticks || finding->is_asleep ||
+    if (finding->is_asleep ||
         finding->away_ns < HRTIMER_SHORTEST_PREEMPTION_NS || has_slept(sampler))
         return;
     grid_postpone(&hrtimer->grid, finding->on_cpu_ns + finding->off_cpu_ns, finding->away_ns);
     finding->on_cpu_ns = hrtimer_take_due_time(hrtimer, now_ns);
 }
 
-static enum clock_outcome on_signal(struct cpu_sampler *sampler,
-                                    const struct interrupt *interrupt) {
-    if (!hrtimer_has_fired(&sampler->hrtimer, interrupt))
-        return CLOCK_DONE;
-    struct hrtimer_finding finding = hrtimer_examine(&sampler->hrtimer, interrupt);
-    skip_preemption(sampler, interrupt->now_ns, &finding);
-    hrtimer_follow(&sampler->hrtimer, &finding);
-    if (finding.on_cpu_ns == 0)
-        return CLOCK_DONE;
+/* Each tick weighs the same. Debt that they leave is the cost of waking the thread in its sleep, and
+ * belongs to none of its functions. */
+static void take_on_tick(struct cpu_sampler *sampler, const struct interrupt *interrupt,
+                         const struct hrtimer_finding *finding) {
+    struct cpu_account *account = &sampler->account;
+    int64_t step_ns = MAX(account_tick_ns, hrtimer_cpu_interval_ns(&sampler->hrtimer));
+    int64_t debt_ns = MAX(0, finding->cpu_ns - account->charged_ns);
+    account_take(account, interrupt, finding->state, MIN(debt_ns, step_ns));
+    account_write_off(account, MAX(0, debt_ns - TICKS_BEHIND * step_ns));
+}
+
+static void take_on_grid(struct cpu_sampler *sampler, const struct interrupt *interrupt,
+                         const struct hrtimer_finding *finding) {
     struct cpu_account *account = &sampler->account;
     int64_t period_ns = clock_period_ns(sampler);
-    int64_t debt_ns = finding.cpu_ns - account->charged_ns;
-    int64_t leeway_ns = MIN(finding.cpu_ns / LEEWAY_DIVISOR, MAX_LEEWAY_NS);
-    bool is_ahead = debt_ns + leeway_ns < finding.on_cpu_ns;
-    bool is_behind = debt_ns - leeway_ns > finding.on_cpu_ns + PERIODS_BEHIND * period_ns;
-    if (is_ahead && finding.on_cpu_ns == period_ns)
-        account_take_first(account, interrupt, finding.state, finding.cpu_ns);
+    int64_t debt_ns = finding->cpu_ns - account->charged_ns;
+    int64_t leeway_ns = MIN(finding->cpu_ns / LEEWAY_DIVISOR, MAX_LEEWAY_NS);
+    bool is_ahead = debt_ns + leeway_ns < finding->on_cpu_ns;
+    bool is_behind = debt_ns - leeway_ns > finding->on_cpu_ns + PERIODS_BEHIND * period_ns;
+    if (is_ahead && finding->on_cpu_ns == period_ns)
+        account_take_first(account, interrupt, finding->state, finding->cpu_ns);
     else
-        account_take(account, interrupt, finding.state,
-                     is_ahead || is_behind ? MAX(debt_ns, 0) : finding.on_cpu_ns);
-    sampler->has_sampled = true;
+        account_take(account, interrupt, finding->state,
+                     is_ahead || is_behind ? MAX(debt_ns, 0) : finding->on_cpu_ns);
+}
+
+static enum clock_outcome on_signal(struct cpu_sampler *sampler,
+                                    const struct interrupt *interrupt) {
+    struct hrtimer *hrtimer = &sampler->hrtimer;
+    if (!hrtimer_has_fired(hrtimer, interrupt))
+        return CLOCK_DONE;
+    struct hrtimer_finding finding = hrtimer_examine(hrtimer, interrupt);
+    if (!hrtimer->is_on_ticks)
+        skip_preemption(sampler, interrupt->now_ns, &finding);
+    if (finding.is_tick)
+        take_on_tick(sampler, interrupt, &finding);
+    else if (finding.on_cpu_ns > 0)
+        take_on_grid(sampler, interrupt, &finding);
+    hrtimer_follow(hrtimer, &finding);
     return CLOCK_DONE;
 }
 
