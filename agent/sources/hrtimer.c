@@ -164,7 +164,8 @@ struct hrtimer_finding hrtimer_examine(struct hrtimer *hrtimer, const struct int
     hrtimer->last_signal_ns = interrupt->now_ns;
     int64_t due_time = hrtimer_take_due_time(hrtimer, interrupt->now_ns);
     if (hrtimer->is_on_ticks) {
-        finding.is_tick = !finding.is_asleep && interrupt_is_for(interrupt, sampler, CAUSE_CPU_TIMER);
+        finding.is_tick =
+            !finding.is_asleep && interrupt_is_for(interrupt, sampler, CAUSE_CPU_TIMER);
         divide_on_ticks(hrtimer, &finding, due_time);
     } else {
         finding.on_cpu_ns = running_time(hrtimer, &finding, due_time, interrupt->now_ns);

@@ -43,7 +43,7 @@ struct hrtimer_finding {
     int64_t away_ns;         /* the rest of the time since then */
     int64_t on_cpu_ns;       /* what a sample of the running thread weighs, here */
     enum format_state state; /* of that sample */
-    bool is_tick; /* it is on ticks, and one has found it running */
+    bool is_tick;            /* it is on ticks, and one has found it running */
     bool is_asleep;          /* outside the wrappers */
 };
 

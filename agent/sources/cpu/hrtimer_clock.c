@@ -29,15 +29,15 @@ static bool has_slept(struct cpu_sampler *sampler) {
 static void skip_preemption(struct cpu_sampler *sampler, int64_t now_ns,
                             struct hrtimer_finding *finding) {
     struct hrtimer *hrtimer = &sampler->hrtimer;
-    if (finding->is_asleep ||
-        finding->away_ns < HRTIMER_SHORTEST_PREEMPTION_NS || has_slept(sampler))
+    if (finding->is_asleep || finding->away_ns < HRTIMER_SHORTEST_PREEMPTION_NS ||
+        has_slept(sampler))
         return;
     grid_postpone(&hrtimer->grid, finding->on_cpu_ns + finding->off_cpu_ns, finding->away_ns);
     finding->on_cpu_ns = hrtimer_take_due_time(hrtimer, now_ns);
 }
 
-/* Each tick weighs the same. Debt that they leave is the cost of waking the thread in its sleep, and
- * belongs to none of its functions. */
+/* Each tick weighs the same. Debt that they leave is the cost of waking the thread in its sleep,
+ * and belongs to none of its functions. */
 static void take_on_tick(struct cpu_sampler *sampler, const struct interrupt *interrupt,
                          const struct hrtimer_finding *finding) {
     struct cpu_account *account = &sampler->account;
