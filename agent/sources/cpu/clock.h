@@ -31,6 +31,7 @@ struct cpu_sampler {
     struct lockstep lockstep;
     /* The hrtimer clock's. */
     long voluntary_switches;
+    bool was_woken; /* by a signal, since its last sample */
 };
 
 enum clock_outcome {

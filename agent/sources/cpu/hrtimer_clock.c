@@ -53,6 +53,13 @@ static void take_on_grid(struct cpu_sampler *sampler, const struct interrupt *in
     int64_t period_ns = clock_period_ns(sampler);
     int64_t debt_ns = finding->cpu_ns - account->charged_ns;
     int64_t leeway_ns = MIN(finding->cpu_ns / LEEWAY_DIVISOR, MAX_LEEWAY_NS);
+    if (sampler->was_woken) {
+        /* Waking the thread in its sleep cost CPU time, which is not that of what runs next. */
+        int64_t excess_ns = MAX(0, debt_ns - leeway_ns - finding->on_cpu_ns - period_ns);
+        account_write_off(account, excess_ns);
+        debt_ns -= excess_ns;
+        sampler->was_woken = false;
+    }
     bool is_ahead = debt_ns + leeway_ns < finding->on_cpu_ns;
     bool is_behind = debt_ns - leeway_ns > finding->on_cpu_ns + PERIODS_BEHIND * period_ns;
     if (is_ahead && finding->on_cpu_ns == period_ns)
@@ -68,6 +75,7 @@ static enum clock_outcome on_signal(struct cpu_sampler *sampler,
     if (!hrtimer_has_fired(hrtimer, interrupt))
         return CLOCK_DONE;
     struct hrtimer_finding finding = hrtimer_examine(hrtimer, interrupt);
+    sampler->was_woken |= finding.is_asleep;
     if (!hrtimer->is_on_ticks)
         skip_preemption(sampler, interrupt->now_ns, &finding);
     if (finding.is_tick)
