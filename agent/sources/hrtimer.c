@@ -135,7 +135,7 @@ static int64_t running_time(const struct hrtimer *hrtimer, const struct hrtimer_
     return MIN(due_time, used_periods_ns + period);
 }
 
-/* The CPU clock divides the due time, and a tick's sample weighs all running since the last. */
+/* The CPU clock divides the due time, and the running part waits for a tick's sample. */
 static void divide_on_ticks(struct hrtimer *hrtimer, struct hrtimer_finding *finding,
                             int64_t due_time) {
     hrtimer->untaken_cpu_ns += has_run(finding) ? finding->used_ns : 0;
@@ -143,10 +143,6 @@ static void divide_on_ticks(struct hrtimer *hrtimer, struct hrtimer_finding *fin
     hrtimer->untaken_cpu_ns -= running_ns;
     hrtimer->unsampled_cpu_ns += running_ns;
     finding->off_cpu_ns = due_time - running_ns;
-    if (finding->is_tick) {
-        finding->on_cpu_ns = hrtimer->unsampled_cpu_ns;
-        hrtimer->unsampled_cpu_ns = 0;
-    }
 }
 
 struct hrtimer_finding hrtimer_examine(struct hrtimer *hrtimer, const struct interrupt *interrupt) {

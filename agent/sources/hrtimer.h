@@ -17,6 +17,9 @@
 /* Less may be the interrupt's own time, which some kernels charge to no thread. */
 #define HRTIMER_SHORTEST_PREEMPTION_NS (100 * NS_PER_US)
 
+/* On ticks, so much running may wait for a sample. A kill loses it. */
+enum { HRTIMER_TICKS_BEHIND = 4 };
+
 struct hrtimer {
     const struct sampler *sampler;
     struct grid grid;

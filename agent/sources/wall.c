@@ -4,6 +4,7 @@
  * says whether the thread is asleep and where, and the reader carries that on to the process's end.
  */
 #include "agent/recorder/recorder.h"
+#include "agent/shared/probe.h"
 #include "agent/sources/hrtimer.h"
 #include "agent/sources/sleep_ration.h"
 
@@ -19,6 +20,8 @@ struct wall_sampler {
     atomic_bool is_written_asleep;
     atomic_bool withholds_sleep; /* the next write only takes back an earlier sleep */
 };
+
+static int64_t tick_ns;
 
 static struct wall_sampler *wall_of(struct sampler *sampler) {
     return (struct wall_sampler *)sampler;
@@ -50,12 +53,25 @@ static void begin_sleep(struct wall_sampler *wall, uintptr_t place, int64_t now_
         wall->base.stream->track->has_news = true;
 }
 
+/* Each tick weighs the same. What they leave is mostly the cost of waking the thread. */
+static int64_t take_tick_weight(struct wall_sampler *wall) {
+    struct hrtimer *hrtimer = &wall->hrtimer;
+    int64_t step_ns = MAX(tick_ns, hrtimer_cpu_interval_ns(hrtimer));
+    int64_t weight_ns = MIN(hrtimer->unsampled_cpu_ns, step_ns);
+    int64_t excess_ns = MAX(0, hrtimer->unsampled_cpu_ns - HRTIMER_TICKS_BEHIND * step_ns);
+    wall->base.stream->unsampled += (uint64_t)excess_ns;
+    hrtimer->unsampled_cpu_ns -= weight_ns + excess_ns;
+    return weight_ns;
+}
+
 static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt) {
     struct hrtimer *hrtimer = hrtimer_of(sampler);
     if (!hrtimer_has_fired(hrtimer, interrupt))
         return false;
     struct hrtimer_finding finding = hrtimer_examine(hrtimer, interrupt);
     int64_t off_cpu_ns = finding.off_cpu_ns;
+    if (finding.is_tick)
+        finding.on_cpu_ns = take_tick_weight(wall_of(sampler));
     /* The sleep that the timer left alone was where the last signal found the thread. */
     bool was_backed_off = hrtimer_is_backed_off(hrtimer);
     if (was_backed_off)
@@ -140,6 +156,7 @@ static const struct source wall_source = {
 bool wall_source_open(struct open_event *event, const struct perf_machine *machine,
                       char message[SETTINGS_MESSAGE_SIZE]) {
     (void)machine, (void)message;
+    tick_ns = NS_PER_SECOND / probe_tick_hz();
     event->source = &wall_source;
     event->description.clock = FORMAT_CLOCK_HRTIMER;
     event->description.flags = FORMAT_PROCESS_KERNEL_IS_ESTIMATE;

@@ -7,7 +7,7 @@
 /* Samples keep their usual weight, which needs no bytes and keeps shares true, while they are this
  * far ahead of the thread's CPU clock or behind it. A thread that ends cannot give back what it was
  * ahead, so that stays a small part of its time. */
-enum { LEEWAY_DIVISOR = 64, PERIODS_BEHIND = 3, TICKS_BEHIND = 8 };
+enum { LEEWAY_DIVISOR = 64, PERIODS_BEHIND = 3 };
 #define MAX_LEEWAY_NS (8 * NS_PER_MS)
 
 static long start(struct cpu_sampler *sampler) {
@@ -44,7 +44,7 @@ static void take_on_tick(struct cpu_sampler *sampler, const struct interrupt *in
     int64_t step_ns = MAX(account_tick_ns, hrtimer_cpu_interval_ns(&sampler->hrtimer));
     int64_t debt_ns = MAX(0, finding->cpu_ns - account->charged_ns);
     account_take(account, interrupt, finding->state, MIN(debt_ns, step_ns));
-    account_write_off(account, MAX(0, debt_ns - TICKS_BEHIND * step_ns));
+    account_write_off(account, MAX(0, debt_ns - HRTIMER_TICKS_BEHIND * step_ns));
 }
 
 static void take_on_grid(struct cpu_sampler *sampler, const struct interrupt *interrupt,
