@@ -195,6 +195,8 @@ void control_end(enum format_end reason) {
             NOTE_WARNING("The program took SIGURG over by a raw system call, which ended sampling. "
                          "Its time since then is counted as unsampled.");
         flush_and_end(reason);
+    } else if (agent.phase == AGENT_PAUSED) {
+        flush_journal(true);
     }
     control.needs_the_cpu = false;
     lock_release(&control.lock);

@@ -4,10 +4,9 @@
 
 /* The table of sources. */
 static source_opener *const openers[] = {
-    [EVENT_CPU] = cpu_source_open,
-    [EVENT_WALL] = wall_source_open,
-    [EVENT_SOFTWARE] = counter_source_open,
-    [EVENT_HARDWARE] = counter_source_open,
+    [EVENT_CPU] = cpu_source_open,          [EVENT_WALL] = wall_source_open,
+    [EVENT_SOFTWARE] = counter_source_open, [EVENT_HARDWARE] = counter_source_open,
+    [EVENT_ALLOC] = heap_source_open,
 };
 
 struct events events;
@@ -25,6 +24,7 @@ static bool open_event(const struct event_settings *settings, const struct perf_
         return false;
     events.interrupt_calls |= event->interrupts_calls;
     events.charge_sleepers |= event->charges_sleepers;
+    events.write_before_waits |= event->writes_before_waits;
     recording.process.events[event->id] = event->description;
     recording.process.event_count = ++events.count;
     return true;
@@ -49,6 +49,13 @@ void events_open(const struct settings *settings, const struct seccomp_probe *pr
             open_cpu_instead(settings, &machine, message);
         else
             NOTE_WARNING(message, " The recording goes on without it.");
+    }
+}
+
+void events_begin_image(void) {
+    FOR_EACH_EVENT(event) {
+        if (event->source->begin_image != NULL)
+            event->source->begin_image(event);
     }
 }
 

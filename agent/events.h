@@ -10,6 +10,7 @@ struct events {
     /* Whether that holds for any of them. */
     bool interrupt_calls;
     bool charge_sleepers;
+    bool write_before_waits;
     struct open_event by_id[SETTINGS_MAX_EVENTS];
 };
 
@@ -22,6 +23,8 @@ extern struct events events __attribute__((visibility("hidden")));
 /* Opens those that the machine can give, names the others in a warning, and describes the first
  * kind in the recording. If none is left, it opens cpu. */
 void events_open(const struct settings *settings, const struct seccomp_probe *probe);
+
+void events_begin_image(void);
 
 /* Counting starts in a new process image, or goes on after a pause. */
 void events_begin_process(bool leaves_out_past);

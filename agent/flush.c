@@ -8,6 +8,7 @@
 #include "agent/recorder/children.h"
 #include "agent/recorder/cpu_usage.h"
 #include "agent/recorder/drain.h"
+#include "agent/recorder/journal.h"
 #include "agent/recorder/output.h"
 #include "agent/recorder/recorder.h"
 #include "agent/recorder/writers.h"
@@ -26,6 +27,11 @@ static struct {
 void flush_begin_process(void) {
     writers_begin_process();
     lock_release(&flush.process_track.lock);
+}
+
+static void release(struct writer *writer) {
+    journal_drain(writer);
+    writers_release(writer);
 }
 
 static void put_thread(struct writer *writer, struct thread *thread, int64_t now_ns,
@@ -98,7 +104,7 @@ static void sweep(struct writer *writer, int64_t now_ns) {
 
 /* A process that is killed young must at least be known to be missing. */
 bool flush_is_due(struct thread *thread, int64_t now_ns) {
-    return drain_is_due(&thread->track, now_ns) ||
+    return drain_is_due(&thread->track, now_ns) || journal_is_due(now_ns) ||
            (!output_has_written() && thread->track.buffer->size > 0);
 }
 
@@ -112,7 +118,7 @@ void flush_running_thread(struct thread *thread, int64_t now_ns) {
         writer_put_process(writer);
     if (now_ns >= flush.next_sweep_ns)
         sweep(writer, now_ns);
-    writers_release(writer);
+    release(writer);
 }
 
 void flush_before_wait(struct thread *thread) {
@@ -121,6 +127,20 @@ void flush_before_wait(struct thread *thread) {
     if (writer == NULL)
         return;
     put_thread(writer, thread, now_ns, COLLECT_IDLE);
+    release(writer);
+}
+
+/* While sampling is stopped, frees are still written. An END record then says that it still is. */
+void flush_journal(bool waits) {
+    if (journal_is_empty())
+        return;
+    struct writer *writer = waits ? writers_acquire() : writers_try(true, sys_monotonic_ns());
+    if (writer == NULL)
+        return;
+    writer_put_process(writer);
+    journal_drain(writer);
+    if (!agent_is_sampling())
+        writer_put_end(writer, FORMAT_END_STOPPED, recording_time_us(sys_monotonic_ns()));
     writers_release(writer);
 }
 
@@ -139,7 +159,7 @@ void flush_ending_thread(struct thread *thread) {
     if (writer == NULL)
         return;
     put_thread(writer, thread, sys_monotonic_ns(), COLLECT_THREAD_END);
-    writers_release(writer);
+    release(writer);
 }
 
 static void put_every_thread(struct writer *writer, enum collect_reason reason) {
@@ -161,7 +181,7 @@ void flush_all(void) {
     if (writer == NULL)
         return;
     put_every_thread(writer, COLLECT_IDLE);
-    writers_release(writer);
+    release(writer);
 }
 
 void flush_and_end(enum format_end reason) {
@@ -171,6 +191,7 @@ void flush_and_end(enum format_end reason) {
     put_every_thread(writer, COLLECT_SAMPLING_END);
     int64_t now_ns = sys_monotonic_ns();
     put_process(writer, now_ns, true);
+    journal_drain(writer);
     writer_put_end(writer, reason, recording_time_us(now_ns));
     writers_release(writer);
 }

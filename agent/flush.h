@@ -16,6 +16,9 @@ void flush_running_thread(struct thread *thread, int64_t now_ns);
 void flush_before_wait(struct thread *thread);
 void flush_ending_thread(struct thread *thread);
 
+/* Writes what has happened to the live set. Unless it `waits`, it gives up if no writer is free. */
+void flush_journal(bool waits);
+
 /* These take each track's lock, so the caller holds none. flush_and_end also writes the weight that
  * no sample has seen, and the END record. */
 void flush_all(void);

@@ -47,6 +47,8 @@ static void serve(void *argument) {
             budget_charge_delivery(track, interrupt->now_ns, cost_ns))
             samplers_follow_phase(thread);
         lock_release(&track->lock);
+    } else if (agent.phase == AGENT_PAUSED) {
+        flush_journal(false);
     }
     control_poll(interrupt->now_ns);
     control_give_way();

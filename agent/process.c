@@ -67,6 +67,7 @@ void process_begin(void) {
     bool follows_exec = session->handover.pid == recording.process.pid;
     cpu_usage_begin_process(follows_exec ? (int64_t)session->handover.thread_cpu_ns : 0,
                             follows_exec ? (int64_t)session->handover.process_cpu_ns : 0);
+    events_begin_image();
     events_begin_process(follows_exec && session->handover.process_cpu_ns > 0);
     session->handover = (struct session_handover){0};
     children_begin_process();
@@ -86,6 +87,7 @@ bool process_is_first(void) {
 static void begin_forked_image(void *unused) {
     (void)unused;
     stamp_image();
+    agent_stack_after_fork();
     notes_after_fork();
     loader_after_fork();
     host_action_after_fork();

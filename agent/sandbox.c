@@ -48,5 +48,5 @@ void sandbox_before_filter(const struct sock_fprog *program) {
         return;
     /* From here on, the wrappers only pass calls on. */
     installation.is_installed = false;
-    wait_is_guarded = false;
+    wait_init(false, false);
 }

@@ -118,7 +118,7 @@ static void start_sampling(void) {
     events_open(&agent.settings, &probe);
     describe_run();
     start_unwinder();
-    wait_is_guarded = events.interrupt_calls;
+    wait_init(events.interrupt_calls, events.write_before_waits);
     struct thread *thread = thread_life_init();
     if (thread == NULL || !host_action_install(handler_on_signal, events.interrupt_calls)) {
         PRINT("Not recording: the agent could not set itself up. Is memory short?");

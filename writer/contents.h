@@ -87,6 +87,8 @@ struct writer_sample {
     size_t depth;
     const char *labels; /* key, NUL, value, NUL, and so on */
     size_t labels_size;
+    const uint64_t *details; /* their meaning belongs to the event */
+    size_t detail_count;
 };
 
 struct writer_presence {

@@ -35,6 +35,9 @@ enum format_record {
     FORMAT_RECORD_PRESENCE = 10,
     FORMAT_RECORD_KILLED = 11,
     FORMAT_RECORD_CHILDREN = 12,
+    FORMAT_RECORD_FREE = 20,
+    FORMAT_RECORD_LIVE_SET = 21,
+    FORMAT_RECORD_MEMORY = 22,
     FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
     FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
 };
@@ -43,6 +46,8 @@ enum {
     FORMAT_SAMPLE_STATE_MASK = 0x07,
     FORMAT_SAMPLE_HAS_FRAMES = 0x08,
     FORMAT_SAMPLE_HAS_WEIGHT = 0x10,
+    FORMAT_SAMPLE_HAS_DETAILS = 0x20, /* from version 2 */
+    FORMAT_MAX_DETAILS = 16,
 };
 
 enum format_state {
@@ -84,7 +89,7 @@ enum format_clock {
     FORMAT_CLOCK_HRTIMER = 3,
 };
 
-enum format_unit { FORMAT_UNIT_NANOSECONDS = 0, FORMAT_UNIT_EVENTS = 1 };
+enum format_unit { FORMAT_UNIT_NANOSECONDS = 0, FORMAT_UNIT_EVENTS = 1, FORMAT_UNIT_BYTES = 2 };
 
 enum format_unwind {
     FORMAT_UNWIND_AUTO = 0,
@@ -97,6 +102,7 @@ enum {
     FORMAT_PROCESS_HARDWARE_EVENT = 1, /* precise_ip has a meaning */
     FORMAT_PROCESS_KERNEL_IS_ESTIMATE = 2,
     FORMAT_PROCESS_KERNEL_FRAMES = 4,
+    FORMAT_PROCESS_INTERVAL_ADAPTS = 8,
 };
 
 /* What a thread is doing, as of its last write. */
@@ -106,6 +112,9 @@ enum format_presence {
     FORMAT_PRESENCE_ASLEEP = 2,
     FORMAT_PRESENCE_GONE = 3,
 };
+
+/* In the details of a heap sample. The last two are no new allocations. */
+enum { FORMAT_BLOCK_MAPPING = 1, FORMAT_BLOCK_RESTATED = 2, FORMAT_BLOCK_REMAINDER = 4 };
 
 enum format_severity { FORMAT_NOTE_INFO = 0, FORMAT_NOTE_WARNING = 1 };
 

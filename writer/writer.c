@@ -88,7 +88,7 @@ void writer_end_epoch(struct writer *writer) {
 
 /* The oldest version that holds it, so that older readers open all that they can read rightly. */
 static uint8_t version_for(const struct writer_process *process) {
-    return process->event_count > 1 ? 2 : 1;
+    return process->event_count > 1 || process->events[0].unit == FORMAT_UNIT_BYTES ? 2 : 1;
 }
 
 static void put_chunk_header(struct writer *writer) {
@@ -166,10 +166,10 @@ void writer_put_counters(struct writer *writer, const struct writer_counters *co
     records_put_numbers(&writer->chunk, FORMAT_RECORD_COUNTERS, numbers, 4);
 }
 
-void writer_put_children(struct writer *writer, uint64_t cpu_ns, uint64_t flags, uint64_t pieces) {
+void writer_put_numbers(struct writer *writer, enum format_record kind, const uint64_t *numbers,
+                        size_t count) {
     make_room(writer);
-    records_put_numbers(&writer->chunk, FORMAT_RECORD_CHILDREN,
-                        (const uint64_t[]){cpu_ns, flags, pieces}, 3);
+    records_put_numbers(&writer->chunk, kind, numbers, count);
 }
 
 void writer_put_end(struct writer *writer, enum format_end reason, uint64_t time_us) {
@@ -264,7 +264,8 @@ void writer_put_sample(struct writer *writer, const struct writer_sample *sample
     writer->time_us += time_step;
     chunk_put_byte(chunk, FORMAT_RECORD_SAMPLE | sample->state |
                               (new_count > 0 ? FORMAT_SAMPLE_HAS_FRAMES : 0) |
-                              (has_weight ? FORMAT_SAMPLE_HAS_WEIGHT : 0));
+                              (has_weight ? FORMAT_SAMPLE_HAS_WEIGHT : 0) |
+                              (sample->detail_count > 0 ? FORMAT_SAMPLE_HAS_DETAILS : 0));
     chunk_put_number(chunk, time_step);
     chunk_put_number(chunk, path_end(writer));
     if (new_count > 0)
@@ -273,4 +274,8 @@ void writer_put_sample(struct writer *writer, const struct writer_sample *sample
         put_new_frame(writer, sample->frames[--new_count]);
     if (has_weight)
         chunk_put_number(chunk, sample->weight);
+    if (sample->detail_count > 0)
+        chunk_put_number(chunk, sample->detail_count);
+    for (size_t i = 0; i < sample->detail_count; i++)
+        chunk_put_number(chunk, sample->details[i]);
 }

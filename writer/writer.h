@@ -30,8 +30,11 @@ void writer_put_thread(struct writer *writer, const struct writer_thread *thread
 void writer_put_sample(struct writer *writer, const struct writer_sample *sample);
 void writer_put_counters(struct writer *writer, const struct writer_counters *counters);
 void writer_put_presence(struct writer *writer, const struct writer_presence *presence);
-void writer_put_children(struct writer *writer, uint64_t cpu_ns, uint64_t flags, uint64_t pieces);
 void writer_put_end(struct writer *writer, enum format_end reason, uint64_t time_us);
+
+/* A record of the whole process that holds only numbers, 16 at most. */
+void writer_put_numbers(struct writer *writer, enum format_record kind, const uint64_t *numbers,
+                        size_t count);
 
 /* Makes sure that the next flush has something to emit: at least the process and its notes. */
 void writer_put_process(struct writer *writer);

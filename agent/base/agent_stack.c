@@ -3,9 +3,15 @@
 #include <errno.h>
 
 #include "agent/base/arch.h"
+#include "agent/base/lock.h"
 #include "agent/base/sys.h"
 
 __thread struct agent_stack agent_stack;
+
+static struct {
+    struct lock lock;
+    char *bottom;
+} shared;
 
 void agent_stack_call_blocked(void (*function)(void *), void *argument) {
     int saved_errno = errno;
@@ -27,4 +33,29 @@ void agent_stack_call(void (*function)(void *), void *argument) {
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
     agent_stack_call_blocked(function, argument);
     sys_change_mask(SIG_SETMASK, mask);
+}
+
+static void call_on_shared_stack(void (*function)(void *), void *argument) {
+    if (!lock_wait(&shared.lock, &(struct deadline){0}))
+        return;
+    if (shared.bottom == NULL)
+        shared.bottom = sys_map(AGENT_STACK_SIZE);
+    agent_stack.bottom = shared.bottom;
+    if (shared.bottom != NULL)
+        agent_stack_call_blocked(function, argument);
+    agent_stack.bottom = NULL;
+    lock_release(&shared.lock);
+}
+
+void agent_stack_call_or_borrow(void (*function)(void *), void *argument) {
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    if (agent_stack.bottom != NULL)
+        agent_stack_call_blocked(function, argument);
+    else
+        call_on_shared_stack(function, argument);
+    sys_change_mask(SIG_SETMASK, mask);
+}
+
+void agent_stack_after_fork(void) {
+    lock_release(&shared.lock);
 }

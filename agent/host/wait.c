@@ -5,14 +5,22 @@
 #include "agent/host/host_action.h"
 #include "agent/host/own_signal.h"
 
-atomic_bool wait_is_guarded;
+atomic_bool wait_is_watched;
+
+static atomic_bool is_guarded;
+
+void wait_init(bool guards, bool watches) {
+    is_guarded = guards;
+    wait_is_watched = guards || watches;
+}
 
 void wait_expect_host_signals(void) {
-    wait_is_guarded = true;
+    wait_init(true, true);
 }
 
 bool wait_prepare(struct wait *wait, enum wait_kind kind) {
-    wait->thread = agent_stack.is_in_use ? NULL : host_thread_self;
+    wait->thread =
+        agent_stack.is_in_use || (kind == WAIT_PLAIN && !is_guarded) ? NULL : host_thread_self;
     if (wait->thread == NULL)
         return false;
     wait->kind = kind;

@@ -21,8 +21,12 @@ struct wait {
     bool stops_timers; /* instead of blocking their signal */
 };
 
-/* Whether wrappers need to call wait_begin at all. */
-extern atomic_bool wait_is_guarded;
+/* Whether wrappers need to tell the agent of a blocking call at all. */
+extern atomic_bool wait_is_watched;
+
+/* To guard is to keep the agent's signal out of waits. They may be watched for other reasons too.
+ */
+void wait_init(bool guards, bool watches);
 
 /* Called once SIGURG from elsewhere is known to come: it must not interrupt threads that ignore or
  * block it. */

@@ -44,6 +44,8 @@ void children_put(struct writer *writer) {
     uint64_t flags =
         (session_has_file_per_process(recording.session) ? FORMAT_CHILDREN_HAVE_OWN_FILES : 0) |
         (may_have_paused() ? FORMAT_CHILDREN_MAY_HAVE_PAUSED : 0);
-    writer_put_children(writer, (uint64_t)added_ns, flags,
-                        rotation_piece() - children.first_piece + 1);
+    writer_put_numbers(
+        writer, FORMAT_RECORD_CHILDREN,
+        (const uint64_t[]){(uint64_t)added_ns, flags, rotation_piece() - children.first_piece + 1},
+        3);
 }

@@ -28,6 +28,13 @@ static struct unwind_result walk_once(struct track *track, const ucontext_t *con
     return walk;
 }
 
+static void add_labels(const struct track *track, struct buffer_entry *entry) {
+    const struct label_list *labels = labels_current(&track->labels);
+    entry->labels_size = (uint16_t)labels->size;
+    if (labels->size > 0)
+        memcpy(entry->frames + entry->depth, labels->text, labels->size);
+}
+
 static void fill_stack(struct track *track, const ucontext_t *context,
                        const struct measure *measure, struct buffer_entry *entry) {
     struct unwind_result walk = {.stop = (enum unwind_stop)measure->stop};
@@ -39,11 +46,23 @@ static void fill_stack(struct track *track, const ucontext_t *context,
     modules_end_walk();
     entry->depth = (uint16_t)MAX(walk_start + walk.depth, measure->inner_depth);
     entry->stop = (uint8_t)walk.stop;
+    add_labels(track, entry);
+}
 
-    const struct label_list *labels = labels_current(&track->labels);
-    entry->labels_size = (uint16_t)labels->size;
-    if (labels->size > 0)
-        memcpy(entry->frames + entry->depth, labels->text, labels->size);
+void recorder_walk_from_hook(const struct track *track, const ucontext_t *context,
+                             struct buffer_entry *entry) {
+    static const struct unwind_space unknown_thread = {.find_module = modules_find,
+                                                       .read_memory = sys_read_memory};
+    struct unwind_result walk = unwind_walk(track != NULL ? &track->space : &unknown_thread,
+                                            context, entry->frames, BUFFER_MAX_USER_DEPTH);
+    modules_end_walk();
+    *entry = (struct buffer_entry){.stop = (uint8_t)walk.stop};
+    uint32_t agent_module = modules_agent_id();
+    for (size_t i = 0; i < walk.depth; i++)
+        if (writer_frame_module(entry->frames[i]) != agent_module)
+            entry->frames[entry->depth++] = entry->frames[i];
+    if (track != NULL)
+        add_labels(track, entry);
 }
 
 /* Returns where the next entry goes, or NULL if there is to be none. */

@@ -24,6 +24,11 @@ struct measure {
 struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *context,
                                    const struct measure *measure);
 
+/* Fills an entry of BUFFER_MAX_ENTRY_SIZE with the calling thread's stack, less the agent's frames,
+ * and its labels. It needs no lock. `track` is NULL in a thread that has none. */
+void recorder_walk_from_hook(const struct track *track, const ucontext_t *context,
+                             struct buffer_entry *entry);
+
 /* Weight that no sample saw, and that belongs to threads with this start routine, or NULL. */
 void recorder_take_unsampled(struct stream *stream, void *routine, int64_t time_ns,
                              uint64_t weight);

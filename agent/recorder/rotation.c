@@ -40,6 +40,10 @@ uint64_t rotation_piece(void) {
     return rotation.piece;
 }
 
+void rotation_postpone(int64_t time_ns) {
+    rotation.retry_ns = sys_monotonic_ns() + time_ns;
+}
+
 bool rotation_is_due(void) {
     struct stat status;
     return settings_rotate(recording.settings) && output_check(&status) &&
@@ -60,7 +64,7 @@ int rotation_open_next(void) {
         output_warn_of_deletion("until its folder can be written again");
         return -1;
     }
-    rotation.retry_ns = sys_monotonic_ns() + RETRY_NS;
+    rotation_postpone(RETRY_NS);
     NOTE_WARNING("The next piece of ", rotation.base_path,
                  " cannot be created: ", string_of_error(-fd),
                  ". The current one grows until it can.");

@@ -15,6 +15,9 @@ uint64_t rotation_piece(void);
 
 bool rotation_is_due(void);
 
+/* This process stays with its current piece for so long at least. */
+void rotation_postpone(int64_t time_ns);
+
 /* The first returns a descriptor for the second, or -1. No writer may be at work. */
 int rotation_open_next(void);
 void rotation_switch_to(int fd);

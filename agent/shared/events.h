@@ -1,4 +1,4 @@
-/* The names of what can be sampled: cpu, wall, and perf's generic and raw events.
+/* The names of what can be sampled: cpu, wall, alloc, and perf's generic and raw events.
  * No side effects. Not signal-safe. */
 #ifndef XAGENT_AGENT_SHARED_EVENTS_H
 #define XAGENT_AGENT_SHARED_EVENTS_H
@@ -11,6 +11,7 @@ enum event_kind {
     EVENT_WALL,
     EVENT_SOFTWARE,
     EVENT_HARDWARE,
+    EVENT_ALLOC,
 };
 
 enum { EVENT_BEST_PRECISION = -1, EVENT_MAX_PRECISION = 3 };
@@ -31,6 +32,15 @@ bool event_parse(const char *text, struct event *event);
 
 static inline bool event_is_time(const struct event *event) {
     return event->kind == EVENT_CPU || event->kind == EVENT_WALL;
+}
+
+static inline bool event_is_counter(const struct event *event) {
+    return event->kind == EVENT_SOFTWARE || event->kind == EVENT_HARDWARE;
+}
+
+/* Whether it needs the library with the hooks. */
+static inline bool event_needs_hooks(const struct event *event) {
+    return event->kind == EVENT_ALLOC;
 }
 
 #endif

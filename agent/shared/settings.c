@@ -11,6 +11,7 @@
 
 enum {
     NS_PER_SECOND = 1000000000,
+    MAX_ALLOC_INTERVAL = 1 << 30,
     MIN_ROTATE_BYTES = 4096,
     MIN_HARDWARE_PERIOD = 100,
     MIN_STEADY_PERIOD = 10000,
@@ -20,7 +21,7 @@ enum {
 static const char *const clock_names[] = {"auto", "perf", "timer", "hrtimer", NULL};
 static const char *const unwind_names[] = {"auto", "fp", "dwarf", "lbr", NULL};
 static const char *const log_level_names[] = {"warn", "quiet", "debug", NULL};
-static const char *const common_events[] = {"cpu", "wall", "page-faults", "cycles", NULL};
+static const char *const common_events[] = {"cpu", "wall", "alloc", "page-faults", "cycles", NULL};
 
 /* Returns the index of the word that matches, or -1. The list ends with NULL. */
 static int find_word(const char *text, const char *const *words) {
@@ -100,6 +101,15 @@ static bool parse_period(const char *text, struct settings *settings) {
     return parse_at_least(text, QUANTITY_COUNT, 1, &settings->period);
 }
 
+static bool parse_alloc_interval(const char *text, struct settings *settings) {
+    uint64_t bytes;
+    if (!parse_at_least(text, QUANTITY_BYTES, 0, &bytes) || bytes > MAX_ALLOC_INTERVAL)
+        return false;
+    settings->has_alloc_interval = true;
+    settings->alloc_interval = bytes;
+    return true;
+}
+
 static bool parse_clock(const char *text, struct settings *settings) {
     int index = find_word(text, clock_names);
     if (index >= 0)
@@ -168,13 +178,17 @@ const struct setting settings_table[] = {
     {"XAGENT_HZ", "frequency", 'F', "HZ", "samples a second, 1 to 10000 (default 999)",
      "a whole rate from 1 to 10000, such as 999 or 4k", parse_hz},
     {"XAGENT_EVENT", "event", 'e', "EVENTS",
-     "cpu (default), wall, page-faults, cycles, ...; or a list",
-     "cpu, wall, one of perf's generic events (page-faults, cycles, cache-misses, ...), a raw "
+     "cpu (default), wall, alloc, page-faults, ...; or a list",
+     "cpu, wall, alloc, one of perf's generic events (page-faults, cycles, cache-misses, ...), a "
+     "raw "
      "code such as r01c2, or up to 8 of those with commas between them; hardware events may end in "
      ":p, :pp or :ppp",
      parse_events},
     {"XAGENT_PERIOD", "period", 'c', "COUNT", "sample every COUNT events instead of at a rate",
      "a whole number of events, such as 100000 or 1M", parse_period},
+    {"XAGENT_ALLOC_INTERVAL", "alloc-interval", 0, "SIZE",
+     "mean bytes between heap samples; 0 records every call",
+     "a size from 0 to 1G, such as 0, 4K or 2M", parse_alloc_interval},
     {"XAGENT_CLOCK", "clock", 0, "CLOCK", "auto (default), perf, timer or hrtimer",
      "auto, perf, timer or hrtimer", parse_clock},
     {"XAGENT_UNWIND", "unwind", 0, "HOW", "auto (default), fp, dwarf or lbr",
@@ -265,15 +279,23 @@ static bool cpu_uses_timers(const struct settings *settings) {
     return settings->clock == FORMAT_CLOCK_TIMER || settings->clock == FORMAT_CLOCK_HRTIMER;
 }
 
+static uint64_t period_for(const struct settings *settings, const struct event *event) {
+    if (event->kind == EVENT_ALLOC)
+        return settings->has_alloc_interval ? settings->alloc_interval
+                                            : SETTINGS_DEFAULT_ALLOC_INTERVAL;
+    return event_is_time(event) && have_counters(settings) ? 0 : settings->period;
+}
+
 struct event_settings settings_for_event(const struct settings *settings,
                                          const struct event *event) {
-    bool is_time = event_is_time(event);
-    bool uses_perf = !is_time || (event->kind == EVENT_CPU && !cpu_uses_timers(settings));
+    bool uses_perf =
+        event_is_counter(event) || (event->kind == EVENT_CPU && !cpu_uses_timers(settings));
     bool lacks_branches = settings->unwind == FORMAT_UNWIND_LBR && event->kind != EVENT_HARDWARE;
     return (struct event_settings){
         .event = *event,
         .hz = settings->hz,
-        .period = is_time && have_counters(settings) ? 0 : settings->period,
+        .period = period_for(settings, event),
+        .adapts = event->kind == EVENT_ALLOC && !settings->has_alloc_interval,
         .clock = event->kind == EVENT_CPU ? settings->clock : FORMAT_CLOCK_NONE,
         .unwind = lacks_branches ? FORMAT_UNWIND_AUTO : settings->unwind,
         .kernel_frames = settings->kernel_frames && uses_perf,
@@ -343,6 +365,16 @@ const char *settings_drop_conflict(struct settings *settings) {
     if (settings->unwind == FORMAT_UNWIND_LBR && !settings_have_event(settings, EVENT_HARDWARE)) {
         settings->unwind = FORMAT_UNWIND_AUTO;
         return "--unwind lbr (XAGENT_UNWIND) needs a hardware event, such as -e cycles.";
+    }
+    if (settings->has_alloc_interval && !settings_have_event(settings, EVENT_ALLOC)) {
+        settings->has_alloc_interval = false;
+        return "--alloc-interval (XAGENT_ALLOC_INTERVAL) needs the alloc event, as in -e "
+               "cpu,alloc.";
+    }
+    if (settings->period > 0 && !have_counters(settings) &&
+        !settings_have_event(settings, EVENT_CPU) && !settings_have_event(settings, EVENT_WALL)) {
+        settings->period = 0;
+        return "--period (XAGENT_PERIOD) is for time and counters; the heap has --alloc-interval.";
     }
     if (settings->keep_bytes > 0 && !settings_rotate(settings)) {
         settings->keep_bytes = 0;

@@ -15,6 +15,7 @@ enum {
     SETTINGS_DEFAULT_HZ = 999,
     SETTINGS_MAX_HZ = 10000,
     SETTINGS_MAX_EVENTS = 8,
+    SETTINGS_DEFAULT_ALLOC_INTERVAL = 64 << 10,
     SETTINGS_MESSAGE_SIZE = 400,
 };
 
@@ -32,6 +33,8 @@ struct settings {
     bool kernel_frames;
     bool paused;
     bool leaves_own_environments; /* a child that is given one is not followed */
+    bool has_alloc_interval;
+    uint64_t alloc_interval;
     uint64_t delay_ns;
     uint64_t duration_ns;
     uint64_t rotate_ns;
@@ -45,7 +48,8 @@ struct settings {
 struct event_settings {
     struct event event;
     uint32_t hz;
-    uint64_t period; /* in the event's unit; 0 to sample at the rate */
+    uint64_t period; /* in the event's unit; 0 to sample at the rate, or every allocation */
+    bool adapts;     /* the period is the least, and grows where samples abound */
     enum format_clock clock;
     enum format_unwind unwind;
     bool kernel_frames;

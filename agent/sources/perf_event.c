@@ -2,16 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/mman.h>
 
+#include "agent/base/private_descriptors.h"
 #include "agent/host/seccomp.h"
 #include "agent/shared/string_buffer.h"
 
 /* The event was opened, but its page could not be mapped. */
 #define NO_LOCKED_MEMORY ENOBUFS
-
-enum { OPENER_STACK_SIZE = 1024 };
 
 struct opening {
     struct perf_events *events;
@@ -64,41 +62,20 @@ static long open_one(const struct opening *opening, const struct perf_event_attr
     return error;
 }
 
-static void open_events(struct opening *opening) {
+static void open_events(void *argument) {
+    struct opening *opening = argument;
     const struct perf_plan *plan = opening->plan;
-    opening->error = 0;
     for (size_t i = 0; i < plan->event_count && opening->error == 0; i++)
         opening->error = open_one(opening, &plan->events[i]);
 }
 
-static void open_in_private_table(void *opening) {
-    if (SYS(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE) == 0 ||
-        SYS(SYS_unshare, CLONE_FILES) == 0)
-        open_events(opening);
-}
-
-/* A descriptor takes the lowest free number, which another thread may be counting on, even if it is
- * closed at once. So a task with a table of its own opens the events, while the caller waits. It
- * lives some microseconds, and only in a process that has several threads anyway. */
-static void open_unseen(struct opening *opening) {
-    _Alignas(16) char stack[OPENER_STACK_SIZE];
-    unsigned long flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
-                          CLONE_SYSVSEM | CLONE_VFORK;
-    if (!sys_is_forbidden(SYS_clone))
-        arch_clone(flags, stack + sizeof stack, open_in_private_table, opening);
-}
-
 long perf_event_open_all(struct perf_events *events, const struct sampler *sampler,
                          const struct perf_plan *plan) {
-    const long not_tried = 1;
-    struct opening opening = {events, sampler, plan, not_tried};
+    struct opening opening = {events, sampler, plan, 0};
     seccomp_notice_raw_filter();
     if (sys_is_forbidden(SYS_perf_event_open))
         return -EPERM;
-    if (!track_is_alone())
-        open_unseen(&opening);
-    if (opening.error == not_tried)
-        open_events(&opening);
+    private_descriptors_call(open_events, &opening, track_is_alone());
     if (opening.error != 0)
         perf_event_close_all(events);
     return opening.error;

@@ -19,10 +19,11 @@ struct open_event {
     struct event_settings settings;
     const struct source *source;
     struct writer_event description;
-    bool interrupts_calls; /* its signals can arrive in a system call, and so cause EINTR */
-    bool signals_steadily; /* a thread that runs gets signals, however rare the event */
-    bool charges_sleepers; /* a thread has weight to be written even though it does not run */
-    struct perf_plan plan; /* if it uses perf */
+    bool interrupts_calls;    /* its signals can arrive in a system call, and so cause EINTR */
+    bool signals_steadily;    /* a thread that runs gets signals, however rare the event */
+    bool charges_sleepers;    /* a thread has weight to be written even though it does not run */
+    bool writes_before_waits; /* its records must not wait for a thread to wake */
+    struct perf_plan plan;    /* if it uses perf */
 };
 
 /* One event in one thread. A source's own state for the thread starts with this, and is otherwise
@@ -50,6 +51,9 @@ enum collect_reason {
 /* All but attach, detach and on_signal may be NULL. */
 struct source {
     size_t sampler_size;
+
+    /* At start-up, and in a forked child. */
+    void (*begin_image)(const struct open_event *event);
 
     /* Counting starts, or goes on after a pause. `cpu_ns` is the thread's CPU clock. */
     void (*begin_process)(const struct open_event *event, bool leaves_out_past);
@@ -87,6 +91,7 @@ typedef bool source_opener(struct open_event *event, const struct perf_machine *
 source_opener cpu_source_open;
 source_opener wall_source_open;
 source_opener counter_source_open;
+source_opener heap_source_open;
 
 /* The period that was asked for, or a longer one if the thread cannot afford that. */
 static inline uint64_t sampler_period_ns(const struct sampler *sampler) {

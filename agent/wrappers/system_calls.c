@@ -153,7 +153,7 @@ EXPORT long syscall(long number, ...) {
     }
     bool forks = agent_is_installed() && is_fork(number, arguments);
     struct wait wait = {0};
-    if (wait_is_guarded && is_wait(number, arguments))
+    if (wait_is_watched && is_wait(number, arguments))
         BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);
     result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                            arguments[4], arguments[5]);

@@ -33,7 +33,7 @@ int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, cl
                            const struct timespec *end);
 
 EXPORT ssize_t read(int fd, void *buffer, size_t size) {
-    if (!wait_is_guarded)
+    if (!wait_is_watched)
         return NEXT(read)(fd, buffer, size);
     if (wrapper_is_signalfd(fd))
         return wrapper_read_signalfd(fd, buffer, size);

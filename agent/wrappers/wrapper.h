@@ -47,7 +47,7 @@ ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
 #define WRAP_WAIT_VERSION(type, name, version, parameters, arguments) \
     EXPORT type name parameters {                                     \
         __typeof__(&(name)) call = NEXT_VERSION(name, version);       \
-        if (wait_is_guarded) {                                        \
+        if (wait_is_watched) {                                        \
             struct wait wait;                                         \
             BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);                   \
             type result = call arguments;                             \

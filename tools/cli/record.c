@@ -97,7 +97,7 @@ static void gather_settings(const struct flags *flags, struct settings *settings
 }
 
 static bool can_sample(const struct event_settings *settings, char message[SETTINGS_MESSAGE_SIZE]) {
-    if (event_is_time(&settings->event) && !settings->kernel_frames &&
+    if (!event_is_counter(&settings->event) && !settings->kernel_frames &&
         settings->clock != FORMAT_CLOCK_PERF)
         return true;
     struct seccomp_probe probe;
