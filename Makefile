@@ -1,4 +1,4 @@
-# `make` builds build/libxagent.so and build/xagent. Each folder's rules are in its own build.mk.
+# `make` builds the agent's libraries and build/xagent. Each folder's rules are in its own build.mk.
 VERSION := 0.1.0
 BUILD ?= build
 PYTHON ?= /usr/bin/python3

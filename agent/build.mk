@@ -1,13 +1,17 @@
-# libxagent.so. LZ4_LIBRARY is a static, position-independent liblz4.
+# libxagent.so, and libxagent-hooks.so, which is the same with the hooks. LZ4_LIBRARY is a static,
+# position-independent liblz4.
 LZ4_LIBRARY ?= -l:liblz4.a
-AGENT_SOURCES := $(wildcard agent/*.c agent/*/*.c agent/*/*/*.c unwind/*.c writer/*.c)
+HOOKS_SOURCES := $(wildcard agent/hooks/*.c)
+HOOKS_OBJECTS := $(HOOKS_SOURCES:%.c=$(BUILD)/objects/agent/%.o)
+AGENT_SOURCES := $(filter-out $(HOOKS_SOURCES), \
+    $(wildcard agent/*.c agent/*/*.c agent/*/*/*.c unwind/*.c writer/*.c))
 AGENT_OBJECTS := $(AGENT_SOURCES:%.c=$(BUILD)/objects/agent/%.o)
 
 # The agent is always optimised, as its wrappers rely on tail calls. Fortified calls would go to
 # libc's functions, which the handler must not use.
 AGENT_FLAGS := -O2 -fPIC -fvisibility=hidden -ffunction-sections -fdata-sections \
     -fasynchronous-unwind-tables -ftls-model=initial-exec -U_FORTIFY_SOURCE -DNDEBUG
-AGENT_LINK_FLAGS := -shared -pthread -Wl,-soname,libxagent.so \
+AGENT_LINK_FLAGS = -shared -pthread -Wl,-soname,$(@F) \
     -Wl,-z,now,-z,nodelete,-z,defs,--gc-sections,--exclude-libs,ALL,-Bsymbolic-functions,--build-id
 VERSION_SCRIPT := $(BUILD)/objects/agent/versions.map
 # Before glibc 2.34, librt has aio_suspend. It must be there at start-up, not only after a dlopen.
@@ -15,11 +19,18 @@ WRAPPED_LIBRARIES := -Wl,--push-state,--no-as-needed -lrt -Wl,--pop-state
 
 .PHONY: agent
 all: agent
-agent: $(BUILD)/libxagent.so
+agent: $(BUILD)/libxagent.so $(BUILD)/libxagent-hooks.so
 
-$(BUILD)/libxagent.so: $(AGENT_OBJECTS) $(VERSION_SCRIPT)
+$(BUILD)/libxagent.so $(BUILD)/libxagent-hooks.so: $(AGENT_OBJECTS) $(VERSION_SCRIPT)
 	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) -Wl,--version-script=$(VERSION_SCRIPT) \
-	    $(AGENT_OBJECTS) -o $@ $(LZ4_LIBRARY) -ldl $(WRAPPED_LIBRARIES)
+	    $(filter %.o,$^) -o $@ $(LZ4_LIBRARY) -ldl $(WRAPPED_LIBRARIES)
+
+# agent/hooks/next_operators.c edits the symbol table, and relies on these flags.
+$(BUILD)/libxagent-hooks.so: $(HOOKS_OBJECTS)
+$(BUILD)/libxagent-hooks.so: AGENT_LINK_FLAGS += -Wl,--hash-style=both,-z,separate-code
+
+# The compiler must not reason about malloc where it is defined.
+$(HOOKS_OBJECTS): AGENT_FLAGS += -fno-builtin
 
 $(VERSION_SCRIPT): agent/base/versions.map
 	@mkdir -p $(@D)

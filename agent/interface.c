@@ -3,6 +3,7 @@
 #include "agent/base/next.h"
 #include "agent/base/notes.h"
 #include "agent/control.h"
+#include "agent/dormant.h"
 #include "agent/start.h"
 #include "agent/thread.h"
 #include "agent/xagent.h"
@@ -25,19 +26,27 @@ static int call_if_recording(void (*function)(void *), void *argument) {
 }
 
 static int start(void) {
+    if (agent_is_dormant())
+        return xagent_hooks_1->start();
     return call_if_recording(set_phase, &(enum agent_phase){AGENT_SAMPLING});
 }
 
 static int stop(void) {
+    if (agent_is_dormant())
+        return xagent_hooks_1->stop();
     return call_if_recording(set_phase, &(enum agent_phase){AGENT_PAUSED});
 }
 
 static int flush(void) {
+    if (agent_is_dormant())
+        return xagent_hooks_1->flush();
     return call_if_recording(flush_threads, NULL);
 }
 
 static int set_label(const char *key, const char *value) {
     static atomic_bool has_overflowed;
+    if (agent_is_dormant())
+        return xagent_hooks_1->set_label(key, value);
     if (thread_self() == NULL || key == NULL || key[0] == '\0')
         return 0;
     if (labels_set(&thread_self()->track.labels, key, value))
@@ -48,10 +57,13 @@ static int set_label(const char *key, const char *value) {
 }
 
 static int clear_labels(void) {
+    if (agent_is_dormant())
+        return xagent_hooks_1->clear_labels();
     if (thread_self() != NULL)
         labels_clear(&thread_self()->track.labels);
     return thread_self() != NULL;
 }
 
-EXPORT const struct xagent_interface xagent_interface_1 = {start, stop, flush, set_label,
-                                                           clear_labels};
+const struct xagent_interface own_interface = {start, stop, flush, set_label, clear_labels};
+EXPORT extern const struct xagent_interface xagent_interface_1
+    __attribute__((alias("own_interface")));

@@ -15,6 +15,7 @@
 #include "agent/base/next.h"
 #include "agent/base/notes.h"
 #include "agent/code/modules.h"
+#include "agent/dormant.h"
 #include "agent/events.h"
 #include "agent/handler.h"
 #include "agent/host/environment.h"
@@ -136,7 +137,7 @@ static void start_sampling(void) {
 static void start(void) {
     sys_init();
     next_resolve_all();
-    if (getauxval(AT_SECURE) != 0)
+    if (getauxval(AT_SECURE) != 0 || agent_is_dormant())
         return;
     read_settings();
     bool is_inherited = inherit_session();

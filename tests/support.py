@@ -30,7 +30,7 @@ def stage():
     path = Path(tempfile.mkdtemp(prefix="xagent-stage-"))
     path.chmod(0o755)
     _stages.append(path)
-    for name in ("libxagent.so", "xagent"):
+    for name in ("libxagent.so", "libxagent-hooks.so", "xagent"):
         shutil.copy(BUILD / name, path)
     for kind in ("workloads", "hosts", "programs"):
         if (BUILD / "tests" / kind).exists():
@@ -83,6 +83,12 @@ def perf_is_allowed():
     return run(["/bin/true"], env=floor, unprivileged=True, status=None).returncode == 0
 
 
+def library_for(events):
+    """The library that a list of events needs."""
+    needs_hooks = {"alloc", "all"} & set(events.lower().split(","))
+    return stage() / ("libxagent-hooks.so" if needs_hooks else "libxagent.so")
+
+
 def preloaded(command, *, deny=None, **settings):
     """The command line that runs `command` under the agent.
 
@@ -91,7 +97,8 @@ def preloaded(command, *, deny=None, **settings):
     """
     variables = [f"XAGENT_{name.upper()}={value}" for name, value in settings.items()]
     prefix = [stage() / "workloads/noperf", deny] if deny else []
-    return [*prefix, "env", f"LD_PRELOAD={stage() / 'libxagent.so'}", *variables, *command]
+    library = library_for(settings.get("event", "cpu"))
+    return [*prefix, "env", f"LD_PRELOAD={library}", *variables, *command]
 
 
 def children_cpu_ns():

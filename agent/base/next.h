@@ -29,6 +29,7 @@
 #define VERSION_2_34 "GLIBC_2.34"
 #define VERSION_2_35 "GLIBC_2.35"
 #define VERSION_2_39 "GLIBC_2.39"
+#define VERSION_2_43 "GLIBC_2.43"
 
 #ifdef __GLIBC__
 #define BIND_VERSION(function, symbol) __asm__(".symver " #function "," symbol)

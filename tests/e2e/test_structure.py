@@ -9,7 +9,7 @@ from support import ROOT
 
 # Each layer may include itself and those before it.
 AGENT_LAYERS = ["agent/shared/", "agent/base/", "agent/code/", "agent/runtimes/", "agent/recorder/",
-                "agent/host/", "agent/sources/", "agent/", "agent/wrappers/"]
+                "agent/host/", "agent/sources/", "agent/", "agent/wrappers/", "agent/hooks/"]
 TOOLS_LAYERS = ["tools/base/", "tools/symbols/", "tools/profile/", "tools/reader/",
                 "tools/analysis/", "tools/annotate/", "tools/export/", "tools/push/", "tools/cli/"]
 PUBLIC_HEADERS = ["unwind/unwind.h", "writer/writer.h", "writer/format.h"]

@@ -10,9 +10,11 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "agent/shared/hooks_library.h"
 #include "agent/shared/probe.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
+#include "tools/base/text.h"
 #include "tools/symbols/executable.h"
 
 #define AGENT_NAME "libxagent.so"
@@ -95,6 +97,14 @@ char *program_find_agent(void) {
                       "XAGENT_LIBRARY to its path");
     free(invoked);
     free(self);
+    return found;
+}
+
+char *program_find_hooks(const char *agent_path) {
+    char *path = memory_format("%.*s" HOOKS_LIBRARY_NAME,
+                               (int)(text_base_name(agent_path) - agent_path), agent_path);
+    char *found = realpath(path, NULL);
+    free(path);
     return found;
 }
 

@@ -13,6 +13,10 @@ char *program_behind_script(const char *path);
  * none it says so, and returns NULL. */
 char *program_find_agent(void);
 
+/* The library with the hooks that lies beside that agent, or is that agent. NULL if there is none,
+ * and then errno says why. */
+char *program_find_hooks(const char *agent_path);
+
 /* Sentences on why the program will not load the agent, and what to do. NULL if it will. */
 char *program_preload_obstacle(const char *path, const char *agent_path);
 

@@ -1,7 +1,9 @@
 /* `xagent record`: checks all that a bare preload could only warn about, then runs the command. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/shared/hooks_library.h"
 #include "agent/shared/perf_plan.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
@@ -120,13 +122,44 @@ static bool machine_can_do(const struct settings *settings) {
     return false;
 }
 
-static bool preload(const char *agent_path) {
+static bool needs_hooks(const struct settings *settings) {
+    for (size_t i = 0; i < settings->event_count; i++)
+        if (event_needs_hooks(&settings->events[i]))
+            return true;
+    return false;
+}
+
+static char *find_library(bool with_hooks) {
+    char *agent_path = program_find_agent();
+    if (agent_path == NULL || !with_hooks)
+        return agent_path;
+    char *hooks_path = program_find_hooks(agent_path);
+    if (hooks_path == NULL)
+        message_error("these events need " HOOKS_LIBRARY_NAME " beside %s: %s", agent_path,
+                      strerror(errno));
+    free(agent_path);
+    return hooks_path;
+}
+
+/* The hooks go first, as an allocator before them would take the calls. */
+static void add_to_preloads(const char *item, bool has_hooks) {
+    const char *list = getenv("LD_PRELOAD");
+    if (!has_hooks || list == NULL || list[0] == '\0') {
+        append_to_variable("LD_PRELOAD", ':', item, PATH_MAX);
+        return;
+    }
+    char *longer = memory_format("%s:%s", item, list);
+    setenv("LD_PRELOAD", longer, 1);
+    free(longer);
+}
+
+static bool preload(const char *agent_path, bool has_hooks) {
     const char *name = text_base_name(agent_path);
     const char *list = getenv("LD_PRELOAD");
     unsetenv(SESSION_VARIABLE);
     /* The agent's own default for this is lost on a program that has defaults of its own. */
     append_to_variable("ASAN_OPTIONS", ':', "verify_asan_link_order=0", PATH_MAX);
-    if (list != NULL && strstr(list, name) != NULL)
+    if (!has_hooks && list != NULL && strstr(list, name) != NULL)
         return true;
     if (strchr(agent_path, ':') != NULL)
         return message_error("the loader cannot preload %s, as its path has a colon; move it",
@@ -135,7 +168,7 @@ static bool preload(const char *agent_path) {
     bool has_space = strchr(agent_path, ' ') != NULL;
     if (has_space)
         append_to_variable("LD_LIBRARY_PATH", ':', agent_path, (size_t)(name - agent_path) - 1);
-    append_to_variable("LD_PRELOAD", ':', has_space ? name : agent_path, PATH_MAX);
+    add_to_preloads(has_space ? name : agent_path, has_hooks);
     return true;
 }
 
@@ -173,8 +206,9 @@ int command_record(int argc, char **argv) {
     if (path == NULL)
         return STATUS_FAILED;
     int status = STATUS_FAILED;
-    char *agent_path = program_find_agent();
-    if (agent_path != NULL && machine_can_do(&settings) && preload(agent_path)) {
+    bool with_hooks = needs_hooks(&settings);
+    char *agent_path = find_library(with_hooks);
+    if (agent_path != NULL && machine_can_do(&settings) && preload(agent_path, with_hooks)) {
         char *obstacle = program_preload_obstacle(path, agent_path);
         status = run(path, words.items, &settings, flags.packs, obstacle);
         free(obstacle);

@@ -1,0 +1,32 @@
+/* The operators new and delete that the host would call without the hooks.
+ *
+ * A C program has none. Each C++ library that it loads later brings its own, or its runtime's, and
+ * a hook could not tell whose a call is meant for. So a hook that has nothing behind it is taken
+ * out of the symbol table, and such libraries are bound as they would be without the agent. Their
+ * blocks are counted when their operators call malloc. */
+#ifndef XAGENT_AGENT_HOOKS_NEXT_OPERATORS_H
+#define XAGENT_AGENT_HOOKS_NEXT_OPERATORS_H
+
+#include <stddef.h>
+
+struct next_operator {
+    const char *name;
+    void *stand_in; /* for a caller that was bound to the hook although there is no operator */
+    void *address;
+};
+
+/* Like NEXT. Signal-safe once next_operators_find has run. */
+#define NEXT_OPERATOR(function, stand_in)                                                         \
+    ({                                                                                            \
+        static struct next_operator next __attribute__((                                          \
+            section("xagent_operators"), aligned(sizeof(void *)))) = {#function, stand_in, NULL}; \
+        (__typeof__(&(function)))(next.address != NULL ? next.address                             \
+                                                       : next_operator_resolve(&next));           \
+    })
+
+void *next_operator_resolve(struct next_operator *next);
+
+/* Not signal-safe. */
+void next_operators_find(void);
+
+#endif
