@@ -5,6 +5,9 @@ import struct
 USER, KERNEL, OFF_CPU, UNSAMPLED = range(4)
 FIRST_STACK = 16
 KERNEL_IS_ESTIMATE = 2
+INTERVAL_ADAPTS = 8
+MAPPING, RESTATED, REMAINDER = 1, 2, 4
+EXIT, EXEC, STOPPED, ROTATED = range(4)
 PERIOD = 1_000_000
 START_NS = 1_700_000_000 * 10**9
 
@@ -42,7 +45,7 @@ def record(kind, *fields):
 
 
 def unit_of(event):
-    return 0 if event in ("cpu", "wall") else 1
+    return {"cpu": 0, "wall": 0, "alloc": 2}.get(event, 1)
 
 
 class Epoch:
@@ -50,7 +53,8 @@ class Epoch:
 
     def __init__(self, image=1, epoch=0, *, name="app", pid=100, event="cpu", hz=1000, clock=1,
                  flags=0, precise_ip=0, start_ns=START_NS):
-        self.version = 1
+        self.version = 2 if event == "alloc" else 1
+        self.time_us = 0
         self.image, self.epoch, self.sequence = image, epoch, 0
         self.stacks = {}
         self.first_stack = FIRST_STACK
@@ -72,10 +76,12 @@ class Epoch:
 
     def thread(self, serial=1, name="main", *, tid=100, clock=1, period=PERIOD, time_us=0,
                event=0):
+        self.time_us = time_us
         last = [event] if event else []
         return self.add(record(3, serial, tid, name, clock, period, time_us, *last))
 
-    def sample(self, *frames, state=USER, weight=None, root=0, step_us=1000, times=1):
+    def sample(self, *frames, state=USER, weight=None, root=0, step_us=1000, times=1,
+               details=()):
         """Frames are outermost first: an exact address in module 2, or (module, address, exact)."""
         stack, base, new = root, root, []
         for item in frames:
@@ -89,9 +95,28 @@ class Epoch:
             stack = self.stacks[key]
         kind = 0x80 | state | (0 if weight is None else 0x10)
         tail = b"" if weight is None else encode(weight)
+        if details:
+            kind |= 0x20
+            tail += encode(len(details), *details)
+        self.time_us += step_us * times
         if new:
             self.add(bytes([kind | 0x08]) + encode(step_us, base, len(new) // 2, *new) + tail)
         return self.add((bytes([kind]) + encode(step_us, stack) + tail) * (times - bool(new)))
+
+    def block(self, number, size, *frames, at_us, weight=None, flags=0, allocated_us=0):
+        """A sampled block of the heap. `at_us` must not lie before the thread's last sample."""
+        return self.sample(*frames, weight=size if weight is None else weight,
+                           step_us=at_us - self.time_us,
+                           details=(number, size, flags, allocated_us))
+
+    def free(self, number, at_us):
+        return self.add(record(20, number, at_us))
+
+    def live_set(self, at_us, last_number, count):
+        return self.add(record(21, at_us, last_number, count))
+
+    def memory(self, at_us, resident, anonymous):
+        return self.add(record(22, at_us, resident, anonymous))
 
     def counters(self, cpu_ns, handler_ns=0, lost=0, throttles=0):
         return self.add(record(4, cpu_ns, handler_ns, lost, throttles))
@@ -99,8 +124,8 @@ class Epoch:
     def note(self, text, severity=1):
         return self.add(record(5, severity, text))
 
-    def end(self):
-        return self.add(record(6, 0, 0))
+    def end(self, reason=EXIT, at_us=0):
+        return self.add(record(6, reason, at_us))
 
     def labels(self, number, **pairs):
         if pairs:
@@ -122,6 +147,12 @@ class Epoch:
 def started(*arguments, **facts):
     """An epoch that has one module, whose file is gone, and one thread."""
     return Epoch(*arguments, **facts).module().thread()
+
+
+def heap(*arguments, interval=0, **facts):
+    """As started(), for the alloc event alone."""
+    epoch = Epoch(*arguments, event="alloc", hz=0, clock=0, **facts)
+    return epoch.module().thread(clock=0, period=interval)
 
 
 def save(folder, *frames, name="test.xag"):

@@ -72,6 +72,26 @@ void map_set(struct map *map, uint64_t first, uint64_t second, size_t value) {
     find_or_add(map, first, second, value)->stored = (uint32_t)value + 1;
 }
 
+/* Later entries of the run move up, so that no search stops at the gap. */
+void map_remove(struct map *map, uint64_t first, uint64_t second) {
+    struct map_entry *gap = map->count > 0 ? probe(map, first, second) : NULL;
+    if (gap == NULL || gap->stored == 0) {
+        return;
+    }
+    size_t mask = map->capacity - 1;
+    size_t place = (size_t)(gap - map->entries);
+    for (size_t next = (place + 1) & mask; map->entries[next].stored != 0;
+         next = (next + 1) & mask) {
+        const struct map_entry *entry = &map->entries[next];
+        if (((next - map_hash(entry->first, entry->second)) & mask) >= ((next - place) & mask)) {
+            map->entries[place] = *entry;
+            place = next;
+        }
+    }
+    map->entries[place].stored = 0;
+    map->count--;
+}
+
 void map_free(struct map *map) {
     free(map->entries);
     *map = (struct map){0};

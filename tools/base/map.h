@@ -25,6 +25,8 @@ uint32_t map_intern(struct map *map, uint64_t first, uint64_t second, size_t val
 /* Stores `value`, in place of any earlier one. */
 void map_set(struct map *map, uint64_t first, uint64_t second, size_t value);
 
+void map_remove(struct map *map, uint64_t first, uint64_t second);
+
 void map_free(struct map *map);
 
 /* Seeded anew in each run, so that no file can be made to collide. */

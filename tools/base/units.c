@@ -23,17 +23,28 @@ struct units_text units_count(uint64_t count) {
     return result;
 }
 
-struct units_text units_duration(uint64_t ns) {
-    static const char *const names[] = {"ns", "us", "ms", "s"};
-    double value = (double)ns;
+/* Three digits, in the first of the units that allows it. */
+static struct units_text scale(uint64_t amount, double step, const char *const *names,
+                               size_t count) {
+    double value = (double)amount;
     size_t unit = 0;
-    for (; value >= 999.5 && unit + 1 < COUNT_OF(names); unit++) {
-        value /= 1000;
+    for (; value >= step - 0.5 && unit + 1 < count; unit++) {
+        value /= step;
     }
     int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
     struct units_text result;
     snprintf(result.text, sizeof(result.text), "%.*f %s", decimals, value, names[unit]);
     return result;
+}
+
+struct units_text units_duration(uint64_t ns) {
+    static const char *const names[] = {"ns", "us", "ms", "s"};
+    return scale(ns, 1000, names, COUNT_OF(names));
+}
+
+struct units_text units_bytes(uint64_t bytes) {
+    static const char *const names[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    return scale(bytes, 1024, names, COUNT_OF(names));
 }
 
 struct units_text units_date(uint64_t unix_ns) {

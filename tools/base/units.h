@@ -15,6 +15,7 @@ struct units_text {
 
 struct units_text units_count(uint64_t count);       /* 1,234,567 */
 struct units_text units_duration(uint64_t ns);       /* 1.23 s, 45.6 ms */
+struct units_text units_bytes(uint64_t bytes);       /* 512 B, 45.6 MiB */
 struct units_text units_date(uint64_t unix_ns);      /* 2024-01-31 12:00:00 UTC */
 double units_percent(uint64_t part, uint64_t whole); /* 0 of an empty whole */
 

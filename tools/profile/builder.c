@@ -191,8 +191,7 @@ uint32_t builder_sample(struct builder *builder, const struct profile_sample *sa
     if (index == profile->samples.count) {
         *ARRAY_APPEND(profile->samples) = *sample;
     } else {
-        profile->samples.items[index].count += sample->count;
-        profile->samples.items[index].weight += sample->weight;
+        profile_sample_add(&profile->samples.items[index], sample);
     }
     return index;
 }

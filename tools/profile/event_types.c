@@ -30,6 +30,19 @@ const struct unit_type unit_events = {
     .callgrind_event = "Events",
 };
 
+const struct unit_type unit_bytes = {
+    .name = "bytes",
+    .format = units_bytes,
+    .joiner = " of ",
+    .title = "Bytes",
+    .noun = "bytes",
+    .pprof_unit = "bytes",
+    .speedscope_unit = "bytes",
+    .callgrind_event = "Bytes",
+    .symbols = {"B", "KiB", "MiB", "GiB", "TiB"},
+    .step = 1024,
+};
+
 const struct unit_type unit_count = {
     .name = "count",
     .format = units_count,
@@ -44,16 +57,32 @@ const struct unit_type unit_count = {
 static const struct unit_type *const format_units[] = {
     [FORMAT_UNIT_NANOSECONDS] = &unit_nanoseconds,
     [FORMAT_UNIT_EVENTS] = &unit_events,
+    [FORMAT_UNIT_BYTES] = &unit_bytes,
 };
 
 static const struct event_type event_types[] = {
     {"cpu", "CPU time", "samples", "CPU-second", .is_cpu_time = true},
     {"wall", "wall time", "samples", "thread-second", .includes_sleep = true},
+    {"alloc", "allocated memory", "allocations", "second", .is_heap = true},
+    {"live", "live memory", "blocks", "second", .is_heap = true, .recorded_as = "alloc",
+     .view = EVENT_VIEW_LIVE},
+    {"peak", "peak memory", "blocks", "second", .is_heap = true, .recorded_as = "alloc",
+     .view = EVENT_VIEW_PEAK},
     {EVENT_TYPE_UNKNOWN, "counts", "samples", .second = "CPU-second"},
 };
 
 const struct unit_type *unit_type_of_format(uint64_t unit) {
     return unit < COUNT_OF(format_units) ? format_units[unit] : NULL;
+}
+
+const char *event_type_derived(const char *recorded, size_t index) {
+    for (const struct event_type *type = event_types; type < event_types + COUNT_OF(event_types);
+         type++) {
+        if (type->recorded_as != NULL && strcmp(type->recorded_as, recorded) == 0 && index-- == 0) {
+            return type->name;
+        }
+    }
+    return NULL;
 }
 
 struct event_type event_type_find(const char *name) {

@@ -4,6 +4,8 @@
 #ifndef XAGENT_TOOLS_PROFILE_EVENT_TYPES_H
 #define XAGENT_TOOLS_PROFILE_EVENT_TYPES_H
 
+#include <stddef.h>
+
 #include "tools/base/units.h"
 
 enum { UNIT_MAX_SYMBOLS = 5 };
@@ -24,19 +26,32 @@ struct unit_type {
 };
 
 /* unit_count is that of folded text, and of any event under --count. */
-extern const struct unit_type unit_nanoseconds, unit_events, unit_count;
+extern const struct unit_type unit_nanoseconds, unit_events, unit_bytes, unit_count;
 
 /* The row for an enum format_unit; NULL for a unit that is newer than this xagent. */
 const struct unit_type *unit_type_of_format(uint64_t unit);
 
-struct event_type {
-    const char *name;    /* as --event takes it; also the name of its pprof sample type */
-    const char *measure; /* what its amounts are: "CPU time", "page-faults" */
-    const char *counted; /* what --count counts: "samples" */
-    const char *second;  /* its rate is in samples a "CPU-second" or a "thread-second" */
-    bool is_cpu_time;    /* its total should equal the CPU time that the kernel charged */
-    bool includes_sleep; /* it runs on while a thread is off the CPU */
+/* How a profile is made from the samples of the event that was recorded. */
+enum event_view {
+    EVENT_VIEW_SAMPLES, /* it is their sum */
+    EVENT_VIEW_LIVE,    /* the blocks that were not freed */
+    EVENT_VIEW_PEAK,    /* the blocks that were live when the heap was largest */
 };
+
+struct event_type {
+    const char *name;        /* as --event takes it; also the name of its pprof sample type */
+    const char *measure;     /* what its amounts are: "CPU time", "page-faults" */
+    const char *counted;     /* what --count counts: "samples" */
+    const char *second;      /* its rate is in samples a "CPU-second" or a "thread-second" */
+    bool is_cpu_time;        /* its total should equal the CPU time that the kernel charged */
+    bool includes_sleep;     /* it runs on while a thread is off the CPU */
+    bool is_heap;            /* its samples are blocks, taken by size: no rate or clock applies */
+    const char *recorded_as; /* the event whose samples it shows; NULL for its own */
+    enum event_view view;
+};
+
+/* The further events that a recorded one can be shown as, from 0; NULL after the last. */
+const char *event_type_derived(const char *recorded, size_t index);
 
 /* A name without a row of its own is a perf counter. The result then points to `name`. */
 struct event_type event_type_find(const char *name);

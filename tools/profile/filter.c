@@ -38,6 +38,11 @@ static bool owner_matches(const struct string_list *patterns, uint64_t id, const
     return patterns->count == 0;
 }
 
+bool filter_keeps_process(const struct profile_filter *filter,
+                          const struct profile_process *process) {
+    return owner_matches(&filter->processes, process->pid, process->name);
+}
+
 static bool has_key(const char *term, const char *key, size_t key_size) {
     return strcspn(term, "=") == key_size && strncmp(term, key, key_size) == 0;
 }
@@ -75,7 +80,7 @@ void filter_by_owner(struct profile *profile, const struct profile_filter *filte
         const struct profile_thread *thread = &profile->threads.items[index];
         const struct profile_process *process = &profile->processes.items[thread->process];
         threads[index] = owner_matches(&filter->threads, thread->tid, thread->name) &&
-                         owner_matches(&filter->processes, process->pid, process->name);
+                         filter_keeps_process(filter, process);
     }
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];

@@ -8,6 +8,8 @@
 
 bool filter_is_set(const struct profile_filter *filter);
 bool filter_needs_names(const struct profile_filter *filter);
+bool filter_keeps_process(const struct profile_filter *filter,
+                          const struct profile_process *process);
 
 /* Says what is wrong with a pattern that is neither a regular expression nor a function's name. */
 bool filter_by_function(struct profile *profile, const struct profile_filter *filter);

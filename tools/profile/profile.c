@@ -13,6 +13,9 @@ void profile_free(struct profile *profile) {
     free(profile->processes.items);
     free(profile->label_sets.items);
     free(profile->timeline.items);
+    free(profile->blocks.items);
+    free(profile->heap.live_curve.items);
+    free(profile->heap.resident_curve.items);
     free(profile->notes.items);
     free(profile->inputs.items);
     free(profile->packed.items);
@@ -31,6 +34,25 @@ struct profile_event_total profile_event_total(const struct profile *profile, co
     return (struct profile_event_total){.name = name, .unit = &unit_events};
 }
 
+void profile_estimate_add(struct profile_estimate *sum, const struct profile_estimate *part) {
+    sum->variance += part->variance;
+    sum->blocks += part->blocks;
+    sum->young_blocks += part->young_blocks;
+    sum->log_sizes += part->log_sizes;
+}
+
+void profile_sample_add(struct profile_sample *sum, const struct profile_sample *part) {
+    sum->count += part->count;
+    sum->weight += part->weight;
+    profile_estimate_add(&sum->estimate, &part->estimate);
+}
+
+uint64_t profile_time_ns(const struct profile *profile, uint32_t process, uint64_t time_us) {
+    uint64_t start = profile->processes.items[process].start_real_ns;
+    uint64_t offset = start > profile->start_real_ns ? start - profile->start_real_ns : 0;
+    return offset + time_us * UNITS_NS_PER_US;
+}
+
 void profile_set_unit(struct profile *profile, const struct unit_type *unit) {
     profile->recorded_unit = unit;
     profile->unit = profile->is_counted ? &unit_count : unit;
@@ -44,6 +66,7 @@ const char *profile_mark_name(enum profile_mark mark) {
         [PROFILE_MARK_OFF_CPU] = "[off-cpu]",
         [PROFILE_MARK_UNSAMPLED] = "[unsampled]",
         [PROFILE_MARK_UNKNOWN] = "[unknown]",
+        [PROFILE_MARK_MAPPING] = "[mmap]",
     };
     return names[mark];
 }

@@ -27,6 +27,10 @@
 #include "writer/format.h"
 
 #define PROFILE_NONE UINT32_MAX
+#define PROFILE_NEVER UINT64_MAX
+
+/* A block that is freed sooner than this after its allocation has died young. */
+#define PROFILE_YOUNG_NS UINT64_C(1000000)
 
 /* The stop reason of a stack that folded text marks as truncated. */
 enum { PROFILE_STOP_UNSTATED = FORMAT_STOP_DAMAGED - 1 };
@@ -67,6 +71,7 @@ enum profile_mark {
     PROFILE_MARK_OFF_CPU,   /* a leaf */
     PROFILE_MARK_UNSAMPLED, /* a leaf: time that was used but that no sample saw */
     PROFILE_MARK_UNKNOWN,   /* the only frame of a sample that has no other */
+    PROFILE_MARK_MAPPING,   /* a leaf: memory that came from mmap, not from the allocator */
     PROFILE_MARK_COUNT,
 };
 
@@ -142,6 +147,7 @@ struct profile_process {
     uint64_t pieces_spanned;  /* when it last said so */
     bool children_have_own_files;
     bool may_have_paused;
+    bool ended_in_exec;
     bool goes_on;    /* in a later piece of a rotating recording */
     bool unfinished; /* it was killed, or is still running */
     bool left_out;   /* it did not measure the profile's event, and has no samples here */
@@ -176,12 +182,22 @@ struct profile_label_set {
     size_t count;
 };
 
+/* What is known of a heap sample beside its weight; all 0 for other events. Each field is a sum, so
+ * that of a row is the sum over its samples. */
+struct profile_estimate {
+    double variance;     /* of the weight, in the profile's unit; 0 if every call was recorded */
+    double blocks;       /* how many it stands for */
+    double young_blocks; /* of those, the ones that died young */
+    double log_sizes;    /* the sum over the blocks of the logarithm of their size */
+};
+
 struct profile_sample {
     uint32_t stack; /* never the empty one */
     uint32_t thread;
     uint32_t labels;
     uint64_t count;  /* observations: 0 for [unsampled] */
     uint64_t weight; /* in the profile's unit */
+    struct profile_estimate estimate;
 };
 
 /* One observation, or one unsampled entry. An off-CPU one covers the `weight` up to its time. */
@@ -189,6 +205,43 @@ struct profile_moment {
     uint64_t time_ns; /* after the profile's start_real_ns */
     uint64_t weight;
     uint32_t sample;
+};
+
+/* One sampled block of the heap. Times are after the profile's start_real_ns.
+ * It is live at T if born_ns < T <= freed_ns. `--event live --time A..B` shows the blocks that are
+ * live at B and have allocated_ns >= A; with no end, B is PROFILE_NEVER. */
+struct profile_block {
+    uint64_t allocated_ns; /* may lie before first_ns, as in a later piece of a recording */
+    uint64_t born_ns;      /* the same, but later for what a partial munmap left of a mapping */
+    uint64_t freed_ns;     /* an exec frees it; PROFILE_NEVER if its process exited or died first */
+    uint64_t weight;       /* in bytes, also under --count, where it stands for weight / size */
+    uint64_t size;         /* may be 0, and then it stands for one block */
+    uint32_t sample;       /* which weighs 0 if none of its blocks was allocated in the range */
+};
+
+/* An amount of memory, which holds from this time up to that of the next level. */
+struct profile_level {
+    uint64_t time_ns; /* after the profile's start_real_ns */
+    uint64_t bytes;
+};
+
+struct profile_levels {
+    struct profile_level *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* The same in alloc, live and peak, and all 0 for other events. The figures are sums over the
+ * processes that pass the filter, within the time range; other filters do not change them. */
+struct profile_heap {
+    uint64_t live_bytes;           /* the total of the live profile */
+    struct profile_level peak;     /* the total of the peak profile, and its moment */
+    struct profile_level resident; /* the highest; 0 if it was not recorded */
+    double unexplained_share;      /* of resident memory: anonymous, and beyond the heap's peak */
+    /* By time, with at most about half a million levels; empty unless keep_timeline was set. A
+     * process's part falls to 0 when it ends. */
+    struct profile_levels live_curve;
+    struct profile_levels resident_curve;
 };
 
 enum profile_note_source { PROFILE_NOTE_AGENT, PROFILE_NOTE_READER, PROFILE_NOTE_SYMBOLS };
@@ -216,6 +269,7 @@ struct profile_event_total {
 
 struct profile {
     const char *event;            /* cpu, wall, or a perf event; "unknown" for folded text */
+    const char *recorded_event;   /* whose samples it shows: alloc for live; mostly `event` */
     struct event_type event_type; /* its row of the table */
     const struct unit_type *unit; /* of the weights */
     const struct unit_type *recorded_unit; /* of the event; it differs under --count */
@@ -237,6 +291,7 @@ struct profile {
     uint64_t damaged_bytes; /* that could not be read, a torn tail included */
     uint64_t lost_chunks;
     uint64_t command_cpu_ns; /* of the whole run; only `record` knows and sets it */
+    struct profile_heap heap;
 
     /* Every stack and location is used by a sample. Entries of the other tables may not be. */
     ARRAY(struct profile_sample) samples;
@@ -248,8 +303,11 @@ struct profile {
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_label_set) label_sets;
     ARRAY(struct profile_moment) timeline; /* by time; empty unless keep_timeline was set */
-    ARRAY(struct profile_note) notes;      /* each text once */
-    ARRAY(const char *) inputs;            /* raw; the files that were read */
+    /* Only in the alloc profile, with keep_timeline: all blocks that were tracked up to the end of
+     * the time range, in no order. The timeline of a heap profile has the times of allocation. */
+    ARRAY(struct profile_block) blocks;
+    ARRAY(struct profile_note) notes; /* each text once */
+    ARRAY(const char *) inputs;       /* raw; the files that were read */
     ARRAY(struct profile_packed_record) packed;
     ARRAY(struct profile_event_total) event_totals; /* see profile_event_total */
 
@@ -261,6 +319,12 @@ void profile_free(struct profile *profile);
 
 /* `name` is one of the profile's `events`. */
 struct profile_event_total profile_event_total(const struct profile *profile, const char *name);
+
+void profile_estimate_add(struct profile_estimate *sum, const struct profile_estimate *part);
+void profile_sample_add(struct profile_sample *sum, const struct profile_sample *part);
+
+/* From µs after a process's start to ns after the profile's. */
+uint64_t profile_time_ns(const struct profile *profile, uint32_t process, uint64_t time_us);
 
 /* Sets the recorded unit, and with it that of the weights. */
 void profile_set_unit(struct profile *profile, const struct unit_type *unit);

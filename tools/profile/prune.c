@@ -20,21 +20,29 @@ static size_t compact(void *items, size_t count, size_t size, uint32_t *places) 
 #define COMPACT(array, places) \
     ((array).count = compact((array).items, (array).count, sizeof(*(array).items), places))
 
+#define RENUMBER_SAMPLES(array, places)                                        \
+    do {                                                                       \
+        size_t kept = 0;                                                       \
+        for (size_t index = 0; index < (array).count; index++) {               \
+            (array).items[kept] = (array).items[index];                        \
+            (array).items[kept].sample = (places)[(array).items[kept].sample]; \
+            kept += (array).items[kept].sample != PROFILE_NONE;                \
+        }                                                                      \
+        (array).count = kept;                                                  \
+    } while (0)
+
+void prune_renumber_samples(struct profile *profile, const uint32_t *places) {
+    RENUMBER_SAMPLES(profile->timeline, places);
+    RENUMBER_SAMPLES(profile->blocks, places);
+}
+
 static void prune_samples(struct profile *profile, const bool *keep) {
     uint32_t *places = memory_zeroed(profile->samples.count, sizeof(*places));
     for (size_t index = 0; index < profile->samples.count; index++) {
         places[index] = keep[index];
     }
     COMPACT(profile->samples, places);
-    size_t kept = 0;
-    for (size_t index = 0; index < profile->timeline.count; index++) {
-        struct profile_moment moment = profile->timeline.items[index];
-        moment.sample = places[moment.sample];
-        if (moment.sample != PROFILE_NONE) {
-            profile->timeline.items[kept++] = moment;
-        }
-    }
-    profile->timeline.count = kept;
+    prune_renumber_samples(profile, places);
     free(places);
 }
 

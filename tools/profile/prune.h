@@ -9,4 +9,8 @@
  * totals. */
 void prune_profile(struct profile *profile, const bool *keep);
 
+/* Points the timeline and the blocks to each sample's entry of `places`, and drops those whose
+ * entry is PROFILE_NONE. */
+void prune_renumber_samples(struct profile *profile, const uint32_t *places);
+
 #endif

@@ -98,10 +98,16 @@ static void set_event(struct builder *builder, const char *event) {
     struct profile *profile = builder->profile;
     profile->event = event;
     profile->event_type = event_type_find(event);
+    const char *recorded_as = profile->event_type.recorded_as;
+    profile->recorded_event =
+        recorded_as != NULL ? intern_string(&profile->strings, recorded_as) : event;
     profile->is_counted = builder->options->count && !profile->is_folded;
     profile_set_unit(profile, profile->is_folded ? &unit_count : &unit_nanoseconds);
     if (profile->is_counted) {
-        char *measure = memory_format("%s %s", event, profile->event_type.counted);
+        const char *counted = profile->event_type.counted;
+        char *measure = strncmp(counted, event, strlen(event)) == 0
+                            ? memory_copy_string(counted)
+                            : memory_format("%s %s", event, counted);
         profile->event_type.measure = intern_string(&profile->strings, measure);
         free(measure);
     }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "tools/base/message.h"
+#include "tools/profile/allocators.h"
 #include "tools/profile/filter.h"
 #include "tools/reader/reader.h"
 #include "tools/reader/symbolize.h"
@@ -25,6 +26,9 @@ static void complete_before_naming(struct builder *builder) {
 }
 
 static bool complete_after_naming(struct profile *profile, const struct profile_filter *filter) {
+    if (profile->event_type.is_heap) {
+        allocators_drop(profile);
+    }
     if (!filter_by_function(profile, filter)) {
         return false;
     }

@@ -57,7 +57,7 @@ bool presences_read(struct chunk_state *state, struct cursor *body) {
     if (body->failed || state->thread == PROFILE_NONE) {
         return false;
     }
-    if (state->owner != OWNER_THIS_EVENT) {
+    if (state->owner != OWNER_THIS_EVENT || state->builder->profile->event_type.is_heap) {
         return true;
     }
     if (presence.state == FORMAT_PRESENCE_ASLEEP &&
@@ -117,10 +117,14 @@ void presences_look_for_process(struct presences *presences, const struct profil
     struct life *life = life_of(presences, process);
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    if (life->has_presences && !life->is_end_known && image->pid != (uint64_t)getpid() &&
-        has_open(image->pid, input)) {
+    if ((life->has_presences || profile->event_type.is_heap) && !life->is_end_known &&
+        image->pid != (uint64_t)getpid() && has_open(image->pid, input)) {
         note_end(life, image, (uint64_t)now.tv_sec * UNITS_NS_PER_SECOND + (uint64_t)now.tv_nsec);
     }
+}
+
+uint64_t presences_last_us(struct presences *presences, uint32_t process) {
+    return life_of(presences, process)->last_us;
 }
 
 /* Returns the time whose place is not known. */

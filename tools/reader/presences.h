@@ -21,6 +21,9 @@ bool presences_read_killed(struct chunk_state *state, struct cursor *body);
 void presences_look_for_process(struct presences *presences, const struct profile *profile,
                                 uint32_t process, const struct input *input);
 
+/* The last moment at which a process that did not end is known to have lived; 0 if none is. */
+uint64_t presences_last_us(struct presences *presences, uint32_t process);
+
 void presences_extend(struct presences *presences, struct builder *builder);
 void presences_free(struct presences *presences);
 

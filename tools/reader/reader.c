@@ -5,6 +5,7 @@
 #include "tools/base/message.h"
 #include "tools/reader/event_choice.h"
 #include "tools/reader/folded.h"
+#include "tools/reader/heap_totals.h"
 #include "tools/reader/recording.h"
 
 static bool list_inputs(struct profile *profile, const char *const *paths, size_t count) {
@@ -107,6 +108,7 @@ static bool read_surveyed(struct reader *reader, struct builder *builder, bool m
         struct recording *recording = &reader->recordings.items[index];
         struct input *input = &recording->input;
         recording->presences = &reader->presences;
+        recording->heap = &reader->heap;
         good =
             input_take_up(input) && (input->is_text ? folded_read(builder, input)
                                                     : recording_read(recording, builder, may_grow));
@@ -121,13 +123,26 @@ bool reader_poll(struct reader *reader, struct builder *builder) {
            (builder->profile->event == NULL || read_surveyed(reader, builder, true));
 }
 
+static bool finish_heap(struct reader *reader, struct builder *builder) {
+    bool good = true;
+    while (good && heap_totals_finish(&reader->heap, builder, &reader->presences)) {
+        builder->weight_read = 0;
+        for (size_t index = 0; index < reader->recordings.count && good; index++) {
+            struct recording *recording = &reader->recordings.items[index];
+            good = input_take_up(&recording->input) && recording_replay(recording, builder);
+            input_put_aside(&recording->input);
+        }
+    }
+    return good;
+}
+
 bool reader_finish(struct reader *reader, struct builder *builder) {
     if (!reader_survey(reader, builder) || !read_surveyed(reader, builder, false)) {
         return false;
     }
     presences_extend(&reader->presences, builder);
     event_choice_warn(builder);
-    return true;
+    return !heap_is_followed(builder) || finish_heap(reader, builder);
 }
 
 bool reader_survey(struct reader *reader, struct builder *builder) {
@@ -139,5 +154,6 @@ void reader_free(struct reader *reader) {
         recording_free(&reader->recordings.items[index]);
     }
     free(reader->recordings.items);
+    heap_free(&reader->heap);
     presences_free(&reader->presences);
 }

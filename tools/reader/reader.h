@@ -8,17 +8,20 @@
  * Each call takes up every file where the last one stopped, and costs only the new bytes and the
  * frame that was torn. The sum equals one reading of the whole, with two limits: without a chosen
  * event, the first poll that finds a process settles it; and a time range counts from the earliest
- * start that is known when a sample is read. Each function says why if it fails; after that only
- * reader_free may follow. Not signal-safe. */
+ * start that is known when a sample is read. The live and peak profiles get their samples only in
+ * reader_finish. Each function says why if it fails; after that only reader_free may follow. Not
+ * signal-safe. */
 #ifndef XAGENT_TOOLS_READER_READER_H
 #define XAGENT_TOOLS_READER_READER_H
 
 #include "tools/profile/builder.h"
+#include "tools/reader/heap.h"
 #include "tools/reader/presences.h"
 
 struct reader {
     ARRAY(struct recording) recordings; /* folded text uses only their `input` */
     struct presences presences;
+    struct heap heap;
     bool keeps_sizes; /* what the files have gained is not read */
 };
 

@@ -6,6 +6,7 @@
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
+#include "tools/reader/heap.h"
 #include "tools/reader/presences.h"
 #include "tools/reader/records.h"
 
@@ -16,6 +17,14 @@ static struct recording_epoch *find_epoch(struct recording *recording, const str
     size_t count = recording->epochs.count;
     uint32_t index = map_intern(&recording->epoch_indexes, chunk->image, chunk->epoch, count);
     return index == count ? ARRAY_APPEND(recording->epochs) : &recording->epochs.items[index];
+}
+
+static void list_event(struct string_list *events, struct builder *builder, const char *recorded) {
+    event_list_add(events, recorded);
+    const char *derived;
+    for (size_t index = 0; (derived = event_type_derived(recorded, index)) != NULL; index++) {
+        event_list_add(events, intern_string(&builder->profile->strings, derived));
+    }
 }
 
 /* Children may write before their parent does, so the file's order does not tell the first. */
@@ -33,7 +42,7 @@ static void survey_process(struct recording *recording, struct builder *builder,
     }
     for (size_t id = 0; id < FORMAT_MAX_EVENTS; id++) {
         if (process.events[id] != NULL) {
-            event_list_add(&recording->events, process.events[id]);
+            list_event(&recording->events, builder, process.events[id]);
         }
     }
     for (size_t index = 0; index < later.count; index++) {
@@ -67,7 +76,9 @@ bool recording_survey(struct recording *recording, struct builder *builder, bool
     chunk_reader_resume(reader, input->descriptor, input->size, may_grow);
     while (chunk_reader_next(reader, &chunk)) {
         message_progress("checking", input->path, reader->offset, input->size);
-        find_epoch(recording, &chunk)->chunks_left++;
+        struct recording_epoch *epoch = find_epoch(recording, &chunk);
+        epoch->chunk_count++;
+        epoch->chunks_left++;
         if (chunk.version > builder->profile->format_version) {
             builder->profile->format_version = chunk.version;
         }
@@ -87,35 +98,53 @@ static void note_ending(struct recording *recording, uint32_t process, bool ende
     map_set(&recording->ended, process, 0, ended);
 }
 
+/* Whose records were in the bytes that were stepped over is not known. */
+static void note_damaged_bytes(struct recording *recording) {
+    if (recording->damage_seen != recording->read.damaged_bytes) {
+        recording->damage_seen = recording->read.damaged_bytes;
+        heap_note_damage(recording->heap, PROFILE_NONE);
+    }
+}
+
+static void note_lost_chunks(struct recording *recording, uint32_t process, uint64_t count) {
+    recording->lost_chunks += count < MAX_SEQUENCE_GAP ? count : MAX_SEQUENCE_GAP;
+    if (process != PROFILE_NONE) {
+        heap_note_damage(recording->heap, process);
+    }
+}
+
 static void read_chunk(struct recording *recording, struct builder *builder, struct chunk *chunk) {
     uint64_t end = recording->read.offset;
     const struct profile_filter *filter = &builder->options->filter;
+    bool is_past_range = filter->until_byte > 0 && end > filter->until_byte;
     struct recording_epoch *epoch = find_epoch(recording, chunk);
     struct chunk_state state = {.builder = builder,
                                 .presences = recording->presences,
+                                .heap = recording->heap,
                                 .epoch_ids = &epoch->ids,
                                 .version = chunk->version,
                                 .process = PROFILE_NONE,
                                 .next_stack_id = chunk->first_stack,
-                                .skips_samples =
-                                    end <= filter->from_byte ||
-                                    (filter->until_byte > 0 && end > filter->until_byte),
+                                .skips_samples = end <= filter->from_byte || is_past_range,
+                                .is_past_range = is_past_range,
+                                .is_replay = recording->is_replayed,
                                 .thread = PROFILE_NONE};
     if (chunk->image != 0) {
         state.process = builder_process(builder, chunk->image);
         struct profile_process *process = &builder->profile->processes.items[state.process];
         process->format_version = (uint8_t)chunk->version;
-        process->epochs_read += chunk->sequence == 0;
+        process->epochs_read += chunk->sequence == 0 && !state.is_replay;
         if (chunk->epoch >= process->epochs_begun) {
             process->epochs_begun = chunk->epoch + 1;
         }
     }
     if (chunk->sequence > epoch->next_sequence) {
-        uint64_t gap = chunk->sequence - epoch->next_sequence;
-        recording->lost_chunks += gap < MAX_SEQUENCE_GAP ? gap : MAX_SEQUENCE_GAP;
+        note_lost_chunks(recording, state.process, chunk->sequence - epoch->next_sequence);
     }
     epoch->next_sequence = chunk->sequence + 1;
-    recording->lost_chunks += !records_read(&state, &chunk->records);
+    if (!records_read(&state, &chunk->records)) {
+        note_lost_chunks(recording, state.process, 1);
+    }
     recording->stray_samples += state.stray_samples;
     if (state.process != PROFILE_NONE) {
         note_ending(recording, state.process, state.ended);
@@ -185,13 +214,28 @@ bool recording_read(struct recording *recording, struct builder *builder, bool m
     chunk_reader_resume(reader, input->descriptor, input->size, may_grow);
     while (chunk_reader_next(reader, &chunk)) {
         message_progress("reading", input->path, reader->offset, input->size);
+        note_damaged_bytes(recording);
         read_chunk(recording, builder, &chunk);
     }
+    note_damaged_bytes(recording);
     chunk_reader_free(reader);
-    if (!may_grow) {
+    if (!may_grow && !recording->is_replayed) {
         end_reading(recording, builder);
     }
     return check_read(reader, input->path);
+}
+
+bool recording_replay(struct recording *recording, struct builder *builder) {
+    for (size_t index = 0; index < recording->epochs.count; index++) {
+        struct recording_epoch *epoch = &recording->epochs.items[index];
+        map_free(&epoch->ids);
+        epoch->chunks_left = epoch->chunk_count;
+        epoch->next_sequence = 0;
+    }
+    recording->read = (struct chunk_reader){0};
+    recording->damage_seen = 0;
+    recording->is_replayed = true;
+    return recording_read(recording, builder, false);
 }
 
 void recording_free(struct recording *recording) {

@@ -12,6 +12,7 @@
 #include "tools/reader/input.h"
 
 struct recording_epoch {
+    uint64_t chunk_count;
     uint64_t chunks_left; /* surveyed, but not read */
     uint64_t next_sequence;
     struct map ids;
@@ -21,6 +22,7 @@ struct recording_epoch {
 struct recording {
     struct input input;
     struct presences *presences; /* the reader's; needed by recording_read */
+    struct heap *heap;           /* the same */
     struct string_list events; /* its first process's first; empty if no PROCESS record is intact */
     uint64_t start_real_ns;    /* the earliest; 0 if unknown */
 
@@ -28,6 +30,8 @@ struct recording {
     struct chunk_reader read;
     ARRAY(struct recording_epoch) epochs;
     struct map epoch_indexes;
+    bool is_replayed;
+    uint64_t damage_seen; /* of read.damaged_bytes */
     uint64_t lost_chunks;
     uint64_t stray_samples;    /* whose event is unknown */
     struct map ended;          /* by process: whether its latest chunk had an END record */
@@ -38,6 +42,9 @@ struct recording {
  * the last calls, which have `may_grow` false. */
 bool recording_survey(struct recording *recording, struct builder *builder, bool may_grow);
 bool recording_read(struct recording *recording, struct builder *builder, bool may_grow);
+
+/* Reads a finished recording once more, for the heap alone. */
+bool recording_replay(struct recording *recording, struct builder *builder);
 
 /* Also closes the input. */
 void recording_free(struct recording *recording);

@@ -4,6 +4,7 @@
 
 #include "tools/base/text.h"
 #include "tools/base/units.h"
+#include "tools/reader/heap.h"
 #include "tools/reader/presences.h"
 #include "tools/reader/samples.h"
 
@@ -115,7 +116,7 @@ static void add_event(struct chunk_state *state, const struct event_record *even
     map_set(&state->builder->event_ids, state->process, event->id,
             builder_event(state->builder, event->name, event->unit));
     process->shown_events &= ~bit;
-    if (event->name == profile->event || state->builder->options->all_events) {
+    if (event->name == profile->recorded_event || state->builder->options->all_events) {
         process->shown_events |= bit;
         process->requested_hz = event->requested_hz;
         process->clock = event->clock;
@@ -136,6 +137,7 @@ static bool read_process(struct chunk_state *state, struct cursor *body) {
     }
     *process = restated;
     process->end_real_ns = 0;
+    process->ended_in_exec = false;
     process->goes_on = false;
     add_event(state, &event);
     return true;
@@ -252,6 +254,7 @@ static bool read_end(struct chunk_state *state, struct cursor *body) {
         process->end_real_ns = process->start_real_ns + time_us * UNITS_NS_PER_US;
     }
     process->may_have_paused |= reason == FORMAT_END_STOPPED;
+    process->ended_in_exec = reason == FORMAT_END_EXEC;
     process->goes_on = reason == FORMAT_END_ROTATED;
     state->ended = true;
     return !body->failed;
@@ -298,8 +301,20 @@ static void keep_packed_record(struct profile *profile, uint8_t kind, const stru
         (struct profile_packed_record){kind, arena_copy(&profile->arena, body->next, size), size};
 }
 
+static bool is_packed(uint8_t kind) {
+    return kind >= FORMAT_RECORD_FIRST_PACKED && kind <= LAST_PACKED_RECORD;
+}
+
+/* Whether reading it twice would count something twice. */
+static bool adds_up(uint8_t kind) {
+    return kind == FORMAT_RECORD_COUNTERS || kind == FORMAT_RECORD_CHILDREN || is_packed(kind);
+}
+
 static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *body) {
-    if (kind >= FORMAT_RECORD_FIRST_PACKED && kind <= LAST_PACKED_RECORD) {
+    if (state->is_replay && adds_up(kind)) {
+        return true;
+    }
+    if (is_packed(kind)) {
         keep_packed_record(state->builder->profile, kind, body);
         return true;
     }
@@ -332,6 +347,10 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
         return read_label_set(state, body);
     case FORMAT_RECORD_LABELS:
         return read_labels(state, body);
+    case FORMAT_RECORD_FREE:
+    case FORMAT_RECORD_LIVE_SET:
+    case FORMAT_RECORD_MEMORY:
+        return heap_read_record(state, kind, body);
     default:
         return true;
     }

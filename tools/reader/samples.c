@@ -1,10 +1,10 @@
 /* The sample records: the reader's hot path. */
 #include "tools/reader/samples.h"
 
-#include "tools/base/units.h"
+#include "tools/reader/heap.h"
 
 enum {
-    FIRST_UNDEFINED_KIND = 0xa0,
+    FIRST_UNDEFINED_KIND = 0xc0,
     MAX_MARKS_ABOVE_LEAF = 2, /* [truncated] and [kernel] */
 };
 
@@ -137,9 +137,7 @@ static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sampl
         return;
     }
 
-    uint64_t start = profile->processes.items[state->process].start_real_ns;
-    uint64_t offset = start > profile->start_real_ns ? start - profile->start_real_ns : 0;
-    struct profile_moment moment = {offset + state->time_us * UNITS_NS_PER_US, weight, 0};
+    struct profile_moment moment = {chunk_time_ns(state, state->time_us), weight, 0};
     bool is_span = sample_state == FORMAT_STATE_OFF_CPU && profile->recorded_unit->is_time;
     if (!clip_to_range(&builder->options->filter, is_span, &moment)) {
         return;
@@ -151,8 +149,11 @@ static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sampl
     if (moment.time_ns > profile->last_ns) {
         profile->last_ns = moment.time_ns;
     }
-    struct profile_sample sample = {add_leaf(builder, stack, sample_state), state->thread,
-                                    state->labels, count, moment.weight};
+    struct profile_sample sample = {.stack = add_leaf(builder, stack, sample_state),
+                                    .thread = state->thread,
+                                    .labels = state->labels,
+                                    .count = count,
+                                    .weight = moment.weight};
     moment.sample = builder_sample(builder, &sample);
     if (builder->options->keep_timeline) {
         *ARRAY_APPEND(profile->timeline) = moment;
@@ -169,6 +170,44 @@ static void add_to_totals(struct chunk_state *state, uint64_t count, uint64_t we
     }
 }
 
+static bool read_details(const struct chunk_state *state, struct cursor *records,
+                         uint64_t *details) {
+    uint64_t count = cursor_number(records);
+    if (state->version == FORMAT_FIRST_VERSION || count > FORMAT_MAX_DETAILS) {
+        return false;
+    }
+    for (size_t index = 0; index < count; index++) {
+        details[index] = cursor_number(records);
+    }
+    return true;
+}
+
+static bool is_of_heap(const struct chunk_state *state) {
+    return state->event != MAP_ABSENT &&
+           state->builder->profile->event_totals.items[state->event].unit == &unit_bytes;
+}
+
+static bool take_sample(struct chunk_state *state, uint32_t stack, unsigned sample_state,
+                        uint64_t weight, const uint64_t *details) {
+    struct builder *builder = state->builder;
+    bool is_shown = state->owner == OWNER_THIS_EVENT;
+    if (is_shown && !builder_admit_weight(builder, weight)) {
+        return false;
+    }
+    if (!state->skips_samples && !state->is_replay &&
+        (!is_of_heap(state) || heap_is_allocation(details))) {
+        add_to_totals(state, sample_state != FORMAT_STATE_UNSAMPLED, weight);
+    }
+    if (is_shown && heap_is_followed(builder)) {
+        if (!state->is_past_range) {
+            heap_add_sample(state, add_leaf(builder, stack, sample_state), weight, details);
+        }
+    } else if (is_shown && !state->skips_samples) {
+        add_sample(state, stack, sample_state, weight);
+    }
+    return true;
+}
+
 bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *records) {
     if (kind >= FIRST_UNDEFINED_KIND || state->thread == PROFILE_NONE) {
         return false;
@@ -179,21 +218,16 @@ bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *record
         return false;
     }
     uint64_t weight = kind & FORMAT_SAMPLE_HAS_WEIGHT ? cursor_number(records) : state->period;
-    return !records->failed && samples_add(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight);
+    uint64_t details[FORMAT_MAX_DETAILS] = {0};
+    if ((kind & FORMAT_SAMPLE_HAS_DETAILS) && !read_details(state, records, details)) {
+        return false;
+    }
+    return !records->failed &&
+           take_sample(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight, details);
 }
 
 bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state,
                  uint64_t weight) {
-    bool is_shown = state->owner == OWNER_THIS_EVENT;
-    if (is_shown && !builder_admit_weight(state->builder, weight)) {
-        return false;
-    }
-    if (state->skips_samples) {
-        return true;
-    }
-    add_to_totals(state, sample_state != FORMAT_STATE_UNSAMPLED, weight);
-    if (is_shown) {
-        add_sample(state, stack, sample_state, weight);
-    }
-    return true;
+    static const uint64_t no_details[FORMAT_MAX_DETAILS];
+    return take_sample(state, stack, sample_state, weight, no_details);
 }

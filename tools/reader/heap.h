@@ -1,0 +1,83 @@
+/* Follows each process's sampled blocks from allocation to free, and makes the samples of alloc,
+ * live or peak from them. Memory grows with the blocks that are live at once.
+ *
+ * A block's fate is known when it is freed, or when all is read. The moment of the peak is known
+ * only then too, so that profile takes a second reading. For reader/ only. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_HEAP_H
+#define XAGENT_TOOLS_READER_HEAP_H
+
+#include "tools/reader/chunk_state.h"
+#include "tools/reader/cursor.h"
+#include "tools/reader/curves.h"
+
+/* Times are in ns after the profile's start; steps count the changes of one process's heap. */
+struct heap_block {
+    uint64_t id;
+    uint64_t weight;
+    uint64_t size;
+    uint64_t allocated_ns;
+    uint64_t born_ns; /* later than that for what is left of a mapping */
+    uint64_t born_step;
+    uint64_t known_step; /* at which it was last known to be live */
+    uint32_t stack;
+    uint32_t thread;
+    uint32_t labels;
+    uint32_t sample; /* in the alloc profile; else PROFILE_NONE */
+    uint32_t entry;  /* in the profile's blocks; else PROFILE_NONE */
+};
+
+struct heap_process {
+    ARRAY(struct heap_block) blocks;
+    struct map places; /* by id */
+    uint64_t bytes;
+    uint64_t step;
+    uint64_t last_ns;
+    uint64_t damaged_step;   /* a free may be lost for blocks last known at or before it */
+    uint64_t damages_seen;   /* of the heap's `damages` */
+    uint64_t restating_step; /* before the restated blocks that are being read */
+    uint64_t restated_count;
+    uint64_t live_bytes; /* what the live profile has of it */
+    uint64_t most_bytes;
+    uint64_t most_resident;
+    uint64_t most_anonymous;
+    bool has_records;
+};
+
+/* Starts as {0}. It spans all inputs, as a block may be freed in a later piece. */
+struct heap {
+    ARRAY(struct heap_process) processes; /* by the profile's index */
+    struct curves live;
+    struct curves resident;
+    uint64_t *peak_steps; /* by process; set for the second reading */
+    uint64_t damages;
+    uint64_t doubtful_bytes; /* of the profile's own blocks */
+    uint64_t first_ns;
+    uint64_t last_ns;
+    bool has_times;
+};
+
+static inline bool heap_is_followed(const struct builder *builder) {
+    return builder->profile->event_type.is_heap && !builder->options->all_events;
+}
+
+/* Takes an `alloc` sample, which may be a restated block. */
+void heap_add_sample(struct chunk_state *state, uint32_t stack, uint64_t weight,
+                     const uint64_t *details);
+bool heap_is_allocation(const uint64_t *details);
+
+/* Takes a FREE, LIVE_SET or MEMORY record. Returns false if it breaks the format. */
+bool heap_read_record(struct chunk_state *state, uint8_t kind, struct cursor *body);
+
+/* Records were lost here: those of one process, or with PROFILE_NONE anyone's. */
+void heap_note_damage(struct heap *heap, uint32_t process);
+
+/* Ends a process's curves. An exec also frees its blocks, whereas an exit leaves them unfreed. */
+void heap_end_process(struct heap *heap, struct builder *builder, uint32_t process,
+                      uint64_t time_ns);
+
+/* Adds the blocks that were never freed, and forgets them. */
+void heap_settle_blocks(struct heap *heap, struct builder *builder);
+
+void heap_free(struct heap *heap);
+
+#endif
