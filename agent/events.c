@@ -38,6 +38,21 @@ static void open_cpu_instead(const struct settings *settings, const struct perf_
     open_event(&cpu, machine, message);
 }
 
+/* A timer that follows real time wakes the threads that sleep outside the wrappers. */
+static void warn_of_wake_ups(void) {
+    bool wakes_sleepers = false;
+    FOR_EACH_EVENT(event) {
+        wakes_sleepers |= event->description.clock == FORMAT_CLOCK_HRTIMER;
+    }
+    FOR_EACH_EVENT(event) {
+        if (wakes_sleepers && event->settings.event.only_in_kernel)
+            NOTE_WARNING("The ", event->description.name,
+                         " profile includes the times that the timer "
+                         "for wall or hrtimer woke a sleeping thread. Record it without those for "
+                         "the program's own count.");
+    }
+}
+
 void events_open(const struct settings *settings, const struct seccomp_probe *probe) {
     struct perf_machine machine = perf_machine_real(probe);
     for (size_t i = 0; i < settings->event_count; i++) {
@@ -50,6 +65,7 @@ void events_open(const struct settings *settings, const struct seccomp_probe *pr
         else
             NOTE_WARNING(message, " The recording goes on without it.");
     }
+    warn_of_wake_ups();
 }
 
 void events_begin_image(void) {

@@ -43,8 +43,10 @@ static void serve(void *argument) {
         take_samples(thread, interrupt);
         int64_t cost_ns = budget_stop_timing(track, start_ns);
         budget_charge(track, interrupt->now_ns, cost_ns, flush_if_due(thread, interrupt->now_ns));
-        if (follows_a_rate(interrupt) && !thread->host.wait.is_under_way &&
-            budget_charge_delivery(track, interrupt->now_ns, cost_ns))
+        if (!follows_a_rate(interrupt))
+            budget_watch_counting(track, interrupt->now_ns);
+        else if (!thread->host.wait.is_under_way &&
+                 budget_charge_delivery(track, interrupt->now_ns, cost_ns))
             samplers_follow_phase(thread);
         lock_release(&track->lock);
     } else if (agent.phase == AGENT_PAUSED) {

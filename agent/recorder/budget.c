@@ -20,6 +20,7 @@ enum {
 /* The interrupt, the signal's frame and the return from it, which the handler cannot time. This is
  * what they cost in a virtual machine. */
 #define DELIVERY_NS (30 * NS_PER_US)
+#define LONG_COUNTING_NS (50 * NS_PER_MS)
 /* In a longer gap between two signals, the thread may not have run. */
 #define LONGEST_GAP_NS (400 * NS_PER_US)
 
@@ -108,4 +109,21 @@ bool budget_charge_delivery(struct track *track, int64_t signal_ns, int64_t samp
     NOTE_WARNING("The rate was lowered for some threads, as the signals alone took about half of "
                  "their time. Totals are still right. A lower -F or fewer events avoid it.");
     return true;
+}
+
+void budget_watch_counting(struct track *track, int64_t signal_ns) {
+    struct budget *budget = &track->budget;
+    int64_t earned_ns = (signal_ns - budget->last_counted_ns) / HANDLER_SHARE_DIVISOR;
+    budget->last_counted_ns = signal_ns;
+    budget->counting_ns = MAX(0, budget->counting_ns - earned_ns) + DELIVERY_NS;
+    if (budget->counting_ns < LONG_COUNTING_NS)
+        return;
+    budget->counting_ns = 0;
+    FOR_EACH_STREAM(stream, track) {
+        if (recording_measures_time(stream->event))
+            NOTE_WARNING(
+                "A counter's samples took over a tenth of a thread's time, so the cpu and wall "
+                "profiles overstate the code that causes its events. Use a larger --period, or "
+                "none.");
+    }
 }

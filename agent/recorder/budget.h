@@ -21,4 +21,8 @@ void budget_charge(struct track *track, int64_t signal_ns, int64_t sampling_ns, 
  * `doublings`; the caller then attaches the samplers anew. */
 bool budget_charge_delivery(struct track *track, int64_t signal_ns, int64_t sampling_ns);
 
+/* For the signals that count events exactly, which are never thinned out. It warns if they take
+ * enough of the thread's time to distort a profile of time that is recorded beside them. */
+void budget_watch_counting(struct track *track, int64_t signal_ns);
+
 #endif

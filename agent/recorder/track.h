@@ -39,7 +39,9 @@ struct budget {
     bool has_walked;        /* for this signal */
     int64_t second_walk_ns; /* when that began, on the CPU clock, or 0 */
     bool uses_cpu_clock;
-    int64_t overload_ns; /* what signals have taken above their share */
+    int64_t last_counted_ns; /* of the signals that count events exactly */
+    int64_t counting_ns;     /* what they have taken above their share */
+    int64_t overload_ns;     /* what signals have taken above their share */
     int64_t last_delivery_ns;
     unsigned doublings; /* of the periods that were asked for */
 };

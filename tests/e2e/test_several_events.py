@@ -111,3 +111,28 @@ def chunk_versions(path):
     frames = path.read_bytes().split(b"\x04\x22\x4d\x18")[1:]
     assert len(frames) > 1
     return {frame[frame.index(b"XAG") + 3] for frame in frames}
+
+
+def test_wall_and_cpu_never_lock_in_phase(folder):
+    """With equal periods, one clock's signal could hide each of the other's for a whole run."""
+    need_perf()
+    for _ in range(20):
+        result = record(folder, [stage() / "programs/service", "before", 100],
+                        settings={"event": "cpu,wall"})
+        assert result.info["samples"] >= 0.6 * 100
+
+
+@pytest.mark.parametrize("period, warns", [(1, True), (1000, False)])
+def test_a_counter_that_distorts_the_cpu_profile_is_named(folder, period, warns):
+    need_perf()
+    recording = record(folder, [stage() / "programs/faults"],
+                       settings={"event": "cpu,page-faults", "period": period})
+    assert any("overstate the code" in note for note in recording.info["notes"]) == warns
+
+
+def test_context_switches_beside_wall_come_with_a_warning(folder):
+    if os.geteuid() != 0:
+        pytest.skip("not running as root")
+    need_perf()
+    recording = record(folder, ["true"], unprivileged=False, settings={"event": "cs,wall"})
+    assert any("woke a sleeping thread" in note for note in recording.info["notes"])

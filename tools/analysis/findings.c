@@ -185,6 +185,22 @@ static void find_lower_rate(struct summary *summary, const struct profile *profi
     }
 }
 
+static const char *unsampled_remedy(const struct summary *summary, const struct profile *profile) {
+    if (!profile->recorded_unit->is_time) {
+        return "";
+    }
+    return has_timer_threads(summary) ? " --clock hrtimer sees more of the last."
+                                      : " A higher rate (-F) sees more of the last.";
+}
+
+static bool wakes_sleepers(const struct summary *summary, const struct profile *profile) {
+    bool wakes = summary->clock == FORMAT_CLOCK_HRTIMER;
+    for (size_t index = 0; index < profile->events.count; index++) {
+        wakes |= event_type_find(profile->events.items[index]).includes_sleep;
+    }
+    return wakes && profile->event_type.is_cpu_time;
+}
+
 static void find_losses(struct summary *summary, const struct profile *profile) {
     if (summary->lost_samples > 0) {
         add(summary, true,
@@ -210,8 +226,11 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
         add(summary, true,
             "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in the "
             "loader and libraries' constructors, in threads that libc starts itself, and in "
-            "threads and processes that live less than a period. %s sees more of the last.",
-            unsampled, has_timer_threads(summary) ? "--clock hrtimer" : "A higher rate (-F)");
+            "threads and processes that live less than a period.%s%s",
+            unsampled, unsampled_remedy(summary, profile),
+            wakes_sleepers(summary, profile) ? " With wall or hrtimer, it also holds the cost of "
+                                               "waking threads to see where they sleep."
+                                             : "");
     }
     double charged = units_percent(summary->recorded_amount, summary->cpu_ns);
     if (profile->event_type.is_cpu_time && summary->recorded_samples >= FEW_SAMPLES &&
