@@ -61,3 +61,14 @@ void blocking_call_end(struct wait *wait) {
     if (was_under_way)
         control_poll_from_wrapper();
 }
+
+void blocking_call_abandon(void) {
+    struct host_thread *host = host_thread_self;
+    if (host == NULL || !host->wait.is_under_way || agent_stack.is_in_use)
+        return;
+    blocking_call_end(&(struct wait){
+        .thread = host,
+        .mask = host->wait.has_blocked_signal ? 0 : AGENT_SIGNAL_BIT,
+        .stops_timers = true,
+    });
+}

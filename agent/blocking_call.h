@@ -16,4 +16,7 @@ void blocking_call_begin(struct wait *wait, enum wait_kind kind);
 /* Does nothing for a wait that is all zeros. */
 void blocking_call_end(struct wait *wait);
 
+/* Before a long jump, which may leave a blocking call that a signal handler has interrupted. */
+void blocking_call_abandon(void);
+
 #endif

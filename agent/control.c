@@ -14,20 +14,13 @@
 
 enum { STEP_DELAY, STEP_DURATION };
 
-/* With fewer threads, the one that ends the process soon gets a CPU anyway. */
-enum { THREADS_OF_A_CROWD = 16 };
-/* Threads that run for so many naps without giving way get no signals. */
-enum { MAX_NAPS_IN_VAIN = 6 };
-
 #define GIVE_WAY_NAP_NS (20 * NS_PER_MS)
 #define LONGEST_GIVE_WAY_NS (3 * NS_PER_SECOND)
-#define QUIET_NS (5 * NS_PER_MS)
 
 static struct {
     struct lock lock;
     _Atomic int64_t next_step_ns; /* on the monotonic clock */
     atomic_bool needs_the_cpu;
-    _Atomic unsigned threads_giving_way;
 } control;
 
 static void plan_next_step(void) {
@@ -80,6 +73,12 @@ void control_begin_process(void) {
                   "request to stop).");
 }
 
+/* Threads that are asleep when sampling starts or goes on would not be known to be there. */
+static void write_sleepers(void) {
+    if (events.charge_sleepers && agent_is_sampling())
+        flush_all();
+}
+
 static void change_phase(enum agent_phase phase) {
     enum agent_phase before = agent.phase;
     if (before == phase || before == AGENT_OFF)
@@ -105,6 +104,7 @@ static void change_phase(enum agent_phase phase) {
         lock_release(&thread->track.lock);
     }
     agent.is_ending = false;
+    write_sleepers();
     environment_update(&agent.session);
 }
 
@@ -153,43 +153,19 @@ void control_flush(void) {
     lock_release(&control.lock);
 }
 
-static void nap(int64_t time_ns) {
-    struct timespec time = sys_timespec(time_ns);
-    SYS(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &time, NULL);
-}
-
 void control_give_way(void) {
-    if (!control.needs_the_cpu)
-        return;
-    control.threads_giving_way++;
     for (int i = 0; control.needs_the_cpu && i < LONGEST_GIVE_WAY_NS / GIVE_WAY_NAP_NS; i++)
-        nap(GIVE_WAY_NAP_NS);
+        SYS(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = GIVE_WAY_NAP_NS},
+            NULL);
 }
 
 /* Among hundreds of busy threads, the last write would wait for a CPU time and again, while they
- * ran on unsampled. So each stops after its next sample, until the write is done. */
-static void wait_for_crowd_to_stop(void) {
-    if (track_count < THREADS_OF_A_CROWD || !agent_is_sampling())
-        return;
-    control.threads_giving_way = 0;
-    control.needs_the_cpu = true;
-    for (int naps_in_vain = 0; naps_in_vain < MAX_NAPS_IN_VAIN;) {
-        unsigned before = control.threads_giving_way;
-        int64_t cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-        nap(QUIET_NS);
-        bool has_run = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - cpu_ns > QUIET_NS / 4;
-        unsigned after = control.threads_giving_way;
-        /* An idle process need not wait. In a busy one, other processes may have had the CPUs. */
-        if (after + 1 >= track_count || (after == 0 && !has_run))
-            return;
-        naps_in_vain = after == before ? naps_in_vain + 1 : 0;
-    }
-}
-
+ * ran on unsampled. So each stops after its next sample, until the write is done. This must never
+ * wait for them: the host's destructors have run, and a thread that wakes now may crash. */
 void control_end(enum format_end reason) {
     if (!lock_wait(&control.lock, &(struct deadline){0}))
         return;
-    wait_for_crowd_to_stop();
+    control.needs_the_cpu = true;
     if (!atomic_exchange(&agent.is_ending, true) && agent.phase == AGENT_SAMPLING) {
         if (!host_action_is_still_ours())
             NOTE_WARNING("The program took SIGURG over by a raw system call, which ended sampling. "
@@ -202,6 +178,12 @@ void control_end(enum format_end reason) {
     lock_release(&control.lock);
 }
 
-void control_carry_on(void) {
+static void carry_on(void *unused) {
+    (void)unused;
     agent.is_ending = false;
+    write_sleepers();
+}
+
+void control_carry_on(void) {
+    agent_stack_call(carry_on, NULL);
 }

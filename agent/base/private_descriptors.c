@@ -4,7 +4,7 @@
 
 #include "agent/base/sys.h"
 
-enum { TASK_STACK_SIZE = 1024 + 256 };
+enum { TASK_STACK_SIZE = 4096 };
 
 struct task {
     void (*function)(void *);

@@ -6,8 +6,9 @@
 
 #include <stdbool.h>
 
-/* The caller has all signals blocked. The function gets 1 KiB of stack, uses no thread-local data,
- * and closes what it opens. It runs in the caller if that `is_alone`, or if no task can be had. */
+/* The caller has all signals blocked. The function gets 3.5 KiB of stack, uses no thread-local
+ * data, and closes what it opens. It runs in the caller if that `is_alone`, or if no task can be
+ * had. */
 void private_descriptors_call(void (*function)(void *), void *argument, bool is_alone);
 
 #endif

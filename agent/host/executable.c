@@ -7,6 +7,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "agent/base/installed.h"
+#include "agent/base/private_descriptors.h"
 #include "agent/base/sys.h"
 #include "agent/shared/string_buffer.h"
 
@@ -80,7 +82,7 @@ static bool is_regular(int folder, const char *path, struct stat *status) {
            S_ISREG(status->st_mode);
 }
 
-static enum executable_kind kind_of_file(int folder, const char *path) {
+static enum executable_kind read_kind(int folder, const char *path) {
     char head[HEAD_SIZE + 1] = {0};
     struct stat status = {0};
     for (int depth = 0; depth <= MAX_INTERPRETERS && is_regular(folder, path, &status); depth++) {
@@ -101,6 +103,30 @@ static enum executable_kind kind_of_file(int folder, const char *path) {
         path = interpreter_in(head + 2);
     }
     return EXECUTABLE_UNKNOWN;
+}
+
+struct inspection {
+    const char *path;
+    enum executable_kind kind;
+};
+
+static void inspect(void *argument) {
+    struct inspection *inspection = argument;
+    inspection->kind = read_kind(AT_FDCWD, inspection->path);
+}
+
+/* Closing a file would release all of the host's POSIX locks on it, so it is opened in another
+ * table of descriptors, where the host's are of no use. A child of vfork has no locks. */
+static enum executable_kind kind_of_file(int folder, const char *path) {
+    if (path[0] == '\0')
+        return read_kind(folder, path);
+    struct inspection inspection = {path, EXECUTABLE_UNKNOWN};
+    if (folder == AT_FDCWD || path[0] == '/') {
+        signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+        private_descriptors_call(inspect, &inspection, !agent_tracks_process());
+        sys_change_mask(SIG_SETMASK, mask);
+    }
+    return inspection.kind;
 }
 
 static size_t length_before(const char *text, char end) {

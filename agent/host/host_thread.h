@@ -35,6 +35,7 @@ struct wait_state {
      * stands still, and that thread may walk it. */
     atomic_bool is_under_way;
     struct arch_registers registers;
+    bool has_blocked_signal;
     volatile bool is_ending; /* a signal that arrives now was held back by the wait */
 
     atomic_bool is_listening;    /* in sigwait, or waiting on what may be a signalfd */

@@ -41,7 +41,8 @@ void wait_enter(struct wait *wait) {
     if (wait->kind == WAIT_WATCHES)
         held_signal_await_redelivery(thread);
     wait->mask = sys_change_mask(SIG_BLOCK, blocks_signal(wait) ? AGENT_SIGNAL_BIT : 0);
-    /* An earlier wait that is not further out on the stack was left by longjmp, still blocking. */
+    /* An earlier wait that is not further out on the stack was left by an exception, still
+     * blocking. */
     if (state->is_under_way && state->registers.stack_pointer <= wait->registers.stack_pointer)
         wait->mask &= ~AGENT_SIGNAL_BIT;
     state->is_listening = wait->kind == WAIT_WATCHES || wait->kind == WAIT_LISTENS;
@@ -52,6 +53,7 @@ void wait_enter(struct wait *wait) {
         own_signal_send(thread, CAUSE_REDELIVERY);
     }
     state->is_under_way = false;
+    state->has_blocked_signal = blocks_signal(wait) && (wait->mask & AGENT_SIGNAL_BIT) == 0;
     state->registers = wait->registers;
     state->is_under_way = true;
 }

@@ -15,15 +15,19 @@ static int64_t timeval_ns(struct timeval time) {
     return time.tv_sec * NS_PER_SECOND + time.tv_usec * NS_PER_US;
 }
 
-static int64_t charged_ns(void) {
+static struct rusage usage_of_children(void) {
     struct rusage usage = {0};
     SYS(SYS_getrusage, RUSAGE_CHILDREN, &usage);
+    return usage;
+}
+
+static int64_t charged_ns(struct rusage usage) {
     return timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
 }
 
 /* The kernel's count runs on across an exec, even one from before the recording. */
 void children_begin_process(void) {
-    children.reported_ns = charged_ns();
+    children.reported_ns = charged_ns(usage_of_children());
     children.first_piece = rotation_piece();
 }
 
@@ -36,7 +40,8 @@ static bool may_have_paused(void) {
 }
 
 void children_put(struct writer *writer) {
-    int64_t added_ns = charged_ns() - children.reported_ns;
+    struct rusage usage = usage_of_children();
+    int64_t added_ns = charged_ns(usage) - children.reported_ns;
     if (added_ns <= 0)
         return;
     children.reported_ns += added_ns;
@@ -44,8 +49,8 @@ void children_put(struct writer *writer) {
     uint64_t flags =
         (session_has_file_per_process(recording.session) ? FORMAT_CHILDREN_HAVE_OWN_FILES : 0) |
         (may_have_paused() ? FORMAT_CHILDREN_MAY_HAVE_PAUSED : 0);
-    writer_put_numbers(
-        writer, FORMAT_RECORD_CHILDREN,
-        (const uint64_t[]){(uint64_t)added_ns, flags, rotation_piece() - children.first_piece + 1},
-        3);
+    const uint64_t numbers[] = {(uint64_t)added_ns, flags,
+                                rotation_piece() - children.first_piece + 1,
+                                (uint64_t)usage.ru_maxrss};
+    writer_put_numbers(writer, FORMAT_RECORD_CHILDREN, numbers, COUNT_OF(numbers));
 }

@@ -31,7 +31,8 @@ __attribute__((noinline)) static void save_mask(sigjmp_buf buffer, bool is_wante
     memcpy(saved_mask_in(buffer), &saved, sizeof saved);
 }
 
-static void restore_mask(sigjmp_buf buffer) {
+static void prepare_jump(sigjmp_buf buffer) {
+    blocking_call_abandon();
 #ifdef __GLIBC__
     if (!buffer->__mask_was_saved)
         return;
@@ -45,7 +46,7 @@ static void restore_mask(sigjmp_buf buffer) {
 
 #define WRAP_JUMP(name)                              \
     EXPORT void name(sigjmp_buf buffer, int value) { \
-        restore_mask(buffer);                        \
+        prepare_jump(buffer);                        \
         NEXT(name)(buffer, value);                   \
         __builtin_unreachable();                     \
     }
@@ -76,7 +77,7 @@ EXPORT int setjmp(jmp_buf buffer) {
  * stack, and that is the agent's. */
 void __longjmp_chk(sigjmp_buf buffer, int value);
 EXPORT void __longjmp_chk(sigjmp_buf buffer, int value) {
-    restore_mask(buffer);
+    prepare_jump(buffer);
     if (host_thread_self != NULL && signal_stack_is_in_use(host_thread_self))
         NEXT(siglongjmp)(buffer, value);
     NEXT(__longjmp_chk)(buffer, value);

@@ -205,7 +205,8 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
 EXPORT int daemon(int keeps_folder, int keeps_descriptors) {
     process_end();
     int result = NEXT(daemon)(keeps_folder, keeps_descriptors);
-    control_carry_on();
+    if (result != 0 && agent_tracks_process())
+        control_carry_on();
     return result;
 }
 

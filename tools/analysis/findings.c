@@ -1,6 +1,7 @@
 /* The sentences of a summary: what is missing from a profile, why, and what to do. */
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 #include "tools/analysis/summary.h"
 #include "tools/base/text.h"
@@ -141,17 +142,23 @@ static void find_missing_pieces(struct summary *summary, const struct profile *p
     }
 }
 
-/* The kernel takes a process down after its last write, so a little of each is always missing. */
-static bool is_notable_gap(const struct summary *summary, uint64_t gap_ns) {
-    const uint64_t least_ns = UNITS_NS_PER_SECOND / 50;
-    const uint64_t teardown_ns = UNITS_NS_PER_SECOND / 1000;
-    return gap_ns >= least_ns + summary->images * teardown_ns &&
+/* The kernel takes a process down after its last write, so a little of each is always missing: a
+ * millisecond, and up to 0.2 ms for each megabyte. */
+static bool is_notable_gap(const struct summary *summary, const struct profile *profile,
+                           uint64_t gap_ns) {
+    const double least_ns = 20e6;
+    uint64_t largest_kb = 0;
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        largest_kb = MAX(largest_kb, profile->processes.items[index].largest_child_kb);
+    }
+    double teardown_ns = 1e6 + 200 * (double)largest_kb;
+    return (double)gap_ns >= least_ns + (double)summary->images * teardown_ns &&
            units_percent(gap_ns, summary->cpu_ns + gap_ns) >= NOTABLE_MISSING;
 }
 
-static void find_missing_children(struct summary *summary) {
+static void find_missing_children(struct summary *summary, const struct profile *profile) {
     uint64_t missing_ns = summary->missing_cpu_ns;
-    if (is_notable_gap(summary, missing_ns)) {
+    if (is_notable_gap(summary, profile, missing_ns)) {
         add(summary, true,
             "At least %s of CPU time (%.0f%% of the run) went to processes that are not in the "
             "recording, or not to their end. To be recorded, a program must be dynamically linked, "
@@ -159,7 +166,7 @@ static void find_missing_children(struct summary *summary) {
             units_duration(missing_ns).text,
             units_percent(missing_ns, summary->cpu_ns + missing_ns));
     }
-    if (is_notable_gap(summary, summary->other_files_cpu_ns)) {
+    if (is_notable_gap(summary, profile, summary->other_files_cpu_ns)) {
         add(summary, false,
             "Child processes used %s of CPU time that is not shown here. Each writes its own "
             "file; if you named them all, some children were not recorded.",
@@ -299,7 +306,7 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     find_cut_stacks(summary, profile);
     find_unnamed(summary, profile);
     find_missing_pieces(summary, profile);
-    find_missing_children(summary);
+    find_missing_children(summary, profile);
     find_losses(summary, profile);
     find_lower_rate(summary, profile);
     find_precision(summary, profile);

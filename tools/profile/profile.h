@@ -143,8 +143,9 @@ struct profile_process {
     uint64_t run;          /* shared by a process and its descendants; 0 if unknown */
     uint64_t epochs_begun; /* as far as the epochs' numbers tell */
     uint64_t epochs_read;
-    uint64_t children_cpu_ns; /* of the descendants that it waited for, recorded or not */
-    uint64_t pieces_spanned;  /* when it last said so */
+    uint64_t children_cpu_ns;  /* of the descendants that it waited for, recorded or not */
+    uint64_t largest_child_kb; /* the peak resident size */
+    uint64_t pieces_spanned;   /* when it last said so */
     bool children_have_own_files;
     bool may_have_paused;
     bool ended_in_exec;

@@ -267,6 +267,7 @@ static bool read_children(struct chunk_state *state, struct cursor *body) {
     process->children_have_own_files |= (flags & FORMAT_CHILDREN_HAVE_OWN_FILES) != 0;
     process->may_have_paused |= (flags & FORMAT_CHILDREN_MAY_HAVE_PAUSED) != 0;
     process->pieces_spanned = cursor_field(body);
+    process->largest_child_kb = cursor_field(body);
     return !body->failed;
 }
 
