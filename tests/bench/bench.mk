@@ -1,8 +1,9 @@
 # `make bench [ONLY=section,section] [QUICK=1]`; docs/performance.md has the method.
 BENCH_PRODUCTS := $(addprefix $(BUILD)/tests/, \
     $(addprefix bench/programs/,measure pause_total chains chains.o handler_meter.so \
-        brief_threads) bench/walk \
-    $(addprefix workloads/,floor.so shares phases inlined) programs/idle_threads programs/hundred)
+        brief_threads allocating_threads) bench/walk \
+    $(addprefix workloads/,floor.so shares phases inlined calls) \
+    $(addprefix programs/,idle_threads hundred heap_service))
 
 $(BUILD)/tests/bench/programs/pause_total: tests/workloads/pause.c
 

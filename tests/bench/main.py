@@ -17,7 +17,7 @@ from running import AGENT, Failure, write_back
 
 # Each is a module in sections/ whose `measure` yields its rows.
 DEFAULT_SECTIONS = ["pause", "walk", "startup", "cc1plus", "memory", "large", "llvm", "threads",
-                    "libraries", "idle", "converter", "report", "peers", "steady"]
+                    "libraries", "idle", "converter", "report", "peers", "steady", "heap"]
 SECTIONS = [*DEFAULT_SECTIONS, "diff"]
 
 

@@ -3,7 +3,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from running import (AGENT, SCRATCH, WORKLOADS, XAGENT, Command, Usage, measure, measured, run)
+from running import (AGENT, HOOKS, SCRATCH, WORKLOADS, XAGENT, Command, Usage, measure, measured,
+                     run)
 
 HZ = 999
 
@@ -76,7 +77,9 @@ class Xagent(Profiler):
         self.event = event
 
     def settings(self) -> dict[str, object]:
-        return {"LD_PRELOAD": AGENT, "XAGENT_OUTPUT": self.file, "XAGENT_HZ": self.hz,
+        needs_hooks = {"alloc", "lock", "all"} & set(self.event.split(","))
+        return {"LD_PRELOAD": HOOKS if needs_hooks else AGENT,
+                "XAGENT_OUTPUT": self.file, "XAGENT_HZ": self.hz,
                 "XAGENT_EVENT": self.event}
 
     def info(self, *names: str) -> list[int]:

@@ -15,6 +15,7 @@ PROGRAMS = BUILD / "tests/bench/programs"
 WORKLOADS = BUILD / "tests/workloads"
 XAGENT = BUILD / "xagent"
 AGENT = BUILD / "libxagent.so"
+HOOKS = BUILD / "libxagent-hooks.so"
 TIME_LIMIT = 120
 
 _scratch = tempfile.TemporaryDirectory(prefix="xagent-bench-")
