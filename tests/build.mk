@@ -7,16 +7,17 @@ PYTEST = XAGENT_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -q -rs -n $(shell 
 
 SAMPLE_SOURCES := $(filter-out %/templates.cc %/floor.c, \
     $(wildcard $(foreach folder,workloads hosts programs,tests/$(folder)/*.c tests/$(folder)/*.cc)))
+SAMPLE_HEADERS := $(wildcard tests/hosts/*.h tests/programs/*.h)
 PLUGIN_SOURCES := $(shell grep -l 'ifdef PLUGIN' $(SAMPLE_SOURCES))
 TEST_PRODUCTS := $(addprefix $(BUILD)/,$(basename $(SAMPLE_SOURCES)) \
     $(addsuffix .plugin.so,$(basename $(PLUGIN_SOURCES))) \
     tests/hosts/plugin_same_address.plugin2.so tests/workloads/floor.so)
 
-$(BUILD)/tests/%: tests/%.c $(wildcard tests/hosts/*.h)
+$(BUILD)/tests/%: tests/%.c $(SAMPLE_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(SAMPLE_FLAGS) -I. $< -o $@ -ldl -lm -lrt
 
-$(BUILD)/tests/%: tests/%.cc tests/hosts/host.h
+$(BUILD)/tests/%: tests/%.cc $(SAMPLE_HEADERS)
 	@mkdir -p $(@D)
 	$(CXX) $(SAMPLE_FLAGS) -I. $< -o $@
 

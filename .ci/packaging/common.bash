@@ -15,6 +15,7 @@ install_support_files() {
 prefix=${prefix// /\\ }
 includedir=\${prefix}/include
 agent=\${prefix}/$agent_folder/libxagent.so
+hooks=\${prefix}/$agent_folder/libxagent-hooks.so
 
 Name: xagent
 Description: Lets a program start, stop and label the xagent profiler

@@ -40,4 +40,5 @@ void heap_hooks_check(void) {
     if (dlsym(RTLD_DEFAULT, HOOKS_JAVA_SYMBOL) != NULL ||
         dlsym(RTLD_DEFAULT, HOOKS_JVM_SYMBOL) != NULL)
         NOTE_WARNING(HOOKS_MISS_JAVA);
+    dlerror(); /* it allocates, and later that would be sampled */
 }

@@ -6,11 +6,19 @@
 
 #define CALLER __builtin_return_address(0)
 
+/* Sampling adapts to each caller. Without this, all of C++ would be one: operator new. What an
+ * exception leaves here changes no weight. */
+extern __thread void *operator_caller __attribute__((visibility("hidden")));
+
+static inline void note_block(void *block, size_t size, void *caller) {
+    heap_note_block(block, size, operator_caller != NULL ? operator_caller : caller);
+}
+
 /* Counts a block, unless the real function got it from another hook after `mark`. Which functions
  * do so differs between allocators. */
 static inline void *count_once(struct heap_mark mark, void *block, size_t size, void *caller) {
     if (!heap_saw_call_since(mark) && block != NULL && !heap_skips(size))
-        heap_note_block(block, size, caller);
+        note_block(block, size, caller);
     return block;
 }
 

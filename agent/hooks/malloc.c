@@ -11,7 +11,7 @@
 /* Out of line, so that the fast paths need no frame. */
 __attribute__((noinline)) static void *malloc_and_note(size_t size, void *caller) {
     void *block = next_allocator.malloc(size);
-    heap_note_block(block, size, caller);
+    note_block(block, size, caller);
     return block;
 }
 
@@ -79,7 +79,7 @@ EXPORT void *valloc(size_t size) {
     return COUNTED(NEXT(valloc)(size), size);
 }
 
-/* mimalloc has its own of these two, which do not call malloc. */
+/* Newer versions of mimalloc have their own of these two, which do not call malloc. */
 static char *count_string(struct heap_mark mark, char *copy, void *caller) {
     bool is_uncounted = copy != NULL && !heap_saw_call_since(mark);
     return is_uncounted ? count_once(mark, copy, strlen(copy) + 1, caller) : copy;

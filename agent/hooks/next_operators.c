@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "agent/base/sys.h"
+#include "agent/shared/string_buffer.h"
 
 #define HIDDEN __attribute__((visibility("hidden")))
 
@@ -15,9 +16,20 @@ extern struct next_operator __start_xagent_operators[] HIDDEN;
 extern struct next_operator __stop_xagent_operators[] HIDDEN;
 extern ElfW(Ehdr) __ehdr_start HIDDEN;
 
+/* The names are those of GCC's and LLVM's. */
+static bool is_in_cxx_library(const void *address) {
+    Dl_info owner;
+    return dladdr(address, &owner) != 0 && (strstr(owner.dli_fname, "/libstdc++.so") != NULL ||
+                                            strstr(owner.dli_fname, "/libc++abi.so") != NULL ||
+                                            strstr(owner.dli_fname, "/libc++.so") != NULL);
+}
+
 void *next_operator_resolve(struct next_operator *next) {
     void *address = dlsym(RTLD_NEXT, next->name);
     next->address = address != NULL ? address : next->stand_in;
+    /* Only new needs to know, and dladdr is slow. */
+    next->calls_malloc =
+        address != NULL && string_starts_with(next->name, "_Zn") && is_in_cxx_library(address);
     return next->address;
 }
 

@@ -1,6 +1,8 @@
 /* C++'s twenty operators new and delete, under their mangled names. Those of the C++ libraries call
  * malloc and free; those of jemalloc, tcmalloc and mimalloc do not. An exception passes through a
- * hook by its unwind table, and finds nothing to undo. */
+ * hook by its unwind table, and finds nothing to undo.
+ *
+ * Each hook has a fast path that ends in a jump, and a slow one out of line. */
 #include <stdlib.h>
 
 #include "agent/base/next.h"
@@ -35,19 +37,41 @@ static void plain_delete(void *block) {
     free(block);
 }
 
+__thread void *operator_caller;
+
+#define LIST(...) __VA_ARGS__
+#define REAL(name, address) ((__typeof__(&(name)))(address))
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
-#define HOOK_NEW(name, stand_in, parameters, arguments)           \
-    void *name parameters;                                        \
-    EXPORT void *name parameters {                                \
-        __typeof__(&(name)) call = NEXT_OPERATOR(name, stand_in); \
-        return COUNTED(call arguments, size);                     \
+#define HOOK_NEW(name, stand_in, parameters, arguments)                                   \
+    void *name parameters;                                                                \
+    NEXT_OPERATOR(name, stand_in);                                                        \
+    __attribute__((noinline)) static void *counted##name(LIST parameters, void *caller) { \
+        if (operator_caller == NULL)                                                      \
+            operator_caller = caller;                                                     \
+        struct heap_mark mark = heap_mark();                                              \
+        void *block = REAL(name, next_operator(&next_##name)) arguments;                  \
+        operator_caller = NULL;                                                           \
+        return count_once(mark, block, size, caller);                                     \
+    }                                                                                     \
+    EXPORT void *name parameters {                                                        \
+        if (next_##name.calls_malloc && size < heap_thread.countdown)                     \
+            return REAL(name, next_##name.address) arguments;                             \
+        return counted##name(LIST arguments, CALLER);                                     \
     }
 
-#define HOOK_DELETE(name, parameters, arguments)     \
-    void name parameters;                            \
-    EXPORT void name parameters {                    \
-        count_free(block);                           \
-        NEXT_OPERATOR(name, plain_delete) arguments; \
+#define HOOK_DELETE(name, parameters, arguments)                     \
+    void name parameters;                                            \
+    NEXT_OPERATOR(name, plain_delete);                               \
+    __attribute__((noinline)) static void counted##name parameters { \
+        count_free(block);                                           \
+        REAL(name, next_operator(&next_##name)) arguments;           \
+    }                                                                \
+    EXPORT void name parameters {                                    \
+        if (heap_may_track(block) || next_##name.address == NULL)    \
+            counted##name arguments;                                 \
+        else                                                         \
+            REAL(name, next_##name.address) arguments;               \
     }
 
 /* `new` and `delete` begin the names of the forms for one object, or for an array. */

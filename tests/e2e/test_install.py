@@ -15,7 +15,7 @@ def make(folder, *words):
     build = folder / "build"
     if not build.exists():
         build.mkdir()
-        for name in ("xagent", "libxagent.so", "relocatable"):
+        for name in ("xagent", "libxagent.so", "libxagent-hooks.so", "relocatable"):
             (build / name).symlink_to(BUILD / name)
     return run(["make", "-s", "-o", "all", "-o", build / "relocatable/xagent", f"BUILD={build}",
                 *words], cwd=ROOT, env=OWN_MAKE)
@@ -35,13 +35,18 @@ def assert_works(folder, command):
                                   "./portable.plugin.so"])
     assert "in_plugin" in run_without_checkout(folder, [command, "report", "test.xag"]).stdout
     assert_true_profile(Recording(folder / "test.xag"))
+    shutil.copy(stage() / "programs/entry_points", folder)
+    run_without_checkout(folder, [command, "record", "-e", "alloc", "-o", "heap.xag",
+                                  "./entry_points"])
+    assert Recording(folder / "heap.xag").weight("by_large_malloc") > 0
 
 
 def assert_header_is_found(folder, prefix):
     require("pkg-config")
     (folder / "user.c").write_text("#include <xagent.h>\nint main(void) { return xagent_flush(); }")
     script = ('eval "cc user.c -o user $(pkg-config --cflags --libs xagent)" && ./user && '
-              'eval "test -f $(pkg-config --variable=agent xagent)"')
+              'eval "test -f $(pkg-config --variable=agent xagent)" && '
+              'eval "test -f $(pkg-config --variable=hooks xagent)"')
     run(["bash", "-c", script], cwd=folder, env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"})
 
 

@@ -1,4 +1,4 @@
-"""What libxagent.so shows to its host."""
+"""What libxagent.so and libxagent-hooks.so show to their host."""
 import re
 from collections import defaultdict, namedtuple
 from pathlib import Path
@@ -10,7 +10,8 @@ from test_ports import AARCH64_ROOT, build_port
 
 Symbol = namedtuple("Symbol", "name version is_default address")
 
-NOT_WRAPPERS = {"__asan_default_options", "xagent_interface_1"}
+NOT_WRAPPERS = {"__asan_default_options", "xagent_interface_1", "xagent_hooks_1"}
+each_library = pytest.mark.parametrize("library", ["libxagent.so", "libxagent-hooks.so"])
 # Waits on the old layout of condition variables carry on by themselves after a signal.
 LEFT_TO_LIBC = {("pthread_cond_wait", "GLIBC_2.2.5"), ("pthread_cond_timedwait", "GLIBC_2.2.5")}
 
@@ -59,7 +60,9 @@ def twins(name, libc):
 
 
 def wrapper_faults(agent, libraries):
-    ours = by_name(symbol for symbol in definitions(agent) if symbol.name not in NOT_WRAPPERS)
+    """C++'s operators are left out: the hooks withdraw those that the host lacks."""
+    ours = by_name(symbol for symbol in definitions(agent)
+                   if symbol.name not in NOT_WRAPPERS and not symbol.name.startswith("_Z"))
     tables = [by_name(definitions(library)) for library in libraries]
     assert len(ours) > 80
     faults = set()
@@ -70,36 +73,46 @@ def wrapper_faults(agent, libraries):
     return faults
 
 
-def test_only_the_listed_symbols_are_exported():
-    listed = set((ROOT / "tests/e2e/exported_symbols.txt").read_text().split())
-    assert {symbol.name for symbol in definitions(BUILD / "libxagent.so")} == listed
+@pytest.mark.parametrize("library, lists", [("libxagent.so", ["symbols"]),
+                                            ("libxagent-hooks.so", ["symbols", "hooks"])])
+def test_only_the_listed_symbols_are_exported(library, lists):
+    listed = {name for kind in lists
+              for name in (ROOT / f"tests/e2e/exported_{kind}.txt").read_text().split()}
+    assert {symbol.name for symbol in definitions(BUILD / library)} == listed
 
 
-def test_wrappers_match_the_symbol_table_of_libc():
-    agent = BUILD / "libxagent.so"
+@each_library
+def test_wrappers_match_the_symbol_table_of_libc(library):
+    agent = BUILD / library
     assert wrapper_faults(agent, re.findall(r"=> (/\S+)", run(["ldd", agent]).stdout)) == set()
 
 
 @pytest.mark.soak
-def test_wrappers_match_the_symbol_table_of_glibc_on_aarch64():
+@each_library
+def test_wrappers_match_the_symbol_table_of_glibc_on_aarch64(library):
     require("aarch64-linux-gnu-gcc")
-    assert wrapper_faults(build_port("aarch64"), [f"{AARCH64_ROOT}/lib/libc.so.6"]) == set()
+    agent = build_port("aarch64").with_name(library)
+    assert wrapper_faults(agent, [f"{AARCH64_ROOT}/lib/libc.so.6"]) == set()
 
 
 @pytest.mark.soak
-def test_wrappers_match_the_symbol_table_of_musl():
+@each_library
+def test_wrappers_match_the_symbol_table_of_musl(library):
     require("musl-gcc")
-    faults = wrapper_faults(build_port("musl"), list(Path("/lib").glob("ld-musl-*.so.1")))
+    agent = build_port("musl").with_name(library)
+    faults = wrapper_faults(agent, list(Path("/lib").glob("ld-musl-*.so.1")))
     # musl's headers never use the names that end in 64.
     assert {fault for fault in faults if not fault.endswith("64 escapes")} == set()
 
 
 @pytest.mark.parametrize("wanted", ["BIND_NOW", "STATIC_TLS"])
-def test_nothing_is_bound_or_allocated_late(wanted):
-    assert wanted in run(["readelf", "-d", BUILD / "libxagent.so"]).stdout
+@each_library
+def test_nothing_is_bound_or_allocated_late(library, wanted):
+    assert wanted in run(["readelf", "-d", BUILD / library]).stdout
 
 
-def test_it_needs_only_libc():
-    lines = run(["readelf", "-d", BUILD / "libxagent.so"]).stdout.splitlines()
+@each_library
+def test_it_needs_only_libc(library):
+    lines = run(["readelf", "-d", BUILD / library]).stdout.splitlines()
     needed = {line.split("[")[1].split(".")[0] for line in lines if "(NEEDED)" in line}
     assert all(name.startswith("ld-") for name in needed - {"libc", "libdl", "libpthread", "librt"})

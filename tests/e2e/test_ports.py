@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from entry_points import assert_counted_exactly
 from portable import OWN_MAKE, ForeignRecording, assert_true_profile, require_sandbox, run_contained
 from support import BUILD, ROOT, Recording, require, run
 
@@ -113,6 +114,29 @@ def assert_hosts_are_unharmed(hosts, record, least_count):
             harmed[host] = (result.returncode, result.stderr, recording.weight("spin_marker"))
     print(f"{len(passed)} hosts passed; left out: {sorted(set(LEAST_MS) - {*passed, *harmed})}")
     assert harmed == {} and len(passed) >= least_count
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("target, compiler", [("musl", "musl-gcc"),
+                                              ("aarch64", "aarch64-linux-gnu-gcc")])
+def test_hooks_on_other_targets(folder, target, compiler):
+    require(compiler, *QEMU[:target == "aarch64"])
+    hooks = build_port(target).with_name("libxagent-hooks.so")
+
+    def record(name, has_agent):
+        settings = [f"LD_PRELOAD={hooks}", f"XAGENT_OUTPUT={name}.xag", "XAGENT_EVENT=cpu,alloc",
+                    "XAGENT_ALLOC_INTERVAL=0"] * has_agent
+        if target == "aarch64":
+            settings = [*QEMU, *(word for text in settings for word in ("-E", text))]
+        result = run([*LIMITED_ENV, *settings, folder / name], cwd=folder, status=None)
+        return result, Recording(folder / f"{name}.xag")
+
+    compile_sample([compiler], folder, ROOT / "tests/programs/entry_points.c")
+    result, recording = record("entry_points", True)
+    assert_counted_exactly(recording, result.stderr, 18)
+    hosts = [source.stem for source in HOST_SOURCES
+             if "alloc" in source.stem and compile_sample([compiler], folder, source)]
+    assert_hosts_are_unharmed(hosts, record, 4)
 
 
 @pytest.mark.soak

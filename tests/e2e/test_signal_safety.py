@@ -22,12 +22,14 @@ HANDLERS = ["handler_on_signal", "other_actions_entry", "signal_stack_arrival"]
 AROUND_FORK = ["process_after_fork", "process_end"]
 
 # These do something only before or during start-up.
-START_UP = {"agent_start", "next_resolve"}
+START_UP = {"agent_start", "next_resolve", "next_operator_resolve", "find_allocator"}
 
 # Called through a pointer, but only by start-up or by libc at a thread's start or end.
 ORDINARY_CALLBACKS = re.compile(r"parse_\w+|\w+_source_open|try_real_event|probe_read_line|"
                                 r"name_real_pmu|library_imports_find|add_if_permanent|modules_init|"
-                                r"begin_thread@threads|on_thread_exit")
+                                r"begin_thread@threads|on_thread_exit|heap_hooks_check")
+# They stand in for operators that throw.
+THROWING = {"plain_or_abort@operators", "aligned_or_abort@operators"}
 # What they wrap is not signal-safe either.
 UNSAFE_WRAPPERS = {"pthread_create", "thrd_create"}
 
@@ -44,6 +46,7 @@ class Graph:
         self.objects = [path for path in sorted(built.rglob("*.o"))
                         if (ROOT / path.relative_to(built)).with_suffix(".c").exists()]
         self.symbols = {}
+        self.named = defaultdict(set)  # static functions too
         self.edges = defaultdict(set)
         self.pointed_to = set()
         self.read_symbols()
@@ -62,6 +65,7 @@ class Graph:
             match = re.match(r"\w{16} (.).{6} (\S+)\s+\w{16}\s+(?:\.hidden )?(\S+)", line)
             if match and match[2] != "*UND*":
                 self.symbols[(path, match[3]) if match[1] == "l" else match[3]] = (path, match[2])
+                self.named[match[3]].add((path, match[2]))
 
     def refer(self, path, section, target, is_branch):
         name = re.sub(r"[-+]0x\w+$", "", target)
@@ -89,7 +93,7 @@ class Graph:
                     self.refer(path, section, match[1], is_branch=False)
 
     def imports(self, root, stops=START_UP):
-        seen = {root} | {self.symbols[name] for name in stops}
+        seen = {root} | {node for name in stops for node in self.named[name]}
         queue = [root]
         while queue:
             new = self.edges[queue.pop()] - seen
@@ -116,7 +120,7 @@ def test_all_that_is_called_through_a_pointer_reaches_only_the_allow_list():
     roots = {name_of(node): node for node in graph().pointed_to}
     assert {"on_signal@perf_clock", "collect@wall", "modules_find@modules"} <= set(roots)
     beyond = {name: graph().imports(node) - ALLOWED for name, node in roots.items()
-              if not ORDINARY_CALLBACKS.match(name)}
+              if not ORDINARY_CALLBACKS.match(name) and name not in THROWING}
     assert {name: imports for name, imports in beyond.items() if imports} == {}
 
 
@@ -126,6 +130,15 @@ def test_wrappers_add_no_unsafe_call_to_what_they_wrap():
     beyond = {name: graph().imports(graph().symbols[name]) - ALLOWED_IN_WRAPPERS
               for name in (exported & set(graph().symbols)) - UNSAFE_WRAPPERS}
     assert len(beyond) > 90
+    assert {name: imports for name, imports in beyond.items() if imports} == {}
+
+
+def test_hooks_add_no_unsafe_call_to_what_they_wrap():
+    hooks = set((ROOT / "tests/e2e/exported_hooks.txt").read_text().split()) & set(graph().symbols)
+    beyond = {name: graph().imports(graph().symbols[name]) - ALLOWED for name in hooks}
+    assert len(beyond) > 30
+    for name in hooks:
+        beyond[name] -= {"abort"} if name.startswith("_Z") else set()  # in place of bad_alloc
     assert {name: imports for name, imports in beyond.items() if imports} == {}
 
 

@@ -68,6 +68,34 @@ def test_host_is_unharmed_by_libunwind(folder, host):
     check_host_with_libunwind(folder, host)
 
 
+def check_host_with_hooks(folder, host, interval=None, **options):
+    settings = {"event": "cpu,alloc"} | ({} if interval is None else {"alloc_interval": interval})
+    return check_host(folder, host, settings=settings, **options)
+
+
+@pytest.mark.parametrize("host", ["alloc_after_fork", "alloc_early_and_late", "alloc_in_dlsym",
+                                  "alloc_in_handler", "cxx_exceptions", "early_threads",
+                                  "seccomp_allow_list"])
+def test_host_is_unharmed_when_every_allocation_is_recorded(folder, host):
+    check_host_with_hooks(folder, host, interval=0)
+
+
+@pytest.mark.parametrize("host", ["dlopen_churn", "exec_chain", "malloc_storm"])
+def test_host_is_unharmed_by_the_hooks(folder, host):
+    check_host_with_hooks(folder, host)
+
+
+def test_failed_calls_allocate_nothing_and_free_nothing(folder):
+    recording = check_host_with_hooks(folder, "alloc_failures", interval=0)
+    assert recording.of("alloc").weight("fail_to_allocate") == 0
+    assert recording.of("live").weight("keep_blocks") == 2 << 20
+
+
+def test_blocks_are_counted_after_bad_alloc(folder):
+    recording = check_host_with_hooks(folder, "cxx_bad_alloc", interval=0)
+    assert recording.of("live").weight("keep_block") == 1 << 20
+
+
 @pytest.mark.parametrize("host", ["drop_and_exec", "setuid_chdir"])
 def test_recording_is_reached_after_giving_up_root(folder, host):
     need_root()
@@ -153,6 +181,13 @@ def test_host_with_the_clocks_that_interrupt(folder, host, mode, hz):
 def test_host_matrix_with_libunwind(folder, host, deny, hz):
     need_perf_unless(deny)
     check_host_with_libunwind(folder, host, deny, hz=hz)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("interval", [None, 0])
+@pytest.mark.parametrize("host", HOSTS)
+def test_host_with_the_hooks(folder, host, interval):
+    check_host_with_hooks(folder, host, interval)
 
 
 @pytest.mark.soak

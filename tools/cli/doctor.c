@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/shared/hooks_library.h"
 #include "agent/shared/perf_plan.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
@@ -118,6 +119,29 @@ static void check_libunwind(const char *agent_path) {
     free(beside);
 }
 
+static void check_hooks(const char *agent_path) {
+    char *path = program_find_hooks(agent_path);
+    if (path != NULL)
+        say("hooks", YES, "%s", path);
+    else
+        say("hooks", NO, "-e alloc needs " HOOKS_LIBRARY_NAME "; copy it beside the agent.");
+    free(path);
+}
+
+static void check_heap(const struct executable *program) {
+    const char *obstacle = program->has_sanitizer       ? HOOKS_MISS_SANITIZER
+                           : program->has_own_allocator ? HOOKS_MISS_OWN_MALLOC
+                           : program->is_go             ? HOOKS_MISS_GO
+                           : program->starts_jvm        ? HOOKS_MISS_JAVA
+                                                        : NULL;
+    if (obstacle != NULL)
+        say("heap profile", NO, "%s", obstacle);
+    else
+        say("heap profile", YES,
+            "It shows no allocator of its own. With a plain preload, put " HOOKS_LIBRARY_NAME
+            " before any allocator in LD_PRELOAD.");
+}
+
 static void check_contents(const struct executable *program) {
     if (program->has_unwind_table)
         say("unwind tables", YES, "Its stacks need no frame pointers.");
@@ -159,6 +183,8 @@ static bool check_program(const char *name, const char *agent_path) {
         say("can be preloaded", FACT, "Unknown: it cannot be read, or is no ELF file.");
     if (is_readable)
         check_contents(&program);
+    if (is_readable && obstacle == NULL)
+        check_heap(&program);
     bool can_preload = obstacle == NULL;
     free(obstacle);
     free(file);
@@ -179,8 +205,10 @@ int command_doctor(int argc, char **argv) {
     probe_seccomp(&probe, true);
     struct perf_machine machine = perf_machine_real(&probe);
     char *agent_path = program_find_agent();
-    if (agent_path != NULL)
+    if (agent_path != NULL) {
         say("agent", YES, "%s", agent_path);
+        check_hooks(agent_path);
+    }
     check_policy(&machine);
     check_events(&machine);
     check_libunwind(agent_path != NULL ? agent_path : "");

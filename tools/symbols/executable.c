@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "agent/shared/hooks_library.h"
+#include "tools/base/memory.h"
 #include "tools/symbols/elf_file.h"
 
 static void read_segments(const struct elf_file *file, struct executable *executable) {
@@ -15,6 +17,35 @@ static void read_segments(const struct elf_file *file, struct executable *execut
         executable->is_dynamic = true;
         executable->uses_musl = bytes != NULL && segment.p_filesz <= size &&
                                 memmem(bytes, segment.p_filesz, "ld-musl", 7) != NULL;
+    }
+}
+
+/* jemalloc as Rust links it and with its usual prefix, mimalloc, and tcmalloc. */
+static bool is_allocator(const char *name, bool is_exported) {
+    static const char *const prefixed[] = {"_rjem_malloc", "je_malloc", "mi_malloc",
+                                           "mi_malloc_aligned", "tc_malloc"};
+    for (size_t i = 0; i < COUNT_OF(prefixed); i++)
+        if (strcmp(name, prefixed[i]) == 0)
+            return true;
+    return is_exported && strcmp(name, "malloc") == 0;
+}
+
+static void read_symbols(const struct elf_file *file, const char *table,
+                         struct executable *executable) {
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_file_section(file, table, &header), NULL);
+    GElf_Sym symbol;
+    for (int index = 0; data != NULL && gelf_getsym(data, index, &symbol) != NULL; index++) {
+        const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+        if (name == NULL)
+            continue;
+        if (symbol.st_shndx == SHN_UNDEF) {
+            executable->starts_jvm |=
+                strcmp(name, HOOKS_JAVA_SYMBOL) == 0 || strcmp(name, HOOKS_JVM_SYMBOL) == 0;
+            continue;
+        }
+        executable->has_own_allocator |= is_allocator(name, header.sh_type == SHT_DYNSYM);
+        executable->has_sanitizer |= strcmp(name, HOOKS_SANITIZER_SYMBOL) == 0;
     }
 }
 
@@ -33,8 +64,11 @@ bool executable_inspect(const char *path, struct executable *executable) {
         .has_symbols = elf_file_section(file, ".symtab", &header) != NULL,
         .has_debug_data = elf_file_has_dwarf(file),
         .has_build_id = elf_file_section(file, ".note.gnu.build-id", &header) != NULL,
+        .is_go = elf_file_section(file, ".go.buildinfo", &header) != NULL,
     };
     read_segments(file, executable);
+    read_symbols(file, ".dynsym", executable);
+    read_symbols(file, ".symtab", executable);
     elf_file_close(file);
     return true;
 }

@@ -13,6 +13,11 @@ struct executable {
     bool has_symbols;
     bool has_debug_data;
     bool has_build_id;
+    /* What keeps allocations from malloc's hooks. */
+    bool has_own_allocator;
+    bool has_sanitizer;
+    bool is_go;
+    bool starts_jvm;
 };
 
 /* Returns false if it is no ELF file, or cannot be read. */
