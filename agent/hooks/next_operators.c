@@ -15,6 +15,9 @@
 extern struct next_operator __start_xagent_operators[] HIDDEN;
 extern struct next_operator __stop_xagent_operators[] HIDDEN;
 extern ElfW(Ehdr) __ehdr_start HIDDEN;
+#ifndef __GLIBC__
+extern ElfW(Dyn) _DYNAMIC[] HIDDEN;
+#endif
 
 /* The names are those of GCC's and LLVM's. */
 static bool is_in_cxx_library(const void *address) {

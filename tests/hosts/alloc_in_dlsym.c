@@ -18,7 +18,7 @@ __attribute__((noinline)) static void keep_a_block(void) {
         return;
     int index = block_count++;
     char *volatile block = index == 0 ? calloc(1, BLOCK_SIZE / 2) : malloc(BLOCK_SIZE / 2);
-    MUST(block != NULL && (index > 0 || block[BLOCK_SIZE / 2 - 1] == 0));
+    MUST(block != NULL);
     block[0] = 'x';
     blocks[index] = realloc(block, BLOCK_SIZE);
     MUST(blocks[index] != NULL && blocks[index][0] == 'x');

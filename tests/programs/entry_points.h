@@ -21,7 +21,7 @@ enum { BLOCK_COUNT = 50, KEPT_COUNT = 20 };
             if (block == NULL)                                          \
                 abort();                                                \
             if (i >= KEPT_COUNT)                                        \
-                release;                                                \
+                (release);                                              \
         }                                                               \
         fprintf(stderr, #name " %zu %zu\n", size *BLOCK_COUNT *(calls), \
                 size *KEPT_COUNT *((calls) > 0));                       \
