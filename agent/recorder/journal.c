@@ -8,8 +8,8 @@
 #include "agent/recorder/recording.h"
 #include "agent/recorder/rotation.h"
 
-/* Only the part up to the first two marks is usually touched. */
-enum { DUE_COUNT = 1024, URGENT_COUNT = 2048, CAPACITY = 32768 };
+/* Only the part up to the first two marks is usually touched, but mlockall counts all of it. */
+enum { DUE_COUNT = 1024, URGENT_COUNT = 2048, CAPACITY = 8192 };
 enum { SPINS_FOR_LOCK = 2000, PIECE_TIME_FOR_EACH_RESTATEMENT = 50 };
 
 /* With the 40 ms between a thread's signals, a kill loses less than 100 ms. */
