@@ -124,10 +124,9 @@ def test_hooks_on_other_targets(folder, target, compiler):
     hooks = build_port(target).with_name("libxagent-hooks.so")
 
     def record(name, has_agent):
-        settings = [f"LD_PRELOAD={hooks}", f"XAGENT_OUTPUT={name}.xag", "XAGENT_EVENT=cpu,alloc",
-                    "XAGENT_ALLOC_INTERVAL=0"] * has_agent
-        if target == "aarch64":
-            settings = [*QEMU, *(word for text in settings for word in ("-E", text))]
+        settings = [f"XAGENT_OUTPUT={name}.xag", "XAGENT_EVENT=cpu,alloc",
+                    "XAGENT_ALLOC_INTERVAL=0", *([*QEMU, "-E"] if target == "aarch64" else []),
+                    f"LD_PRELOAD={hooks if has_agent else ''}"]
         result = run([*LIMITED_ENV, *settings, folder / name], cwd=folder, status=None)
         return result, Recording(folder / f"{name}.xag")
 
@@ -136,7 +135,7 @@ def test_hooks_on_other_targets(folder, target, compiler):
     assert_counted_exactly(recording, result.stderr, 18)
     hosts = [source.stem for source in HOST_SOURCES
              if "alloc" in source.stem and compile_sample([compiler], folder, source)]
-    assert_hosts_are_unharmed(hosts, record, 4)
+    assert_hosts_are_unharmed(hosts, record, 5)
 
 
 @pytest.mark.soak

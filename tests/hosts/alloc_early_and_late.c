@@ -43,9 +43,10 @@ static void *leave_block(void *unused) {
     return unused;
 }
 
+/* musl calls this twice. */
 static void allocate_late(void) {
     check_and_free(early_block);
-    check_and_free(filled_block());
+    early_block = filled_block();
     pass();
 }
 
