@@ -13,7 +13,16 @@
 #include "tools/reader/load.h"
 
 /* The bits of an input's first byte. */
-enum { AS_IT_IS = 1, WITH_FILTERS = 2, WITH_THREAD = 4, IN_VERSION_2 = 8, COUNTED = 16 };
+enum {
+    AS_IT_IS = 1,
+    WITH_FILTERS = 2,
+    WITH_THREAD = 4,
+    IN_VERSION_2 = 8,
+    COUNTED = 16,
+    EVENT_SHIFT = 5
+};
+
+static const char *const events[] = {NULL, "alloc", "live", "peak"};
 
 #define CHUNK_SEPARATOR "\xfe\xfe"
 
@@ -85,6 +94,16 @@ static void check_trees_and_timeline(const struct profile *profile) {
     require(profile->is_folded || sum == profile->total);
 }
 
+static void check_heap(const struct profile *profile) {
+    for (size_t index = 0; index < profile->blocks.count; index++) {
+        require(profile->blocks.items[index].sample < profile->samples.count);
+    }
+    if (profile->event_type.view == EVENT_VIEW_LIVE && !profile->is_counted &&
+        !profile->is_filtered) {
+        require(profile->total == profile->heap.live_bytes);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static FILE *quiet;
     if (quiet == NULL) {
@@ -98,6 +117,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     write_input(file, data[0], data + 1, size - 1);
     struct load_options options = {.skip_symbols = true, .keep_timeline = true};
     options.count = data[0] & COUNTED;
+    options.event = events[(data[0] >> EVENT_SHIFT) % COUNT_OF(events)];
     const char *ignored = "1$";
     if (data[0] & WITH_FILTERS) {
         options.filter.ignore = (struct string_list){&ignored, 1, 1};
@@ -112,6 +132,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         summary_free(&summary);
         check_tables(&profile);
         check_trees_and_timeline(&profile);
+        check_heap(&profile);
         profile_free(&profile);
     }
     free(path);

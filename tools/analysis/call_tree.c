@@ -11,9 +11,12 @@ struct growth {
     ARRAY(uint32_t) pending;
 };
 
-static void start_tree(struct call_tree *tree) {
+static void start_tree(struct call_tree *tree, bool has_estimates) {
     *tree = (struct call_tree){0};
     *ARRAY_APPEND(tree->nodes) = (struct call_node){.name = "all", .function = PROFILE_NONE};
+    if (has_estimates) {
+        ARRAY_APPEND(tree->estimates);
+    }
 }
 
 static uint32_t find_child(struct growth *growth, uint32_t parent, const char *name,
@@ -25,6 +28,9 @@ static uint32_t find_child(struct growth *growth, uint32_t parent, const char *n
         uint32_t depth = tree->nodes.items[parent].depth + 1;
         *ARRAY_APPEND(tree->nodes) = (struct call_node){
             .name = name, .function = function, .parent = parent, .depth = depth};
+        if (tree->estimates.count > 0) {
+            ARRAY_APPEND(tree->estimates);
+        }
     }
     tree->nodes.items[index].inlined |= inlined;
     return index;
@@ -71,6 +77,15 @@ static int compare_siblings(const void *left_pointer, const void *right_pointer,
     return by_name != 0 ? by_name : (left > right) - (left < right);
 }
 
+static void sum_estimates(struct call_tree *tree) {
+    struct call_estimates *estimates = tree->estimates.items;
+    for (size_t node = tree->estimates.count; node-- > CALL_TREE_ROOT + 1;) {
+        profile_estimate_add(&estimates[node].total, &estimates[node].self);
+        profile_estimate_add(&estimates[tree->nodes.items[node].parent].total,
+                             &estimates[node].total);
+    }
+}
+
 /* Sums the totals and links the children in order. */
 static void finish_tree(struct growth *growth) {
     struct call_node *nodes = growth->tree->nodes.items;
@@ -84,6 +99,7 @@ static void finish_tree(struct growth *growth) {
         nodes[nodes[node].parent].total += nodes[node].total;
         order[node - 1] = node;
     }
+    sum_estimates(growth->tree);
     qsort_r(order, count, sizeof(*order), compare_siblings, growth);
     while (count-- > 0) {
         struct call_node *parent = &nodes[nodes[order[count]].parent];
@@ -96,7 +112,7 @@ static void finish_tree(struct growth *growth) {
 void call_tree_build(struct call_tree *tree, const struct profile *profile,
                      struct call_tree_options options) {
     struct growth growth = {.tree = tree, .by_name = options.by_name};
-    start_tree(tree);
+    start_tree(tree, profile->event_type.is_heap);
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
         uint32_t node = CALL_TREE_ROOT;
@@ -106,12 +122,16 @@ void call_tree_build(struct call_tree *tree, const struct profile *profile,
         }
         node = find_stack_node(&growth, profile, node, sample->stack);
         tree->nodes.items[node].self += sample->weight;
+        if (tree->estimates.count > 0) {
+            profile_estimate_add(&tree->estimates.items[node].self, &sample->estimate);
+        }
     }
     finish_tree(&growth);
 }
 
 /* A leaf's weight on its way up the original tree, and down the inverted one. */
 struct climber {
+    uint32_t leaf;
     uint32_t source;
     uint32_t target;
     uint64_t weight;
@@ -134,6 +154,9 @@ static size_t climb(struct growth *growth, const struct call_tree *tree, struct 
         if (climber.source != CALL_TREE_ROOT &&
             inverted->nodes.items[climber.target].self >= least) {
             climbers[kept++] = climber;
+        } else if (tree->estimates.count > 0) {
+            profile_estimate_add(&inverted->estimates.items[climber.target].self,
+                                 &tree->estimates.items[climber.leaf].self);
         }
     }
     for (size_t index = 0; index < kept; index++) {
@@ -146,11 +169,11 @@ void call_tree_invert(struct call_tree *inverted, const struct call_tree *tree, 
     struct growth growth = {.tree = inverted};
     struct climber *climbers = memory_zeroed(tree->nodes.count, sizeof(*climbers));
     size_t count = 0;
-    start_tree(inverted);
+    start_tree(inverted, tree->estimates.count > 0);
     for (uint32_t node = CALL_TREE_ROOT + 1; node < tree->nodes.count; node++) {
         if (tree->nodes.items[node].self > 0) {
             climbers[count++] =
-                (struct climber){node, CALL_TREE_ROOT, tree->nodes.items[node].self};
+                (struct climber){node, node, CALL_TREE_ROOT, tree->nodes.items[node].self};
         }
     }
     while (count > 0) {
@@ -173,4 +196,5 @@ uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool descen
 
 void call_tree_free(struct call_tree *tree) {
     free(tree->nodes.items);
+    free(tree->estimates.items);
 }

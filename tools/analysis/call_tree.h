@@ -22,8 +22,14 @@ struct call_node {
     uint64_t total;
 };
 
+struct call_estimates {
+    struct profile_estimate self;
+    struct profile_estimate total;
+};
+
 struct call_tree {
     ARRAY(struct call_node) nodes;
+    ARRAY(struct call_estimates) estimates; /* by node; only for the heap */
 };
 
 struct call_tree_options {

@@ -47,7 +47,9 @@ static int compare_names(const void *left, const void *right) {
 }
 
 static void order_rows(struct diff *diff) {
-    qsort(diff->rows.items, diff->rows.count, sizeof(struct diff_row), compare_rows);
+    if (diff->rows.count > 0) {
+        qsort(diff->rows.items, diff->rows.count, sizeof(struct diff_row), compare_rows);
+    }
     diff->rows_by_name = memory_zeroed(diff->rows.count, sizeof(struct diff_name));
     for (size_t index = 0; index < diff->rows.count; index++) {
         diff->rows_by_name[index] = (struct diff_name){diff->rows.items[index].name, index};

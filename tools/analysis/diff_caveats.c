@@ -25,7 +25,13 @@ static void note_design(struct diff *diff) {
                   "and the total is less sure than its margin says. Compare repeated runs.",
                   diff->sway * 100);
     }
-    if (!diff->has_repeats) {
+    if (!diff->has_repeats && diff->is_heap) {
+        diff_note(diff, false,
+                  "One run a side shows that these two runs differ, not that the programs do. "
+                  "Beyond sampling, each figure is taken to vary by %g%% (--noise). To measure "
+                  "that instead, give a folder of %d or more runs a side.",
+                  diff->options.noise * 100, ENOUGH_RUNS);
+    } else if (!diff->has_repeats) {
         diff_note(diff, false,
                   "One run a side shows that these two runs differ, not that the programs do: a "
                   "busy machine changes a run too. Totals are taken to vary by %g%% (--noise). To "
@@ -79,8 +85,8 @@ static void note_gaps(struct diff *diff, const struct diff_side *side,
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0 || summary.unfinished_images > 0) {
         diff_note(diff, true,
                   "Part of %s is missing (damaged, killed or still running), so its totals are "
-                  "too low. `xagent info` says more.",
-                  side->path);
+                  "%s. `xagent info` says more.",
+                  side->path, diff->is_heap ? "not those of a whole run" : "too low");
     }
     double unseen = (double)summary.weight_by_mark[PROFILE_MARK_UNSAMPLED] / (double)profile->total;
     if (unseen >= NOTABLE_UNSAMPLED || summary.throttles > 0) {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/analysis/diff_heap.h"
 #include "tools/analysis/diff_tally.h"
 
 /* How the chance of any false finding is divided. A function's weight moves with its share, so the
@@ -15,6 +16,7 @@
 #define TOTAL_RISK ((1 - DIFF_CONFIDENCE) / 4)
 /* With a margin of this much of a change, most comparisons find it. */
 #define RESOLVING_MARGIN 0.8
+#define LEAST_GRAIN 1e-6
 
 enum { LEAST_SAMPLES = 10, MOST_DRIFT_FREEDOM = 20 };
 
@@ -134,6 +136,22 @@ static double total_margin(const struct diff *diff, const struct tally *tally, d
     return limit * sqrt(tally->total_variance + assumed * assumed);
 }
 
+/* A grain must be positive, even where figures are exact. */
+static void weigh_heap_row(const struct comparison *comparison, int side, size_t id,
+                           struct evidence *shares, struct evidence *weights) {
+    const struct diff *diff = comparison->diff;
+    const struct tally *tally = &comparison->tallies[side];
+    const struct tally_row *row = &tally->rows[id];
+    double grain =
+        diff_heap_grain(diff, tally, row, &comparison->tallies[DIFF_SIDES - 1 - side].rows[id]);
+    shares->sampling[side] =
+        diff_heap_share_margins(diff, tally, row, grain, comparison->shares.normal);
+    weights->sampling[side] =
+        diff_heap_weight_margins(diff, row, grain, comparison->weights.normal);
+    weights->grain[side] = fmax(grain, LEAST_GRAIN);
+    shares->grain[side] = weights->grain[side] / fmax(1, tally->whole.weight.mean);
+}
+
 static void compare_row(const struct comparison *comparison, struct diff_row *result, size_t id) {
     const struct diff *diff = comparison->diff;
     struct evidence shares;
@@ -141,15 +159,19 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
     for (int side = 0; side < DIFF_SIDES; side++) {
         const struct tally *tally = &comparison->tallies[side];
         const struct tally_row *row = &tally->rows[id];
-        double samples = effective_samples(comparison->tallies, side, id);
         shares.series[side] = row->share;
+        weights.series[side] = row->weight;
+        if (diff->is_heap) {
+            weigh_heap_row(comparison, side, id, &shares, &weights);
+            continue;
+        }
+        double samples = effective_samples(comparison->tallies, side, id);
         shares.sampling[side] = share_margins(diff, row, samples, &comparison->shares);
         shares.grain[side] = (double)row->share.count / samples;
 
         double total = tally->whole.weight.mean;
         struct margins own = share_margins(diff, row, samples, &comparison->weights);
         double common = row->share.mean * total_margin(diff, tally, comparison->weights.normal);
-        weights.series[side] = row->weight;
         weights.sampling[side] =
             (struct margins){hypot(own.below * total, common), hypot(own.above * total, common)};
         weights.grain[side] = shares.grain[side] * total;
@@ -196,6 +218,13 @@ static void compare_totals(struct diff *diff, const struct tally tallies[DIFF_SI
         totals.sampling[side] = (struct margins){margin, margin};
         totals.grain[side] = tallies[side].total_variance * (double)totals.series[side].count /
                              totals.series[side].mean;
+        if (diff->is_heap) {
+            double grain = diff_heap_grain(diff, &tallies[side], &tallies[side].whole,
+                                           &tallies[DIFF_SIDES - 1 - side].whole);
+            totals.grain[side] = fmax(grain, LEAST_GRAIN);
+            totals.sampling[side] =
+                diff_heap_weight_margins(diff, &tallies[side].whole, grain, limits.normal);
+        }
     }
     diff->total = judge(&totals, &limits, true);
     if (!diff->has_repeats) {
@@ -208,19 +237,19 @@ void diff_compare(struct diff *diff) {
     const struct tally *tallies = comparison.tallies;
     diff_tally(diff, comparison.tallies);
     /* Rows that could never be significant do not raise the bar for the others. [unsampled] tells
-     * of the rate, not of the program. */
+     * of the rate, not of the program. In a heap, one large block can be enough. */
     for (size_t id = 0; id < diff->names.entries.count; id++) {
         struct diff_row *row = ARRAY_APPEND(diff->rows);
         double samples =
             tallies[DIFF_BEFORE].rows[id].samples + tallies[DIFF_AFTER].rows[id].samples;
         row->name = diff->names.entries.items[id].text;
-        row->tested = samples >= LEAST_SAMPLES &&
+        row->tested = (samples >= LEAST_SAMPLES || diff->is_heap) &&
                       strcmp(row->name, profile_mark_name(PROFILE_MARK_UNSAMPLED)) != 0;
         diff->tested_rows += row->tested;
     }
     diff->scatter = 1;
     compare_rows(&comparison, true, diff->tested_rows);
-    if (!diff->has_repeats) {
+    if (!diff->has_repeats && !diff->is_heap) {
         diff->scatter = diff_measure_scatter(diff, comparison.shares.normal);
         diff->sway = measure_sway(&comparison);
         compare_rows(&comparison, true, diff->tested_rows);

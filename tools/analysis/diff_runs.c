@@ -5,6 +5,7 @@
 
 #include "agent/shared/piece_name.h"
 #include "tools/analysis/diff_steps.h"
+#include "tools/analysis/heap_findings.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
@@ -93,12 +94,12 @@ static void free_listing(struct listing *listing) {
     arena_free(&listing->arena);
 }
 
-/* Leaving out an empty run would bias its side, so it is refused. */
+/* Leaving out an empty run would bias its side, so it is refused. An empty heap is an answer. */
 static bool check_run(const struct profile *profile, const char *path) {
     struct summary summary;
     summary_build(&summary, profile, true);
     bool has_samples =
-        (profile->total > 0 && profile->sample_count > 0) ||
+        (profile->total > 0 && profile->sample_count > 0) || heap_was_sampled(profile) ||
         message_error("cannot compare %s. %s", path, summary_why_empty(&summary, profile));
     bool is_one_run =
         summary.runs <= 1 || message_error("%s and its other pieces hold %zu runs, whose times "
@@ -136,6 +137,7 @@ bool diff_read_runs(struct diff *diff, const char *const paths[DIFF_SIDES],
     diff->has_repeats = listings[DIFF_BEFORE].runs.count > 1 || listings[DIFF_AFTER].runs.count > 1;
     struct load_options run_options = *options;
     run_options.keep_timeline = !diff->has_repeats;
+    run_options.skips_heap_timeline = true;
     for (int side = 0; side < DIFF_SIDES; side++) {
         diff->sides[side].path = text_clean(paths[side], strlen(paths[side]));
         good = good && read_side(&diff->sides[side], &listings[side], &run_options);

@@ -53,6 +53,8 @@ static double add_run(struct diff *diff, struct tally *tally, struct diff_run *r
         tally->rows[rows[index]].samples += count;
         tally->rows[rows[index]].squares += square;
         squares += square;
+        profile_estimate_add(&tally->rows[rows[index]].estimate, &sample->estimate);
+        profile_estimate_add(&tally->whole.estimate, &sample->estimate);
     }
     for (size_t index = 0; index < profile->samples.count; index++) {
         double *weight = &weights[rows[index]];
@@ -84,6 +86,9 @@ static void tally_side(struct diff *diff, struct diff_side *side, struct tally *
         tally->period += run->period / runs;
         tally->total_variance += total_variance(run, squares) / (runs * runs);
         inverse_samples += squares / (total * total);
+    }
+    if (diff->is_heap) {
+        tally->total_variance = tally->whole.estimate.variance / (runs * runs);
     }
     double mean = tally->whole.weight.mean;
     tally->evenness = tally->whole.squares / (mean * mean) / inverse_samples;

@@ -10,7 +10,8 @@ struct tally_row {
     struct series share; /* a value for each run */
     struct series weight;
     double samples;
-    double squares; /* of its samples' weights, in all runs */
+    double squares;                   /* of its samples' weights, in all runs */
+    struct profile_estimate estimate; /* of all runs */
     struct diff_drift drift;
 };
 

@@ -41,8 +41,8 @@ struct diff_stand_in {
 };
 
 struct diff_run {
-    struct profile profile;          /* its total is not 0; it has no timeline */
-    double period;                   /* the weight of a usual sample */
+    struct profile profile;          /* no timeline; only a heap's total may be 0 */
+    double period;                   /* the weight of a usual sample; a heap's interval */
     double samples;                  /* for folded text, its total over the period */
     bool counts_samples;             /* folded text whose values are plain counts */
     struct diff_stand_in *stand_ins; /* by module */
@@ -66,6 +66,7 @@ struct diff {
     const char *event;            /* "unknown" if both sides are folded text */
     const struct unit_type *unit; /* of the weights */
     bool weights_compare;         /* false if the units differ: then there are only shares */
+    bool is_heap;                 /* all runs are heap recordings */
     bool has_repeats;             /* so run-to-run variance was measured */
     struct diff_change total;     /* weight a run; only if weights_compare */
     ARRAY(struct diff_row) rows;  /* significant shares first, then by the size of that change */

@@ -148,9 +148,19 @@ static double mean_period(const struct profile *profile) {
     return fmax(1, (double)profile->threads.items[profile->samples.items[0].thread].period);
 }
 
+static double longest_interval(const struct profile *profile) {
+    double interval = 0;
+    for (size_t index = 0; index < profile->threads.count; index++) {
+        interval = fmax(interval, (double)profile->threads.items[index].recorded_period);
+    }
+    return interval;
+}
+
 static void settle_period(struct diff *diff, struct diff_side *side, struct diff_run *run) {
     const struct profile *profile = &run->profile;
-    if (!profile->is_folded) {
+    if (profile->event_type.is_heap) {
+        run->period = longest_interval(profile);
+    } else if (!profile->is_folded) {
         run->period = mean_period(profile);
     } else if (diff->options.folded_period > 0) {
         run->period = diff->options.folded_period;
@@ -211,6 +221,12 @@ bool diff_settle_units(struct diff *diff) {
     if (recording != NULL) {
         diff->measure = summary_measure(recording);
         note_other_events(diff, recording);
+    }
+    diff->is_heap = recording != NULL && recording->event_type.is_heap;
+    if (diff->is_heap && has_folded) {
+        return message_error("cannot compare the heap in %s with folded text, which does not say "
+                             "how sure its figures are. Compare two recordings",
+                             recording->inputs.items[0]);
     }
     if (recording != NULL && has_folded) {
         diff_note(diff, true, "Folded text does not say what it measured. It is taken to be %s.",

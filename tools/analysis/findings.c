@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "tools/analysis/heap_findings.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/text.h"
 
@@ -50,8 +51,8 @@ const char *summary_stop_name(enum format_stop stop) {
     return describe_stop(stop)->name;
 }
 
-__attribute__((format(printf, 3, 4))) static void add(struct summary *summary, bool is_warning,
-                                                      const char *format, ...) {
+__attribute__((format(printf, 3, 4))) void
+summary_add_finding(struct summary *summary, bool is_warning, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     *ARRAY_APPEND(summary->findings) =
@@ -72,17 +73,21 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     if (summary->lost_samples > 0) {
         return "No samples: the agent lost all that it took.";
     }
-    if (summary->clock == FORMAT_CLOCK_NONE) {
+    const char *of_heap = profile->event_type.is_heap ? heap_why_empty(summary, profile) : NULL;
+    if (of_heap != NULL) {
+        return of_heap;
+    }
+    if (summary->clock == FORMAT_CLOCK_NONE && !profile->event_type.is_heap) {
         return "No samples: no clock was started. `xagent doctor` says what works on a machine.";
     }
-    if (summary->unfinished_images > 0) {
+    if (summary->unfinished_images > 0 && !profile->event_type.is_heap) {
         return "No samples: the program is still running, or was killed, and has written none. It "
                "may have been idle; -e wall samples sleeping threads too.";
     }
     if (summary->lacks_pieces) {
         return "No samples are in this piece of the recording. Name its folder to read them all.";
     }
-    if (summary->threads == 0 && summary->cpu_ns == 0) {
+    if (summary->threads == 0 && (summary->cpu_ns == 0 || profile->event_type.is_heap)) {
         return "No samples: sampling never started. It was paused, or its delay had not run out.";
     }
     if (!profile->recorded_unit->is_time) {
@@ -107,9 +112,9 @@ static void find_cut_stacks(struct summary *summary, const struct profile *profi
     double share = units_percent(summary->truncated_stacks, profile->sample_count);
     bool is_only = summary->samples_by_stop[commonest] == summary->truncated_stacks;
     if (summary->truncated_stacks > 0) {
-        add(summary, share >= NOTABLE_CUT,
-            "%.1f%% of stacks are cut and show under [truncated], %sbecause %s.", share,
-            is_only ? "" : "mostly ", describe_stop(commonest)->explanation);
+        summary_add_finding(summary, share >= NOTABLE_CUT,
+                            "%.1f%% of stacks are cut and show under [truncated], %sbecause %s.",
+                            share, is_only ? "" : "mostly ", describe_stop(commonest)->explanation);
     }
 }
 
@@ -126,7 +131,8 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
     }
     double share = units_percent(summary->unnamed_weight, profile->total);
     if (share >= NOTABLE_UNNAMED) {
-        add(summary, true,
+        summary_add_finding(
+            summary, true,
             "%.1f%% of the total is in functions without a name, above all in %s. %s.", share,
             module->name, remedy);
     }
@@ -134,9 +140,11 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
 
 static void find_missing_pieces(struct summary *summary, const struct profile *profile) {
     if (summary->has_repeats) {
-        add(summary, true, "The same recording was given more than once, and counts each time.");
+        summary_add_finding(summary, true,
+                            "The same recording was given more than once, and counts each time.");
     } else if (summary->lacks_pieces && profile->damaged_bytes == 0 && profile->lost_chunks == 0) {
-        add(summary, false,
+        summary_add_finding(
+            summary, false,
             "This is part of a rotating recording. Its other pieces were not named, or were "
             "deleted to stay within --keep.");
     }
@@ -159,7 +167,8 @@ static bool is_notable_gap(const struct summary *summary, const struct profile *
 static void find_missing_children(struct summary *summary, const struct profile *profile) {
     uint64_t missing_ns = summary->missing_cpu_ns;
     if (is_notable_gap(summary, profile, missing_ns)) {
-        add(summary, true,
+        summary_add_finding(
+            summary, true,
             "At least %s of CPU time (%.0f%% of the run) went to processes that are not in the "
             "recording, or not to their end. To be recorded, a program must be dynamically linked, "
             "keep the agent in LD_PRELOAD, and be able to write the file.",
@@ -167,7 +176,8 @@ static void find_missing_children(struct summary *summary, const struct profile 
             units_percent(missing_ns, summary->cpu_ns + missing_ns));
     }
     if (is_notable_gap(summary, profile, summary->other_files_cpu_ns)) {
-        add(summary, false,
+        summary_add_finding(
+            summary, false,
             "Child processes used %s of CPU time that is not shown here. Each writes its own "
             "file; if you named them all, some children were not recorded.",
             units_duration(summary->other_files_cpu_ns).text);
@@ -185,7 +195,8 @@ static void find_lower_rate(struct summary *summary, const struct profile *profi
     double kernel = units_percent(summary->weight_by_mark[PROFILE_MARK_KERNEL], profile->total);
     if (summary->clock == FORMAT_CLOCK_PERF && summary->kernel_is_estimate &&
         !profile->is_filtered && kernel >= NOTABLE_KERNEL) {
-        add(summary, false,
+        summary_add_finding(
+            summary, false,
             "%.0f%% of the time is in the kernel, which only the tick samples. That lowers the "
             "rate%s.",
             kernel, has_timer_threads(summary) ? "" : "; user code has the full rate");
@@ -210,19 +221,22 @@ static bool wakes_sleepers(const struct summary *summary, const struct profile *
 
 static void find_losses(struct summary *summary, const struct profile *profile) {
     if (summary->lost_samples > 0) {
-        add(summary, true,
+        summary_add_finding(
+            summary, true,
             "The agent lost %s sample%s, whose weight shows as [unsampled]. A lower rate (-F) "
             "loses fewer.",
             units_count(summary->lost_samples).text, text_plural(summary->lost_samples));
     }
     if (summary->throttles > 0) {
-        add(summary, true,
+        summary_add_finding(
+            summary, true,
             "The kernel throttled the event %s time%s, and took no samples meanwhile. Lower the "
             "rate (-F), or raise kernel.perf_event_max_sample_rate.",
             units_count(summary->throttles).text, text_plural(summary->throttles));
     }
     if (summary->unfinished_images > 0) {
-        add(summary, true,
+        summary_add_finding(
+            summary, true,
             "%zu of %zu process image%s did not end (killed, still running, or left by a raw exit "
             "as Go's): up to 100 ms a thread may be missing.",
             summary->unfinished_images, summary->images, text_plural(summary->images));
@@ -230,7 +244,8 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
     double unsampled =
         units_percent(summary->weight_by_mark[PROFILE_MARK_UNSAMPLED], profile->total);
     if (unsampled >= NOTABLE_UNSAMPLED && profile->sample_count > 0) {
-        add(summary, true,
+        summary_add_finding(
+            summary, true,
             "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in the "
             "loader and libraries' constructors, in threads that libc starts itself, and in "
             "threads and processes that live less than a period.%s%s",
@@ -242,7 +257,8 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
     double charged = units_percent(summary->recorded_amount, summary->cpu_ns);
     if (profile->event_type.is_cpu_time && summary->recorded_samples >= FEW_SAMPLES &&
         summary->cpu_ns > 0 && fabs(charged - 100) >= NOTABLE_SHORTFALL) {
-        add(summary, true, "The profile holds %s, but the kernel charged %s of CPU time.",
+        summary_add_finding(
+            summary, true, "The profile holds %s, but the kernel charged %s of CPU time.",
             units_duration(summary->recorded_amount).text, units_duration(summary->cpu_ns).text);
     }
 }
@@ -256,22 +272,25 @@ static void find_precision(struct summary *summary, const struct profile *profil
         "a sample lands on the very instruction (no skid)",
     };
     if (summary->is_hardware_event && summary->precise_ip < COUNT_OF(skids)) {
-        add(summary, summary->precise_ip == 0, "precise_ip is %" PRIu64 "%s: %s.",
-            summary->precise_ip, summary->precise_ip == 0 ? " (any skid)" : "",
-            skids[summary->precise_ip]);
+        summary_add_finding(summary, summary->precise_ip == 0, "precise_ip is %" PRIu64 "%s: %s.",
+                            summary->precise_ip, summary->precise_ip == 0 ? " (any skid)" : "",
+                            skids[summary->precise_ip]);
     }
     if (summary->weight_by_mark[PROFILE_MARK_OFF_CPU] > profile->total / 2) {
-        add(summary, false,
+        summary_add_finding(
+            summary, false,
             "Most of the time is [off-cpu], where one sample covers a whole sleep. `report --tree` "
             "and `--callers` show where it was spent.");
     }
     if (summary->kernel_is_estimate && summary->weight_by_mark[PROFILE_MARK_KERNEL] > 0) {
-        add(summary, false,
+        summary_add_finding(
+            summary, false,
             "The split between user time and [kernel] is an estimate; their sum is measured.");
     }
     if (profile->sample_count > 0 && profile->sample_count < FEW_SAMPLES && !profile->is_folded &&
         !profile->event_type.includes_sleep) {
-        add(summary, false,
+        summary_add_finding(
+            summary, false,
             "With so few samples the shares are rough. Record for longer, or raise the rate (-F).");
     }
 }
@@ -284,16 +303,18 @@ static void find_mixtures(struct summary *summary, const struct profile *profile
                                      ? " It stands in for perf in brief threads and where perf "
                                        "fails, at no more than the rate of the kernel's tick."
                                      : "";
-            add(summary, clock == FORMAT_CLOCK_NONE,
-                "%zu of %zu threads had the clock '%s', not '%s'.%s", count, summary->threads,
-                profile_clock_name(clock), profile_clock_name(summary->clock), reason);
+            summary_add_finding(summary, clock == FORMAT_CLOCK_NONE,
+                                "%zu of %zu threads had the clock '%s', not '%s'.%s", count,
+                                summary->threads, profile_clock_name(clock),
+                                profile_clock_name(summary->clock), reason);
         }
     }
     for (size_t index = 0; index < profile->processes.count; index++) {
         const struct profile_process *process = &profile->processes.items[index];
         if (!process->left_out && process->requested_hz != 0 &&
             process->requested_hz != summary->requested_hz) {
-            add(summary, false, "Not all processes asked for the same rate. Weights allow for it.");
+            summary_add_finding(summary, false,
+                                "Not all processes asked for the same rate. Weights allow for it.");
             return;
         }
     }
@@ -301,13 +322,17 @@ static void find_mixtures(struct summary *summary, const struct profile *profile
 
 void summary_add_findings(struct summary *summary, const struct profile *profile) {
     if (profile->sample_count == 0) {
-        add(summary, true, "%s", summary_why_empty(summary, profile));
+        summary_add_finding(summary, true, "%s", summary_why_empty(summary, profile));
     }
     find_cut_stacks(summary, profile);
     find_unnamed(summary, profile);
     find_missing_pieces(summary, profile);
     find_missing_children(summary, profile);
     find_losses(summary, profile);
+    if (profile->event_type.is_heap) {
+        heap_add_findings(summary, profile);
+        return;
+    }
     find_lower_rate(summary, profile);
     find_precision(summary, profile);
     find_mixtures(summary, profile);

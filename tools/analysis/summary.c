@@ -51,6 +51,7 @@ static void add_processes(struct summary *summary, const struct profile *profile
             summary->precise_ip = process->precise_ip;
         }
         summary->kernel_is_estimate |= (process->flags & FORMAT_PROCESS_KERNEL_IS_ESTIMATE) != 0;
+        summary->interval_adapts |= (process->flags & FORMAT_PROCESS_INTERVAL_ADAPTS) != 0;
         summary->images++;
         summary->unfinished_images += process->unfinished;
         summary->lacks_pieces |= process->goes_on || process->epochs_read < process->epochs_begun;
@@ -121,6 +122,7 @@ static void add_samples(struct summary *summary, const struct profile *profile, 
         const struct profile_location *leaf = profile_stack_location(profile, sample->stack);
         uint8_t stop = profile->stacks.items[sample->stack].stop;
         bool in_kernel = profile->modules.items[leaf->module].kind == PROFILE_MODULE_KERNEL;
+        profile_estimate_add(&summary->estimate, &sample->estimate);
         summary->samples_by_stop[stop] += sample->count;
         summary->truncated_stacks += stop != FORMAT_STOP_COMPLETE ? sample->count : 0;
         summary->weight_by_mark[in_kernel ? PROFILE_MARK_KERNEL : leaf->mark] += sample->weight;
@@ -191,6 +193,8 @@ void summary_build(struct summary *summary, const struct profile *profile, bool 
     add_kept(summary, profile);
     add_samples(summary, profile, is_named);
     summary->achieved_hz = achieved_hz(summary, profile);
+    summary->is_exact =
+        profile->event_type.is_heap && summary->period == 0 && summary->estimate.variance == 0;
     summary_add_findings(summary, profile);
 }
 

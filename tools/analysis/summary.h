@@ -38,6 +38,8 @@ struct summary {
     bool is_hardware_event;
     uint64_t precise_ip; /* the lowest of any process */
     bool kernel_is_estimate;
+    bool interval_adapts;
+    bool is_exact;                               /* a heap profile of every call */
     const struct profile_process *first_process; /* NULL if there is none */
 
     /* Of the samples that passed the filters. */
@@ -50,6 +52,7 @@ struct summary {
     uint64_t weight_by_mark[PROFILE_MARK_COUNT]; /* self weight; kernel frames count as [kernel] */
     uint64_t unnamed_weight;                     /* self weight of functions without a symbol */
     uint32_t most_unnamed_module;
+    struct profile_estimate estimate;
 
     ARRAY(struct summary_finding) findings; /* beside the profile's own notes */
 };
@@ -74,6 +77,9 @@ const char *summary_measure(const struct profile *profile);
 const char *summary_stop_name(enum format_stop stop);
 /* Why a profile has no samples, and what to do. */
 const char *summary_why_empty(const struct summary *summary, const struct profile *profile);
+
+__attribute__((format(printf, 3, 4))) void
+summary_add_finding(struct summary *summary, bool is_warning, const char *format, ...);
 
 /* The part of summary_build that puts the figures into words. */
 void summary_add_findings(struct summary *summary, const struct profile *profile);

@@ -29,6 +29,7 @@ struct stack_node {
 static void add_amount(struct table_amount *sum, struct table_amount amount) {
     sum->weight += amount.weight;
     sum->samples += amount.samples;
+    profile_estimate_add(&sum->estimate, &amount.estimate);
 }
 
 /* A new row has no name yet. */
@@ -153,7 +154,7 @@ static void tally_code(struct tally *tally) {
     tally->on_stack = memory_zeroed(tally->table->rows.count, sizeof(*tally->on_stack));
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
-        struct table_amount amount = {sample->weight, sample->count};
+        struct table_amount amount = {sample->weight, sample->count, sample->estimate};
         size_t leaf = tally->first_row[profile->stacks.items[sample->stack].location];
         add_amount(&tally->table->rows.items[tally->frame_rows[leaf]].self, amount);
         add_amount(&nodes[sample->stack].below, amount);
@@ -166,7 +167,7 @@ static void tally_code(struct tally *tally) {
 }
 
 static void add_owned(struct table_row *row, const struct profile_sample *sample) {
-    add_amount(&row->self, (struct table_amount){sample->weight, sample->count});
+    add_amount(&row->self, (struct table_amount){sample->weight, sample->count, sample->estimate});
     row->total = row->self;
 }
 

@@ -22,6 +22,7 @@ extern const char *const table_key_names[TABLE_KEY_COUNT + 1]; /* ends with NULL
 struct table_amount {
     uint64_t weight;
     uint64_t samples;
+    struct profile_estimate estimate;
 };
 
 struct table_row {

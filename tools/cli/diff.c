@@ -46,6 +46,8 @@ static void tell_regression(const struct diff *diff, const char *name,
     if (weight->before > 0) {
         message_error("regression: %s grew by %.1f%% in %s", name,
                       100 * (weight->after / weight->before - 1), diff->measure);
+    } else if (diff->total.before == 0) {
+        message_error("regression: %s has %s, where there was none", name, diff->measure);
     } else {
         message_error("regression: %s is new, and adds %.1f%% to the %s", name,
                       100 * weight->after / diff->total.before, diff->measure);
@@ -74,7 +76,7 @@ static int check_limit(const struct diff *diff, double limit) {
     if (count > MOST_NAMED_REGRESSIONS) {
         message_error("regression: and %zu more", count - MOST_NAMED_REGRESSIONS);
     }
-    if (count == 0 && diff->total.high > limit * diff->total.before) {
+    if (count == 0 && diff->total.before > 0 && diff->total.high > limit * diff->total.before) {
         message_warning("no regression is proven, but the total may have grown by up to %.1f%%. "
                         "More runs would narrow that.",
                         100 * diff->total.high / diff->total.before);
@@ -87,7 +89,7 @@ int command_diff(int argc, char **argv) {
     struct cli_reading reading;
     const struct cli_option options[] = {
         {"fail-above", "PERCENT",
-         "exit with 3 if the time of a function, or the total, grew significantly and by more",
+         "exit with 3 if a function, or the total, grew significantly and by more",
          .value = &request.fail_above},
         {"noise", "PERCENT", "how much totals vary, with one run a side; default: 1",
          .value = &request.noise},
@@ -103,9 +105,10 @@ int command_diff(int argc, char **argv) {
     };
     const struct cli_usage usage = {
         .operands = "BEFORE AFTER",
-        .description = "Shows how each function's self time changed, and marks the changes that "
-                       "are more than noise. Each side is a recording, folded text, or a folder of "
-                       "repeated runs. Filters apply to every run.",
+        .description =
+            "Shows how each function's self time or memory changed, and marks the changes that "
+            "are more than noise. Each side is a recording, folded text, or a folder of "
+            "repeated runs. Filters apply to every run.",
         .options = options,
         .shared_options = cli_reading_start(&reading),
         .least_operands = DIFF_SIDES,

@@ -32,7 +32,7 @@ static struct units_text short_amount(const struct diff *diff, const char *sign,
     static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
     struct units_text result;
     double size = fabs(weight);
-    if (diff->unit->is_time || size < 1e5) {
+    if (diff->unit->step > 0 || size < 1e5) {
         snprintf(result.text, sizeof(result.text), "%s%.16s", sign, amount(diff, weight).text);
         return result;
     }
@@ -67,12 +67,16 @@ static void write_total(const struct page *page) {
     const struct diff *diff = page->diff;
     const struct diff_change *total = &diff->total;
     double percent = 100 / total->before;
+    char *change = total->before > 0
+                       ? memory_format("%+.1f%% +-%.1f%%", (total->after - total->before) * percent,
+                                       margin(total) * percent)
+                       : memory_format("+-%s", amount(diff, margin(total)).text);
     printf("%s%s", page->terminal.bold, style(page, total));
-    terminal_write_line(&page->terminal, "Total:  ", "%s -> %s %s%s, %+.1f%% +-%.1f%%: %s",
+    terminal_write_line(&page->terminal, "Total:  ", "%s -> %s %s%s, %s: %s",
                         amount(diff, total->before).text, amount(diff, total->after).text,
-                        diff->measure, diff->has_repeats ? " a run" : "",
-                        (total->after - total->before) * percent, margin(total) * percent,
+                        diff->measure, diff->has_repeats ? " a run" : "", change,
                         total->significant ? "significant" : "not significant");
+    free(change);
     fputs(page->terminal.reset, stdout);
 }
 
@@ -152,8 +156,9 @@ static void write_verdict(const struct page *page) {
 
 static void write_advice(const struct page *page) {
     const struct diff *diff = page->diff;
-    const char *more =
-        diff->has_repeats || diff->sway > 0 ? "runs" : "samples (run for longer, or raise -F)";
+    const char *samples = diff->is_heap ? "samples (lower --alloc-interval)"
+                                        : "samples (run for longer, or raise -F)";
+    const char *more = diff->has_repeats || diff->sway > 0 ? "runs" : samples;
     for (size_t index = 0; index < diff->rows.count; index++) {
         const struct diff_row *row = &diff->rows.items[index];
         if (!is_marked(row) && row->share.more_data > 0) {

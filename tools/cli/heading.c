@@ -1,7 +1,10 @@
 #include "tools/cli/heading.h"
 
+#include <math.h>
 #include <stdlib.h>
 
+#include "tools/analysis/estimate.h"
+#include "tools/analysis/heap_findings.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 
@@ -31,15 +34,8 @@ void heading_write_notes(const struct profile *profile, const struct summary *su
     }
 }
 
-static void write_recording_lines(const struct profile *profile, const struct summary *summary,
-                                  const struct terminal *terminal) {
-    char *counts = summary_counts(summary, profile, ", ");
-    fputs(terminal->bold, stdout);
-    terminal_write_line(terminal, "", "%s: %s%s%s in %s", summary->program,
-                        summary_weight(profile, profile->total).text, profile->unit->joiner,
-                        summary_measure(profile), counts);
-    fputs(terminal->reset, stdout);
-    free(counts);
+static void write_rate_lines(const struct profile *profile, const struct summary *summary,
+                             const struct terminal *terminal) {
     char *asked = summary->requested_hz > 0
                       ? memory_format("%s Hz", units_count(summary->requested_hz).text)
                       : memory_format("one in %s", summary_period(summary, profile).text);
@@ -52,6 +48,31 @@ static void write_recording_lines(const struct profile *profile, const struct su
         units_percent(summary->truncated_stacks, profile->sample_count),
         units_percent(summary->lost_samples, summary->lost_samples + summary->recorded_samples),
         units_percent(summary->unnamed_weight, profile->total));
+}
+
+static void write_heap_lines(const struct profile *profile, const struct summary *summary,
+                             const struct terminal *terminal) {
+    char *sizes = heap_describe_sizes(profile);
+    char *sampling = heap_describe_sampling(summary, profile);
+    terminal_write_line(terminal, "", "%s", sizes);
+    terminal_write_line(terminal, "", "%s", sampling);
+    terminal_write_line(terminal, "", "%.1f%% of stacks cut, %.1f%% unnamed",
+                        units_percent(summary->truncated_stacks, profile->sample_count),
+                        units_percent(summary->unnamed_weight, profile->total));
+    free(sampling);
+    free(sizes);
+}
+
+static void write_recording_lines(const struct profile *profile, const struct summary *summary,
+                                  const struct terminal *terminal) {
+    char *counts = summary_counts(summary, profile, ", ");
+    fputs(terminal->bold, stdout);
+    terminal_write_line(terminal, "", "%s: %s%s%s in %s", summary->program,
+                        summary_weight(profile, profile->total).text, profile->unit->joiner,
+                        summary_measure(profile), counts);
+    fputs(terminal->reset, stdout);
+    free(counts);
+    (profile->event_type.is_heap ? write_heap_lines : write_rate_lines)(profile, summary, terminal);
     char *others = summary_other_events(profile);
     if (others != NULL) {
         terminal_write_line(terminal, "", "%s", others);
@@ -68,12 +89,14 @@ void heading_write(const struct profile *profile, const struct summary *summary,
     } else {
         write_recording_lines(profile, summary, terminal);
     }
-    if (profile->is_filtered) {
+    /* A time range does not keep a part of the heap; it defines what is live. */
+    bool is_heap = profile->event_type.is_heap;
+    if (is_heap ? profile->total != summary->recorded_total : profile->is_filtered) {
         terminal_write_line(
             terminal, "", "The filters keep %.1f%% of %s; shares below are of what they keep.%s",
             units_percent(profile->total, summary->recorded_total),
             summary_weight(profile, summary->recorded_total).text,
-            profile->is_folded ? "" : " The rate and the losses are the whole run's.");
+            profile->is_folded || is_heap ? "" : " The rate and the losses are the whole run's.");
     }
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
         terminal_write_note(terminal, "Part of the recording could not be read; this is the rest.",
@@ -90,6 +113,25 @@ void heading_write_json_events(struct json *json, const struct profile *profile)
     }
     json_end_array(json);
     json_string(json, "unit", profile->unit->name);
+}
+
+void heading_write_json_heap(struct json *json, const struct profile *profile,
+                             const struct summary *summary) {
+    const struct profile_heap *heap = &profile->heap;
+    if (!profile->event_type.is_heap) {
+        return;
+    }
+    json_double(json, "margin", round(estimate_margin(&summary->estimate)));
+    json_begin_object(json, "heap");
+    json_unsigned(json, "live_bytes", heap->live_bytes);
+    json_unsigned(json, "peak_bytes", heap->peak.bytes);
+    json_unsigned(json, "peak_ns", heap->peak.time_ns);
+    json_unsigned(json, "resident_bytes", heap->resident.bytes);
+    json_double(json, "unexplained_share", heap->unexplained_share);
+    json_unsigned(json, "interval", summary->period);
+    json_bool(json, "interval_adapts", summary->interval_adapts);
+    json_bool(json, "exact", summary->is_exact);
+    json_end_object(json);
 }
 
 void heading_write_json_notes(struct json *json, const struct profile *profile,

@@ -26,4 +26,8 @@ void heading_warn_of_notes(const struct profile *profile);
 /* The keys `event`, `events` and `unit`. */
 void heading_write_json_events(struct json *json, const struct profile *profile);
 
+/* The keys `margin` and `heap`, if the profile is of the heap. */
+void heading_write_json_heap(struct json *json, const struct profile *profile,
+                             const struct summary *summary);
+
 #endif

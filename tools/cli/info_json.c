@@ -98,6 +98,7 @@ void info_write_json(const struct profile *profile, const struct summary *summar
         json_string(&json, "agent_version", summary->first_process->agent_version);
     }
     write_figures(&json, profile, summary);
+    heading_write_json_heap(&json, profile, summary);
     write_stop_reasons(&json, summary);
     heading_write_json_notes(&json, profile, summary);
     write_processes(&json, profile);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "tools/analysis/heap_findings.h"
 #include "tools/analysis/table.h"
 #include "tools/base/text.h"
 #include "tools/cli/heading.h"
@@ -39,9 +40,8 @@ static void write_origin(const struct terminal *terminal, const struct profile *
                text_plural(summary->threads));
     if (profile->is_filtered) {
         char *counts = summary_counts(summary, profile, ", ");
-        write_fact(terminal, "Filters keep",
-                   "%s. The rate, the losses, and CPU and handler time are the whole run's",
-                   counts);
+        write_fact(terminal, "Filters keep", "%s. %s and handler time are the whole run's", counts,
+                   profile->event_type.is_heap ? "CPU" : "The rate, the losses, and CPU");
         free(counts);
     }
 }
@@ -65,6 +65,23 @@ static void write_sampling(const struct terminal *terminal, const struct profile
                profile->is_filtered ? " pass the filters" : "",
                units_count(summary->lost_samples).text, units_count(summary->throttles).text,
                text_plural(summary->throttles));
+}
+
+static void write_heap(const struct terminal *terminal, const struct profile *profile,
+                       const struct summary *summary) {
+    char *sizes = heap_describe_sizes(profile);
+    char *sampling = heap_describe_sampling(summary, profile);
+    write_fact(terminal, "Event", "%s", profile->event);
+    write_fact(terminal, "Heap", "%s", sizes);
+    write_fact(terminal, "Sampling", "%s", sampling);
+    write_fact(terminal, "Samples", "%s%s", units_count(profile->sample_count).text,
+               profile->is_filtered ? " pass the filters" : "");
+    free(sampling);
+    free(sizes);
+}
+
+static void write_stacks(const struct terminal *terminal, const struct profile *profile,
+                         const struct summary *summary) {
     const char *title = "Stacks";
     for (enum format_stop stop = 0; stop < FORMAT_FIRST_STACK; stop++) {
         uint64_t count = summary->samples_by_stop[stop];
@@ -144,6 +161,12 @@ static void write_events(const struct terminal *terminal, const struct profile *
     }
     for (size_t index = 0; index < profile->events.count; index++) {
         const char *name = profile->events.items[index];
+        const char *recorded_as = event_type_find(name).recorded_as;
+        if (recorded_as != NULL) {
+            write_fact(terminal, "", "%s: from the samples of %s%s", name, recorded_as,
+                       name == profile->event ? "; described below" : "");
+            continue;
+        }
         struct profile_event_total total = profile_event_total(profile, name);
         write_fact(terminal, index == 0 ? "Events" : "", "%s: %s in %s sample%s%s", name,
                    total.unit->format(total.weight).text, units_count(total.samples).text,
@@ -160,7 +183,8 @@ void info_write_text(const struct profile *profile, const struct summary *summar
     }
     write_origin(&terminal, profile, summary);
     write_events(&terminal, profile);
-    write_sampling(&terminal, profile, summary);
+    (profile->event_type.is_heap ? write_heap : write_sampling)(&terminal, profile, summary);
+    write_stacks(&terminal, profile, summary);
     write_totals(&terminal, profile, summary);
     write_threads(&terminal, profile, summary);
     if (profile->notes.count > 0 || summary->findings.count > 0) {

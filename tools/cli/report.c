@@ -100,9 +100,10 @@ int command_report(int argc, char **argv) {
     };
     const struct cli_usage usage = {
         .operands = "FILE...",
-        .description = "Shows where the time went. Self is the time in a function's own code; "
-                       "total includes what it calls. A FILE is a recording, folded text, a folder "
-                       "of either, or - for stdin. Several are merged.",
+        .description =
+            "Shows where the time or the memory went. Self is the time in a function's own code; "
+            "total includes what it calls. A FILE is a recording, folded text, a folder "
+            "of either, or - for stdin. Several are merged.",
         .options = options,
         .shared_options = cli_reading_start(&reading),
         .least_operands = 1,

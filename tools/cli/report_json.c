@@ -1,3 +1,6 @@
+#include <math.h>
+
+#include "tools/analysis/estimate.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/report.h"
 
@@ -36,6 +39,19 @@ static void write_subject(struct json *json, const struct report *report,
     }
 }
 
+static void write_estimate(struct json *json, const struct profile_estimate *total) {
+    json_double(json, "total_margin", round(estimate_margin(total)));
+    json_unsigned(json, "block_size", estimate_block_size(total));
+    json_double(json, "young_share", estimate_young_share(total));
+}
+
+static void write_row_estimates(struct json *json, const struct table_row *row) {
+    json_double(json, "self_margin", round(estimate_margin(&row->self.estimate)));
+    json_unsigned(json, "self_block_size", estimate_block_size(&row->self.estimate));
+    json_double(json, "self_young_share", estimate_young_share(&row->self.estimate));
+    write_estimate(json, &row->total.estimate);
+}
+
 static void write_rows(struct json *json, const struct report *report) {
     json_begin_array(json, "rows");
     for (size_t index = 0, count = report_row_count(report); index < count; index++) {
@@ -47,6 +63,9 @@ static void write_rows(struct json *json, const struct report *report) {
         json_unsigned(json, "total", row->total.weight);
         json_unsigned(json, "self_samples", row->self.samples);
         json_unsigned(json, "total_samples", row->total.samples);
+        if (report->profile.event_type.is_heap) {
+            write_row_estimates(json, row);
+        }
         write_subject(json, report, row);
         json_end_object(json);
     }
@@ -66,6 +85,9 @@ static void write_tree(struct json *json, const struct report *report) {
             json_unsigned(json, "self", node->self);
         }
         json_unsigned(json, "total", node->total);
+        if (report->profile.event_type.is_heap) {
+            write_estimate(json, &report->tree.estimates.items[index].total);
+        }
         json_bool(json, "inlined", node->inlined);
         if (node->function != PROFILE_NONE) {
             write_function(json, &report->profile, node->function);
@@ -82,6 +104,7 @@ void report_write_json(const struct report *report) {
     heading_write_json_events(&json, profile);
     json_unsigned(&json, "total", profile->total);
     json_unsigned(&json, "samples", profile->sample_count);
+    heading_write_json_heap(&json, profile, &report->summary);
     json_string(&json, "by", table_key_names[report->key]);
     heading_write_json_notes(&json, profile, &report->summary);
     write_rows(&json, report);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/analysis/estimate.h"
 #include "tools/base/text.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/report.h"
@@ -12,6 +13,12 @@ enum {
     GAP = 2,
     SHARE_WIDTH = 7,
     LEAST_WEIGHT_WIDTH = 8,
+    MARGIN_WIDTH = 4,
+    BLOCK_WIDTH = 8,
+    YOUNG_WIDTH = 5,
+    LEAST_WIDTH_FOR_MARGINS = 60, /* of the terminal */
+    LEAST_WIDTH_FOR_BLOCKS = 80,
+    LEAST_TREE_WIDTH_FOR_BLOCKS = 100, /* indentation needs room too */
     LEAST_NAME_WIDTH = 16,
     DETAIL_TITLE_WIDTH = 8,
     DETAIL_FRACTION = 4,   /* of the width, at most, for the last column */
@@ -23,6 +30,8 @@ struct layout {
     const struct report *report;
     struct terminal terminal;
     int weight_width;
+    bool shows_margins;
+    bool shows_blocks;
     size_t name_width;
     size_t detail_width;
     struct map shown_names; /* by function: how many of the rows that are shown have each name */
@@ -75,6 +84,45 @@ static void write_share(const struct layout *layout, uint64_t weight, bool shows
 static void write_weight(const struct layout *layout, uint64_t weight) {
     struct units_text amount = summary_weight(&layout->report->profile, weight);
     printf("%*s  ", layout->weight_width, weight > 0 ? amount.text : "-");
+}
+
+static size_t estimate_width(const struct layout *layout) {
+    return (layout->shows_margins ? MARGIN_WIDTH + GAP : 0) +
+           (layout->shows_blocks ? BLOCK_WIDTH + 1 + YOUNG_WIDTH + GAP : 0);
+}
+
+static void write_estimate_cells(const struct layout *layout, const char *margin, const char *block,
+                                 const char *young) {
+    if (layout->shows_margins) {
+        printf("%*s  ", MARGIN_WIDTH, margin);
+    }
+    if (layout->shows_blocks) {
+        printf("%*s %*s  ", BLOCK_WIDTH, block, YOUNG_WIDTH, young);
+    }
+}
+
+static struct units_text whole_percent(double share) {
+    struct units_text result;
+    snprintf(result.text, sizeof(result.text), "%.0f%%", 100 * share);
+    return result;
+}
+
+static void write_estimate(const struct layout *layout, uint64_t weight,
+                           const struct profile_estimate *estimate) {
+    if (weight == 0) {
+        write_estimate_cells(layout, "", "", "");
+        return;
+    }
+    write_estimate_cells(layout, whole_percent(estimate_margin(estimate) / (double)weight).text,
+                         units_bytes(estimate_block_size(estimate)).text,
+                         whole_percent(estimate_young_share(estimate)).text);
+}
+
+/* The columns of the amount: its own, and those of a heap's estimate. */
+static void write_amount_titles(const struct layout *layout, const char *shares,
+                                const char *title) {
+    printf("%s%s %*s  ", layout->terminal.bold, shares, layout->weight_width, title);
+    write_estimate_cells(layout, "+-", "Block", "Young");
 }
 
 static const char *qualifier_of(const struct profile *profile, uint32_t function) {
@@ -155,7 +203,9 @@ static void write_row(const struct layout *layout, const struct table_row *row, 
     if (has_total) {
         write_share(layout, row->total.weight, false);
     }
-    write_weight(layout, report->by_total ? row->total.weight : row->self.weight);
+    const struct table_amount *amount = report->by_total ? &row->total : &row->self;
+    write_weight(layout, amount->weight);
+    write_estimate(layout, amount->weight, &amount->estimate);
     size_t room = layout->name_width + (layout->detail_width > 0 ? GAP + layout->detail_width : 0);
     /* A function's name says more than its module, so a long one takes that column too. */
     size_t taken = write_name(layout, row->name, row_qualifier(layout, row), row->inlined,
@@ -193,9 +243,12 @@ static void write_table(struct layout *layout) {
     size_t count = report_row_count(report);
     bool has_total = report->key <= TABLE_BY_MODULE;
     count_names(layout, count);
-    size_columns(layout, count, (SHARE_WIDTH + 1) * (1 + has_total) + layout->weight_width + GAP);
-    printf("%s%s %*s  %c%s", layout->terminal.bold, has_total ? "   Self   Total" : "  Share",
-           layout->weight_width, weight_title(report).text, toupper(key[0]), key + 1);
+    size_columns(layout, count,
+                 (SHARE_WIDTH + 1) * (1 + has_total) + layout->weight_width + GAP +
+                     estimate_width(layout));
+    write_amount_titles(layout, has_total ? "   Self   Total" : "  Share",
+                        weight_title(report).text);
+    printf("%c%s", toupper(key[0]), key + 1);
     if (layout->detail_width > 0) {
         printf("%*s%s", (int)(layout->name_width + GAP - strlen(key)), "", details[report->key]);
     }
@@ -217,8 +270,9 @@ static void write_table(struct layout *layout) {
     }
 }
 
-static void write_node(const struct layout *layout, const struct call_node *node) {
+static void write_node(const struct layout *layout, uint32_t index) {
     const struct report *report = layout->report;
+    const struct call_node *node = &report->tree.nodes.items[index];
     size_t room = layout->terminal.width - (SHARE_WIDTH + 1) - layout->weight_width - GAP;
     write_share(layout, node->total, report->view == REPORT_CALLERS && node->depth == 1);
     if (report->view == REPORT_TREE) {
@@ -226,6 +280,10 @@ static void write_node(const struct layout *layout, const struct call_node *node
         room -= SHARE_WIDTH + 1;
     }
     write_weight(layout, node->total);
+    if (report->tree.estimates.count > 0) {
+        write_estimate(layout, node->total, &report->tree.estimates.items[index].total);
+        room -= estimate_width(layout);
+    }
     size_t most_indent =
         room > TREE_NAME_WIDTH + DEPTH_LABEL_WIDTH ? room - TREE_NAME_WIDTH : DEPTH_LABEL_WIDTH;
     size_t indent = node->depth - 1;
@@ -246,17 +304,34 @@ static void write_tree(const struct layout *layout) {
     const struct report *report = layout->report;
     bool is_inverted = report->view == REPORT_CALLERS;
     size_t shown = 0;
-    printf("%s%s %*s  Function, then its %s%s\n", layout->terminal.bold,
-           is_inverted ? "  Share" : "  Total    Self", layout->weight_width,
-           weight_title(report).text, is_inverted ? "callers" : "callees", layout->terminal.reset);
+    write_amount_titles(layout, is_inverted ? "  Share" : "  Total    Self",
+                        weight_title(report).text);
+    printf("Function, then its %s%s\n", is_inverted ? "callers" : "callees",
+           layout->terminal.reset);
     for (uint32_t node = report_next_node(report, CALL_TREE_ROOT); node != CALL_TREE_ROOT;
          node = report_next_node(report, node), shown++) {
-        write_node(layout, &report->tree.nodes.items[node]);
+        write_node(layout, node);
     }
     if (shown + 1 < report->tree.nodes.count) {
         printf("%sLighter branches are hidden; --min-percent 0 shows all.%s\n",
                layout->terminal.dim, layout->terminal.reset);
     }
+}
+
+static void write_legend(const struct layout *layout) {
+    fputs(layout->terminal.dim, stdout);
+    if (layout->shows_margins) {
+        terminal_write_line(
+            &layout->terminal, "",
+            "+- is the 95%% margin of the amount; a smaller --alloc-interval narrows it.");
+    }
+    if (layout->shows_blocks) {
+        terminal_write_line(
+            &layout->terminal, "",
+            "Block is the usual size. Young is the share of blocks freed within %.0f ms.",
+            PROFILE_YOUNG_NS / 1e6);
+    }
+    fputs(layout->terminal.reset, stdout);
 }
 
 void report_write_text(const struct report *report) {
@@ -265,6 +340,12 @@ void report_write_text(const struct report *report) {
     int widest = (int)MAX(strlen(summary_weight(profile, profile->total).text),
                           strlen(weight_title(report).text));
     layout.weight_width = widest > LEAST_WEIGHT_WIDTH ? widest : LEAST_WEIGHT_WIDTH;
+    bool is_heap = profile->event_type.is_heap;
+    layout.shows_margins =
+        is_heap && !report->summary.is_exact && layout.terminal.width >= LEAST_WIDTH_FOR_MARGINS;
+    layout.shows_blocks = is_heap && layout.terminal.width >= (report->view == REPORT_TABLE
+                                                                   ? LEAST_WIDTH_FOR_BLOCKS
+                                                                   : LEAST_TREE_WIDTH_FOR_BLOCKS);
     heading_write(profile, &report->summary, &layout.terminal);
     if (profile->samples.count == 0) {
         return;
@@ -274,5 +355,8 @@ void report_write_text(const struct report *report) {
         write_table(&layout);
     } else {
         write_tree(&layout);
+    }
+    if (is_heap) {
+        write_legend(&layout);
     }
 }

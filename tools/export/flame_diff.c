@@ -8,7 +8,9 @@
 #include "tools/base/units.h"
 
 static const char *program_of(const struct profile *profile) {
-    return profile_sample_process(profile, &profile->samples.items[0])->name;
+    return profile->samples.count > 0
+               ? profile_sample_process(profile, &profile->samples.items[0])->name
+               : profile->processes.items[0].name;
 }
 
 static const char *name_frame(const struct flame_input *input,

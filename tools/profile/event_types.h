@@ -43,11 +43,11 @@ struct event_type {
     const char *measure;     /* what its amounts are: "CPU time", "page-faults" */
     const char *counted;     /* what --count counts: "samples" */
     const char *second;      /* its rate is in samples a "CPU-second" or a "thread-second" */
-    bool is_cpu_time;        /* its total should equal the CPU time that the kernel charged */
-    bool includes_sleep;     /* it runs on while a thread is off the CPU */
-    bool is_heap;            /* its samples are blocks, taken by size: no rate or clock applies */
     const char *recorded_as; /* the event whose samples it shows; NULL for its own */
     enum event_view view;
+    bool is_cpu_time;    /* its total should equal the CPU time that the kernel charged */
+    bool includes_sleep; /* it runs on while a thread is off the CPU */
+    bool is_heap;        /* its samples are blocks, taken by size: no rate or clock applies */
 };
 
 /* The further events that a recorded one can be shown as, from 0; NULL after the last. */

@@ -33,11 +33,12 @@ struct load_options {
     bool count;                  /* each sample weighs 1 */
     const char *sysroot;
     struct string_list debug_dirs;
-    bool no_inline;     /* one frame a location: the real function */
-    bool full_names;    /* tell functions apart, and name them, by their whole signatures */
-    bool skip_symbols;  /* open no binary: every function is module+0xOFFSET */
-    bool all_events;    /* leave no sample out; weights of different events then mix */
-    bool keep_timeline; /* the one option under which memory grows with samples */
+    bool no_inline;           /* one frame a location: the real function */
+    bool full_names;          /* tell functions apart, and name them, by their whole signatures */
+    bool skip_symbols;        /* open no binary: every function is module+0xOFFSET */
+    bool all_events;          /* leave no sample out; weights of different events then mix */
+    bool keep_timeline;       /* the one option under which memory grows with samples */
+    bool skips_heap_timeline; /* keep_timeline does not apply to the heap */
 };
 
 #endif

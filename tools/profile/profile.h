@@ -154,7 +154,8 @@ struct profile_process {
     bool left_out;   /* it did not measure the profile's event, and has no samples here */
 };
 
-/* The figures are those of the whole recording, whatever the filters. */
+/* The figures are those of the whole recording, whatever the filters. In a heap profile, samples
+ * and weights are those of the time range. */
 struct profile_thread {
     uint32_t process;
     uint64_t serial; /* 0 is no thread: CPU time of the process that no thread accounts for */

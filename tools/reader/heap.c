@@ -124,7 +124,7 @@ static uint32_t add_to_profile(struct builder *builder, const struct heap_block 
     thread->samples++;
     thread->weight += weight;
     thread->recorded_weight += block->weight;
-    if (builder->options->keep_timeline) {
+    if (heap_keeps_timeline(builder)) {
         *ARRAY_APPEND(profile->timeline) =
             (struct profile_moment){block->allocated_ns, weight, index};
     }
@@ -182,8 +182,8 @@ static void release(const struct follower *follower, size_t place, struct fate f
 
 static void keep_for_timeline(const struct follower *follower, struct heap_block *block) {
     struct profile *profile = follower->builder->profile;
-    if (follower->builder->options->keep_timeline &&
-        profile->event_type.view == EVENT_VIEW_SAMPLES && block->born_ns < until_ns(follower)) {
+    if (heap_keeps_timeline(follower->builder) && profile->event_type.view == EVENT_VIEW_SAMPLES &&
+        block->born_ns < until_ns(follower)) {
         block->entry = (uint32_t)profile->blocks.count;
         uint32_t sample = find_sample(follower->builder, block);
         *ARRAY_APPEND(profile->blocks) = (struct profile_block){

@@ -60,6 +60,10 @@ static inline bool heap_is_followed(const struct builder *builder) {
     return builder->profile->event_type.is_heap && !builder->options->all_events;
 }
 
+static inline bool heap_keeps_timeline(const struct builder *builder) {
+    return builder->options->keep_timeline && !builder->options->skips_heap_timeline;
+}
+
 /* Takes an `alloc` sample, which may be a restated block. */
 void heap_add_sample(struct chunk_state *state, uint32_t stack, uint64_t weight,
                      const uint64_t *details);

@@ -64,7 +64,7 @@ static void add_up_processes(struct heap *heap, struct builder *builder) {
 /* Returns the step of each process at the peak. */
 static uint64_t *add_up(struct heap *heap, struct builder *builder) {
     struct profile *profile = builder->profile;
-    bool keeps_curves = builder->options->keep_timeline;
+    bool keeps_curves = heap_keeps_timeline(builder);
     uint64_t *steps = memory_zeroed(profile->processes.count, sizeof(*steps));
     add_up_processes(heap, builder);
     profile->heap.peak =

@@ -6,6 +6,7 @@
 #include "tools/reader/event_choice.h"
 #include "tools/reader/folded.h"
 #include "tools/reader/heap_totals.h"
+#include "tools/reader/piece_order.h"
 #include "tools/reader/recording.h"
 
 static bool list_inputs(struct profile *profile, const char *const *paths, size_t count) {
@@ -102,10 +103,16 @@ static bool survey(struct reader *reader, struct builder *builder, bool may_grow
                                may_grow);
 }
 
+/* All profiles of a set must meet the processes in the same order, so this does not go by event. */
+static size_t *find_order(const struct reader *reader) {
+    return piece_order_find(reader->recordings.items, reader->recordings.count);
+}
+
 static bool read_surveyed(struct reader *reader, struct builder *builder, bool may_grow) {
+    size_t *order = find_order(reader);
     bool good = true;
     for (size_t index = 0; index < reader->recordings.count && good; index++) {
-        struct recording *recording = &reader->recordings.items[index];
+        struct recording *recording = &reader->recordings.items[order[index]];
         struct input *input = &recording->input;
         recording->presences = &reader->presences;
         recording->heap = &reader->heap;
@@ -114,6 +121,7 @@ static bool read_surveyed(struct reader *reader, struct builder *builder, bool m
                                                     : recording_read(recording, builder, may_grow));
         input_put_aside(input);
     }
+    free(order);
     return good;
 }
 
@@ -124,15 +132,17 @@ bool reader_poll(struct reader *reader, struct builder *builder) {
 }
 
 static bool finish_heap(struct reader *reader, struct builder *builder) {
+    size_t *order = find_order(reader);
     bool good = true;
     while (good && heap_totals_finish(&reader->heap, builder, &reader->presences)) {
         builder->weight_read = 0;
         for (size_t index = 0; index < reader->recordings.count && good; index++) {
-            struct recording *recording = &reader->recordings.items[index];
+            struct recording *recording = &reader->recordings.items[order[index]];
             good = input_take_up(&recording->input) && recording_replay(recording, builder);
             input_put_aside(&recording->input);
         }
     }
+    free(order);
     return good;
 }
 

@@ -51,6 +51,13 @@ static void survey_process(struct recording *recording, struct builder *builder,
     free(later.items);
 }
 
+static void survey_image(struct recording *recording, const struct chunk *chunk) {
+    size_t count = recording->images.count;
+    if (map_intern(&recording->image_indexes, chunk->image, 0, count) == count) {
+        *ARRAY_APPEND(recording->images) = (struct recording_image){chunk->image, chunk->epoch};
+    }
+}
+
 static bool explain_no_chunks(const struct chunk_reader *reader, const char *path) {
     if (reader->newer_version != 0) {
         return message_error("%s is in format version %u, which is newer than this xagent reads "
@@ -83,6 +90,7 @@ bool recording_survey(struct recording *recording, struct builder *builder, bool
             builder->profile->format_version = chunk.version;
         }
         if (chunk.image != 0) {
+            survey_image(recording, &chunk);
             survey_process(recording, builder, &chunk);
         }
     }
@@ -244,6 +252,8 @@ void recording_free(struct recording *recording) {
     }
     free(recording->epochs.items);
     map_free(&recording->epoch_indexes);
+    free(recording->images.items);
+    map_free(&recording->image_indexes);
     map_free(&recording->ended);
     free(recording->processes.items);
     free(recording->events.items);

@@ -18,6 +18,11 @@ struct recording_epoch {
     struct map ids;
 };
 
+struct recording_image {
+    uint64_t image;
+    uint64_t first_epoch;
+};
+
 /* Starts as {0}, with `input` opened. */
 struct recording {
     struct input input;
@@ -25,6 +30,8 @@ struct recording {
     struct heap *heap;           /* the same */
     struct string_list events; /* its first process's first; empty if no PROCESS record is intact */
     uint64_t start_real_ns;    /* the earliest; 0 if unknown */
+    ARRAY(struct recording_image) images; /* in the order of their first chunks */
+    struct map image_indexes;
 
     struct chunk_reader surveyed;
     struct chunk_reader read;
