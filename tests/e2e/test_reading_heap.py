@@ -142,7 +142,8 @@ def test_pieces_alone_together_and_in_any_order(folder):
     two.free(2, 50).end(ROTATED, 60)
     three = heap(1, 2).block(3, 50, 3, at_us=65)
     three.block(1, 100, 1, at_us=70, flags=RESTATED, allocated_us=10)
-    three.block(3, 50, 3, at_us=70, flags=RESTATED, allocated_us=65).live_set(70, 3, 2).end(at_us=80)
+    three.block(3, 50, 3, at_us=70, flags=RESTATED, allocated_us=65)
+    three.live_set(70, 3, 2).end(at_us=80)
     one, two, three = (save(folder, epoch.chunk(), name=f"{number}.xag")
                        for number, epoch in enumerate((one, two, three)))
     for pieces in [three], [one, two, three], [three, one, two], [one, three]:
@@ -247,6 +248,7 @@ def test_the_manual_finds_the_leak(folder):
     outputs = [run(["sh", "-c", command], cwd=folder, env=path).stdout
                for command in re.findall(r"^    (xagent .*)", recipe, re.MULTILINE)]
     _, whole, later, lines = outputs
+    assert re.search(r"total 100.00% \([\d.]+ MiB \+-\d+%\)", lines)
     assert re.search(r"4\.00 KiB +0%  fill_cache .*\n.*1\.00 KiB +0%  open_session", whole)
     assert re.search(r"%  open_session\n.*%   handle_request\n", later)
     assert "fill_cache" not in later and "parse_request" not in later

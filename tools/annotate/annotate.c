@@ -9,15 +9,20 @@
 static void write_title(const struct annotate_view *view, const struct annotate_subject *subject) {
     const struct profile *profile = &view->profile;
     const struct profile_function *function = subject->function;
+    char *margin =
+        subject->margin > 0
+            ? memory_format(" +-%.0f%%", 100 * subject->margin / (double)subject->amount.total)
+            : memory_copy_string("");
     putchar('\n');
     annotate_say(view, view->terminal.bold, "%s%s", profile_qualified_name(function),
                  function->inlined ? " [inlined]" : "");
-    annotate_say(view, "", "Self %.2f%% (%s), total %.2f%% (%s). Shares are of %s.",
+    annotate_say(view, "", "Self %.2f%% (%s), total %.2f%% (%s%s). Shares are of %s.",
                  units_percent(subject->amount.self, profile->total),
                  summary_weight(profile, subject->amount.self).text,
                  units_percent(subject->amount.total, profile->total),
-                 summary_weight(profile, subject->amount.total).text,
+                 summary_weight(profile, subject->amount.total).text, margin,
                  view->relative ? "this total" : "the profile");
+    free(margin);
 }
 
 bool annotate_prepare(struct annotate_view *view, const char *name) {

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/analysis/estimate.h"
 #include "tools/analysis/summary.h"
 #include "tools/analysis/table.h"
 #include "tools/annotate/view.h"
@@ -96,8 +97,10 @@ static void add_matches(struct annotate_view *view, const struct table *table, c
         const struct table_row *row = &table->rows.items[index];
         const struct profile_function *function = &view->profile.functions.items[row->subject];
         if (matches(function, name)) {
-            *ARRAY_APPEND(view->subjects) = (struct annotate_subject){
-                .function = function, .amount = {row->self.weight, row->total.weight, 0}};
+            *ARRAY_APPEND(view->subjects) =
+                (struct annotate_subject){.margin = estimate_margin(&row->total.estimate),
+                                          .function = function,
+                                          .amount = {row->self.weight, row->total.weight, 0}};
         }
     }
 }

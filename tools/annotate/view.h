@@ -32,6 +32,7 @@ struct annotate_spot {
 
 /* One function that the name matches. */
 struct annotate_subject {
+    double margin; /* of its total, in a sampled heap profile; else 0 */
     const struct profile_function *function;
     struct annotate_amount amount;
     ARRAY(struct annotate_line) lines; /* by file and number; a line, then its heaviest callees */

@@ -106,13 +106,15 @@ static const char *relative_to_here(const char *path) {
 
 /* "812 samples", or "812 samples of cpu and 95 of page-faults". The caller frees it. */
 static char *describe_samples(const struct profile *profile, const struct summary *summary) {
-    size_t count = profile->events.count;
+    size_t count = profile->event_totals.count;
     char *text = memory_format("%s sample%s%s%s", units_count(summary->recorded_samples).text,
                                text_plural(summary->recorded_samples), count > 1 ? " of " : "",
                                count > 1 ? profile->event : "");
-    for (size_t i = 1; i < count; i++) {
+    for (size_t i = 1, listed = 1; i < profile->events.count; i++) {
+        if (event_type_find(profile->events.items[i]).recorded_as != NULL)
+            continue;
         struct profile_event_total total = profile_event_total(profile, profile->events.items[i]);
-        char *longer = memory_format("%s%s%s of %s", text, i + 1 < count ? ", " : " and ",
+        char *longer = memory_format("%s%s%s of %s", text, ++listed < count ? ", " : " and ",
                                      units_count(total.samples).text, total.name);
         free(text);
         text = longer;
