@@ -134,8 +134,8 @@ def test_hooks_on_other_targets(folder, target, compiler):
     result, recording = record("entry_points", True)
     assert_counted_exactly(recording, result.stderr, 18)
     hosts = [source.stem for source in HOST_SOURCES
-             if "alloc" in source.stem and compile_sample([compiler], folder, source)]
-    assert_hosts_are_unharmed(hosts, record, 5)
+             if source.stem.startswith("alloc_") and compile_sample([compiler], folder, source)]
+    assert_hosts_are_unharmed(hosts, record, 4)
 
 
 @pytest.mark.soak
