@@ -14,7 +14,7 @@ char *heap_describe_sizes(const struct profile *profile) {
     const struct profile_heap *heap = &profile->heap;
     char *resident =
         heap->resident.bytes == 0
-            ? memory_copy_string("resident memory was not recorded")
+            ? memory_copy_string("no reading of resident memory")
             : memory_format("resident up to %s, %.0f%% unexplained",
                             units_bytes(heap->resident.bytes).text, 100 * heap->unexplained_share);
     char *text = memory_format("Live %s, peak %s at %s; %s", units_bytes(heap->live_bytes).text,
