@@ -84,12 +84,13 @@ def firefox_profiler(path):
             os.killpg(daemon.pid, signal.SIGKILL)
 
 
-def firefox(path):
+def firefox(path, *options):
     """The threads, and the figures of all of them, in samples."""
     with firefox_profiler(path) as query:
         threads = query("thread", "list")["threads"]
         handles = ",".join(thread["threadHandle"] for thread in threads)
-        listing = query("thread", "functions", "--limit=0", "--include-idle", "--thread", handles)
+        listing = query("thread", "functions", "--limit=0", "--include-idle", "--thread", handles,
+                        *options)
     own, inclusive = Counter(), Counter()
     for function in listing["functions"]:
         own[function["name"].lstrip()] += function["selfSamples"]

@@ -8,7 +8,7 @@ import viewers
 from support import BUILD, perf_is_allowed, record, run, stage, xagent
 from symbolizing import build, build_id, function
 from test_html import data_of, page_data, play, save_crowded, self_weights
-from xag import PERIOD, Epoch, save
+from xag import OFF_CPU, PERIOD, Epoch, save
 
 CPU = {"m+0x20": 500 * PERIOD, "m+0x30": 499 * PERIOD}
 FAULTS = {"m+0x40": 1000, "m+0x50": 1000, "m+0x60": 1000}
@@ -45,6 +45,14 @@ def test_pprof_has_a_sample_type_for_each_profile_and_opens_on_the_first(both):
     assert +viewers.pprof(path).own == CPU
     assert +viewers.pprof("-sample_index=page_faults", path, unit="count").own == FAULTS
     assert viewers.pprof("-sample_index=page_faults_samples", path, unit="count").total == 150
+
+
+def test_wall_alone_keeps_its_names_whatever_else_it_can_be_shown_as(folder):
+    epoch = Epoch(event="wall").module().thread().sample(0x10).sample(0x20, state=OFF_CPU)
+    source = save(folder, epoch.end().chunk())
+    raw = viewers.run_pprof("-raw", convert(source, "a.pb.gz")).stdout
+    assert re.search(r"\nsamples/count wall/nanoseconds(\[dflt\]|\n)", raw)
+    assert re.search(r"\nevents: Nanoseconds\b", convert(source, "a.callgrind").read_text())
 
 
 def test_callgrind_has_an_event_for_each_profile(both):

@@ -87,8 +87,8 @@ class Report {
   }
 
   /** Moves the pointer along the timeline; `across` is from 0 to 1. */
-  async pointAtTime(across, steps = 1) {
-    const { x, y, width } = await this.page.locator("#tracks").boundingBox();
+  async pointAtTime(across, steps = 1, surface = "#tracks") {
+    const { x, y, width } = await this.page.locator(surface).boundingBox();
     await this.page.mouse.move(x + across * width, y + 5, { steps });
     await this.settle();
   }
@@ -98,14 +98,14 @@ class Report {
     await this.settle();
   }
 
-  async startDrag(from) {
-    await this.pointAtTime(from);
+  async startDrag(from, surface) {
+    await this.pointAtTime(from, 1, surface);
     await this.page.mouse.down();
   }
 
-  async drag(from, to) {
-    await this.startDrag(from);
-    await this.pointAtTime(to, 3);
+  async drag(from, to, surface) {
+    await this.startDrag(from, surface);
+    await this.pointAtTime(to, 3, surface);
     await this.release();
   }
 }

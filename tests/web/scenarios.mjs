@@ -103,7 +103,8 @@ function fakeTime(ms) {
 
 /** In tenths of the recording: where the marker ends, and where the other views' range does. */
 async function rangeEnds(report) {
-  const marker = await report.page.$eval("#range", ({ style }) => [style.left, style.width]);
+  const edges = ({ style }) => [style.left, style.width];
+  const marker = await report.page.$eval("#tracks .range", edges);
   const [, seconds] = / to ([\d.]+) s/.exec(await report.text("#filter"));
   const percent = parseFloat(marker[0]) + parseFloat(marker[1]);
   return [Math.round(percent / 10), Math.round(seconds * 10)];
@@ -124,7 +125,7 @@ async function dragTaking(report, ms, whileMoving) {
   await report.click("#filter");
   await report.page.evaluate("rest()");
   await report.settle();
-  ok(await report.page.isHidden("#range"));
+  ok(await report.page.isHidden("#tracks .range"));
 }
 
 const shownProfile = (report) => report.text("#profiles [aria-pressed=true]");

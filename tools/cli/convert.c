@@ -110,7 +110,8 @@ static void name_other_profiles(const struct exporter *exporter, const struct pr
 }
 
 static bool export(const struct exporter *exporter, const struct profile_set *profiles,
-                   const struct source_options *sources, const char *path) {
+                   const struct profile_filter *filter, const struct source_options *sources,
+                   const char *path) {
     const struct profile *profile = profile_set_chosen(profiles);
     struct output output;
     if (!output_spares(path, profile->inputs.items, profile->inputs.count) ||
@@ -118,7 +119,7 @@ static bool export(const struct exporter *exporter, const struct profile_set *pr
         return false;
     }
     warn(profiles);
-    struct export_input input = {profiles, profile, sources};
+    struct export_input input = {profiles, profile, filter, sources};
     bool is_written = output_close(&output, exporter->write(&input, output.stream));
     if (is_written && exporter->scope == EXPORT_ONE) {
         name_other_profiles(exporter, profile);
@@ -160,9 +161,9 @@ int command_convert(int argc, char **argv) {
     const struct exporter *exporter = choose_format(format, path);
     struct profile_set profiles = {0};
     reading.options.keep_timeline = exporter->needs_timeline;
-    bool done = cli_sources_check(&sources, &reading) &&
-                load(&profiles, exporter, &reading, files) &&
-                export(exporter, &profiles, no_source ? NULL : &sources, path);
+    bool done =
+        cli_sources_check(&sources, &reading) && load(&profiles, exporter, &reading, files) &&
+        export(exporter, &profiles, &reading.options.filter, no_source ? NULL : &sources, path);
     profile_set_free(&profiles);
     cli_sources_free(&sources);
     cli_reading_free(&reading);

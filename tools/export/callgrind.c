@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "tools/base/text.h"
+#include "tools/export/columns.h"
 #include "tools/export/export.h"
 #include "tools/export/identifier.h"
 
@@ -193,8 +194,8 @@ static void write_costs(struct graph *graph) {
 /* A lone event is named for its unit, and several for what they measure. */
 static void write_event_name(const struct profile_set *profiles, size_t index, FILE *out) {
     const struct profile *profile = &profiles->items[index];
-    char *name =
-        identifier_from(profiles->count > 1 ? profile->event : profile->unit->callgrind_event);
+    char *name = identifier_from(
+        columns_are_plain(profiles, profile) ? profile->unit->callgrind_event : profile->event);
     fprintf(out, " %s", name);
     free(name);
 }

@@ -20,6 +20,7 @@ enum export_scope {
 struct export_input {
     const struct profile_set *profiles;
     const struct profile *profile;        /* the chosen one of them, or else the first */
+    const struct profile_filter *filter;  /* that they were loaded with */
     const struct source_options *sources; /* NULL if no source file may be quoted */
 };
 

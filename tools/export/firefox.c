@@ -1,7 +1,8 @@
 /* The Gecko format of the Firefox Profiler, in the version that its own perf importer writes.
  *
  * Its samples have no weights: each row stands for one interval. So a moment becomes as many rows
- * as it weighs, and what is left over is carried to the next one. */
+ * as it weighs, and what is left over is carried to the next one. Allocations do have sizes: they
+ * are markers, which the viewer turns into a call tree of bytes. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -15,7 +16,12 @@
 #include "tools/export/tracks.h"
 
 enum { GECKO_VERSION = 24, NS_PER_MS = 1000000 };
-enum { ALWAYS_ALLOWED_ROWS = 500000, ALLOWED_ROWS_PER_MOMENT = 4 };
+enum { ALWAYS_ALLOWED_ROWS = 500000, ALLOWED_ROWS_PER_MOMENT = 4, MOST_ALLOCATIONS = 200000 };
+
+struct unwritten {
+    uint64_t weight;
+    uint64_t seen; /* moments of the sample, written or not */
+};
 
 struct writer {
     struct json json;
@@ -23,6 +29,7 @@ struct writer {
     uint64_t row_weight;
     uint64_t interval_ns;
     uint64_t carried;
+    struct unwritten *unwritten; /* by sample */
 };
 
 static uint64_t common_divisor(const struct profile *profile) {
@@ -42,12 +49,17 @@ static void choose_scale(struct writer *writer) {
         natural = profile->total > most_rows ? common_divisor(profile) : 1;
     }
     writer->row_weight = MAX(natural, profile->total / most_rows + 1);
-    uint64_t rows = profile->total / MAX(writer->row_weight, 1);
-    if (writer->row_weight > (profile->is_folded ? 1 : natural)) {
+    if (profile->unit == &unit_bytes) {
+        writer->row_weight =
+            profile->total / MIN(profile->sample_count + 1, ALWAYS_ALLOWED_ROWS) + 1;
+        message_note("for bytes, choose the data source \"Allocated Memory\" in the Firefox "
+                     "Profiler's call tree");
+    } else if (writer->row_weight > (profile->is_folded ? 1 : natural)) {
         message_warning("the Firefox Profiler's samples have no weights, so each one in this file "
                         "stands for %s. pprof and speedscope keep exact values",
                         summary_weight(profile, writer->row_weight).text);
     }
+    uint64_t rows = profile->total / MAX(writer->row_weight, 1);
     uint64_t span_ns = profile->last_ns - profile->first_ns;
     writer->interval_ns = profile->unit->is_time ? writer->row_weight
                           : span_ns > 0          ? span_ns / MAX(rows, 1) + 1
@@ -107,9 +119,53 @@ static void write_samples(struct writer *writer, const struct track *track,
     firefox_end_table(json);
 }
 
+static void write_allocation(struct writer *writer, struct profile_moment moment,
+                             struct firefox_tables *tables) {
+    struct json *json = &writer->json;
+    uint32_t stack = writer->profile->samples.items[moment.sample].stack;
+    json_begin_array(json, NULL);
+    json_unsigned(json, NULL, 0); /* the name, which is not shown */
+    json_double(json, NULL, (double)moment.time_ns / NS_PER_MS);
+    json_null(json, NULL);
+    json_unsigned(json, NULL, 0);
+    json_unsigned(json, NULL, 0);
+    json_begin_object(json, NULL);
+    json_string(json, "type", "Native allocation");
+    json_unsigned(json, "size", moment.weight);
+    json_begin_object(json, "stack");
+    firefox_begin_table(json, "samples", (const char *[]){"stack", NULL});
+    json_begin_array(json, NULL);
+    json_unsigned(json, NULL, firefox_tables_stack(tables, stack));
+    json_end_array(json);
+    firefox_end_table(json);
+    json_end_object(json);
+    json_end_object(json);
+    json_end_array(json);
+}
+
+/* Where there are too many, one stands for several of its stack, and has the time of the last. */
+static void write_markers(struct writer *writer, const struct track *track,
+                          struct firefox_tables *tables) {
+    static const char *const columns[] = {"name",     "startTime", "endTime", "phase",
+                                          "category", "data",      NULL};
+    const struct profile *profile = writer->profile;
+    size_t group = profile->timeline.count / MOST_ALLOCATIONS + 1;
+    firefox_begin_table(&writer->json, "markers", columns);
+    for (size_t index = 0; index < track->moments.count && profile->unit == &unit_bytes; index++) {
+        struct profile_moment moment = track->moments.items[index];
+        struct unwritten *unwritten = &writer->unwritten[moment.sample];
+        unwritten->weight += moment.weight;
+        if (++unwritten->seen % group == 0 ||
+            unwritten->seen == profile->samples.items[moment.sample].count) {
+            moment.weight = unwritten->weight;
+            unwritten->weight = 0;
+            write_allocation(writer, moment, tables);
+        }
+    }
+    firefox_end_table(&writer->json);
+}
+
 static void write_thread(struct writer *writer, const struct track *track) {
-    static const char *const marker_columns[] = {"name",     "startTime", "endTime", "phase",
-                                                 "category", "data",      NULL};
     struct json *json = &writer->json;
     const struct profile_thread *thread = track->thread;
     const struct profile_process *process =
@@ -122,9 +178,8 @@ static void write_thread(struct writer *writer, const struct track *track) {
     json_string(json, "processType", "default");
     json_unsigned(json, "registerTime", 0);
     json_null(json, "unregisterTime");
-    firefox_begin_table(json, "markers", marker_columns);
-    firefox_end_table(json);
     struct firefox_tables tables = {.profile = writer->profile};
+    write_markers(writer, track, &tables);
     write_samples(writer, track, &tables);
     firefox_tables_write(&tables, json);
     firefox_tables_free(&tables);
@@ -134,7 +189,10 @@ static void write_thread(struct writer *writer, const struct track *track) {
 static bool write_firefox(const struct export_input *input, FILE *out) {
     const struct profile *profile = input->profile;
     static const char *const empty_lists[] = {"libs", "processes", "pausedRanges"};
-    struct writer writer = {.json = {.out = out}, .profile = profile};
+    struct writer writer = {.json = {.out = out},
+                            .profile = profile,
+                            .unwritten =
+                                memory_zeroed(profile->samples.count, sizeof(struct unwritten))};
     struct tracks tracks;
     tracks_build(&tracks, profile, true);
     choose_scale(&writer);
@@ -150,6 +208,7 @@ static bool write_firefox(const struct export_input *input, FILE *out) {
     }
     json_end_array(&writer.json);
     json_end_object(&writer.json);
+    free(writer.unwritten);
     tracks_free(&tracks);
     return true;
 }

@@ -32,9 +32,21 @@ static void add_origin(struct flame_heading *heading, const struct profile *prof
                        profile_unwind_name(first->unwind));
 }
 
-static void add_sampling(struct flame_heading *heading, const struct profile *profile,
-                         const struct summary *summary) {
-    const char *whole = profile->is_filtered ? " in the whole run" : "";
+static void add_heap(struct flame_heading *heading, const struct profile *profile) {
+    const struct profile_heap *heap = &profile->heap;
+    flame_heading_fact(heading, "Event", "%s", profile->event);
+    flame_heading_fact(heading, "Peak heap", "%s, at %s", units_bytes(heap->peak.bytes).text,
+                       units_duration(heap->peak.time_ns).text);
+    flame_heading_fact(heading, "Live at the end", "%s", units_bytes(heap->live_bytes).text);
+    if (heap->resident.bytes > 0) {
+        flame_heading_fact(heading, "Most resident",
+                           "%s, of which the heap leaves %.0f%% unexplained",
+                           units_bytes(heap->resident.bytes).text, 100 * heap->unexplained_share);
+    }
+}
+
+static void add_rate(struct flame_heading *heading, const struct profile *profile,
+                     const struct summary *summary) {
     flame_heading_fact(heading, "Event", "%s, with the %s clock", profile->event,
                        profile_clock_name(summary->clock));
     flame_heading_fact(heading, "Rate", "%.1f samples a %s", summary->achieved_hz,
@@ -48,6 +60,11 @@ static void add_sampling(struct flame_heading *heading, const struct profile *pr
     if (summary->is_hardware_event) {
         flame_heading_fact(heading, "Precision", "precise_ip %" PRIu64, summary->precise_ip);
     }
+}
+
+static void add_sampling(struct flame_heading *heading, const struct profile *profile,
+                         const struct summary *summary) {
+    const char *whole = profile->is_filtered ? " in the whole run" : "";
     flame_heading_fact(heading, "Samples", "%s; %s lost%s", units_count(profile->sample_count).text,
                        units_count(summary->lost_samples).text, whole);
     flame_heading_fact(heading, "Stacks cut", "%s (%.2f%%)",
@@ -71,6 +88,11 @@ static void describe_recording(struct flame_heading *heading, const struct profi
     if (first != NULL) {
         add_origin(heading, profile, first);
     }
+    if (profile->event_type.is_heap) {
+        add_heap(heading, profile);
+    } else {
+        add_rate(heading, profile, summary);
+    }
     add_sampling(heading, profile, summary);
 }
 
@@ -87,6 +109,7 @@ void flame_heading_describe(struct flame_heading *heading, const struct profile 
     struct summary summary;
     summary_build(&summary, profile, true);
     heading->event = memory_copy_string(profile->event);
+    heading->is_peak = profile->event_type.view == EVENT_VIEW_PEAK;
     heading->unit = profile->unit;
     if (profile->is_folded) {
         describe_folded(heading, profile);

@@ -20,6 +20,7 @@ struct flame_heading {
     char *subtitle;
     char *why_empty; /* NULL if there are samples */
     char *event;     /* NULL in a comparison */
+    bool is_peak;
     const struct unit_type *unit;
     ARRAY(struct flame_fact) facts;
     ARRAY(struct flame_note) notes;

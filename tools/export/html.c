@@ -5,6 +5,8 @@
 #include "tools/export/export.h"
 #include "tools/export/html_data.h"
 #include "tools/export/html_lanes.h"
+#include "tools/export/html_live.h"
+#include "tools/export/html_memory.h"
 #include "tools/export/html_page.h"
 #include "tools/export/html_source.h"
 
@@ -20,6 +22,7 @@ struct page {
     struct flame flame; /* the functions and sites of all parts */
     struct html_lanes lanes;
     struct html_axis axis;
+    const struct profile *allocations; /* which has the blocks of the heap; or NULL */
     bool by_process;
     struct part *parts;
 };
@@ -38,13 +41,23 @@ static void write_data(struct json *json, const void *context) {
     json_end_array(json);
     html_data_write_names(json, &page->flame);
     html_lanes_write(json, &page->lanes);
+    if (page->allocations != NULL) {
+        html_memory_write(json, &page->allocations->heap, page->axis);
+    }
     html_source_write(json, input->profile, &page->flame, site_shares, input->sources);
     free(site_shares);
 }
 
-static void build_part(struct page *page, struct part *part, const struct profile *profile,
+/* A range of the live heap may hold any block, not only those that were left at the end. */
+static const struct profile *source_of(const struct page *page, const struct profile *profile) {
+    bool needs_blocks = profile->event_type.view == EVENT_VIEW_LIVE && page->axis.slice_ns > 0;
+    return needs_blocks ? page->allocations : profile;
+}
+
+static void build_part(struct page *page, struct part *part, const struct profile *shown,
                        struct html_limits limits) {
-    flame_heading_describe(&part->heading, profile);
+    const struct profile *profile = source_of(page, shown);
+    flame_heading_describe(&part->heading, shown);
     struct flame_input input = {.profile = profile, .by_process = page->by_process};
     uint32_t *nodes = flame_add(&page->flame, input);
     struct html_entry *entries = memory_zeroed(profile->samples.count, sizeof(*entries));
@@ -53,7 +66,12 @@ static void build_part(struct page *page, struct part *part, const struct profil
         uint32_t lane = html_lanes_find(&page->lanes, profile, sample);
         entries[index] = (struct html_entry){lane, nodes[index], sample->weight};
     }
-    struct html_weights weights = {entries, profile->samples.count, profile, page->axis, limits};
+    struct html_weights weights = {entries, profile->samples.count, profile, .axis = page->axis,
+                                   .limits = limits};
+    if (profile != shown) {
+        weights.live_filter = page->input->filter;
+        html_live_weigh(entries, weights);
+    }
     html_cells_build(&part->cells, &page->flame, &part->heading, weights);
     part->tree = page->flame.tree;
     page->flame.tree = (struct flame_tree){0};
@@ -66,7 +84,8 @@ static size_t smallest_unbuilt(const struct page *page) {
     size_t smallest = 0;
     size_t least_size = SIZE_MAX;
     for (size_t index = 0; index < profiles->count; index++) {
-        size_t size = profiles->items[index].stacks.count + profiles->items[index].timeline.count;
+        const struct profile *profile = source_of(page, &profiles->items[index]);
+        size_t size = profile->stacks.count + profile->timeline.count;
         if (page->parts[index].tree.nodes.count == 0 && size < least_size) {
             smallest = index;
             least_size = size;
@@ -86,7 +105,7 @@ static void build_parts(struct page *page) {
         struct html_limits share = {left.nodes / unbuilt, left.cells / unbuilt};
         build_part(page, part, &profiles->items[index], share);
         left.nodes -= MIN(part->tree.nodes.count, share.nodes);
-        left.cells -= MIN(part->cells.list.count, share.cells);
+        left.cells -= MIN(html_cells_size(&part->cells), share.cells);
     }
 }
 
@@ -99,7 +118,11 @@ static bool write_html(const struct export_input *input, FILE *out) {
         .parts = memory_zeroed(profiles->count, sizeof(struct part)),
     };
     for (size_t index = 0; index < profiles->count; index++) {
-        page.by_process |= flame_has_several_programs(&profiles->items[index]);
+        const struct profile *profile = &profiles->items[index];
+        page.by_process |= flame_has_several_programs(profile);
+        if (profile->event_type.is_heap && profile->event_type.view == EVENT_VIEW_SAMPLES) {
+            page.allocations = profile;
+        }
     }
     html_lanes_choose(&page.lanes, profiles);
     build_parts(&page);

@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "tools/base/units.h"
+#include "tools/export/html_live.h"
 
 enum {
     MOST_SLICES = 2000,
@@ -37,7 +38,8 @@ struct attempt {
 };
 
 static bool has_timeline(struct html_weights weights) {
-    return weights.axis.slice_ns > 0 && (weights.profile->timeline.count > 0 || weights.count == 0);
+    return weights.axis.slice_ns > 0 && (weights.profile->timeline.count > 0 ||
+                                         weights.count == 0 || weights.profile->event_type.is_heap);
 }
 
 static uint64_t moment_start(const struct profile *profile, const struct profile_moment *moment) {
@@ -55,6 +57,13 @@ static void set_slice(struct html_cells *cells, struct html_axis axis, uint64_t 
     cells->slice_count = (uint32_t)((axis.last_ns - axis.start_ns) / slice_ns + 1);
 }
 
+static void cover_curve(struct html_axis *axis, const struct profile_levels *curve) {
+    if (curve->count > 0) {
+        axis->start_ns = MIN(axis->start_ns, curve->items[0].time_ns);
+        axis->last_ns = MAX(axis->last_ns, curve->items[curve->count - 1].time_ns);
+    }
+}
+
 struct html_axis html_axis_choose(const struct profile_set *profiles) {
     struct html_axis axis = {.start_ns = UINT64_MAX};
     for (size_t index = 0; index < profiles->count; index++) {
@@ -63,6 +72,12 @@ struct html_axis html_axis_choose(const struct profile_set *profiles) {
             const struct profile_moment *moment = &profile->timeline.items[next];
             axis.start_ns = MIN(axis.start_ns, moment_start(profile, moment));
             axis.last_ns = MAX(axis.last_ns, moment->time_ns);
+        }
+        cover_curve(&axis, &profile->heap.live_curve);
+        cover_curve(&axis, &profile->heap.resident_curve);
+        if (profile->heap.live_curve.count > 0) {
+            axis.start_ns = MIN(axis.start_ns, profile->first_ns);
+            axis.last_ns = MAX(axis.last_ns, profile->last_ns);
         }
     }
     if (axis.start_ns > axis.last_ns) {
@@ -86,6 +101,23 @@ static void add_weight(struct attempt *attempt, uint32_t slice, uint32_t row, ui
         *cell = (struct html_cell){slice, entry};
     }
     cell->entry.weight += weight;
+}
+
+/* A moment does not tell its block's size or age, so it takes its share of its sample's. */
+static void add_estimate(struct attempt *attempt, const struct profile_moment *moment) {
+    const struct profile_sample *sample = &attempt->weights.profile->samples.items[moment->sample];
+    const struct profile_estimate *whole = &sample->estimate;
+    double share = sample->weight > 0 ? (double)moment->weight / (double)sample->weight
+                                      : 1 / (double)sample->count;
+    uint32_t cell = attempt->cell_of_row[attempt->row_of_entry[moment->sample]];
+    if (cell == attempt->cells->heap.count) {
+        ARRAY_APPEND(attempt->cells->heap);
+    }
+    profile_estimate_add(&attempt->cells->heap.items[cell].estimate,
+                         &(struct profile_estimate){.variance = share * whole->variance,
+                                                    .blocks = share * whole->blocks,
+                                                    .young_blocks = share * whole->young_blocks,
+                                                    .log_sizes = share * whole->log_sizes});
 }
 
 /* Gives a slice its part of each wait, and keeps those that began earlier still. */
@@ -115,12 +147,15 @@ static void fill_slices(struct attempt *attempt) {
             struct wait wait = {attempt->row_of_entry[moment->sample],
                                 moment_start(profile, moment), moment->time_ns};
             add_weight(attempt, slice, wait.row, moment->weight - (wait.end_ns - wait.start_ns));
+            if (cells->is_heap) {
+                add_estimate(attempt, moment);
+            }
             if (wait.start_ns < wait.end_ns) {
                 *ARRAY_APPEND(attempt->waits) = wait;
             }
         }
         spread_waits(attempt, slice, slice_start_ns);
-        if (cells->list.count > attempt->weights.limits.cells && slice > 0) {
+        if (html_cells_size(cells) > attempt->weights.limits.cells && slice > 0) {
             return;
         }
     }
@@ -130,7 +165,10 @@ static void fill_slices(struct attempt *attempt) {
 static bool fill(struct attempt *attempt) {
     attempt->cells->list.count = 0;
     attempt->waits.count = 0;
-    if (has_timeline(attempt->weights)) {
+    attempt->cells->heap.count = 0;
+    if (attempt->cells->is_live) {
+        html_live_fill(attempt->cells, attempt->weights, attempt->rows, attempt->row_of_entry);
+    } else if (has_timeline(attempt->weights)) {
         fill_slices(attempt);
     } else {
         for (size_t index = 0; index < attempt->weights.count; index++) {
@@ -138,7 +176,7 @@ static bool fill(struct attempt *attempt) {
                        attempt->weights.entries[index].weight);
         }
     }
-    return attempt->cells->list.count <= attempt->weights.limits.cells;
+    return html_cells_size(attempt->cells) <= attempt->weights.limits.cells;
 }
 
 /* Widens the slices until the cells fit, or there are no more than `fewest`. */
@@ -242,6 +280,9 @@ void html_cells_build(struct html_cells *cells, struct flame *flame, struct flam
     };
     if (has_timeline(weights)) {
         set_slice(cells, weights.axis, weights.axis.slice_ns);
+        cells->is_heap = weights.profile->event_type.is_heap;
+        cells->is_live = weights.live_filter != NULL;
+        cells->weighs_blocks = cells->is_live && weights.profile->is_counted;
     }
     keep_all(&attempt);
     if (flame->tree.nodes.count > weights.limits.nodes || !fill_widening(&attempt, FEW_SLICES)) {
@@ -255,4 +296,5 @@ void html_cells_build(struct html_cells *cells, struct flame *flame, struct flam
 
 void html_cells_free(struct html_cells *cells) {
     free(cells->list.items);
+    free(cells->heap.items);
 }

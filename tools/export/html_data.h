@@ -8,6 +8,8 @@
 /* Writes the functions and sites, which all profiles of a page refer to. */
 void html_data_write_names(struct json *json, const struct flame *flame);
 
+void html_data_write_unit(struct json *json, const struct unit_type *unit);
+
 /* Writes an item of the array "profiles". */
 void html_data_write_profile(struct json *json, const struct flame_heading *heading,
                              const struct flame_tree *tree, const struct html_cells *cells);

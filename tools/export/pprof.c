@@ -1,14 +1,16 @@
 /* Field numbers are those of profile.proto in google/pprof. An id is our index plus 1.
  *
- * Each profile of a set has two columns of values, and its samples have zeros in the others. */
+ * Each profile of a set has its own columns of values, and its samples have zeros in the others. */
 #include "tools/export/pprof.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "tools/base/text.h"
+#include "tools/export/columns.h"
 #include "tools/export/export.h"
 #include "tools/export/identifier.h"
 #include "tools/export/tracks.h"
@@ -31,6 +33,9 @@ struct encoder {
     const struct profile_set *profiles;
     const struct profile *profile; /* the one being added */
     size_t earlier_locations;      /* those of the profiles before it */
+    size_t column_count;
+    size_t *weight_columns; /* by profile; that of its count comes just before, if it has one */
+    double carried_blocks;
     struct pprof_options options;
     struct protobuf *top;
     struct protobuf entry; /* the message being built, and one inside it */
@@ -62,26 +67,30 @@ static void add_type(struct encoder *encoder, unsigned field, const char *name, 
     protobuf_nest(encoder->top, field, &encoder->entry);
 }
 
-static void add_event_type(struct encoder *encoder, unsigned field, const struct profile *profile) {
-    char *name = identifier_from(profile->event);
-    add_type(encoder, field, name, profile->unit->pprof_unit);
-    free(name);
-}
-
 static void add_sample_types(struct encoder *encoder, const struct profile *profile) {
-    char *event = identifier_from(profile->event);
-    char *samples = encoder->profiles->count > 1 ? memory_format("%s_samples", event)
-                                                 : memory_copy_string("samples");
-    add_type(encoder, TOP_SAMPLE_TYPE, samples, "count");
-    if (!profile->is_folded) {
-        add_event_type(encoder, TOP_SAMPLE_TYPE, profile);
+    struct column_type count = columns_count_type(encoder->profiles, profile);
+    struct column_type weight = columns_weight_type(profile);
+    if (count.name != NULL) {
+        add_type(encoder, TOP_SAMPLE_TYPE, count.name, count.unit);
+        encoder->column_count++;
     }
+    add_type(encoder, TOP_SAMPLE_TYPE, weight.name, weight.unit);
+    encoder->weight_columns[profile - encoder->profiles->items] = encoder->column_count++;
     /* Otherwise pprof shows the last. */
     if (encoder->profiles->count > 1 && profile == profile_set_chosen(encoder->profiles)) {
-        add_text(encoder, encoder->top, TOP_DEFAULT_TYPE, event);
+        add_text(encoder, encoder->top, TOP_DEFAULT_TYPE, weight.name);
     }
-    free(samples);
-    free(event);
+    free(count.name);
+    free(weight.name);
+}
+
+static void add_period(struct encoder *encoder, const struct profile *profile) {
+    struct column_type type = profile->event_type.is_heap && !profile->is_counted
+                                  ? (struct column_type){memory_copy_string("space"), "bytes"}
+                                  : columns_weight_type(profile);
+    add_type(encoder, TOP_PERIOD_TYPE, type.name, type.unit);
+    protobuf_number(encoder->top, TOP_PERIOD, tracks_period(profile));
+    free(type.name);
 }
 
 static void add_times(struct encoder *encoder) {
@@ -97,8 +106,7 @@ static void add_times(struct encoder *encoder) {
             has_samples = true;
         }
     }
-    add_event_type(encoder, TOP_PERIOD_TYPE, chosen);
-    protobuf_number(encoder->top, TOP_PERIOD, tracks_period(chosen));
+    add_period(encoder, chosen);
     protobuf_number(encoder->top, TOP_TIME,
                     chosen->start_real_ns + first_ns + encoder->options.delay_ns);
     protobuf_number(encoder->top, TOP_DURATION, last_ns - first_ns);
@@ -140,14 +148,15 @@ static void add_label(struct encoder *encoder, const char *key, const char *text
     }
 }
 
-static bool is_reserved(const char *key) {
+static bool is_reserved(const struct profile *profile, const char *key) {
     static const char *const ours[] = {"process", "pid", "thread", "tid", "service_name"};
     for (size_t index = 0; index < COUNT_OF(ours); index++) {
         if (strcmp(key, ours[index]) == 0) {
             return true;
         }
     }
-    return !isalpha((unsigned char)key[0]) || strncmp(key, "pprof::", strlen("pprof::")) == 0;
+    return (profile->event_type.is_heap && strcmp(key, "bytes") == 0) ||
+           !isalpha((unsigned char)key[0]) || strncmp(key, "pprof::", strlen("pprof::")) == 0;
 }
 
 /* A program's keys stay distinct from ours and from each other, whatever has to change in them. */
@@ -157,7 +166,8 @@ static void add_program_labels(struct encoder *encoder, const struct profile_lab
         const char *given = set->labels[index].key;
         char *plain =
             encoder->options.for_server ? identifier_from(given) : memory_copy_string(given);
-        char *key = memory_format("%s%s", is_reserved(plain) ? "label_" : "", plain);
+        char *key =
+            memory_format("%s%s", is_reserved(encoder->profile, plain) ? "label_" : "", plain);
         while (intern_id(&taken, key, strlen(key)) != index) {
             char *longer = memory_format("%s_", key);
             free(key);
@@ -168,6 +178,12 @@ static void add_program_labels(struct encoder *encoder, const struct profile_lab
         free(plain);
     }
     intern_free(&taken);
+}
+
+static uint64_t usual_size(const struct profile_sample *sample) {
+    const struct profile_estimate *estimate = &sample->estimate;
+    return estimate->blocks > 0 ? (uint64_t)llround(exp(estimate->log_sizes / estimate->blocks))
+                                : 0;
 }
 
 static void add_labels(struct encoder *encoder, const struct profile_sample *sample) {
@@ -181,8 +197,31 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
     if (!encoder->options.for_server) {
         add_label(encoder, "pid", NULL, process->pid);
         add_label(encoder, "tid", NULL, thread->tid);
+        add_label(encoder, "bytes", NULL, usual_size(sample));
     }
     add_program_labels(encoder, &profile->label_sets.items[sample->labels]);
+}
+
+/* A sampled block stands for a fraction more than a whole number of them, which is carried on. */
+static uint64_t count_of(struct encoder *encoder, const struct profile_sample *sample) {
+    if (!encoder->profile->event_type.is_heap) {
+        return sample->count;
+    }
+    double blocks = sample->estimate.blocks + encoder->carried_blocks;
+    encoder->carried_blocks = blocks - round(blocks);
+    return (uint64_t)fmax(round(blocks), 0);
+}
+
+static void add_values(struct encoder *encoder, const struct profile_sample *sample) {
+    size_t index = (size_t)(encoder->profile - encoder->profiles->items);
+    size_t first = index > 0 ? encoder->weight_columns[index - 1] + 1 : 0;
+    size_t last = encoder->weight_columns[index];
+    for (size_t column = 0; column < encoder->column_count; column++) {
+        protobuf_varint(&encoder->inner, column == last    ? sample->weight
+                                         : column == first ? count_of(encoder, sample)
+                                                           : 0);
+    }
+    protobuf_nest(&encoder->entry, SAMPLE_VALUES, &encoder->inner);
 }
 
 static void add_sample(struct encoder *encoder, const struct profile_sample *sample) {
@@ -196,14 +235,7 @@ static void add_sample(struct encoder *encoder, const struct profile_sample *sam
         stack = is_cut ? PROFILE_EMPTY_STACK : stacks[stack].parent;
     }
     protobuf_nest(&encoder->entry, SAMPLE_LOCATIONS, &encoder->inner);
-    for (size_t index = 0; index < encoder->profiles->count; index++) {
-        bool is_own = &encoder->profiles->items[index] == encoder->profile;
-        if (!encoder->profile->is_folded) {
-            protobuf_varint(&encoder->inner, is_own ? sample->count : 0);
-        }
-        protobuf_varint(&encoder->inner, is_own ? sample->weight : 0);
-    }
-    protobuf_nest(&encoder->entry, SAMPLE_VALUES, &encoder->inner);
+    add_values(encoder, sample);
     if (!encoder->profile->is_folded) {
         add_labels(encoder, sample);
     }
@@ -299,6 +331,7 @@ static void add_profile(struct encoder *encoder, const struct profile *profile) 
     size_t first = encoder->options.first_sample;
     size_t count = MIN(encoder->options.sample_count, profile->samples.count - first);
     encoder->profile = profile;
+    encoder->carried_blocks = 0;
     encoder->used_locations = memory_zeroed(profile->locations.count + 1, sizeof(bool));
     for (size_t index = first; index < first + count; index++) {
         add_sample(encoder, &profile->samples.items[index]);
@@ -322,6 +355,7 @@ static void encode(struct protobuf *message, const struct profile_set *profiles,
         .profiles = profiles,
         .options = options,
         .top = message,
+        .weight_columns = memory_zeroed(profiles->count, sizeof(size_t)),
         .modules = memory_zeroed(profiles->items[0].modules.count, sizeof(enum module_use)),
     };
     intern_string(&encoder.strings, "");
@@ -338,6 +372,7 @@ static void encode(struct protobuf *message, const struct profile_set *profiles,
     protobuf_free(&encoder.inner);
     intern_free(&encoder.strings);
     map_free(&encoder.functions);
+    free(encoder.weight_columns);
     free(encoder.modules);
 }
 

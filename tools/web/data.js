@@ -33,6 +33,28 @@ import { byId } from "./dom.js";
  * @property {string[]} symbols of the unit and its multiples; none for a plain count
  * @property {number} step from each multiple to the next
  *
+ * The highest level in each slice of time, from the profiles' start.
+ * @typedef {object} Memory
+ * @property {Unit} unit
+ * @property {number} sliceNs a profile's slices may be a multiple of these
+ * @property {number} peakNs
+ * @property {number} youngNs a block that is freed sooner has died young
+ * @property {number[]} live
+ * @property {number[]} resident empty if it was not recorded
+ *
+ * By cell of a heap profile.
+ * @typedef {object} Blocks
+ * @property {number[]} counts
+ * @property {number[]} sizes the geometric mean
+ * @property {number[]} youngPercents
+ * @property {number[]} dispersions the variance of the weight, over the weight
+ *
+ * By cell of the live heap, whose slice is that of the allocation.
+ * @typedef {object} Lives
+ * @property {number[]} areEarlier 1 if it was allocated before the first slice
+ * @property {number[]} delays slices until it came to be, as the rest of a mapping does
+ * @property {number[]} lifetimes slices until it was freed; 0 if it never was
+ *
  * What all profiles of a page have in common. A site is a line of a function.
  * @typedef {object} SharedData
  * @property {FunctionData[]} functions
@@ -40,11 +62,13 @@ import { byId } from "./dom.js";
  * @property {{name: string, detail: string}[]} lanes threads, or before and after
  * @property {SourceFile[]} files
  * @property {(Change | null)[]} [changes] by function; only in a comparison
+ * @property {Memory} [memory]
  *
  * Nodes form the tree of stacks: node 0 is the root, and parents come before their children. A
  * cell is the weight of one node, in one lane and slice of time.
  * @typedef {object} ProfileData
  * @property {string | null} event its name on the switch; null in a comparison
+ * @property {boolean} isPeak
  * @property {string} title
  * @property {string} subtitle
  * @property {string | null} whyEmpty
@@ -61,6 +85,8 @@ import { byId } from "./dom.js";
  * @property {number[]} cellLanes
  * @property {number[]} cellNodes
  * @property {number[]} cellWeights
+ * @property {Blocks} [blocks]
+ * @property {Lives} [lives]
  *
  * @typedef {SharedData & {profiles: ProfileData[], firstShown: number}} PageData
  * @typedef {SharedData & ProfileData} Data all that one profile needs

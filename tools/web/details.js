@@ -1,4 +1,5 @@
 // The selected function: its figures, callers, callees and source.
+import { describeFunctionBlocks } from "./blocks.js";
 import { changeSentences } from "./changes.js";
 import { byId, element, meter } from "./dom.js";
 import { formatCount, formatShare, shareOf } from "./format.js";
@@ -69,7 +70,7 @@ function describeFunction(state, id) {
   const summary = element("p", "soft", figures.filter(Boolean).join(" · "));
   return [
     element("h2", "", shortened(fullName ?? name), kindBadge(state, id)),
-    ...(change ? changeSentences(change) : [summary]),
+    ...(change ? changeSentences(change) : [summary, ...describeFunctionBlocks(state, id)]),
     element(
       "div",
       "parts",

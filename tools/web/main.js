@@ -5,6 +5,7 @@ import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
 import { FlameView } from "./flame.js";
 import { showHeading } from "./heading.js";
+import { showMemory } from "./memory.js";
 import { State } from "./state.js";
 import { TableView } from "./table.js";
 import { TimelineView } from "./timeline.js";
@@ -17,6 +18,7 @@ async function start() {
   showHeading(state);
   showToolbar(state);
   new TimelineView(state);
+  showMemory(state);
   new TableView(state);
   new FlameView(state);
   showDetails(state);

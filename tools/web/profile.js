@@ -41,7 +41,11 @@ export class Profile {
     this.hasFunction = new Uint8Array(data.functions.length);
     this.functionInlined = new Uint8Array(data.functions.length);
     this.cellNodes = new Int32Array(data.cellNodes);
-    this.whole = data.cellWeights.reduce((sum, weight) => sum + weight, 0);
+    /** By cell, what it weighs without a range: nothing if its blocks were freed. */
+    this.finalWeights =
+      data.lives?.lifetimes.map((slices, cell) => (slices > 0 ? 0 : data.cellWeights[cell])) ??
+      data.cellWeights;
+    this.whole = this.finalWeights.reduce((sum, weight) => sum + weight, 0);
     this.#arrangeNodes();
     this.runs = new Runs(this);
     /** @type {{file: SourceFile, line: number}[]} by site; sparse */

@@ -1,15 +1,14 @@
 // A track for each thread. Dragging over them, or choosing threads, filters the rest of the page.
-import { byId, clamp, element, freshCanvas, onKeys } from "./dom.js";
+import { byId, element, freshCanvas, onKeys } from "./dom.js";
 import { formatMoment, formatShare, shareOf } from "./format.js";
 import { themeValue, tint } from "./palette.js";
+import { connectRange } from "./range.js";
 /** @import { State } from "./state.js" */
 
 const LANE_HEIGHT = 22;
 const TRACK_HEIGHT = 18;
 const NARROWEST_BAR = 3;
 const TICK_SPACING = 90;
-const SHORTEST_DRAG = 3;
-const KEY_STEPS = 20;
 const UNCLIPPED_BARS = 0.96;
 /** The layers of a bar, from the bottom. */
 const LAYERS = /** @type {const} */ (["match", "native", "kernel", "off-CPU"]);
@@ -33,14 +32,14 @@ function runLayers({ profile, matchedRuns }) {
  * @param {number} slicesPerBar
  */
 function sumBars(state, slicesPerBar) {
-  const { runs, data } = state.profile;
-  const { cellLanes, cellSlices, cellWeights } = data;
+  const { runs, data, finalWeights } = state.profile;
+  const { cellLanes, cellSlices } = data;
   const layers = runLayers(state);
   const size = Math.ceil(data.sliceCount / slicesPerBar) * LAYERS.length;
   const lanes = data.lanes.map(() => new Float64Array(size));
   for (let cell = 0; cell < cellSlices.length; cell++) {
     const bar = Math.floor(cellSlices[cell] / slicesPerBar);
-    lanes[cellLanes[cell]][bar * LAYERS.length + layers[runs.ofCell[cell]]] += cellWeights[cell];
+    lanes[cellLanes[cell]][bar * LAYERS.length + layers[runs.ofCell[cell]]] += finalWeights[cell];
   }
   return lanes;
 }
@@ -83,17 +82,11 @@ export class TimelineView {
     });
     state.watch(["lanes"], () => this.#markButtons());
     state.watch(["lanes", "query", "isDark"], () => this.#drawTracks());
-    state.watch(["range", "draggedRange"], () => this.#placeRange());
     new ResizeObserver(() => {
       this.#drawAxis();
       this.#drawTracks();
     }).observe(this.#tracks);
-    this.#listenToPointer();
-    onKeys(this.#tracks, {
-      ArrowLeft: (event) => this.#moveRange(-1, event.shiftKey),
-      ArrowRight: (event) => this.#moveRange(1, event.shiftKey),
-      Escape: () => state.update({ range: null }),
-    });
+    connectRange(state, this.#tracks);
   }
 
   get data() {
@@ -101,9 +94,10 @@ export class TimelineView {
   }
 
   #showShares() {
-    const { lanes, cellLanes, cellWeights } = this.data;
+    const { lanes, cellLanes } = this.data;
+    const { finalWeights } = this.state.profile;
     const weights = new Float64Array(lanes.length);
-    cellLanes.forEach((lane, cell) => (weights[lane] += cellWeights[cell]));
+    cellLanes.forEach((lane, cell) => (weights[lane] += finalWeights[cell]));
     this.buttons.forEach((button, lane) => {
       const share = formatShare(shareOf(weights[lane], this.state.profile.whole));
       button.lastElementChild?.replaceChildren(share);
@@ -214,70 +208,6 @@ export class TimelineView {
           context.fillRect(left, top, right - left, height);
         }
       });
-    }
-  }
-
-  #placeRange() {
-    const range = this.state.choices.draggedRange ?? this.state.choices.range;
-    const marker = byId("range");
-    marker.hidden = !range;
-    if (range) {
-      marker.style.left = `${(100 * range.from) / this.data.sliceCount}%`;
-      marker.style.width = `${(100 * (range.to - range.from)) / this.data.sliceCount}%`;
-    }
-  }
-
-  /** @param {number} clientX */
-  #sliceAt(clientX) {
-    const { left, width } = this.#tracks.getBoundingClientRect();
-    const { sliceCount } = this.data;
-    return clamp(Math.floor(((clientX - left) / width) * sliceCount), 0, sliceCount - 1);
-  }
-
-  #listenToPointer() {
-    const tracks = this.#tracks;
-    let startX = 0;
-    let hasMoved = false;
-    tracks.addEventListener("pointerdown", (event) => {
-      if (event.button === 0) {
-        tracks.setPointerCapture(event.pointerId);
-        startX = event.clientX;
-        hasMoved = false;
-      }
-    });
-    tracks.addEventListener("pointermove", ({ pointerId, clientX }) => {
-      const isFar = hasMoved || Math.abs(clientX - startX) >= SHORTEST_DRAG;
-      if (tracks.hasPointerCapture(pointerId) && isFar) {
-        const ends = [this.#sliceAt(startX), this.#sliceAt(clientX)];
-        hasMoved = true;
-        this.state.drag({ from: Math.min(...ends), to: Math.max(...ends) + 1 });
-      }
-    });
-    tracks.addEventListener("pointerup", ({ pointerId }) => {
-      if (tracks.hasPointerCapture(pointerId) && !hasMoved) {
-        this.state.update({ range: null });
-      }
-    });
-    tracks.addEventListener("lostpointercapture", () => this.state.endDrag());
-  }
-
-  /**
-   * @param {number} direction
-   * @param {boolean} resizes
-   */
-  #moveRange(direction, resizes) {
-    const { sliceCount } = this.data;
-    const { range } = this.state.choices;
-    const step = Math.ceil(sliceCount / KEY_STEPS);
-    if (!range) {
-      const from = direction > 0 ? 0 : sliceCount - step;
-      this.state.update({ range: { from, to: from + step } });
-    } else if (resizes) {
-      const to = clamp(range.to + direction * step, range.from + 1, sliceCount);
-      this.state.update({ range: { from: range.from, to } });
-    } else {
-      const shift = clamp(direction * step, -range.from, sliceCount - range.to);
-      this.state.update({ range: { from: range.from + shift, to: range.to + shift } });
     }
   }
 }

@@ -6,6 +6,7 @@ import { tint } from "./palette.js";
 import { AFTER, BEFORE } from "./state.js";
 /** @import { Choices, State } from "./state.js" */
 
+const NARROWEST_SLICE_NS = 1e6;
 const LEGEND_KINDS = /** @type {const} */ (
   ["native", "inlined", "kernel", "off-CPU", "JIT", "truncated"]
 );
@@ -52,17 +53,21 @@ function connectSearch(state) {
 
 /** @param {State} state */
 function describeFilter({ profile, choices: { range, lanes }, weights }) {
-  const { startNs, sliceNs, changes } = profile.data;
+  const { startNs, sliceNs, changes, lives, isPeak } = profile.data;
   const parts = [];
   if (range) {
-    const ends = [range.from, range.to].map((at) => formatMoment(startNs + at * sliceNs, sliceNs));
-    parts.push(ends.join(" to "));
+    // What is live can change at any moment, so these ends are given in full.
+    const stepNs = lives ? NARROWEST_SLICE_NS : sliceNs;
+    const ends = [range.from, range.to].map((at) => formatMoment(startNs + at * sliceNs, stepNs));
+    const when = lives ? `live at ${ends[1]}` : "live at the peak";
+    parts.push(lives || isPeak ? `Allocated ${ends.join(" to ")}, ${when}` : ends.join(" to "));
   }
   if (lanes.length > 0 && !changes) {
     parts.push(formatPlural(lanes.length, "thread"));
   }
   const share = formatShare(shareOf(weights.whole, profile.whole));
-  const kept = `${profile.formatWeight(weights.whole)}, ${share}`;
+  // What was live earlier is no part of what is live at the end.
+  const kept = profile.formatWeight(weights.whole) + (lives && range ? "" : `, ${share}`);
   return parts.length > 0 ? `${parts.join(", ")}: ${kept}` : "";
 }
 

@@ -1,4 +1,5 @@
 // What is said about the frame under the pointer or the keyboard's cursor.
+import { describeFrameBlocks } from "./blocks.js";
 import { changeSentences, describeShares, frameShares } from "./changes.js";
 import { byId, clamp, element } from "./dom.js";
 import { formatShare, shareOf } from "./format.js";
@@ -40,7 +41,7 @@ function describeFigures(state, frame) {
   if (!isInverted) {
     parts.push(describeWeight(state, "self", frame.self(weights)));
   }
-  return [element("p", "", parts.join(" · "))];
+  return [element("p", "", parts.join(" · ")), ...describeFrameBlocks(state, frame)];
 }
 
 /**

@@ -53,7 +53,9 @@ export class Weights {
    */
   constructor(profile, range, lanes) {
     this.profile = profile;
-    this.#self = sumCells(profile, range ?? { from: 0, to: Infinity }, lanes);
+    const { cellWeights } = profile.data;
+    this.keepsCell = cellFilter(profile, range, lanes);
+    this.#self = sumCells(this, (cell) => cellWeights[cell]);
     this.#total = sumSubtrees(profile.runs.parents, this.#self);
     this.whole = this.#total[ROOT];
     this.functions = sumFunctions(profile, this.#self, this.#total);
@@ -98,17 +100,38 @@ export class Weights {
 }
 
 /**
+ * Tells the cells that a filter keeps. Of the live heap, those are the blocks that were allocated
+ * in the range and are live at its end.
  * @param {Profile} profile
- * @param {Range} range
+ * @param {Range | null} range
  * @param {number[]} lanes
+ * @returns {(cell: number) => boolean}
  */
-function sumCells({ data, runs }, { from, to }, lanes) {
-  const { cellSlices, cellLanes, cellWeights } = data;
+function cellFilter({ data }, range, lanes) {
+  const { cellSlices, cellLanes, lives } = data;
+  const { from, to } = range ?? { from: 0, to: Infinity };
   const isKept = Uint8Array.from(data.lanes, (_, lane) => +(!lanes.length || lanes.includes(lane)));
+  if (!lives) {
+    return (cell) => cellSlices[cell] >= from && cellSlices[cell] < to && !!isKept[cellLanes[cell]];
+  }
+  return (cell) => {
+    const slice = cellSlices[cell];
+    const isNew = !range || (slice >= from && !lives.areEarlier[cell]);
+    const isFreed = lives.lifetimes[cell] > 0 && slice + lives.lifetimes[cell] < to;
+    return isNew && slice + lives.delays[cell] < to && !isFreed && !!isKept[cellLanes[cell]];
+  };
+}
+
+/**
+ * By run, the sum of something over the cells that are kept.
+ * @param {Weights} weights
+ * @param {(cell: number) => number} valueOf
+ */
+export function sumCells({ profile: { runs }, keepsCell }, valueOf) {
   const self = new Float64Array(runs.count);
-  for (let cell = 0; cell < cellSlices.length; cell++) {
-    if (cellSlices[cell] >= from && cellSlices[cell] < to && isKept[cellLanes[cell]]) {
-      self[runs.ofCell[cell]] += cellWeights[cell];
+  for (let cell = 0; cell < runs.ofCell.length; cell++) {
+    if (keepsCell(cell)) {
+      self[runs.ofCell[cell]] += valueOf(cell);
     }
   }
   return self;

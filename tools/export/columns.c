@@ -1,0 +1,52 @@
+#include "tools/export/columns.h"
+
+#include <stdlib.h>
+
+#include "tools/export/identifier.h"
+
+/* Go's names, by which tools and servers know a heap profile. It has none for the peak. */
+static const char *const heap_prefixes[] = {
+    [EVENT_VIEW_SAMPLES] = "alloc",
+    [EVENT_VIEW_LIVE] = "inuse",
+    [EVENT_VIEW_PEAK] = "peak",
+};
+
+bool columns_are_plain(const struct profile_set *profiles, const struct profile *profile) {
+    for (const struct profile *other = profiles->items; other < profiles->items + profiles->count;
+         other++) {
+        if (other != profile &&
+            (other->event_type.recorded_as == NULL || other->event_type.is_heap)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct column_type heap_type(const struct profile *profile, bool is_count) {
+    const char *prefix = heap_prefixes[profile->event_type.view];
+    return (struct column_type){memory_format("%s_%s", prefix, is_count ? "objects" : "space"),
+                                is_count ? "count" : "bytes"};
+}
+
+struct column_type columns_count_type(const struct profile_set *profiles,
+                                      const struct profile *profile) {
+    if (profile->is_folded || (profile->event_type.is_heap && profile->is_counted)) {
+        return (struct column_type){0}; /* the weight is the count */
+    }
+    if (profile->event_type.is_heap) {
+        return heap_type(profile, true);
+    }
+    char *event = identifier_from(profile->event);
+    char *name = columns_are_plain(profiles, profile) ? memory_copy_string("samples")
+                                                      : memory_format("%s_samples", event);
+    free(event);
+    return (struct column_type){name, "count"};
+}
+
+struct column_type columns_weight_type(const struct profile *profile) {
+    if (profile->event_type.is_heap) {
+        return heap_type(profile, profile->is_counted);
+    }
+    return (struct column_type){identifier_from(profile->is_folded ? "samples" : profile->event),
+                                profile->unit->pprof_unit};
+}
