@@ -38,6 +38,7 @@ enum format_record {
     FORMAT_RECORD_FREE = 20,
     FORMAT_RECORD_LIVE_SET = 21,
     FORMAT_RECORD_MEMORY = 22,
+    FORMAT_RECORD_THROTTLING = 24,
     FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
     FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
 };
@@ -55,6 +56,7 @@ enum format_state {
     FORMAT_STATE_KERNEL = 1,
     FORMAT_STATE_OFF_CPU = 2,
     FORMAT_STATE_UNSAMPLED = 3, /* time that was really used but that no sample saw */
+    FORMAT_STATE_READY = 4,     /* runnable, but without a CPU; from version 2 */
 };
 
 /* Why a walk ended. Each reason is also the id of a root of the stack tree. */
@@ -103,6 +105,7 @@ enum {
     FORMAT_PROCESS_KERNEL_IS_ESTIMATE = 2,
     FORMAT_PROCESS_KERNEL_FRAMES = 4,
     FORMAT_PROCESS_INTERVAL_ADAPTS = 8,
+    FORMAT_PROCESS_TELLS_READY = 16, /* wall time has the ready state, and counts of waits */
 };
 
 /* What a thread is doing, as of its last write. */
@@ -115,6 +118,10 @@ enum format_presence {
 
 /* In the details of a heap sample. The last two are no new allocations. */
 enum { FORMAT_BLOCK_MAPPING = 1, FORMAT_BLOCK_RESTATED = 2, FORMAT_BLOCK_REMAINDER = 4 };
+
+/* The details of a blocked sample of wall time, by index. */
+enum { FORMAT_WAIT_COUNT, FORMAT_WAIT_LONGEST, FORMAT_WAIT_FLAGS, FORMAT_WAIT_DETAILS };
+enum { FORMAT_WAIT_IS_EXACT = 1 };
 
 enum format_severity { FORMAT_NOTE_INFO = 0, FORMAT_NOTE_WARNING = 1 };
 
