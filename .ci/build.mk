@@ -18,7 +18,8 @@ lint-c:
 	clang-format --dry-run --Werror $(FILES)
 	printf '%s\n' $(filter %.c,$(FILES)) | grep . | $(TIDY) $(PROJECT_FLAGS) $(LINT_FLAGS) \
 	    -Wno-macro-redefined -Wno-unknown-attributes -fno-caret-diagnostics
-	printf '%s\n' $(filter %.cc,$(FILES)) | grep . | $(TIDY) -I. -Wno-unknown-attributes -fno-caret-diagnostics
+	printf '%s\n' $(filter %.cc,$(FILES)) | grep . | $(TIDY) -I. -std=gnu++17 -fsized-deallocation \
+	    -Wno-unknown-attributes -fno-caret-diagnostics
 
 lint-python:
 	$(PYTHON) -m flake8 .
