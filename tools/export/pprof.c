@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/analysis/estimate.h"
 #include "tools/base/text.h"
 #include "tools/export/columns.h"
 #include "tools/export/export.h"
@@ -180,12 +181,6 @@ static void add_program_labels(struct encoder *encoder, const struct profile_lab
     intern_free(&taken);
 }
 
-static uint64_t usual_size(const struct profile_sample *sample) {
-    const struct profile_estimate *estimate = &sample->estimate;
-    return estimate->blocks > 0 ? (uint64_t)llround(exp(estimate->log_sizes / estimate->blocks))
-                                : 0;
-}
-
 static void add_labels(struct encoder *encoder, const struct profile_sample *sample) {
     const struct profile *profile = encoder->profile;
     const struct profile_thread *thread = &profile->threads.items[sample->thread];
@@ -197,7 +192,7 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
     if (!encoder->options.for_server) {
         add_label(encoder, "pid", NULL, process->pid);
         add_label(encoder, "tid", NULL, thread->tid);
-        add_label(encoder, "bytes", NULL, usual_size(sample));
+        add_label(encoder, "bytes", NULL, estimate_block_size(&sample->estimate));
     }
     add_program_labels(encoder, &profile->label_sets.items[sample->labels]);
 }
