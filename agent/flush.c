@@ -154,6 +154,16 @@ void flush_process_record(void) {
     writers_release(writer);
 }
 
+void flush_killed_child(int pid) {
+    const uint64_t numbers[] = {(uint64_t)pid, (uint64_t)sys_monotonic_ns(), recording.process.run};
+    struct writer *writer = writers_acquire();
+    if (writer == NULL)
+        return;
+    if (agent_is_sampling()) /* nothing may follow an END record */
+        writer_put_numbers(writer, FORMAT_RECORD_KILLED, numbers, COUNT_OF(numbers));
+    writers_release(writer);
+}
+
 void flush_ending_thread(struct thread *thread) {
     struct writer *writer = writers_acquire();
     if (writer == NULL)

@@ -19,6 +19,8 @@ void flush_ending_thread(struct thread *thread);
 /* Writes what has happened to the live set. Unless it `waits`, it gives up if no writer is free. */
 void flush_journal(bool waits);
 
+void flush_killed_child(int pid);
+
 /* These take each track's lock, so the caller holds none. flush_and_end also writes the weight that
  * no sample has seen, and the END record. */
 void flush_all(void);

@@ -119,6 +119,16 @@ void process_end_for_exec(void) {
     agent_stack_call(end_image, &(enum format_end){FORMAT_END_EXEC});
 }
 
+static void write_killed_child(void *pid) {
+    if (agent_is_sampling() && agent_tracks_process())
+        flush_killed_child(*(int *)pid);
+}
+
+void process_note_killed_child(int pid) {
+    if (events.charge_sleepers && !agent_stack.is_in_use)
+        agent_stack_call_or_borrow(write_killed_child, &pid);
+}
+
 static void move_descriptor(void *unused) {
     (void)unused;
     descriptor_move_away();

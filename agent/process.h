@@ -21,6 +21,9 @@ void process_after_fork(void);
 void process_end(void);
 void process_end_for_exec(void);
 
+/* Writes that a signal has ended this child, if wall time is being sampled. Keeps errno. */
+void process_note_killed_child(int pid);
+
 /* Frees the number of the recording's descriptor for the host. */
 void process_move_descriptor(void);
 

@@ -8,7 +8,6 @@
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -143,6 +142,5 @@ WRAP_WAIT(int, pthread_cond_clockwait,
           (condition, mutex, clock, end))
 WRAP_WAIT(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier))
 WRAP_WAIT(int, pthread_join, (pthread_t thread, void **value), (thread, value))
-WRAP_WAIT(pid_t, waitpid, (pid_t pid, int *status, int flags), (pid, status, flags))
 
 /* clang-format on */

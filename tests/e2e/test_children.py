@@ -66,6 +66,54 @@ def test_record_gives_the_missing_time(folder, options, last):
     assert float(amount) == pytest.approx(200, abs=40)
 
 
+def said_by_record(folder, *words, status=0):
+    return " ".join(run([stage() / "xagent", "record", *words], cwd=folder, status=status).stderr.split())
+
+
+@pytest.mark.parametrize("options", [[], ["-o", "%p.xag"], ["--rotate-size", "4K"]], ids=str)
+@pytest.mark.parametrize("last, status", [("{static} 200; kill $$", 143), ("exec {static} 200", 0)])
+def test_the_missing_time_that_record_knows_is_in_the_file(folder, options, last, status):
+    said_by_record(folder, *options, "sh", "-c", f"{burn()} 30; " + last.format(static=static()),
+                   status=status)
+    assert_missing(info_of(folder), 200)
+
+
+def test_one_of_the_files_of_record_raises_no_alarm(folder):
+    said_by_record(folder, "-o", "%p.xag", "sh", "-c", f"{burn()} 100; true")
+    for path in folder.iterdir():
+        assert_missing(info_of(path), 0)
+
+
+@pytest.mark.parametrize("options", [["-o", "%p.xag"], ["-o", "r.xag", "--rotate-size", "1M"]], ids=str)
+def test_record_sums_up_its_own_run_alone(folder, options):
+    said_by_record(folder, *options, "-e", "wall", "sh", "-c", "sleep 0.05; kill $$", status=143)
+    before = set(folder.iterdir())
+    said = said_by_record(folder, *options, burn(), "50")
+    [path] = set(folder.iterdir()) - before
+    assert said == f"xagent: {info_of(path)['samples']} samples in {path.name}; see `xagent report`"
+
+
+def test_record_gives_the_warnings_of_a_later_image_once(folder):
+    said = said_by_record(folder, "-o", "test.xag", "prlimit", "--sigpending=0", burn(), "50")
+    warning = said.split(f"{burn().name}: ")[1].split(" xagent: ")[0]
+    assert warning in info_of(folder)["notes"] and said.count(warning) == 1
+
+
+def test_the_advice_on_missing_time_fits_its_cause(folder):
+    said = said_by_record(folder, "--no-follow", "sh", "-c", f"env -i {burn()} 200; true")
+    assert "--no-follow" in said
+    script = ("import os, time\nfor _ in range(8):\n  if os.fork() == 0:\n"
+              "    while time.process_time() < 0.04: pass\n    os.kill(os.getpid(), 15)\n  os.wait()")
+    said = said_by_record(folder, PYTHON, "-c", script)
+    assert "Those that were killed" in said and "dynamically linked" not in said
+
+
+def test_a_little_unsampled_time_is_no_warning(folder):
+    recording = shell(folder, f"/bin/true; /bin/true; /bin/true; /bin/true; {burn()} 10")
+    assert recording.info["unsampled"] > 0
+    assert "is [unsampled]" not in " ".join(recording.info["notes"])
+
+
 def test_a_static_program_that_replaces_the_first_process_is_named(folder):
     recording = shell(folder, f"exec {static()} 1")
     assert "statically linked" in recording.result.stderr

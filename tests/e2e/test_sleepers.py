@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from support import Recording, preloaded, record, stage, start, xagent
+from support import Recording, preloaded, record, run, stage, start, xagent
 
 LOSS_NS = 100e6  # what a kill may cost each thread
 HANG_NS = 400e6
@@ -13,6 +13,10 @@ pytestmark = pytest.mark.parametrize("events", ["wall", "cpu,wall"])
 
 def sleepers(way):
     return [stage() / "programs/sleepers", way]
+
+
+def shown(command, path):
+    return " ".join(xagent(command, "--event", "wall", path).stdout.split())
 
 
 def hang(process):
@@ -62,7 +66,8 @@ def test_a_sleep_that_was_not_written_still_counts_and_is_given_no_false_place(f
     recording, _, life_ns = record_hung(folder, events, "restless", signal.SIGTERM)
     assert 200e6 + HANG_NS <= recording.weight() - recording.weight("in_pause") <= life_ns
     assert recording.weight("[unsampled]") >= HANG_NS - 10e6
-    assert "had not yet written" in xagent("report", "--event", "wall", recording.path).stderr
+    body = shown("report", recording.path)
+    assert "had not yet written" in body and "loader" not in body
 
 
 def test_a_hung_program_is_read_live_and_its_unseen_end_is_admitted(folder, events):
@@ -74,4 +79,41 @@ def test_a_hung_program_is_read_live_and_its_unseen_end_is_admitted(folder, even
             assert live.weight("main", "poll", "[off-cpu]") >= HANG_NS - 10e6
         finally:
             process.kill()
-    assert "that sleep is missing" in xagent("report", "--event", "wall", path).stderr
+    for command in ("report", "info"):
+        body = shown(command, path)
+        assert f"sleepers (pid {process.pid})" in body and "that sleep is missing" in body
+        assert "100 ms" not in body
+
+
+def record_in(folder, events, *words, status):
+    line = [stage() / "xagent", "record", "-e", events, *words]
+    return " ".join(run(line, cwd=folder, status=status).stderr.split())
+
+
+@pytest.mark.parametrize("options", [[], ["-o", "%p.xag"], ["--rotate-size", "4K"]], ids=str)
+@pytest.mark.parametrize("command, status", [
+    (["timeout", "0.4", "sleep", "5"], 124),
+    (["perl", "-e", "$SIG{ALRM} = 'DEFAULT'; alarm 1; exec 'sleep', 5"], 128 + signal.SIGALRM),
+], ids=["child", "command"])
+def test_a_killed_sleeper_keeps_its_time_in_any_files(folder, events, options, command, status):
+    start_ns = time.monotonic_ns()
+    said = record_in(folder, events, *options, "--", *command, status=status)
+    life_ns = time.monotonic_ns() - start_ns
+    assert HANG_NS - LOSS_NS <= Recording(folder).of("wall").weight("sleep", "[off-cpu]") <= life_ns
+    assert "A signal ended sleep" in said
+    assert "still running" not in said and "-e wall" not in said
+
+
+@pytest.mark.parametrize("call", ["wait()", "wait3(0)", "wait4(pid, 0)",
+                                  "waitid(os.P_PID, pid, os.WEXITED)"])
+def test_each_wait_notes_a_killed_child(folder, events, call):
+    script = ("import os, time; pid = os.posix_spawn('/bin/sleep', ['sleep', '5'], os.environ); "
+              f"time.sleep(0.3); os.kill(pid, 9); os.{call}")
+    recording = record(folder, ["/usr/bin/python3", "-c", script], settings={"event": events})
+    assert recording.of("wall").weight("sleep", "[off-cpu]") >= 300e6 - LOSS_NS
+
+
+def test_record_names_a_killed_process_that_nobody_waited_for(folder, events):
+    said = record_in(folder, events, "sh", "-c", "(sleep 5 & echo $! >pid); sleep 0.2; kill $(cat pid); sleep 0.1",
+                     status=0)
+    assert "sleep (pid" in said and "that sleep is missing" in said

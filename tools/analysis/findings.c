@@ -5,13 +5,14 @@
 
 #include "tools/analysis/heap_findings.h"
 #include "tools/analysis/summary.h"
+#include "tools/analysis/unfinished.h"
 #include "tools/base/text.h"
 
 /* Shares, in percent, from which a finding is a warning. */
 enum {
     NOTABLE_CUT = 1,
     NOTABLE_UNNAMED = 1,
-    NOTABLE_UNSAMPLED = 5,
+    NOTABLE_UNSAMPLED = 10,
     NOTABLE_KERNEL = 5,
     NOTABLE_SHORTFALL = 10,
     NOTABLE_MISSING = 5,
@@ -60,6 +61,32 @@ summary_add_finding(struct summary *summary, bool is_warning, const char *format
     va_end(arguments);
 }
 
+static bool has_wall_time(const struct profile *profile) {
+    bool has_it = false;
+    for (size_t index = 0; index < profile->events.count; index++) {
+        has_it |= event_type_find(profile->events.items[index]).includes_sleep;
+    }
+    return has_it;
+}
+
+static const char *why_empty_and_unfinished(const struct profile *profile) {
+    bool is_killed = true;
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        is_killed &= !process->unfinished || process->was_killed;
+    }
+    if (has_wall_time(profile)) {
+        return is_killed ? "No samples: the program was killed before it had written any."
+                         : "No samples: the program is still running, or was killed, and has "
+                           "written none.";
+    }
+    return is_killed ? "No samples: the program was killed before it had written any. It may have "
+                       "been idle; -e wall samples sleeping threads too."
+                     : "No samples: the program is still running, or was killed, and has written "
+                       "none. It "
+                       "may have been idle; -e wall samples sleeping threads too.";
+}
+
 const char *summary_why_empty(const struct summary *summary, const struct profile *profile) {
     if (summary->recorded_samples > 0 || (profile->is_filtered && summary->recorded_total > 0)) {
         return "No samples pass the filters. `xagent info` lists the threads and the time span.";
@@ -81,8 +108,7 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
         return "No samples: no clock was started. `xagent doctor` says what works on a machine.";
     }
     if (summary->unfinished_images > 0 && !profile->event_type.is_heap) {
-        return "No samples: the program is still running, or was killed, and has written none. It "
-               "may have been idle; -e wall samples sleeping threads too.";
+        return why_empty_and_unfinished(profile);
     }
     if (summary->lacks_pieces) {
         return "No samples are in this piece of the recording. Name its folder to read them all.";
@@ -97,6 +123,13 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     if (summary->recorded_amount >= UNITS_NS_PER_SECOND / 10) {
         return "No samples: the time went where the agent cannot sample, such as into libraries' "
                "constructors, or into threads that libc starts itself.";
+    }
+    if (has_wall_time(profile)) {
+        return profile->event_type.includes_sleep
+                   ? "No samples: the program ran too briefly. Run it for longer, or raise the "
+                     "rate with -F."
+                   : "No samples: the program used too little CPU time while it was recorded. "
+                     "`xagent report --event wall` shows where it waited.";
     }
     return "No samples: the program ran too briefly, or used too little CPU time while it was "
            "recorded. Run it for longer, raise the rate with -F, or use -e wall to see it wait.";
@@ -159,9 +192,44 @@ static bool is_notable_gap(const struct summary *summary, const struct profile *
     for (size_t index = 0; index < profile->processes.count; index++) {
         largest_kb = MAX(largest_kb, profile->processes.items[index].largest_child_kb);
     }
+    for (size_t index = 0; index < profile->commands.count; index++) {
+        largest_kb = MAX(largest_kb, profile->commands.items[index].largest_kb);
+    }
     double teardown_ns = 1e6 + 200 * (double)largest_kb;
     return (double)gap_ns >= least_ns + (double)summary->images * teardown_ns &&
            units_percent(gap_ns, summary->cpu_ns + gap_ns) >= NOTABLE_MISSING;
+}
+
+static bool leaves_children(const struct profile *profile) {
+    bool leaves = false;
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        leaves |= profile->processes.items[index].leaves_children;
+    }
+    for (size_t index = 0; index < profile->commands.count; index++) {
+        leaves |= profile->commands.items[index].leaves_children;
+    }
+    return leaves;
+}
+
+static const char *missing_time_cause(const struct summary *summary,
+                                      const struct profile *profile) {
+    const uint64_t kill_loss_ns = UNITS_NS_PER_SECOND / 10;
+    uint64_t cut_threads = summary->unfinished_images;
+    for (size_t index = 0; index < profile->threads.count; index++) {
+        const struct profile_thread *thread = &profile->threads.items[index];
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        cut_threads += process->unfinished && thread->serial != 0 && thread->tid != process->pid;
+    }
+    if (summary->missing_cpu_ns <= cut_threads * kill_loss_ns) {
+        return "Those that were killed can account for it, as they lose what they had not yet "
+               "written. Let them exit, or handle the signal and call exit.";
+    }
+    if (leaves_children(profile)) {
+        return "--no-follow (XAGENT_NO_FOLLOW) leaves out children with their own environment. "
+               "Statically linked programs are never recorded.";
+    }
+    return "To be recorded, a program must be dynamically linked, keep the agent in LD_PRELOAD, "
+           "and be able to write the file.";
 }
 
 static void find_missing_children(struct summary *summary, const struct profile *profile) {
@@ -170,10 +238,10 @@ static void find_missing_children(struct summary *summary, const struct profile 
         summary_add_finding(
             summary, true,
             "At least %s of CPU time (%.0f%% of the run) went to processes that are not in the "
-            "recording, or not to their end. To be recorded, a program must be dynamically linked, "
-            "keep the agent in LD_PRELOAD, and be able to write the file.",
+            "recording, or not to their end. %s",
             units_duration(missing_ns).text,
-            units_percent(missing_ns, summary->cpu_ns + missing_ns));
+            units_percent(missing_ns, summary->cpu_ns + missing_ns),
+            missing_time_cause(summary, profile));
     }
     if (is_notable_gap(summary, profile, summary->other_files_cpu_ns)) {
         summary_add_finding(
@@ -212,11 +280,17 @@ static const char *unsampled_remedy(const struct summary *summary, const struct 
 }
 
 static bool wakes_sleepers(const struct summary *summary, const struct profile *profile) {
-    bool wakes = summary->clock == FORMAT_CLOCK_HRTIMER;
-    for (size_t index = 0; index < profile->events.count; index++) {
-        wakes |= event_type_find(profile->events.items[index]).includes_sleep;
-    }
-    return wakes && profile->event_type.is_cpu_time;
+    return (summary->clock == FORMAT_CLOCK_HRTIMER || has_wall_time(profile)) &&
+           profile->event_type.is_cpu_time;
+}
+
+/* Starting a few processes takes some milliseconds, which says nothing about the program. */
+static bool is_much_unsampled(const struct summary *summary, const struct profile *profile) {
+    uint64_t weight = summary->weight_by_mark[PROFILE_MARK_UNSAMPLED];
+    weight -= MIN(weight, unfinished_unplaced_ns(profile));
+    return profile->sample_count > 0 &&
+           units_percent(weight, profile->total) >= NOTABLE_UNSAMPLED &&
+           (!profile->unit->is_time || weight >= UNITS_NS_PER_SECOND / 10);
 }
 
 static void find_losses(struct summary *summary, const struct profile *profile) {
@@ -234,16 +308,10 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
             "rate (-F), or raise kernel.perf_event_max_sample_rate.",
             units_count(summary->throttles).text, text_plural(summary->throttles));
     }
-    if (summary->unfinished_images > 0) {
-        summary_add_finding(
-            summary, true,
-            "%zu of %zu process image%s did not end (killed, still running, or left by a raw exit "
-            "as Go's): up to 100 ms a thread may be missing.",
-            summary->unfinished_images, summary->images, text_plural(summary->images));
-    }
+    unfinished_add_findings(summary, profile);
     double unsampled =
         units_percent(summary->weight_by_mark[PROFILE_MARK_UNSAMPLED], profile->total);
-    if (unsampled >= NOTABLE_UNSAMPLED && profile->sample_count > 0) {
+    if (is_much_unsampled(summary, profile)) {
         summary_add_finding(
             summary, true,
             "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in the "

@@ -60,20 +60,33 @@ static uint64_t missing_in_run(const struct account *accounts, size_t count, uin
     return MAX(missing_ns, command_ns - MIN(command_ns, later_ns));
 }
 
+/* The command's CPU time, or 0 unless all of the run's files are known to be among the inputs. */
+static uint64_t command_cpu_ns(const struct profile *profile, uint64_t run, bool is_only_run) {
+    for (size_t index = 0; index < profile->commands.count; index++) {
+        const struct profile_command *command = &profile->commands.items[index];
+        if (command->run == run && command->files <= (is_only_run ? profile->inputs.count : 1)) {
+            return command->cpu_ns;
+        }
+    }
+    return 0;
+}
+
 struct missing_time missing_time_find(const struct profile *profile) {
     struct missing_time missing = {0};
     size_t count = profile->processes.count;
+    bool has_all_files = true;
     struct account *accounts = open_accounts(profile);
     qsort(accounts, count, sizeof(*accounts), latest_first);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && accounts[end].run == accounts[first].run) {
             end++;
         }
-        uint64_t command_ns = end - first == count ? profile->command_cpu_ns : 0;
+        uint64_t command_ns = command_cpu_ns(profile, accounts[first].run, end - first == count);
+        has_all_files &= command_ns > 0;
         missing.cpu_ns += missing_in_run(accounts + first, end - first, command_ns);
     }
     free(accounts);
-    for (size_t index = 0; index < count && profile->command_cpu_ns == 0; index++) {
+    for (size_t index = 0; index < count && !has_all_files; index++) {
         missing.may_be_in_other_files |= profile->processes.items[index].children_have_own_files;
     }
     return missing;

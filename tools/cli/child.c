@@ -48,7 +48,7 @@ void child_cancel(const struct child *child) {
     waitpid(child->pid, NULL, 0);
 }
 
-int child_run(const struct child *child, const char *variable) {
+int child_run(struct child *child, const char *variable) {
     sigset_t awaited;
     sigset_t before;
     sigemptyset(&awaited);
@@ -73,7 +73,8 @@ int child_run(const struct child *child, const char *variable) {
     while (sigtimedwait(&awaited, NULL, &(struct timespec){0}) > 0)
         continue;
     sigprocmask(SIG_SETMASK, &before, NULL);
-    if (WIFSIGNALED(status))
+    child->was_killed = WIFSIGNALED(status);
+    if (child->was_killed)
         message_error("the command was ended by signal %d (%s)", WTERMSIG(status),
                       strsignal(WTERMSIG(status)));
     return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);

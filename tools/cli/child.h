@@ -11,6 +11,7 @@ enum { STATUS_SIGNALLED = 128 }; /* plus the signal's number */
 struct child {
     pid_t pid;
     int gate;
+    bool was_killed; /* once it has run */
 };
 
 /* Says why if it fails. */
@@ -20,6 +21,6 @@ void child_cancel(const struct child *child);
 
 /* Starts it with one more variable, "NAME=VALUE" or "", and passes on the signals that ask a
  * program to end. Returns its exit status as a shell would give it. */
-int child_run(const struct child *child, const char *variable);
+int child_run(struct child *child, const char *variable);
 
 #endif

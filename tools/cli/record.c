@@ -12,7 +12,6 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 #include "tools/cli/program.h"
-#include "tools/cli/record_kill.h"
 #include "tools/cli/record_output.h"
 
 enum { MAX_SETTINGS = 30 };
@@ -186,9 +185,7 @@ static int run(const char *path, const char *const *words, const struct settings
     if (obstacle != NULL)
         message_warning("%s Only programs that it starts can be recorded.", obstacle);
     int status = child_run(&child, output.variable);
-    if (status > STATUS_SIGNALLED)
-        record_kill_append(&output, settings, child.pid);
-    enum record_result result = record_output_finish(&output, settings, packs);
+    enum record_result result = record_output_finish(&output, &child, settings, packs);
     if (result == RECORD_NOTHING)
         message_error("nothing was recorded: %s", obstacle != NULL
                                                       ? "the command ignores LD_PRELOAD"

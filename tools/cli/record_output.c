@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/recorder/claim_file.h"
@@ -16,8 +17,12 @@
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
+#include "tools/cli/record_end.h"
+#include "tools/reader/first_writer.h"
 #include "tools/reader/load.h"
 #include "tools/reader/pack.h"
+
+enum { MOST_NOTES = 5 };
 
 static bool refuse(const char *path, int error) {
     return message_error("cannot write %s: %s. Choose another file with -o (XAGENT_OUTPUT).", path,
@@ -89,12 +94,71 @@ static void describe_files(const struct session *session, bool rotates, char *ou
     string_add(&glob, rotates ? ".[0-9]*.xag" : "");
 }
 
-static void keep_if_written(const struct session *session, const char *path,
-                            struct string_list *files) {
+static struct record_end describe_end(const struct record_output *output, const struct child *child,
+                                      const struct settings *settings) {
+    struct timespec now;
+    struct rusage usage = {0};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    getrusage(RUSAGE_CHILDREN, &usage);
+    uint64_t now_ns = (uint64_t)now.tv_sec * UNITS_NS_PER_SECOND + (uint64_t)now.tv_nsec;
+    return (struct record_end){
+        .pid = (uint64_t)child->pid,
+        .killed_ns = child->was_killed ? now_ns : 0,
+        .command = {.cpu_ns = children_cpu_ns() - output->earlier_children_ns,
+                    .largest_kb = (uint64_t)usage.ru_maxrss,
+                    .leaves_children = settings->leaves_own_environments},
+    };
+}
+
+struct written_file {
+    const char *path;
+    struct first_writer writer; /* all 0 if not even that can be read */
+    double modified;
+};
+
+/* The id of a run is the time of its start. */
+static bool is_from_now(const struct session *session, struct written_file *file) {
     struct stat status;
-    if (stat(path, &status) == 0 && status.st_size > 0 &&
-        (uint64_t)status.st_mtime + 1 >= session->start_ns / UNITS_NS_PER_SECOND)
-        *ARRAY_APPEND(*files) = path;
+    if (stat(file->path, &status) != 0 || status.st_size == 0 ||
+        (uint64_t)status.st_mtime + 1 < session->start_ns / UNITS_NS_PER_SECOND)
+        return false;
+    file->modified = (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9;
+    return first_writer_find(file->path, &file->writer) ? file->writer.run >= session->start_ns
+                                                        : status.st_ino == session->inode;
+}
+
+/* Lists the run's files, and adds the end to the command's last. Where the command itself is not
+ * recorded, each child may have begun a run, and nothing tells those from the runs of others. */
+static struct string_list close_run(const struct session *session, const glob_t *found,
+                                    struct record_end *end) {
+    ARRAY(struct written_file) recent = {0};
+    uint64_t run = 0;
+    for (size_t i = 0; i < found->gl_pathc; i++) {
+        struct written_file file = {.path = found->gl_pathv[i]};
+        if (is_from_now(session, &file)) {
+            *ARRAY_APPEND(recent) = file;
+            run = file.writer.pid == end->pid ? file.writer.run : run;
+        }
+    }
+    struct string_list files = {0};
+    struct written_file last = {0};
+    bool is_one_run = true;
+    for (size_t i = 0; i < recent.count; i++) {
+        const struct written_file *file = &recent.items[i];
+        if (run != 0 && file->writer.run != run)
+            continue;
+        *ARRAY_APPEND(files) = file->path;
+        is_one_run &= run != 0 || file->writer.run == recent.items[0].writer.run;
+        if (file->modified >= last.modified &&
+            (run == 0 || file->writer.pid == end->pid || !session_has_file_per_process(session)))
+            last = *file;
+    }
+    end->command.run = last.writer.run;
+    end->command.files = files.count;
+    if (last.writer.run != 0 && is_one_run)
+        record_end_append(end, last.path, last.writer.version);
+    free(recent.items);
+    return files;
 }
 
 static const char *relative_to_here(const char *path) {
@@ -122,20 +186,61 @@ static char *describe_samples(const struct profile *profile, const struct summar
     return text;
 }
 
-static void sum_up(const struct string_list *files, const char *name, uint64_t command_cpu_ns) {
+/* The agent prints only the warnings of the first image. */
+static void tell_later_warnings(const struct profile *profile, const struct summary *summary) {
+    size_t count = 0;
+    for (size_t i = 0; i < profile->notes.count; i++) {
+        const struct profile_note *note = &profile->notes.items[i];
+        if (note->source == PROFILE_NOTE_AGENT && note->is_warning && note->process != PROFILE_NONE &&
+            &profile->processes.items[note->process] != summary->first_process && count++ < MOST_NOTES)
+            message_error("%s: %s", profile->processes.items[note->process].name, note->text);
+    }
+    if (count > MOST_NOTES)
+        message_error("`xagent info` shows %zu more.", count - MOST_NOTES);
+}
+
+static bool has_finding(const struct summary *summary, const char *text) {
+    for (size_t i = 0; i < summary->findings.count; i++)
+        if (strcmp(summary->findings.items[i].text, text) == 0)
+            return true;
+    return false;
+}
+
+/* A kill can cost wall time far more than it costs the first event, whose findings are `told`. */
+static void tell_wall_warnings(const struct string_list *files, const char *event, const struct summary *told) {
+    struct profile profile;
+    message_skip_repeats();
+    if (!profile_load(&profile, files->items, files->count,
+                      &(struct load_options){.event = event, .skip_symbols = true}))
+        return;
+    struct summary summary;
+    summary_build(&summary, &profile, false);
+    for (size_t i = 0; i < summary.findings.count; i++) {
+        const struct summary_finding *finding = &summary.findings.items[i];
+        if (finding->is_warning && !has_finding(told, finding->text))
+            message_error("%s: %s", event, finding->text);
+    }
+    summary_free(&summary);
+    profile_free(&profile);
+}
+
+static void sum_up(const struct string_list *files, const char *name) {
     struct profile profile;
     if (!profile_load(&profile, files->items, files->count,
                       &(struct load_options){.skip_symbols = true}))
         return;
-    profile.command_cpu_ns = command_cpu_ns;
     struct summary summary;
     summary_build(&summary, &profile, false);
+    tell_later_warnings(&profile, &summary);
     for (size_t i = 0; i < summary.findings.count; i++) {
         const struct summary_finding *finding = &summary.findings.items[i];
         if (finding->is_warning || summary.is_hardware_event)
             message_error("%s%s%s", profile.events.count > 1 ? profile.event : "",
                           profile.events.count > 1 ? ": " : "", finding->text);
     }
+    for (size_t i = 1; i < profile.events.count && summary.unfinished_images > 0; i++)
+        if (event_type_find(profile.events.items[i]).includes_sleep)
+            tell_wall_warnings(files, profile.events.items[i], &summary);
     char *samples = describe_samples(&profile, &summary);
     const char *advice = profile.events.count > 1 ? "; see `xagent report`, and its --event"
                                                   : "; see `xagent report`";
@@ -145,10 +250,10 @@ static void sum_up(const struct string_list *files, const char *name, uint64_t c
     profile_free(&profile);
 }
 
-enum record_result record_output_finish(struct record_output *output,
+enum record_result record_output_finish(struct record_output *output, const struct child *child,
                                         const struct settings *settings, bool packs) {
     struct stat status;
-    uint64_t command_cpu_ns = children_cpu_ns() - output->earlier_children_ns;
+    struct record_end end = describe_end(output, child, settings);
     bool is_open = output->fd >= 0 && fstat(output->fd, &status) == 0;
     if (is_open && !S_ISREG(status.st_mode))
         return RECORD_DONE; /* /dev/null */
@@ -166,10 +271,8 @@ enum record_result record_output_finish(struct record_output *output,
     char pattern[2 * PATH_MAX];
     describe_files(&output->session, settings_rotate(settings), pattern, sizeof pattern);
     glob_t found = {0};
-    struct string_list files = {0};
     glob(pattern, 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        keep_if_written(&output->session, found.gl_pathv[i], &files);
+    struct string_list files = close_run(&output->session, &found, &end);
 
     enum record_result result = files.count > 0 ? RECORD_DONE : RECORD_NOTHING;
     if (files.count == 0 && output->fd >= 0)
@@ -178,8 +281,7 @@ enum record_result record_output_finish(struct record_output *output,
         if (!pack_recording(files.items[i], NULL, &(struct load_options){0}))
             result = RECORD_FAILED;
     if (files.count > 0 && settings->log_level != LOG_LEVEL_QUIET)
-        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern),
-               command_cpu_ns);
+        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern));
     free(files.items);
     globfree(&found);
     return result;

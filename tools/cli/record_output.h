@@ -4,6 +4,7 @@
 #define XAGENT_TOOLS_CLI_RECORD_OUTPUT_H
 
 #include "agent/shared/session.h"
+#include "tools/cli/child.h"
 
 struct record_output {
     struct session session;
@@ -19,7 +20,8 @@ bool record_output_prepare(struct record_output *output, const struct settings *
 
 enum record_result { RECORD_DONE, RECORD_NOTHING, RECORD_FAILED };
 
-enum record_result record_output_finish(struct record_output *output,
+/* Call it as soon as the command has ended. */
+enum record_result record_output_finish(struct record_output *output, const struct child *child,
                                         const struct settings *settings, bool packs);
 
 #endif

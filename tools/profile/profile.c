@@ -17,6 +17,7 @@ void profile_free(struct profile *profile) {
     free(profile->heap.live_curve.items);
     free(profile->heap.resident_curve.items);
     free(profile->notes.items);
+    free(profile->commands.items);
     free(profile->inputs.items);
     free(profile->packed.items);
     free(profile->event_totals.items);

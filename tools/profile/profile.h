@@ -146,12 +146,26 @@ struct profile_process {
     uint64_t children_cpu_ns;  /* of the descendants that it waited for, recorded or not */
     uint64_t largest_child_kb; /* the peak resident size */
     uint64_t pieces_spanned;   /* when it last said so */
+    uint64_t unplaced_ns; /* wall time at its end that is [unsampled], as no place was written */
     bool children_have_own_files;
+    bool leaves_children; /* --no-follow */
+    bool has_end_time;    /* though unfinished, it is known how long it lived */
+    bool was_killed;
+    bool was_reaped; /* its end time is when its parent waited for it */
     bool may_have_paused;
     bool ended_in_exec;
     bool goes_on;    /* in a later piece of a rotating recording */
     bool unfinished; /* it was killed, or is still running */
     bool left_out;   /* it did not measure the profile's event, and has no samples here */
+};
+
+/* What `xagent record` saw of its command. */
+struct profile_command {
+    uint64_t run;
+    uint64_t cpu_ns;     /* with the descendants that were waited for, recorded or not */
+    uint64_t files;      /* how many the run left */
+    uint64_t largest_kb; /* the peak resident size of any of its processes */
+    bool leaves_children;
 };
 
 /* The figures are those of the whole recording, whatever the filters. In a heap profile, samples
@@ -251,6 +265,7 @@ enum profile_note_source { PROFILE_NOTE_AGENT, PROFILE_NOTE_READER, PROFILE_NOTE
 struct profile_note {
     const char *text;
     enum profile_note_source source; /* all but the agent's were shown on stderr while loading */
+    uint32_t process;                /* for the agent's: the first that was read to have it */
     bool is_warning;
 };
 
@@ -292,11 +307,11 @@ struct profile {
     uint64_t sample_count;  /* the sum of their counts */
     uint64_t damaged_bytes; /* that could not be read, a torn tail included */
     uint64_t lost_chunks;
-    uint64_t command_cpu_ns; /* of the whole run; only `record` knows and sets it */
     struct profile_heap heap;
 
     /* Every stack and location is used by a sample. Entries of the other tables may not be. */
     ARRAY(struct profile_sample) samples;
+    ARRAY(struct profile_command) commands;
     ARRAY(struct profile_stack) stacks;
     ARRAY(struct profile_location) locations;
     ARRAY(struct profile_function) functions;

@@ -27,6 +27,13 @@ struct life {
     uint64_t last_us;
 };
 
+struct death {
+    uint64_t pid;
+    uint64_t run;
+    uint64_t monotonic_ns;
+    bool is_from_parent;
+};
+
 static struct life *life_of(struct presences *presences, uint32_t process) {
     while (presences->processes.count <= process) {
         ARRAY_APPEND(presences->processes);
@@ -76,19 +83,69 @@ bool presences_read(struct chunk_state *state, struct cursor *body) {
     return true;
 }
 
-/* Pids repeat, and an exec keeps one. So it is the image with that pid that was seen last. */
+/* The image that it is about may be in a file that is yet to be read. */
 bool presences_read_killed(struct chunk_state *state, struct cursor *body) {
     const struct profile *profile = state->builder->profile;
-    uint64_t pid = cursor_field(body);
-    uint64_t monotonic_ns = cursor_field(body);
-    for (size_t index = profile->processes.count; index-- > 0 && !body->failed;) {
-        if (profile->processes.items[index].pid == pid) {
-            note_end(life_of(state->presences, index), &profile->processes.items[index],
-                     monotonic_ns);
-            break;
+    struct death death = {.pid = cursor_field(body), .is_from_parent = state->process != PROFILE_NONE};
+    death.monotonic_ns = cursor_field(body);
+    death.run = cursor_field(body);
+    for (size_t index = profile->processes.count; death.run == 0 && index-- > 0;) {
+        if (profile->processes.items[index].pid == death.pid) {
+            death.run = profile->processes.items[index].run;
         }
     }
+    if (!body->failed && !state->is_replay) {
+        *ARRAY_APPEND(state->presences->deaths) = death;
+    }
     return !body->failed;
+}
+
+static int earliest_first(const void *left, const void *right) {
+    const struct death *one = left;
+    const struct death *other = right;
+    return (one->monotonic_ns > other->monotonic_ns) - (one->monotonic_ns < other->monotonic_ns);
+}
+
+/* Pids repeat, and an exec keeps one. So it is the image with that pid that began last before the
+ * death. `earlier` chains the images of one pid, from `index` on. */
+static uint32_t find_victim(const struct profile *profile, const struct death *death,
+                            const uint32_t *earlier, uint32_t index) {
+    uint32_t victim = MAP_ABSENT;
+    uint64_t latest_ns = 0;
+    for (; index != MAP_ABSENT; index = earlier[index]) {
+        uint64_t start_ns = profile->processes.items[index].start_monotonic_ns;
+        if (start_ns >= latest_ns && start_ns <= death->monotonic_ns) {
+            victim = index;
+            latest_ns = start_ns;
+        }
+    }
+    return victim;
+}
+
+static void note_deaths(struct presences *presences, struct profile *profile) {
+    if (presences->deaths.count == 0) {
+        return;
+    }
+    struct map last = {0};
+    uint32_t *earlier = memory_zeroed(profile->processes.count, sizeof(*earlier));
+    for (uint32_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        earlier[index] = map_find(&last, process->pid, process->run);
+        map_set(&last, process->pid, process->run, index);
+    }
+    qsort(presences->deaths.items, presences->deaths.count, sizeof(struct death), earliest_first);
+    for (size_t index = 0; index < presences->deaths.count; index++) {
+        const struct death *death = &presences->deaths.items[index];
+        uint32_t victim = find_victim(profile, death, earlier, map_find(&last, death->pid, death->run));
+        struct profile_process *process = victim != MAP_ABSENT ? &profile->processes.items[victim] : NULL;
+        if (process != NULL && process->unfinished && !process->was_killed) {
+            process->was_killed = true;
+            process->was_reaped = death->is_from_parent;
+            note_end(life_of(presences, victim), process, death->monotonic_ns);
+        }
+    }
+    free(earlier);
+    map_free(&last);
 }
 
 static bool has_open(uint64_t pid, const struct input *input) {
@@ -152,40 +209,30 @@ static uint64_t extend(struct builder *builder, uint32_t thread, const struct pr
 }
 
 void presences_extend(struct presences *presences, struct builder *builder) {
-    const struct profile *profile = builder->profile;
+    struct profile *profile = builder->profile;
     const struct profile_filter *filter = &builder->options->filter;
+    note_deaths(presences, profile);
+    for (uint32_t index = 0; index < profile->processes.count; index++) {
+        profile->processes.items[index].has_end_time = life_of(presences, index)->is_end_known;
+    }
     /* The rest of the file will hold that time. */
     if (filter->from_byte > 0 || filter->until_byte > 0) {
         return;
     }
-    uint64_t unplaced_ns = 0;
-    bool lacks_end = false;
     for (uint32_t thread = 0; thread < presences->threads.count; thread++) {
         const struct presence *presence = &presences->threads.items[thread];
         uint32_t process = profile->threads.items[thread].process;
-        const struct life *life = life_of(presences, process);
         bool is_there =
             presence->state == FORMAT_PRESENCE_AWAKE || presence->state == FORMAT_PRESENCE_ASLEEP;
         if (is_there && profile->processes.items[process].unfinished) {
-            unplaced_ns += extend(builder, thread, presence, life->last_us);
-            lacks_end |= !life->is_end_known;
+            uint64_t unplaced_ns = extend(builder, thread, presence, life_of(presences, process)->last_us);
+            profile->processes.items[process].unplaced_ns += unplaced_ns;
         }
-    }
-    if (unplaced_ns > 0) {
-        builder_warn(builder, PROFILE_NOTE_READER,
-                     "%s of wall time is [unsampled], as threads had not yet written where they "
-                     "were waiting when the recording ended.",
-                     units_duration(unplaced_ns).text);
-    }
-    if (lacks_end) {
-        builder_warn(builder, PROFILE_NOTE_READER,
-                     "The wall time of a process that did not end counts up to its last write. If "
-                     "all its threads slept from then on, that sleep is missing. `xagent record` "
-                     "notes when its own command is killed.");
     }
 }
 
 void presences_free(struct presences *presences) {
+    free(presences->deaths.items);
     free(presences->threads.items);
     free(presences->processes.items);
 }

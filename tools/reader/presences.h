@@ -11,6 +11,7 @@
 struct presences {
     ARRAY(struct presence) threads; /* by the profile's index */
     ARRAY(struct life) processes;   /* the same */
+    ARRAY(struct death) deaths;
 };
 
 /* The two records. They return false if one breaks the format. */

@@ -237,7 +237,7 @@ static bool read_counters(struct chunk_state *state, struct cursor *body) {
 }
 
 static bool read_note(struct chunk_state *state, struct cursor *body) {
-    struct profile_note note = {.source = PROFILE_NOTE_AGENT};
+    struct profile_note note = {.source = PROFILE_NOTE_AGENT, .process = state->process};
     note.is_warning = cursor_field(body) != FORMAT_NOTE_INFO;
     note.text = text_field(state->builder, body);
     if (!body->failed && *note.text != '\0') {
@@ -266,8 +266,21 @@ static bool read_children(struct chunk_state *state, struct cursor *body) {
     uint64_t flags = cursor_field(body);
     process->children_have_own_files |= (flags & FORMAT_CHILDREN_HAVE_OWN_FILES) != 0;
     process->may_have_paused |= (flags & FORMAT_CHILDREN_MAY_HAVE_PAUSED) != 0;
+    process->leaves_children |= (flags & FORMAT_CHILDREN_NO_FOLLOW) != 0;
     process->pieces_spanned = cursor_field(body);
     process->largest_child_kb = cursor_field(body);
+    return !body->failed;
+}
+
+static bool read_command(struct chunk_state *state, struct cursor *body) {
+    struct profile_command command = {.run = cursor_field(body)};
+    command.cpu_ns = cursor_field(body);
+    command.files = cursor_field(body);
+    command.largest_kb = cursor_field(body);
+    command.leaves_children = (cursor_field(body) & FORMAT_CHILDREN_NO_FOLLOW) != 0;
+    if (!body->failed && !state->is_replay) {
+        *ARRAY_APPEND(state->builder->profile->commands) = command;
+    }
     return !body->failed;
 }
 
@@ -318,6 +331,9 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
     if (is_packed(kind)) {
         keep_packed_record(state->builder->profile, kind, body);
         return true;
+    }
+    if (kind == FORMAT_RECORD_COMMAND) {
+        return read_command(state, body);
     }
     if (kind == FORMAT_RECORD_KILLED) {
         return presences_read_killed(state, body);
