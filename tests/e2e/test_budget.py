@@ -6,6 +6,7 @@ import pytest
 
 from support import perf_is_allowed, preloaded, record, Recording, require, run, stage
 
+BURST_NS = 5e6
 needs_perf = pytest.mark.usefixtures("perf")
 
 
@@ -31,8 +32,11 @@ def test_a_walk_that_outlasts_its_period_keeps_to_the_budget(folder, settings):
     recording = deep_frames(folder, 1900, "coroutine", **settings)
     info = recording.info
     assert info["total"] == pytest.approx(recording.charged_ns, rel=0.1)
-    # A tenth for walks and writes, their first burst, and the signals that take no sample.
-    assert info["handler_ns"] < 0.3 * recording.charged_ns
+    # The budget is a tenth and a burst. A sample that weighs 40 walks pays for its own. Signals
+    # that take no sample are outside it, and cost no more than those that walk a shallow stack.
+    shallow = deep_frames(folder, 1, "coroutine", output=folder / "shallow.xag", **settings)
+    signals = shallow.info["handler_ns"] / shallow.charged_ns
+    assert info["handler_ns"] < (1 / 10 + 1 / 40 + signals) * recording.charged_ns + BURST_NS
     assert recording.weight("descend") > 0.5 * info["total"]
     depths = {frames.count("descend") for frames, _ in recording.stacks if "descend" in frames}
     assert max(depths) == 1901
@@ -55,8 +59,10 @@ def test_signals_that_would_take_half_of_the_time_come_less_often(folder):
 def test_threads_that_are_busy_at_exit_are_sampled_to_the_end(folder):
     cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
     recording = record(folder, ["taskset", "-c", cpus, program("crowd"), 300, "busy"])
-    # Starting the threads, and the tick that each may end in, are all that no sample can see.
-    assert recording.weight("compute") > 0.7 * recording.weight()
+    # Starting the threads, and the period that each ends in, are all that no sample can see.
+    starting_ns = int(recording.result.stdout.split()[1])
+    periods_ns = 300 * 1e9 / recording.info["requested_hz"]
+    assert recording.weight("compute") > recording.weight() - starting_ns - periods_ns
 
 
 def test_a_thread_takes_one_more_mapping_at_most(folder):

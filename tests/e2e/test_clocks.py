@@ -209,11 +209,12 @@ def test_kernel_frames_are_added_with_privilege(folder):
 @pytest.mark.parametrize("deny", [None, "eperm"])
 def test_ten_thousand_short_threads_are_seen_and_leak_nothing(folder, deny):
     recording = record(folder, [stage() / "programs/short_threads"], deny=deny)
-    spun, used, growth_kib = map(int, recording.result.stdout.split())
+    spun, used, growth_kib, ticks = map(int, recording.result.stdout.split())
     assert recording.weight() == pytest.approx(used, rel=0.1)
     assert recording.weight("brief_work") >= 0.9 * spun
-    # On a busy machine threads start just after a tick, and few live to see the next.
-    assert recording.weight("spin_marker") >= 0.15 * spun
+    # On a busy machine threads start just after a tick, and few live to see the next. Each
+    # that does is sampled, but for the skew between one CPU's tick and the clock that counts them.
+    assert recording.weight("spin_marker") >= ticks / 2 * 1e9 / recording.info["requested_hz"]
     assert growth_kib < 2048 and recording.info["threads"] == 10001
 
 
@@ -233,11 +234,12 @@ def test_time_before_a_long_sleep_counts_once(folder):
 
 
 def test_short_processes_add_up_to_what_the_kernel_charged(folder):
-    script = "i=0; while [ $i -lt 150 ]; do /bin/true; i=$((i+1)); done; times"
+    script = f"i=0; while [ $i -lt 150 ]; do {stage()}/programs/own_time; i=$((i+1)); done"
     recording = record(folder, ["bash", "-c", script])
-    used = sum(float(word.split("m")[1][:-1]) for word in recording.result.stdout.split()) * 1e9
-    # A process's teardown comes after the agent's last look.
-    assert 0.6 * used <= recording.weight() <= 1.1 * used
+    # The agent's last look at a process comes after main, and before the kernel takes it down.
+    until_main = sum(map(int, recording.result.stdout.split()))
+    assert until_main <= recording.weight()
+    assert recording.weight() <= recording.charged_ns
     assert recording.info["processes"] == 151 and recording.info["unfinished_images"] == 0
 
 

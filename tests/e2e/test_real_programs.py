@@ -122,7 +122,8 @@ def test_go_with_cgo_and_a_loop_that_needs_preemption(folder, mode):
     assert share(recording, "[truncated]", "main.spin") == 0
     assert share(recording, "runtime.asmcgocall", "spin_in_c") > 0.1
     assert share(recording, "runtime.goexit", "main.spinInGo") > 0.1
-    assert share(recording, "runtime.goexit", "main.spinUntilStopped") > 0
+    # It spins for 100 ms, less the scheduler's part. A thread may lose 10 ms and a tick at exit.
+    assert recording.weight("runtime.goexit", "main.spinUntilStopped") > 50e6
     assert "echo" in [process["name"] for process in recording.info["process_list"]]
 
 

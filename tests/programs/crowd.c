@@ -1,5 +1,5 @@
 /* crowd THREADS busy|idle: returns from main while so many threads compute or sleep. It prints how
- * many mappings they added to the process. */
+ * many mappings they added to the process, and for busy ones the CPU time of starting them, in ns. */
 #include "tests/hosts/host.h"
 
 static pthread_barrier_t start;
@@ -39,6 +39,8 @@ int main(int argc, char **argv) {
         MUST(pthread_create(&thread, NULL, is_busy ? compute : rest, NULL) == 0);
     }
     printf("%d\n", count_mappings() - mappings_before);
+    if (is_busy)
+        printf("%ld\n", clock_us(CLOCK_PROCESS_CPUTIME_ID) * 1000);
     pthread_barrier_wait(&start);
     while (is_busy && clock() < CLOCKS_PER_SEC)
         usleep(50000);

@@ -12,6 +12,8 @@ __attribute__((noipa)) static void fault(void) {
     madvise((void *)memory, PAGES * page, MADV_NOHUGEPAGE);
     for (size_t i = 0; i < PAGES; i++)
         memory[i * page] = 1;
+    /* At exit the kernel would free it after the last write, in time that no profile can hold. */
+    MUST(munmap((void *)memory, PAGES * page) == 0);
 }
 
 __attribute__((noipa)) static void compute(void) {

@@ -1,11 +1,19 @@
 /* Runs many threads that each live far less than a sampling period. Prints, in ns, the time in
- * spin_marker and the process's CPU time; then the growth of its address space in KiB. */
+ * spin_marker and the process's CPU time; then the growth of its address space in KiB, and how
+ * many ticks came while a thread spun. */
 #include "tests/hosts/host.h"
 
 #include <malloc.h>
 
+static long ticks_seen;
+
 static void *brief_work(void *argument) {
+    int64_t start_us = clock_us(CLOCK_MONOTONIC);
+    int64_t tick_us = clock_us(CLOCK_MONOTONIC_COARSE);
     spin_marker(1);
+    /* One that was preempted may have been away for the tick. */
+    if (clock_us(CLOCK_MONOTONIC_COARSE) != tick_us && clock_us(CLOCK_MONOTONIC) - start_us < 500)
+        __atomic_fetch_add(&ticks_seen, 1, __ATOMIC_RELAXED);
     return argument;
 }
 
@@ -28,6 +36,6 @@ int main(void) {
     MUST(getrusage(RUSAGE_SELF, &usage) == 0);
     long cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
                   usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
-    printf("%ld %ld %ld\n", host_spun_us * 1000, cpu_us * 1000, address_space_kib() - size_kib);
+    printf("%ld %ld %ld %ld\n", host_spun_us * 1000, cpu_us * 1000, address_space_kib() - size_kib, ticks_seen);
     return 0;
 }

@@ -16,6 +16,8 @@ import (
 	"os/exec"
 	"runtime"
 	"sync/atomic"
+	"syscall"
+	"time"
 )
 
 const rounds = 60_000_000
@@ -37,11 +39,20 @@ func spinUntilStopped(stop *int32) {
 	}
 }
 
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		panic(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
 func yieldToTightLoop() {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	var stop int32
 	go spinUntilStopped(&stop)
-	for i := 0; i < 3; i++ {
+	// Go's time slices are wall time, in which a busy machine may give the loop next to no CPU.
+	for start := cpuTime(); cpuTime()-start < 100*time.Millisecond; {
 		runtime.Gosched()
 	}
 	runtime.ReadMemStats(new(runtime.MemStats)) // stops the world
