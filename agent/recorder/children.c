@@ -49,7 +49,7 @@ void children_put(struct writer *writer) {
     uint64_t flags =
         (session_has_file_per_process(recording.session) ? FORMAT_CHILDREN_HAVE_OWN_FILES : 0) |
         (may_have_paused() ? FORMAT_CHILDREN_MAY_HAVE_PAUSED : 0) |
- (recording.settings->leaves_own_environments ? FORMAT_CHILDREN_NO_FOLLOW : 0);
+        (recording.settings->leaves_own_environments ? FORMAT_CHILDREN_NO_FOLLOW : 0);
     const uint64_t numbers[] = {(uint64_t)added_ns, flags,
                                 rotation_piece() - children.first_piece + 1,
                                 (uint64_t)usage.ru_maxrss};

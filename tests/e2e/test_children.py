@@ -67,7 +67,8 @@ def test_record_gives_the_missing_time(folder, options, last):
 
 
 def said_by_record(folder, *words, status=0):
-    return " ".join(run([stage() / "xagent", "record", *words], cwd=folder, status=status).stderr.split())
+    result = run([stage() / "xagent", "record", *words], cwd=folder, status=status)
+    return " ".join(result.stderr.split())
 
 
 @pytest.mark.parametrize("options", [[], ["-o", "%p.xag"], ["--rotate-size", "4K"]], ids=str)
@@ -84,7 +85,7 @@ def test_one_of_the_files_of_record_raises_no_alarm(folder):
         assert_missing(info_of(path), 0)
 
 
-@pytest.mark.parametrize("options", [["-o", "%p.xag"], ["-o", "r.xag", "--rotate-size", "1M"]], ids=str)
+@pytest.mark.parametrize("options", [["-o", "%p.xag"], ["-o", "r.xag", "--rotate-size", "1M"]])
 def test_record_sums_up_its_own_run_alone(folder, options):
     said_by_record(folder, *options, "-e", "wall", "sh", "-c", "sleep 0.05; kill $$", status=143)
     before = set(folder.iterdir())
@@ -103,7 +104,8 @@ def test_the_advice_on_missing_time_fits_its_cause(folder):
     said = said_by_record(folder, "--no-follow", "sh", "-c", f"env -i {burn()} 200; true")
     assert "--no-follow" in said
     script = ("import os, time\nfor _ in range(8):\n  if os.fork() == 0:\n"
-              "    while time.process_time() < 0.04: pass\n    os.kill(os.getpid(), 15)\n  os.wait()")
+              "    while time.process_time() < 0.04: pass\n    os.kill(os.getpid(), 15)\n"
+              "  os.wait()")
     said = said_by_record(folder, PYTHON, "-c", script)
     assert "Those that were killed" in said and "dynamically linked" not in said
 

@@ -158,8 +158,9 @@ def test_an_export_repeats_the_warnings_of_the_agent(folder):
 
 @pytest.mark.parametrize("has_timer_thread", [False, True])
 def test_advice_on_the_rate_allows_for_threads_that_follow_the_tick(folder, has_timer_thread):
-    epoch = started(flags=xag.KERNEL_IS_ESTIMATE).sample(1, times=8).sample(1, state=xag.KERNEL)
-    epoch.sample(state=xag.UNSAMPLED)
+    epoch = started(flags=xag.KERNEL_IS_ESTIMATE)
+    epoch.sample(1, times=800).sample(1, state=xag.KERNEL, times=100)
+    epoch.sample(state=xag.UNSAMPLED, weight=200 * PERIOD)
     if has_timer_thread:
         epoch.thread(2, tid=101, clock=2).sample(1)
     text = " ".join(xagent("report", save(folder, epoch.end().chunk())).stdout.split())

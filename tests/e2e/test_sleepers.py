@@ -114,6 +114,6 @@ def test_each_wait_notes_a_killed_child(folder, events, call):
 
 
 def test_record_names_a_killed_process_that_nobody_waited_for(folder, events):
-    said = record_in(folder, events, "sh", "-c", "(sleep 5 & echo $! >pid); sleep 0.2; kill $(cat pid); sleep 0.1",
-                     status=0)
+    script = "(sleep 5 & echo $! >pid); sleep 0.2; kill $(cat pid); sleep 0.1"
+    said = record_in(folder, events, "sh", "-c", script, status=0)
     assert "sleep (pid" in said and "that sleep is missing" in said

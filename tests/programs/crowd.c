@@ -1,5 +1,6 @@
 /* crowd THREADS busy|idle: returns from main while so many threads compute or sleep. It prints how
- * many mappings they added to the process, and for busy ones the CPU time of starting them, in ns. */
+ * many mappings they added to the process, and for busy ones the CPU time of starting them, in ns.
+ */
 #include "tests/hosts/host.h"
 
 static pthread_barrier_t start;

@@ -36,6 +36,7 @@ int main(void) {
     MUST(getrusage(RUSAGE_SELF, &usage) == 0);
     long cpu_us = (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
                   usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
-    printf("%ld %ld %ld %ld\n", host_spun_us * 1000, cpu_us * 1000, address_space_kib() - size_kib, ticks_seen);
+    printf("%ld %ld %ld %ld\n", host_spun_us * 1000, cpu_us * 1000, address_space_kib() - size_kib,
+           ticks_seen);
     return 0;
 }

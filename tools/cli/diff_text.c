@@ -60,7 +60,8 @@ static const char *style(const struct page *page, const struct diff_change *chan
 static void write_side(const struct page *page, const char *lead, const struct diff_side *side) {
     terminal_write_line(&page->terminal, lead, "%s (%zu run%s, %s sample%s)", side->path,
                         side->runs.count, text_plural(side->runs.count),
-                        units_count((uint64_t)round(side->samples)).text, text_plural((uint64_t)round(side->samples)));
+                        units_count((uint64_t)round(side->samples)).text,
+                        text_plural((uint64_t)round(side->samples)));
 }
 
 static void write_total(const struct page *page) {

@@ -40,8 +40,9 @@ static void write_rate_lines(const struct profile *profile, const struct summary
                       ? memory_format("%s Hz", units_count(summary->requested_hz).text)
                       : memory_format("one in %s", summary_period(summary, profile).text);
     terminal_write_line(terminal, "", "%s sample%s a %s with the %s clock (asked for %s)",
-                        units_count((uint64_t)(summary->achieved_hz + 0.5)).text, text_plural((uint64_t)(summary->achieved_hz + 0.5)),
- profile->event_type.second, profile_clock_name(summary->clock), asked);
+                        units_count((uint64_t)(summary->achieved_hz + 0.5)).text,
+                        text_plural((uint64_t)(summary->achieved_hz + 0.5)),
+                        profile->event_type.second, profile_clock_name(summary->clock), asked);
     free(asked);
     terminal_write_line(
         terminal, "", "%.1f%% of stacks cut, %.1f%% of samples lost, %.1f%% unnamed",

@@ -12,7 +12,8 @@
 
 enum { END_EPOCH = 2 }; /* of image 0; not that of packed names */
 
-static void put_record(struct pack_bytes *chunk, uint8_t kind, const uint64_t *numbers, size_t count) {
+static void put_record(struct pack_bytes *chunk, uint8_t kind, const uint64_t *numbers,
+                       size_t count) {
     struct pack_bytes body = {0};
     for (size_t i = 0; i < count; i++)
         pack_put_number(&body, numbers[i]);
@@ -34,7 +35,8 @@ void record_end_append(const struct record_end *end, const char *path, uint8_t v
     put_record(&chunk, FORMAT_RECORD_COMMAND, totals, COUNT_OF(totals));
     signal(SIGXFSZ, SIG_IGN);
     int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (fd < 0 || !pack_put_frame(&frame, &chunk) || write(fd, frame.data.items, frame.data.count) < 0)
+    if (fd < 0 || !pack_put_frame(&frame, &chunk) ||
+        write(fd, frame.data.items, frame.data.count) < 0)
         message_warning("cannot note the command's end in %s: %s", path, strerror(errno));
     if (fd >= 0)
         close(fd);

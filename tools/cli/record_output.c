@@ -191,8 +191,10 @@ static void tell_later_warnings(const struct profile *profile, const struct summ
     size_t count = 0;
     for (size_t i = 0; i < profile->notes.count; i++) {
         const struct profile_note *note = &profile->notes.items[i];
-        if (note->source == PROFILE_NOTE_AGENT && note->is_warning && note->process != PROFILE_NONE &&
-            &profile->processes.items[note->process] != summary->first_process && count++ < MOST_NOTES)
+        if (note->source == PROFILE_NOTE_AGENT && note->is_warning &&
+            note->process != PROFILE_NONE &&
+            &profile->processes.items[note->process] != summary->first_process &&
+            count++ < MOST_NOTES)
             message_error("%s: %s", profile->processes.items[note->process].name, note->text);
     }
     if (count > MOST_NOTES)
@@ -207,7 +209,8 @@ static bool has_finding(const struct summary *summary, const char *text) {
 }
 
 /* A kill can cost wall time far more than it costs the first event, whose findings are `told`. */
-static void tell_wall_warnings(const struct string_list *files, const char *event, const struct summary *told) {
+static void tell_wall_warnings(const struct string_list *files, const char *event,
+                               const struct summary *told) {
     struct profile profile;
     message_skip_repeats();
     if (!profile_load(&profile, files->items, files->count,

@@ -82,7 +82,8 @@ char *flame_diff_describe_weight(const struct diff *diff, const struct diff_chan
 static void describe_side(struct flame_heading *heading, const char *title,
                           const struct diff_side *side) {
     flame_heading_fact(heading, title, "%s: %zu run%s, %s sample%s", side->path, side->runs.count,
-                       text_plural(side->runs.count), units_count((uint64_t)side->samples).text, text_plural((uint64_t)side->samples));
+                       text_plural(side->runs.count), units_count((uint64_t)side->samples).text,
+                       text_plural((uint64_t)side->samples));
 }
 
 static void describe(struct flame_heading *heading, const struct diff *diff) {

@@ -220,7 +220,8 @@ void builder_warn(struct builder *builder, enum profile_note_source source, cons
     va_start(arguments, format);
     char *text = memory_vformat(format, arguments);
     va_end(arguments);
-    struct profile_note note = {builder_text(builder, text, strlen(text)), source, PROFILE_NONE, true};
+    struct profile_note note = {builder_text(builder, text, strlen(text)), source, PROFILE_NONE,
+                                true};
     free(text);
     if (builder_note(builder, &note) && ++builder->warnings_shown <= MAX_WARNINGS_SHOWN) {
         message_warning("%s", note.text);

@@ -86,7 +86,8 @@ bool presences_read(struct chunk_state *state, struct cursor *body) {
 /* The image that it is about may be in a file that is yet to be read. */
 bool presences_read_killed(struct chunk_state *state, struct cursor *body) {
     const struct profile *profile = state->builder->profile;
-    struct death death = {.pid = cursor_field(body), .is_from_parent = state->process != PROFILE_NONE};
+    struct death death = {.pid = cursor_field(body),
+                          .is_from_parent = state->process != PROFILE_NONE};
     death.monotonic_ns = cursor_field(body);
     death.run = cursor_field(body);
     for (size_t index = profile->processes.count; death.run == 0 && index-- > 0;) {
@@ -136,8 +137,10 @@ static void note_deaths(struct presences *presences, struct profile *profile) {
     qsort(presences->deaths.items, presences->deaths.count, sizeof(struct death), earliest_first);
     for (size_t index = 0; index < presences->deaths.count; index++) {
         const struct death *death = &presences->deaths.items[index];
-        uint32_t victim = find_victim(profile, death, earlier, map_find(&last, death->pid, death->run));
-        struct profile_process *process = victim != MAP_ABSENT ? &profile->processes.items[victim] : NULL;
+        uint32_t victim =
+            find_victim(profile, death, earlier, map_find(&last, death->pid, death->run));
+        struct profile_process *process =
+            victim != MAP_ABSENT ? &profile->processes.items[victim] : NULL;
         if (process != NULL && process->unfinished && !process->was_killed) {
             process->was_killed = true;
             process->was_reaped = death->is_from_parent;
@@ -225,7 +228,8 @@ void presences_extend(struct presences *presences, struct builder *builder) {
         bool is_there =
             presence->state == FORMAT_PRESENCE_AWAKE || presence->state == FORMAT_PRESENCE_ASLEEP;
         if (is_there && profile->processes.items[process].unfinished) {
-            uint64_t unplaced_ns = extend(builder, thread, presence, life_of(presences, process)->last_us);
+            uint64_t unplaced_ns =
+                extend(builder, thread, presence, life_of(presences, process)->last_us);
             profile->processes.items[process].unplaced_ns += unplaced_ns;
         }
     }
