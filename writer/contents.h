@@ -89,6 +89,7 @@ struct writer_sample {
     size_t labels_size;
     const uint64_t *details; /* their meaning belongs to the event */
     size_t detail_count;
+    uint32_t detail_module; /* a module that they refer to, or 0 */
 };
 
 struct writer_presence {

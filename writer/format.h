@@ -39,6 +39,7 @@ enum format_record {
     FORMAT_RECORD_FREE = 20,
     FORMAT_RECORD_LIVE_SET = 21,
     FORMAT_RECORD_MEMORY = 22,
+    FORMAT_RECORD_STUCK = 23,
     FORMAT_RECORD_THROTTLING = 24,
     FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
     FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
@@ -123,6 +124,39 @@ enum { FORMAT_BLOCK_MAPPING = 1, FORMAT_BLOCK_RESTATED = 2, FORMAT_BLOCK_REMAIND
 /* The details of a blocked sample of wall time, by index. */
 enum { FORMAT_WAIT_COUNT, FORMAT_WAIT_LONGEST, FORMAT_WAIT_FLAGS, FORMAT_WAIT_DETAILS };
 enum { FORMAT_WAIT_IS_EXACT = 1 };
+
+/* The details of a lock sample, in their order. */
+enum {
+    FORMAT_LOCK_DETAIL_ROLE,
+    FORMAT_LOCK_DETAIL_COUNT, /* in 1/FORMAT_LOCK_COUNT_UNIT */
+    FORMAT_LOCK_DETAIL_LENGTH,
+    FORMAT_LOCK_DETAIL_KIND,
+    FORMAT_LOCK_DETAIL_MODULE,
+    FORMAT_LOCK_DETAIL_ADDRESS,
+    FORMAT_LOCK_DETAILS,
+};
+
+enum { FORMAT_LOCK_COUNT_UNIT = 1024 };
+
+enum format_lock_role { FORMAT_LOCK_WAITER = 0, FORMAT_LOCK_HOLDER = 1 };
+
+enum format_lock_kind {
+    FORMAT_LOCK_MUTEX = 0,
+    FORMAT_LOCK_RWLOCK = 1,
+    FORMAT_LOCK_SPIN = 2,
+    FORMAT_LOCK_FUTEX = 3,
+    FORMAT_LOCK_AFTER_CONDITION = 4, /* a mutex that a condition wait takes again */
+};
+
+/* The numbers of a STUCK record, between its time and its stack. */
+enum {
+    FORMAT_STUCK_SINCE,
+    FORMAT_STUCK_KIND,
+    FORMAT_STUCK_MODULE,
+    FORMAT_STUCK_ADDRESS,
+    FORMAT_STUCK_OWNER,
+    FORMAT_STUCK_NUMBERS,
+};
 
 enum format_severity { FORMAT_NOTE_INFO = 0, FORMAT_NOTE_WARNING = 1 };
 

@@ -106,15 +106,28 @@ void records_put_frame(struct chunk *chunk, uint64_t frame) {
     chunk_put_number(chunk, address);
 }
 
+static void put_whole_stack(struct chunk *chunk, const struct writer_sample *place) {
+    chunk_put_number(chunk, place->stop);
+    chunk_put_number(chunk, place->depth);
+    for (size_t i = place->depth; i > 0; i--)
+        records_put_frame(chunk, place->frames[i - 1]);
+}
+
 void records_put_presence(struct chunk *chunk, const struct writer_presence *presence) {
     size_t body = chunk_begin_record(chunk, FORMAT_RECORD_PRESENCE);
     chunk_put_number(chunk, presence->state);
     chunk_put_number(chunk, presence->time_us);
     chunk_put_number(chunk, presence->since_us);
     chunk_put_number(chunk, presence->limit_us);
-    chunk_put_number(chunk, presence->place.stop);
-    chunk_put_number(chunk, presence->place.depth);
-    for (size_t i = presence->place.depth; i > 0; i--)
-        records_put_frame(chunk, presence->place.frames[i - 1]);
+    put_whole_stack(chunk, &presence->place);
+    chunk_end_record(chunk, body);
+}
+
+void records_put_stuck(struct chunk *chunk, const struct writer_sample *wait) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_STUCK);
+    chunk_put_number(chunk, wait->time_us);
+    for (size_t i = 0; i < FORMAT_STUCK_NUMBERS; i++)
+        chunk_put_number(chunk, wait->details[i]);
+    put_whole_stack(chunk, wait);
     chunk_end_record(chunk, body);
 }

@@ -12,6 +12,7 @@ void records_put_thread(struct chunk *chunk, const struct writer_thread *thread,
 void records_put_note(struct chunk *chunk, enum format_severity severity, const char *text);
 void records_put_label_set(struct chunk *chunk, uint32_t id, const char *labels, size_t size);
 void records_put_presence(struct chunk *chunk, const struct writer_presence *presence);
+void records_put_stuck(struct chunk *chunk, const struct writer_sample *wait);
 
 /* One frame of a stack, inside a record. */
 void records_put_frame(struct chunk *chunk, uint64_t frame);

@@ -240,6 +240,7 @@ static void prepare_for(struct writer *writer, const struct writer_sample *sampl
                         size_t frame_count) {
     for (size_t i = 0; i < frame_count; i++)
         put_module_once(writer, writer_frame_module(sample->frames[i]));
+    put_module_once(writer, sample->detail_module);
     uint32_t label_set = intern_labels(writer, sample);
     make_room_under_thread(writer, sample->time_us);
     if (label_set != writer->label_set)
@@ -250,6 +251,11 @@ static void prepare_for(struct writer *writer, const struct writer_sample *sampl
 void writer_put_presence(struct writer *writer, const struct writer_presence *presence) {
     prepare_for(writer, &presence->place, presence->place.depth);
     records_put_presence(&writer->chunk, presence);
+}
+
+void writer_put_stuck(struct writer *writer, const struct writer_sample *wait) {
+    prepare_for(writer, wait, wait->depth);
+    records_put_stuck(&writer->chunk, wait);
 }
 
 void writer_put_sample(struct writer *writer, const struct writer_sample *sample) {

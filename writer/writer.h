@@ -30,6 +30,8 @@ void writer_put_thread(struct writer *writer, const struct writer_thread *thread
 void writer_put_sample(struct writer *writer, const struct writer_sample *sample);
 void writer_put_counters(struct writer *writer, const struct writer_counters *counters);
 void writer_put_presence(struct writer *writer, const struct writer_presence *presence);
+/* Its details are the record's numbers. */
+void writer_put_stuck(struct writer *writer, const struct writer_sample *wait);
 void writer_put_end(struct writer *writer, enum format_end reason, uint64_t time_us);
 
 /* A record of the whole process that holds only numbers, 16 at most. */

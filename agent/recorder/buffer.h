@@ -23,12 +23,16 @@ struct buffer_entry {
     uint8_t event;
     uint8_t state;
     uint8_t stop;
+    uint8_t detail_count;   /* they follow the labels */
+    uint16_t detail_module; /* a module that they refer to, or 0 */
+    bool is_stuck;          /* no sample, but a STUCK record; the details are its numbers */
     uint64_t frames[];
 };
 
 enum {
-    BUFFER_MAX_ENTRY_SIZE =
-        sizeof(struct buffer_entry) + WRITER_MAX_DEPTH * sizeof(uint64_t) + LABELS_SIZE,
+    BUFFER_MAX_ENTRY_SIZE = sizeof(struct buffer_entry) +
+                            (WRITER_MAX_DEPTH + FORMAT_MAX_DETAILS) * sizeof(uint64_t) +
+                            LABELS_SIZE,
 };
 
 /* The last walk, which all samples of one signal share. */
@@ -59,9 +63,14 @@ static inline struct buffer_entry *buffer_entry_at(struct buffer *buffer, size_t
     return (struct buffer_entry *)(buffer->entries + offset);
 }
 
+/* The index in `frames` of the first detail. */
+static inline size_t buffer_entry_details_start(const struct buffer_entry *entry) {
+    return entry->depth + (entry->labels_size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+}
+
 static inline size_t buffer_entry_size(const struct buffer_entry *entry) {
-    size_t label_words = (entry->labels_size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-    return sizeof *entry + (entry->depth + label_words) * sizeof(uint64_t);
+    return sizeof *entry +
+           (buffer_entry_details_start(entry) + entry->detail_count) * sizeof(uint64_t);
 }
 
 #endif

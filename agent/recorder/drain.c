@@ -79,6 +79,9 @@ static struct writer_sample sample_of(struct buffer_entry *entry) {
         .depth = drop_agent_frames(entry->frames, entry->depth),
         .labels = (const char *)(entry->frames + entry->depth),
         .labels_size = entry->labels_size,
+        .details = entry->frames + buffer_entry_details_start(entry),
+        .detail_count = entry->detail_count,
+        .detail_module = entry->detail_module,
     };
 }
 
@@ -112,7 +115,10 @@ static uint64_t put_samples(struct writer *writer, const struct stream *stream) 
             continue;
         weight += entry->weight;
         struct writer_sample sample = sample_of(entry);
-        writer_put_sample(writer, &sample);
+        if (entry->is_stuck)
+            writer_put_stuck(writer, &sample);
+        else
+            writer_put_sample(writer, &sample);
     }
     return weight;
 }

@@ -35,6 +35,12 @@ static void add_labels(const struct track *track, struct buffer_entry *entry) {
         memcpy(entry->frames + entry->depth, labels->text, labels->size);
 }
 
+static void add_details(struct buffer_entry *entry, const uint64_t *details, size_t count) {
+    entry->detail_count = (uint8_t)count;
+    if (count > 0)
+        memcpy(entry->frames + buffer_entry_details_start(entry), details, count * sizeof *details);
+}
+
 static void fill_stack(struct track *track, const ucontext_t *context,
                        const struct measure *measure, struct buffer_entry *entry) {
     struct unwind_result walk = {.stop = (enum unwind_stop)measure->stop};
@@ -44,9 +50,12 @@ static void fill_stack(struct track *track, const ucontext_t *context,
     if (measure->inner_depth > 0)
         memcpy(entry->frames, measure->inner_frames, measure->inner_depth * sizeof(uint64_t));
     modules_end_walk();
-    entry->depth = (uint16_t)MAX(walk_start + walk.depth, measure->inner_depth);
-    entry->stop = (uint8_t)walk.stop;
+    *entry = (struct buffer_entry){
+        .depth = (uint16_t)MAX(walk_start + walk.depth, measure->inner_depth),
+        .stop = (uint8_t)walk.stop,
+    };
     add_labels(track, entry);
+    add_details(entry, measure->details, measure->detail_count);
 }
 
 void recorder_walk_from_hook(const struct track *track, const ucontext_t *context,

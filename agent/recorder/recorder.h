@@ -17,6 +17,8 @@ struct measure {
     bool replaces_leaf;           /* the last inner frame is the true leaf of the walk */
     bool is_whole_stack;          /* there is nothing to walk */
     enum format_stop stop;        /* of a whole stack */
+    const uint64_t *details;
+    size_t detail_count; /* at most FORMAT_MAX_DETAILS */
 };
 
 /* The weight is never lost: without time or room for the sample, it goes to a later one or is
