@@ -8,6 +8,8 @@ KERNEL_IS_ESTIMATE = 2
 INTERVAL_ADAPTS = 8
 MAPPING, RESTATED, REMAINDER = 1, 2, 4
 EXIT, EXEC, STOPPED, ROTATED = range(4)
+WAITER, HOLDER = range(2)
+MUTEX, RWLOCK, SPIN, FUTEX, AFTER_CONDITION = range(5)
 PERIOD = 1_000_000
 START_NS = 1_700_000_000 * 10**9
 
@@ -45,7 +47,7 @@ def record(kind, *fields):
 
 
 def unit_of(event):
-    return {"cpu": 0, "wall": 0, "alloc": 2}.get(event, 1)
+    return {"cpu": 0, "wall": 0, "lock": 0, "alloc": 2}.get(event, 1)
 
 
 class Epoch:
@@ -53,7 +55,7 @@ class Epoch:
 
     def __init__(self, image=1, epoch=0, *, name="app", pid=100, event="cpu", hz=1000, clock=1,
                  flags=0, precise_ip=0, start_ns=START_NS):
-        self.version = 2 if event == "alloc" else 1
+        self.version = 2 if event in ("alloc", "lock") else 1
         self.time_us = 0
         self.image, self.epoch, self.sequence = image, epoch, 0
         self.stacks = {}
@@ -118,6 +120,17 @@ class Epoch:
     def memory(self, at_us, resident, anonymous):
         return self.add(record(22, at_us, resident, anonymous))
 
+    def lock(self, role, lock, length_us, *frames, at_us, times=1, kind=MUTEX):
+        """A wait or a hold that ends at `at_us`. `lock` is (module, address)."""
+        return self.sample(*frames, weight=round(length_us * 1000 * times),
+                           step_us=at_us - self.time_us,
+                           details=(role, round(times * 1024), length_us * 1000, kind, *lock))
+
+    def stuck(self, lock, *frames, at_us, since_us, holder=0, kind=MUTEX):
+        """Frames are exact addresses in module 2."""
+        stack = [part for address in frames for part in (2 * 2 + 1, address)]
+        return self.add(record(23, at_us, since_us, kind, *lock, holder, 0, len(frames), *stack))
+
     def counters(self, cpu_ns, handler_ns=0, lost=0, throttles=0):
         return self.add(record(4, cpu_ns, handler_ns, lost, throttles))
 
@@ -153,6 +166,12 @@ def heap(*arguments, interval=0, **facts):
     """As started(), for the alloc event alone."""
     epoch = Epoch(*arguments, event="alloc", hz=0, clock=0, **facts)
     return epoch.module().thread(clock=0, period=interval)
+
+
+def locks(*arguments, **facts):
+    """As started(), for the lock event alone."""
+    epoch = Epoch(*arguments, event="lock", hz=0, clock=0, **facts)
+    return epoch.module().thread(clock=0, period=0)
 
 
 def save(folder, *frames, name="test.xag"):

@@ -70,8 +70,8 @@ uint32_t builder_event(struct builder *builder, const char *name, const struct u
     struct profile *profile = builder->profile;
     uint32_t index = map_intern(&builder->events, (uintptr_t)name, 0, profile->event_totals.count);
     if (index == profile->event_totals.count) {
-        *ARRAY_APPEND(profile->event_totals) =
-            (struct profile_event_total){.name = name, .unit = unit};
+        *ARRAY_APPEND(profile->event_totals) = (struct profile_event_total){
+            .name = name, .unit = unit, .is_lock = event_type_find(name).is_lock};
     }
     return index;
 }
@@ -187,7 +187,8 @@ uint32_t builder_label_set(struct builder *builder, struct profile_label *labels
 uint32_t builder_sample(struct builder *builder, const struct profile_sample *sample) {
     struct profile *profile = builder->profile;
     uint64_t owner = (uint64_t)sample->thread << 32 | sample->labels;
-    uint32_t index = map_intern(&builder->samples, sample->stack, owner, profile->samples.count);
+    uint64_t place = (uint64_t)sample->lock << 32 | sample->stack;
+    uint32_t index = map_intern(&builder->samples, place, owner, profile->samples.count);
     if (index == profile->samples.count) {
         *ARRAY_APPEND(profile->samples) = *sample;
     } else {

@@ -68,6 +68,9 @@ static const struct event_type event_types[] = {
      .view = EVENT_VIEW_LIVE},
     {"peak", "peak memory", "blocks", "second", .is_heap = true, .recorded_as = "alloc",
      .view = EVENT_VIEW_PEAK},
+    {"lock", "lock waiting", "waits", "second", .is_lock = true},
+    {"lock-holder", "waiting caused", "holds", "second", .is_lock = true, .recorded_as = "lock",
+     .view = EVENT_VIEW_HOLDERS},
     {EVENT_TYPE_UNKNOWN, "counts", "samples", .second = "CPU-second"},
 };
 

@@ -35,6 +35,7 @@ const struct unit_type *unit_type_of_format(uint64_t unit);
 enum event_view {
     EVENT_VIEW_SAMPLES, /* it is their sum */
     EVENT_VIEW_LIVE,    /* the blocks that were not freed */
+    EVENT_VIEW_HOLDERS, /* the samples of those who held a lock, not of those who waited */
     EVENT_VIEW_PEAK,    /* the blocks that were live when the heap was largest */
 };
 
@@ -47,6 +48,7 @@ struct event_type {
     enum event_view view;
     bool is_cpu_time;    /* its total should equal the CPU time that the kernel charged */
     bool includes_sleep; /* it runs on while a thread is off the CPU */
+    bool is_lock;        /* its samples are waits for a lock, or holds: no rate or clock applies */
     bool is_heap;        /* its samples are blocks, taken by size: no rate or clock applies */
 };
 

@@ -16,6 +16,8 @@ void profile_free(struct profile *profile) {
     free(profile->blocks.items);
     free(profile->heap.live_curve.items);
     free(profile->heap.resident_curve.items);
+    free(profile->locks.items);
+    free(profile->stuck.items);
     free(profile->notes.items);
     free(profile->commands.items);
     free(profile->inputs.items);
@@ -45,7 +47,13 @@ void profile_estimate_add(struct profile_estimate *sum, const struct profile_est
 void profile_sample_add(struct profile_sample *sum, const struct profile_sample *part) {
     sum->count += part->count;
     sum->weight += part->weight;
+    sum->longest_ns = part->longest_ns > sum->longest_ns ? part->longest_ns : sum->longest_ns;
     profile_estimate_add(&sum->estimate, &part->estimate);
+}
+
+uint64_t profile_round_count(double count, uint32_t sample) {
+    double offset = (double)(uint16_t)(sample * 40503U + 32768U) / 65536;
+    return (uint64_t)(count + offset);
 }
 
 uint64_t profile_time_ns(const struct profile *profile, uint32_t process, uint64_t time_us) {
@@ -68,6 +76,7 @@ const char *profile_mark_name(enum profile_mark mark) {
         [PROFILE_MARK_UNSAMPLED] = "[unsampled]",
         [PROFILE_MARK_UNKNOWN] = "[unknown]",
         [PROFILE_MARK_MAPPING] = "[mmap]",
+        [PROFILE_MARK_STILL_HELD] = "[still held]",
     };
     return names[mark];
 }

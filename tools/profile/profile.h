@@ -66,12 +66,13 @@ struct profile_module {
 /* A mark is a frame that stands for no code. Each has one location and one function. */
 enum profile_mark {
     PROFILE_MARK_NONE,
-    PROFILE_MARK_TRUNCATED, /* outermost: the callers are missing */
-    PROFILE_MARK_KERNEL,    /* a leaf, or the parent of the kernel's own frames */
-    PROFILE_MARK_OFF_CPU,   /* a leaf */
-    PROFILE_MARK_UNSAMPLED, /* a leaf: time that was used but that no sample saw */
-    PROFILE_MARK_UNKNOWN,   /* the only frame of a sample that has no other */
-    PROFILE_MARK_MAPPING,   /* a leaf: memory that came from mmap, not from the allocator */
+    PROFILE_MARK_TRUNCATED,  /* outermost: the callers are missing */
+    PROFILE_MARK_KERNEL,     /* a leaf, or the parent of the kernel's own frames */
+    PROFILE_MARK_OFF_CPU,    /* a leaf */
+    PROFILE_MARK_UNSAMPLED,  /* a leaf: time that was used but that no sample saw */
+    PROFILE_MARK_UNKNOWN,    /* the only frame of a sample that has no other */
+    PROFILE_MARK_MAPPING,    /* a leaf: memory that came from mmap, not from the allocator */
+    PROFILE_MARK_STILL_HELD, /* a leaf: the thread had not let go of a lock by the end */
     PROFILE_MARK_COUNT,
 };
 
@@ -211,8 +212,10 @@ struct profile_sample {
     uint32_t stack; /* never the empty one */
     uint32_t thread;
     uint32_t labels;
-    uint64_t count;  /* observations: 0 for [unsampled] */
-    uint64_t weight; /* in the profile's unit */
+    uint32_t lock;       /* in a lock profile, whose samples differ by it too; else 0 */
+    uint64_t count;      /* observations: 0 for [unsampled] */
+    uint64_t weight;     /* in the profile's unit */
+    uint64_t longest_ns; /* of the waits that it sums */
     struct profile_estimate estimate;
 };
 
@@ -233,6 +236,26 @@ struct profile_block {
     uint64_t weight;       /* in bytes, also under --count, where it stands for weight / size */
     uint64_t size;         /* may be 0, and then it stands for one block */
     uint32_t sample;       /* which weighs 0 if none of its blocks was allocated in the range */
+};
+
+/* A lock that a thread waited for. One in a file's data is shared by all processes that loaded the
+ * file. All lock profiles of the same inputs number their locks alike. */
+struct profile_lock {
+    uint32_t module;  /* PROFILE_NO_MODULE for one on the heap or a stack */
+    uint32_t process; /* the first that had it */
+    uint64_t address; /* the ELF address; without a module, the run-time one */
+    uint64_t kind;    /* enum format_lock_kind */
+    const char *name; /* of its variable, with any offset: "cache+0x28"; NULL if unknown */
+};
+
+/* A wait for a lock that had not ended when the recording did. */
+struct profile_stuck {
+    uint32_t thread;
+    uint32_t lock;
+    uint32_t holder;     /* a thread; PROFILE_NONE if it is unknown or was not recorded */
+    uint64_t holder_tid; /* 0 if unknown */
+    uint64_t waited_ns;  /* at least */
+    uint32_t sample;     /* in the waiters' profile, unless it is filtered out; else PROFILE_NONE */
 };
 
 /* An amount of memory, which holds from this time up to that of the next level. */
@@ -281,7 +304,8 @@ struct profile_event_total {
     const char *name;
     const struct unit_type *unit;
     uint64_t samples;
-    uint64_t weight;
+    uint64_t weight; /* of a lock event, the waiters' */
+    bool is_lock;
 };
 
 struct profile {
@@ -323,8 +347,10 @@ struct profile {
     /* Only in the alloc profile, with keep_timeline: all blocks that were tracked up to the end of
      * the time range, in no order. The timeline of a heap profile has the times of allocation. */
     ARRAY(struct profile_block) blocks;
-    ARRAY(struct profile_note) notes; /* each text once */
-    ARRAY(const char *) inputs;       /* raw; the files that were read */
+    ARRAY(struct profile_lock) locks;  /* outside a lock profile, only those of `stuck` */
+    ARRAY(struct profile_stuck) stuck; /* whatever the event and the filters */
+    ARRAY(struct profile_note) notes;  /* each text once */
+    ARRAY(const char *) inputs;        /* raw; the files that were read */
     ARRAY(struct profile_packed_record) packed;
     ARRAY(struct profile_event_total) event_totals; /* see profile_event_total */
 
@@ -339,6 +365,10 @@ struct profile_event_total profile_event_total(const struct profile *profile, co
 
 void profile_estimate_add(struct profile_estimate *sum, const struct profile_estimate *part);
 void profile_sample_add(struct profile_sample *sum, const struct profile_sample *part);
+
+/* Weights are whole numbers. Each sample rounds its count at a point of its own, so that rounding
+ * favours no side, and never by more than 1. */
+uint64_t profile_round_count(double count, uint32_t sample);
 
 /* From µs after a process's start to ns after the profile's. */
 uint64_t profile_time_ns(const struct profile *profile, uint32_t process, uint64_t time_us);

@@ -34,6 +34,10 @@ static size_t compact(void *items, size_t count, size_t size, uint32_t *places) 
 void prune_renumber_samples(struct profile *profile, const uint32_t *places) {
     RENUMBER_SAMPLES(profile->timeline, places);
     RENUMBER_SAMPLES(profile->blocks, places);
+    for (size_t index = 0; index < profile->stuck.count; index++) {
+        uint32_t *sample = &profile->stuck.items[index].sample;
+        *sample = *sample != PROFILE_NONE ? places[*sample] : PROFILE_NONE;
+    }
 }
 
 static void prune_samples(struct profile *profile, const bool *keep) {

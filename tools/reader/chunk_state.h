@@ -11,6 +11,7 @@ struct chunk_state {
     struct builder *builder;
     struct presences *presences;
     struct heap *heap;
+    struct locks *locks;
     struct map *epoch_ids; /* the epoch's stack and label set ids, to the profile's */
     uint32_t process;      /* PROFILE_NONE in a chunk that belongs to no process */
     unsigned version;

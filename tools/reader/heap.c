@@ -98,13 +98,6 @@ static uint32_t find_sample(struct builder *builder, const struct heap_block *bl
                                                             .labels = block->labels});
 }
 
-/* Weights are whole numbers. Each sample rounds at a point of its own, so that rounding favours no
- * side, and never by more than one block. */
-static uint64_t round_blocks(double blocks, uint32_t sample) {
-    double offset = (double)(uint16_t)(sample * 40503U + 32768U) / 65536;
-    return (uint64_t)(blocks + offset);
-}
-
 static uint32_t add_to_profile(struct builder *builder, const struct heap_block *block) {
     struct profile *profile = builder->profile;
     uint32_t index = find_sample(builder, block);
@@ -116,7 +109,7 @@ static uint32_t add_to_profile(struct builder *builder, const struct heap_block 
     sample->estimate.variance +=
         profile->is_counted ? blocks * fmax(blocks - 1, 0) : (double)block->weight * missed;
     uint64_t weight = profile->is_counted
-                          ? round_blocks(sample->estimate.blocks, index) - sample->weight
+                          ? profile_round_count(sample->estimate.blocks, index) - sample->weight
                           : block->weight;
     sample->count++;
     sample->weight += weight;

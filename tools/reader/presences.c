@@ -22,7 +22,7 @@ struct presence {
 };
 
 struct life {
-    bool has_presences;
+    bool is_watched;
     bool is_end_known;
     uint64_t last_us;
 };
@@ -64,7 +64,8 @@ bool presences_read(struct chunk_state *state, struct cursor *body) {
     if (body->failed || state->thread == PROFILE_NONE) {
         return false;
     }
-    if (state->owner != OWNER_THIS_EVENT || state->builder->profile->event_type.is_heap) {
+    const struct event_type *type = &state->builder->profile->event_type;
+    if (state->owner != OWNER_THIS_EVENT || type->is_heap || type->is_lock) {
         return true;
     }
     if (presence.state == FORMAT_PRESENCE_ASLEEP &&
@@ -78,12 +79,20 @@ bool presences_read(struct chunk_state *state, struct cursor *body) {
         presences->threads.items[state->thread] = presence;
     }
     struct life *life = life_of(presences, state->process);
-    life->has_presences = true;
+    life->is_watched = true;
     note_alive(life, presence.time_us);
     return true;
 }
 
+<<<<<<< HEAD
 /* The image that it is about may be in a file that is yet to be read. */
+=======
+void presences_watch(struct presences *presences, uint32_t process) {
+    life_of(presences, process)->is_watched = true;
+}
+
+/* Pids repeat, and an exec keeps one. So it is the image with that pid that was seen last. */
+>>>>>>> 68b6e2c (Read the lock event as waiters and holders)
 bool presences_read_killed(struct chunk_state *state, struct cursor *body) {
     const struct profile *profile = state->builder->profile;
     struct death death = {.pid = cursor_field(body),
@@ -177,7 +186,7 @@ void presences_look_for_process(struct presences *presences, const struct profil
     struct life *life = life_of(presences, process);
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    if ((life->has_presences || profile->event_type.is_heap) && !life->is_end_known &&
+    if ((life->is_watched || profile->event_type.is_heap) && !life->is_end_known &&
         image->pid != (uint64_t)getpid() && has_open(image->pid, input)) {
         note_end(life, image, (uint64_t)now.tv_sec * UNITS_NS_PER_SECOND + (uint64_t)now.tv_nsec);
     }

@@ -18,6 +18,9 @@ struct presences {
 bool presences_read(struct chunk_state *state, struct cursor *body);
 bool presences_read_killed(struct chunk_state *state, struct cursor *body);
 
+/* Says that the end of this process matters, though it has no PRESENCE record. */
+void presences_watch(struct presences *presences, uint32_t process);
+
 /* For a process that has not ended in this input: it may still be running. */
 void presences_look_for_process(struct presences *presences, const struct profile *profile,
                                 uint32_t process, const struct input *input);

@@ -8,6 +8,7 @@
 #include "tools/reader/heap_totals.h"
 #include "tools/reader/piece_order.h"
 #include "tools/reader/recording.h"
+#include "tools/reader/stuck.h"
 
 static bool list_inputs(struct profile *profile, const char *const *paths, size_t count) {
     struct string_list files = {0};
@@ -116,6 +117,7 @@ static bool read_surveyed(struct reader *reader, struct builder *builder, bool m
         struct input *input = &recording->input;
         recording->presences = &reader->presences;
         recording->heap = &reader->heap;
+        recording->locks = &reader->locks;
         good =
             input_take_up(input) && (input->is_text ? folded_read(builder, input)
                                                     : recording_read(recording, builder, may_grow));
@@ -151,6 +153,7 @@ bool reader_finish(struct reader *reader, struct builder *builder) {
         return false;
     }
     presences_extend(&reader->presences, builder);
+    stuck_finish(&reader->locks, builder, &reader->presences);
     event_choice_warn(builder);
     return !heap_is_followed(builder) || finish_heap(reader, builder);
 }
@@ -165,5 +168,6 @@ void reader_free(struct reader *reader) {
     }
     free(reader->recordings.items);
     heap_free(&reader->heap);
+    locks_free(&reader->locks);
     presences_free(&reader->presences);
 }

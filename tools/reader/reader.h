@@ -16,12 +16,14 @@
 
 #include "tools/profile/builder.h"
 #include "tools/reader/heap.h"
+#include "tools/reader/locks.h"
 #include "tools/reader/presences.h"
 
 struct reader {
     ARRAY(struct recording) recordings; /* folded text uses only their `input` */
     struct presences presences;
     struct heap heap;
+    struct locks locks;
     bool keeps_sizes; /* what the files have gained is not read */
 };
 

@@ -7,6 +7,7 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/reader/heap.h"
+#include "tools/reader/locks.h"
 #include "tools/reader/presences.h"
 #include "tools/reader/records.h"
 
@@ -129,6 +130,7 @@ static void read_chunk(struct recording *recording, struct builder *builder, str
     struct chunk_state state = {.builder = builder,
                                 .presences = recording->presences,
                                 .heap = recording->heap,
+                                .locks = recording->locks,
                                 .epoch_ids = &epoch->ids,
                                 .version = chunk->version,
                                 .process = PROFILE_NONE,
@@ -156,6 +158,7 @@ static void read_chunk(struct recording *recording, struct builder *builder, str
     recording->stray_samples += state.stray_samples;
     if (state.process != PROFILE_NONE) {
         note_ending(recording, state.process, state.ended);
+        locks_note_alive(&state, state.time_us);
     }
     if (--epoch->chunks_left == 0 && !recording->read.may_grow) {
         map_free(&epoch->ids);

@@ -28,6 +28,7 @@ struct recording {
     struct input input;
     struct presences *presences; /* the reader's; needed by recording_read */
     struct heap *heap;           /* the same */
+    struct locks *locks;         /* the same */
     struct string_list events; /* its first process's first; empty if no PROCESS record is intact */
     uint64_t start_real_ns;    /* the earliest; 0 if unknown */
     ARRAY(struct recording_image) images; /* in the order of their first chunks */

@@ -7,6 +7,7 @@
 #include "tools/reader/heap.h"
 #include "tools/reader/presences.h"
 #include "tools/reader/samples.h"
+#include "tools/reader/stuck.h"
 
 enum { LAST_PACKED_RECORD = 0x5f, VERSION_WITH_EVENTS = 2 };
 
@@ -257,6 +258,7 @@ static bool read_end(struct chunk_state *state, struct cursor *body) {
     process->ended_in_exec = reason == FORMAT_END_EXEC;
     process->goes_on = reason == FORMAT_END_ROTATED;
     state->ended = true;
+    locks_note_alive(state, time_us);
     return !body->failed;
 }
 
@@ -368,6 +370,8 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
     case FORMAT_RECORD_LIVE_SET:
     case FORMAT_RECORD_MEMORY:
         return heap_read_record(state, kind, body);
+    case FORMAT_RECORD_STUCK:
+        return stuck_read(state, body);
     default:
         return true;
     }

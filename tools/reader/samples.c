@@ -2,6 +2,7 @@
 #include "tools/reader/samples.h"
 
 #include "tools/reader/heap.h"
+#include "tools/reader/locks.h"
 
 enum {
     FIRST_UNDEFINED_KIND = 0xc0,
@@ -16,7 +17,7 @@ static uint32_t find_stack(struct chunk_state *state, uint64_t id) {
     return stack != MAP_ABSENT ? stack : builder_root(state->builder, FORMAT_STOP_DAMAGED);
 }
 
-static uint32_t find_module(struct chunk_state *state, uint64_t id) {
+uint32_t samples_find_module(struct chunk_state *state, uint64_t id) {
     struct builder *builder = state->builder;
     uint32_t index = map_find(&builder->module_ids, state->process, id);
     if (index != MAP_ABSENT) {
@@ -57,7 +58,7 @@ static bool read_frame(struct chunk_state *state, struct cursor *records, uint32
         *stack = builder_mark(builder, *stack, PROFILE_MARK_KERNEL);
     }
     address -= !is_exact && address > 0;
-    uint32_t location = builder_location(builder, find_module(state, module_id), address);
+    uint32_t location = builder_location(builder, samples_find_module(state, module_id), address);
     *stack = builder_stack(builder, *stack, location);
     return true;
 }
@@ -187,10 +188,28 @@ static bool is_of_heap(const struct chunk_state *state) {
            state->builder->profile->event_totals.items[state->event].unit == &unit_bytes;
 }
 
+static bool take_lock_sample(struct chunk_state *state, uint32_t stack, uint64_t weight,
+                             const uint64_t *details) {
+    uint64_t role = details[FORMAT_LOCK_DETAIL_ROLE];
+    if (state->is_replay || role > FORMAT_LOCK_HOLDER) {
+        return true;
+    }
+    if (!state->skips_samples) {
+        add_to_totals(state, 1, role == FORMAT_LOCK_WAITER ? weight : 0);
+    }
+    uint64_t id = details[FORMAT_LOCK_DETAIL_MODULE];
+    uint32_t module =
+        id >= FORMAT_FIRST_MODULE ? samples_find_module(state, id) : PROFILE_NO_MODULE;
+    return locks_take_sample(state, stack, weight, module, details);
+}
+
 static bool take_sample(struct chunk_state *state, uint32_t stack, unsigned sample_state,
                         uint64_t weight, const uint64_t *details) {
     struct builder *builder = state->builder;
     bool is_shown = state->owner == OWNER_THIS_EVENT;
+    if (locks_is_their_event(state)) {
+        return take_lock_sample(state, stack, weight, details);
+    }
     if (is_shown && !builder_admit_weight(builder, weight)) {
         return false;
     }

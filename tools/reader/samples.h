@@ -11,6 +11,9 @@ bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *record
 /* Reads a root, a count and that many frames, which take no ids. */
 bool samples_read_whole_stack(struct chunk_state *state, struct cursor *body, uint32_t *stack);
 
+/* The profile's module for one of the process's own ids. */
+uint32_t samples_find_module(struct chunk_state *state, uint64_t id);
+
 /* Adds a sample at the state's time. Returns false if its weight is too much. */
 bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state, uint64_t weight);
 
