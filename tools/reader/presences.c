@@ -84,15 +84,11 @@ bool presences_read(struct chunk_state *state, struct cursor *body) {
     return true;
 }
 
-<<<<<<< HEAD
-/* The image that it is about may be in a file that is yet to be read. */
-=======
 void presences_watch(struct presences *presences, uint32_t process) {
     life_of(presences, process)->is_watched = true;
 }
 
-/* Pids repeat, and an exec keeps one. So it is the image with that pid that was seen last. */
->>>>>>> 68b6e2c (Read the lock event as waiters and holders)
+/* The image that it is about may be in a file that is yet to be read. */
 bool presences_read_killed(struct chunk_state *state, struct cursor *body) {
     const struct profile *profile = state->builder->profile;
     struct death death = {.pid = cursor_field(body),
