@@ -27,7 +27,8 @@ struct values {
 
 bool diff_is_span(const struct profile *profile, const struct profile_sample *sample) {
     enum profile_mark mark = profile_stack_location(profile, sample->stack)->mark;
-    return sample->count == 0 || mark == PROFILE_MARK_OFF_CPU || mark == PROFILE_MARK_UNSAMPLED;
+    return sample->count == 0 || profile_is_off_cpu(profile, sample->stack) ||
+           mark == PROFILE_MARK_UNSAMPLED;
 }
 
 static int compare_values(const void *left_pointer, const void *right_pointer) {

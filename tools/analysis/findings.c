@@ -97,6 +97,10 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
         return "No samples are in the part of the recording that is intact.";
     }
+    if (profile->event_type.view == EVENT_VIEW_BLOCKED &&
+        profile_event_total(profile, profile->recorded_event).samples > 0) {
+        return "No samples: no thread was blocked. --event wall shows where the time went.";
+    }
     if (summary->lost_samples > 0) {
         return "No samples: the agent lost all that it took.";
     }
@@ -344,12 +348,6 @@ static void find_precision(struct summary *summary, const struct profile *profil
                             summary->precise_ip, summary->precise_ip == 0 ? " (any skid)" : "",
                             skids[summary->precise_ip]);
     }
-    if (summary->weight_by_mark[PROFILE_MARK_OFF_CPU] > profile->total / 2) {
-        summary_add_finding(
-            summary, false,
-            "Most of the time is [off-cpu], where one sample covers a whole sleep. `report --tree` "
-            "and `--callers` show where it was spent.");
-    }
     if (summary->kernel_is_estimate && summary->weight_by_mark[PROFILE_MARK_KERNEL] > 0) {
         summary_add_finding(
             summary, false,
@@ -360,6 +358,24 @@ static void find_precision(struct summary *summary, const struct profile *profil
         summary_add_finding(
             summary, false,
             "With so few samples the shares are rough. Record for longer, or raise the rate (-F).");
+    }
+}
+
+static void find_waits_for_cpu(struct summary *summary, const struct profile *profile) {
+    const struct throttling *throttling = &summary->throttling;
+    if (throttling->throttled_periods > 0) {
+        summary_add_finding(
+            summary, true,
+            "The CPU limit of the control group throttled it in %s of %s periods, for %s over all "
+            "CPUs. Threads are [ready] meanwhile. Raise the limit, or run fewer threads at once.",
+            units_count(throttling->throttled_periods).text, units_count(throttling->periods).text,
+            units_duration(throttling->throttled_ns).text);
+    }
+    if (summary->lacks_ready && profile->sample_count > 0) {
+        summary_add_finding(
+            summary, false,
+            "An older agent recorded this, so its time off the CPU cannot be divided: a wait for "
+            "a CPU counts as blocked, and waits that follow each other at one place count as one.");
     }
 }
 
@@ -403,5 +419,6 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     }
     find_lower_rate(summary, profile);
     find_precision(summary, profile);
+    find_waits_for_cpu(summary, profile);
     find_mixtures(summary, profile);
 }

@@ -46,13 +46,6 @@ static const char *const runtime_functions[] = {
 static const char *const rust_functions[] = {"core::ops::*", "core::ptr::*", "core::fmt::*",
                                              "alloc::*", NULL};
 
-static bool matches_any(const char *const *patterns, const char *text, int flags) {
-    while (*patterns != NULL && fnmatch(*patterns, text, flags) != 0) {
-        patterns++;
-    }
-    return *patterns != NULL;
-}
-
 /* As libpython3.11.so is to python3, where the program itself is little more than `main`. */
 static bool is_named_after_program(const struct profile *profile,
                                    const struct profile_module *module) {
@@ -74,10 +67,10 @@ static enum code_origin module_origin(const struct profile *profile,
     }
     if (module->kind == PROFILE_MODULE_KERNEL ||
         (module->flags & (FORMAT_MODULE_IS_VDSO | FORMAT_MODULE_IS_AGENT)) ||
-        matches_any(runtime_libraries, module->name, 0)) {
+        text_matches_any(module->name, runtime_libraries, 0)) {
         return ORIGIN_RUNTIME;
     }
-    bool is_shared = matches_any(system_libraries, module->path, FNM_PATHNAME) &&
+    bool is_shared = text_matches_any(module->path, system_libraries, FNM_PATHNAME) &&
                      !is_named_after_program(profile, module);
     return is_shared || module->kind == PROFILE_MODULE_LOST ? ORIGIN_SYSTEM : ORIGIN_OWN;
 }
@@ -91,13 +84,14 @@ enum code_origin own_code_origin(const struct own_code *own,
         return ORIGIN_MARK;
     }
     if (own->modules[location->module] == ORIGIN_RUNTIME ||
-        matches_any(runtime_functions, function->name, 0) ||
-        (file != NULL ? matches_any(runtime_sources, file, 0)
-                      : matches_any(rust_functions, function->name, 0))) {
+        text_matches_any(function->name, runtime_functions, 0) ||
+        (file != NULL ? text_matches_any(file, runtime_sources, 0)
+                      : text_matches_any(function->name, rust_functions, 0))) {
         return ORIGIN_RUNTIME;
     }
-    return file != NULL && matches_any(system_sources, file, 0) ? ORIGIN_SYSTEM
-                                                                : own->modules[location->module];
+    return file != NULL && text_matches_any(file, system_sources, 0)
+               ? ORIGIN_SYSTEM
+               : own->modules[location->module];
 }
 
 /* Of a stack that holds nothing but this location. */

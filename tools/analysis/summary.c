@@ -52,6 +52,9 @@ static void add_processes(struct summary *summary, const struct profile *profile
         }
         summary->kernel_is_estimate |= (process->flags & FORMAT_PROCESS_KERNEL_IS_ESTIMATE) != 0;
         summary->interval_adapts |= (process->flags & FORMAT_PROCESS_INTERVAL_ADAPTS) != 0;
+        summary->lacks_ready |= profile->event_type.includes_sleep &&
+                                process->first_event != NULL &&
+                                !(process->flags & FORMAT_PROCESS_TELLS_READY);
         summary->images++;
         summary->unfinished_images += process->unfinished;
         summary->lacks_pieces |= process->goes_on || process->epochs_read < process->epochs_begun;
@@ -192,6 +195,7 @@ void summary_build(struct summary *summary, const struct profile *profile, bool 
     add_missing_time(summary, profile);
     add_kept(summary, profile);
     add_samples(summary, profile, is_named);
+    summary->throttling = throttling_sum(profile);
     summary->achieved_hz = achieved_hz(summary, profile);
     summary->is_exact =
         profile->event_type.is_heap && summary->period == 0 && summary->estimate.variance == 0;

@@ -3,6 +3,7 @@
 #ifndef XAGENT_TOOLS_ANALYSIS_SUMMARY_H
 #define XAGENT_TOOLS_ANALYSIS_SUMMARY_H
 
+#include "tools/analysis/throttling.h"
 #include "tools/base/units.h"
 #include "tools/profile/profile.h"
 
@@ -39,6 +40,8 @@ struct summary {
     uint64_t precise_ip; /* the lowest of any process */
     bool kernel_is_estimate;
     bool interval_adapts;
+    bool lacks_ready; /* some wall time does not tell ready from blocked, and has no counts */
+    struct throttling throttling;
     bool is_exact;                               /* a heap profile of every call */
     const struct profile_process *first_process; /* NULL if there is none */
 

@@ -1,5 +1,6 @@
 #include "tools/base/text.h"
 
+#include <fnmatch.h>
 #include <locale.h>
 #include <string.h>
 #include <wchar.h>
@@ -141,6 +142,13 @@ void text_cut(char *text, size_t size) {
         }
         memcpy(text + end, "…", sizeof("…"));
     }
+}
+
+bool text_matches_any(const char *text, const char *const *patterns, int flags) {
+    while (*patterns != NULL && fnmatch(*patterns, text, flags) != 0) {
+        patterns++;
+    }
+    return *patterns != NULL;
 }
 
 bool text_ends_with(const char *text, const char *suffix) {

@@ -27,6 +27,9 @@ void text_write_wrapped(FILE *out, const char *lead, const char *text, size_t wi
 /* Shortens clean text in place to at most `size` bytes, which then end in "…". */
 void text_cut(char *text, size_t size);
 
+/* `patterns` ends with NULL. They and the flags are fnmatch's. */
+bool text_matches_any(const char *text, const char *const *patterns, int flags);
+
 bool text_ends_with(const char *text, const char *suffix);
 
 /* What follows the last slash. */

@@ -34,8 +34,8 @@ void heading_write_notes(const struct profile *profile, const struct summary *su
     }
 }
 
-static void write_rate_lines(const struct profile *profile, const struct summary *summary,
-                             const struct terminal *terminal) {
+static void write_rate(const struct profile *profile, const struct summary *summary,
+                       const struct terminal *terminal) {
     char *asked = summary->requested_hz > 0
                       ? memory_format("%s Hz", units_count(summary->requested_hz).text)
                       : memory_format("one in %s", summary_period(summary, profile).text);
@@ -44,6 +44,14 @@ static void write_rate_lines(const struct profile *profile, const struct summary
                         text_plural((uint64_t)(summary->achieved_hz + 0.5)),
                         profile->event_type.second, profile_clock_name(summary->clock), asked);
     free(asked);
+}
+
+static void write_rate_lines(const struct profile *profile, const struct summary *summary,
+                             const struct terminal *terminal) {
+    /* One sample covers a whole sleep, so a rate would look like a shortfall. */
+    if (!profile->event_type.includes_sleep) {
+        write_rate(profile, summary, terminal);
+    }
     terminal_write_line(
         terminal, "", "%.1f%% of stacks cut, %.1f%% of samples lost, %.1f%% unnamed",
         units_percent(summary->truncated_stacks, profile->sample_count),
@@ -133,6 +141,16 @@ void heading_write_json_heap(struct json *json, const struct profile *profile,
     json_bool(json, "interval_adapts", summary->interval_adapts);
     json_bool(json, "exact", summary->is_exact);
     json_end_object(json);
+}
+
+void heading_write_json_throttling(struct json *json, const struct summary *summary) {
+    if (summary->throttling.throttled_periods > 0) {
+        json_begin_object(json, "cgroup_throttling");
+        json_unsigned(json, "periods", summary->throttling.periods);
+        json_unsigned(json, "throttled_periods", summary->throttling.throttled_periods);
+        json_unsigned(json, "throttled_ns", summary->throttling.throttled_ns);
+        json_end_object(json);
+    }
 }
 
 void heading_write_json_notes(struct json *json, const struct profile *profile,

@@ -15,6 +15,7 @@ void heading_write_notes(const struct profile *profile, const struct summary *su
                          const struct terminal *terminal, size_t most);
 
 /* The array "notes": every note and finding, those of the reader and the symbolizer too. */
+void heading_write_json_throttling(struct json *json, const struct summary *summary);
 void heading_write_json_notes(struct json *json, const struct profile *profile,
                               const struct summary *summary);
 

@@ -72,6 +72,7 @@ static void write_figures(struct json *json, const struct profile *profile,
     json_unsigned(json, "kernel", summary->weight_by_mark[PROFILE_MARK_KERNEL]);
     json_bool(json, "kernel_is_estimate", summary->kernel_is_estimate);
     json_unsigned(json, "off_cpu", summary->weight_by_mark[PROFILE_MARK_OFF_CPU]);
+    json_unsigned(json, "ready", summary->weight_by_mark[PROFILE_MARK_READY]);
     json_unsigned(json, "unsampled", summary->weight_by_mark[PROFILE_MARK_UNSAMPLED]);
     json_unsigned(json, "cpu_ns", summary->cpu_ns);
     json_unsigned(json, "missing_cpu_ns", summary->missing_cpu_ns);
@@ -100,6 +101,7 @@ void info_write_json(const struct profile *profile, const struct summary *summar
     write_figures(&json, profile, summary);
     heading_write_json_heap(&json, profile, summary);
     write_stop_reasons(&json, summary);
+    heading_write_json_throttling(&json, summary);
     heading_write_json_notes(&json, profile, summary);
     write_processes(&json, profile);
     write_threads(&json, profile);

@@ -51,7 +51,11 @@ static void write_sampling(const struct terminal *terminal, const struct profile
     const char *second = profile->event_type.second;
     write_fact(terminal, "Event", "%s, with the %s clock", profile->event,
                profile_clock_name(summary->clock));
-    if (summary->requested_hz > 0) {
+    if (summary->requested_hz > 0 && profile->event_type.includes_sleep) {
+        write_fact(terminal, "Rate",
+                   "%" PRIu64 " Hz while a thread runs; one sample covers a sleep",
+                   summary->requested_hz);
+    } else if (summary->requested_hz > 0) {
         write_fact(terminal, "Rate", "%.1f samples a %s; asked for %" PRIu64 " Hz",
                    summary->achieved_hz, second, summary->requested_hz);
     } else {

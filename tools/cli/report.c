@@ -17,6 +17,7 @@ struct request {
     bool tree;
     bool callers;
     bool json;
+    bool idle;
 };
 
 size_t report_row_count(const struct report *report) {
@@ -43,8 +44,10 @@ static const char *const sort_keys[] = {"self", "total", NULL};
 
 /* Returns the least share to show, in percent. */
 static double plan(struct report *report, const struct request *request) {
-    report->key = cli_choice("--by", request->by, table_key_names, TABLE_KEY_COUNT);
-    report->by_total = cli_choice("--sort", request->sort, sort_keys, COUNT_OF(sort_keys) - 1) == 1;
+    report->key = cli_choice("--by", request->by != NULL ? request->by : "function",
+                             table_key_names, TABLE_KEY_COUNT);
+    report->by_total = cli_choice("--sort", request->sort != NULL ? request->sort : "self",
+                                  sort_keys, COUNT_OF(sort_keys) - 1) == 1;
     report->view = request->callers ? REPORT_CALLERS : request->tree ? REPORT_TREE : REPORT_TABLE;
     if (report->view != REPORT_TABLE && report->key != TABLE_BY_FUNCTION) {
         cli_usage_error("--tree and --callers show functions, so they cannot go with --by %s",
@@ -61,8 +64,17 @@ static double plan(struct report *report, const struct request *request) {
     return report->view == REPORT_TABLE ? 0 : DEFAULT_TREE_PERCENT;
 }
 
+/* Whoever says how to group or sort gets that table. A count of wall samples has no states. */
+static bool wants_sites(const struct report *report, const struct request *request) {
+    const struct profile *profile = &report->profile;
+    return profile->event_type.includes_sleep && report->view == REPORT_TABLE &&
+           request->by == NULL && request->sort == NULL &&
+           (!profile->is_counted || profile->event_type.view == EVENT_VIEW_BLOCKED);
+}
+
 static void analyse(struct report *report, double least_percent) {
     const struct profile *profile = &report->profile;
+    report->least_percent = least_percent;
     report->least_weight = (uint64_t)ceil((double)profile->total * least_percent / 100);
     summary_build(&report->summary, profile, true);
     table_build(&report->table, profile, report->key);
@@ -82,7 +94,7 @@ static void analyse(struct report *report, double least_percent) {
 }
 
 int command_report(int argc, char **argv) {
-    struct request request = {.by = "function", .sort = "self"};
+    struct request request = {0};
     struct cli_reading reading;
     const struct cli_option options[] = {
         {"by", "KEY", "function (default), line, file, module, thread, process or label",
@@ -95,6 +107,7 @@ int command_report(int argc, char **argv) {
          .value = &request.limit},
         {"min-percent", "SHARE", "hide what is below this share; 0.5 in trees",
          .value = &request.min_percent},
+        {"idle", NULL, "list the waits of threads that only idle too", .flag = &request.idle},
         {"json", NULL, "write JSON", .flag = &request.json},
         {0},
     };
@@ -116,6 +129,8 @@ int command_report(int argc, char **argv) {
     if (!loaded) {
         return STATUS_FAILED;
     }
+    report.shows_sites = wants_sites(&report, &request);
+    report.shows_idle = request.idle;
     analyse(&report, least_percent);
     if (request.json) {
         /* A script may read only the rows, so what they lack is said on stderr too. */

@@ -13,7 +13,10 @@ struct report {
     enum table_key key;
     bool by_total;
     bool whole_names; /* never shortened to fit */
+    bool shows_sites; /* of waits, in place of the table */
+    bool shows_idle;
     size_t most_rows;
+    double least_percent;
     uint64_t least_weight; /* of a row or a node that is shown */
 
     struct profile profile;

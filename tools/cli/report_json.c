@@ -3,6 +3,7 @@
 #include "tools/analysis/estimate.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/report.h"
+#include "tools/cli/report_waits.h"
 
 static void write_function(struct json *json, const struct profile *profile, uint32_t index) {
     const struct profile_function *function = &profile->functions.items[index];
@@ -106,7 +107,11 @@ void report_write_json(const struct report *report) {
     json_unsigned(&json, "samples", profile->sample_count);
     heading_write_json_heap(&json, profile, &report->summary);
     json_string(&json, "by", table_key_names[report->key]);
+    heading_write_json_throttling(&json, &report->summary);
     heading_write_json_notes(&json, profile, &report->summary);
+    if (profile->event_type.includes_sleep) {
+        report_waits_write_json(&json, report);
+    }
     write_rows(&json, report);
     if (report->view != REPORT_TABLE) {
         write_tree(&json, report);

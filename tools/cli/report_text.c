@@ -8,6 +8,7 @@
 #include "tools/base/text.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/report.h"
+#include "tools/cli/report_waits.h"
 
 enum {
     GAP = 2,
@@ -351,7 +352,9 @@ void report_write_text(const struct report *report) {
         return;
     }
     putchar('\n');
-    if (report->view == REPORT_TABLE) {
+    if (report->shows_sites) {
+        report_waits_write_text(report, &layout.terminal);
+    } else if (report->view == REPORT_TABLE) {
         write_table(&layout);
     } else {
         write_tree(&layout);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum category { OTHER, NATIVE, INLINED, JIT, KERNEL, OFF_CPU };
+enum category { OTHER, NATIVE, INLINED, JIT, KERNEL, OFF_CPU, READY };
 
 /* The profiler takes the grey one for its default. */
 static const struct {
@@ -13,6 +13,7 @@ static const struct {
     [OTHER] = {"Other", "grey"},          [NATIVE] = {"Native", "yellow"},
     [INLINED] = {"Inlined", "lightblue"}, [JIT] = {"JIT", "green"},
     [KERNEL] = {"Kernel", "orange"},      [OFF_CPU] = {"Off CPU", "blue"},
+    [READY] = {"Ready", "red"},
 };
 
 void firefox_write_categories(struct json *json) {
@@ -35,6 +36,9 @@ static enum category category_of(const struct profile *profile,
     enum profile_module_kind kind = profile->modules.items[location->module].kind;
     if (location->mark == PROFILE_MARK_KERNEL || kind == PROFILE_MODULE_KERNEL) {
         return KERNEL;
+    }
+    if (location->mark == PROFILE_MARK_READY) {
+        return READY;
     }
     if (location->mark != PROFILE_MARK_NONE) {
         return location->mark == PROFILE_MARK_OFF_CPU ? OFF_CPU : OTHER;

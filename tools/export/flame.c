@@ -6,7 +6,7 @@
 #include "tools/base/text.h"
 
 const char *const flame_kind_names[FLAME_KIND_COUNT] = {
-    "native", "inlined", "kernel", "off-CPU", "JIT", "truncated", "other", "group",
+    "native", "inlined", "kernel", "ready", "off-CPU", "JIT", "truncated", "other", "group",
 };
 
 /* One profile on its way into a flame. */
@@ -88,6 +88,8 @@ static enum flame_kind kind_of(const struct profile *profile,
         return FLAME_TRUNCATED;
     case PROFILE_MARK_KERNEL:
         return FLAME_KERNEL;
+    case PROFILE_MARK_READY:
+        return FLAME_READY;
     case PROFILE_MARK_OFF_CPU:
         return FLAME_OFF_CPU;
     default:

@@ -16,6 +16,7 @@ enum flame_kind {
     FLAME_NATIVE,
     FLAME_INLINED,
     FLAME_KERNEL,
+    FLAME_READY,
     FLAME_OFF_CPU,
     FLAME_JIT,
     FLAME_TRUNCATED,

@@ -49,8 +49,10 @@ static void add_rate(struct flame_heading *heading, const struct profile *profil
                      const struct summary *summary) {
     flame_heading_fact(heading, "Event", "%s, with the %s clock", profile->event,
                        profile_clock_name(summary->clock));
-    flame_heading_fact(heading, "Rate", "%.1f samples a %s", summary->achieved_hz,
-                       profile->event_type.second);
+    if (!profile->event_type.includes_sleep) {
+        flame_heading_fact(heading, "Rate", "%.1f samples a %s", summary->achieved_hz,
+                           profile->event_type.second);
+    }
     if (summary->requested_hz > 0) {
         flame_heading_fact(heading, "Asked for", "%s Hz", units_count(summary->requested_hz).text);
     } else {
@@ -111,6 +113,7 @@ void flame_heading_describe(struct flame_heading *heading, const struct profile 
     heading->event = memory_copy_string(profile->event);
     heading->is_peak = profile->event_type.view == EVENT_VIEW_PEAK;
     heading->unit = profile->unit;
+    heading->is_blocked = profile->event_type.view == EVENT_VIEW_BLOCKED;
     if (profile->is_folded) {
         describe_folded(heading, profile);
     } else {

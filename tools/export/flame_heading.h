@@ -21,6 +21,7 @@ struct flame_heading {
     char *why_empty; /* NULL if there are samples */
     char *event;     /* NULL in a comparison */
     bool is_peak;
+    bool is_blocked; /* all of its time is, though no mark says so */
     const struct unit_type *unit;
     ARRAY(struct flame_fact) facts;
     ARRAY(struct flame_note) notes;

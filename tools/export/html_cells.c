@@ -44,8 +44,7 @@ static bool has_timeline(struct html_weights weights) {
 
 static uint64_t moment_start(const struct profile *profile, const struct profile_moment *moment) {
     uint32_t stack = profile->samples.items[moment->sample].stack;
-    if (!profile->unit->is_time ||
-        profile_stack_location(profile, stack)->mark != PROFILE_MARK_OFF_CPU) {
+    if (!profile->unit->is_time || !profile_is_off_cpu(profile, stack)) {
         return moment->time_ns;
     }
     return moment->time_ns > moment->weight ? moment->time_ns - moment->weight : 0;

@@ -19,6 +19,7 @@ void html_data_write_unit(struct json *json, const struct unit_type *unit) {
 static void write_heading(struct json *json, const struct flame_heading *heading) {
     json_string(json, "event", heading->event);
     json_bool(json, "isPeak", heading->is_peak);
+    json_bool(json, "isBlocked", heading->is_blocked);
     json_string(json, "title", heading->title);
     json_string(json, "subtitle", heading->subtitle);
     json_string(json, "whyEmpty", heading->why_empty);

@@ -34,6 +34,7 @@ void builder_end_reading(struct builder *builder) {
 }
 
 void builder_free(struct builder *builder) {
+    free(builder->open_waits.items);
     if (builder->warnings_shown > MAX_WARNINGS_SHOWN) {
         message_warning("%zu more warnings are not shown; `xagent report --json` lists them all",
                         builder->warnings_shown - MAX_WARNINGS_SHOWN);

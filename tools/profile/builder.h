@@ -6,6 +6,12 @@
 #include "tools/profile/load_options.h"
 #include "tools/profile/profile.h"
 
+/* The parts so far of a thread's latest wait. */
+struct open_wait {
+    uint32_t stack;
+    uint64_t ns; /* 0 once it has ended */
+};
+
 struct builder {
     struct profile *profile;
     const struct load_options *options;
@@ -20,7 +26,8 @@ struct builder {
     struct map notes;
     struct intern_table modules; /* the id of a module's identity is its index */
     struct intern_table label_sets;
-    uint64_t weight_read; /* before filters */
+    ARRAY(struct open_wait) open_waits; /* by thread */
+    uint64_t weight_read;               /* before filters */
     size_t warnings_shown;
     bool is_for_set; /* the other events are read too, so no process is left out */
 };

@@ -63,6 +63,8 @@ static const struct unit_type *const format_units[] = {
 static const struct event_type event_types[] = {
     {"cpu", "CPU time", "samples", "CPU-second", .is_cpu_time = true},
     {"wall", "wall time", "samples", "thread-second", .includes_sleep = true},
+    {"wait", "blocked time", "waits", "thread-second", .includes_sleep = true,
+     .recorded_as = "wall", .view = EVENT_VIEW_BLOCKED},
     {"alloc", "allocated memory", "allocations", "second", .is_heap = true},
     {"live", "live memory", "blocks", "second", .is_heap = true, .recorded_as = "alloc",
      .view = EVENT_VIEW_LIVE},

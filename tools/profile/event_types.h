@@ -34,6 +34,7 @@ const struct unit_type *unit_type_of_format(uint64_t unit);
 /* How a profile is made from the samples of the event that was recorded. */
 enum event_view {
     EVENT_VIEW_SAMPLES, /* it is their sum */
+    EVENT_VIEW_BLOCKED, /* the sum of those in which a thread was blocked */
     EVENT_VIEW_LIVE,    /* the blocks that were not freed */
     EVENT_VIEW_HOLDERS, /* the samples of those who held a lock, not of those who waited */
     EVENT_VIEW_PEAK,    /* the blocks that were live when the heap was largest */

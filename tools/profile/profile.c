@@ -22,6 +22,7 @@ void profile_free(struct profile *profile) {
     free(profile->commands.items);
     free(profile->inputs.items);
     free(profile->packed.items);
+    free(profile->throttlings.items);
     free(profile->event_totals.items);
     intern_free(&profile->strings);
     arena_free(&profile->arena);
@@ -37,6 +38,13 @@ struct profile_event_total profile_event_total(const struct profile *profile, co
     return (struct profile_event_total){.name = name, .unit = &unit_events};
 }
 
+void profile_waits_add(struct profile_waits *sum, const struct profile_waits *part) {
+    sum->ns += part->ns;
+    sum->count += part->count;
+    sum->longest_ns = part->longest_ns > sum->longest_ns ? part->longest_ns : sum->longest_ns;
+    sum->is_estimate |= part->is_estimate;
+}
+
 void profile_estimate_add(struct profile_estimate *sum, const struct profile_estimate *part) {
     sum->variance += part->variance;
     sum->blocks += part->blocks;
@@ -49,6 +57,7 @@ void profile_sample_add(struct profile_sample *sum, const struct profile_sample 
     sum->weight += part->weight;
     sum->longest_ns = part->longest_ns > sum->longest_ns ? part->longest_ns : sum->longest_ns;
     profile_estimate_add(&sum->estimate, &part->estimate);
+    profile_waits_add(&sum->waits, &part->waits);
 }
 
 uint64_t profile_round_count(double count, uint32_t sample) {
@@ -73,6 +82,7 @@ const char *profile_mark_name(enum profile_mark mark) {
         [PROFILE_MARK_TRUNCATED] = "[truncated]",
         [PROFILE_MARK_KERNEL] = "[kernel]",
         [PROFILE_MARK_OFF_CPU] = "[off-cpu]",
+        [PROFILE_MARK_READY] = "[ready]",
         [PROFILE_MARK_UNSAMPLED] = "[unsampled]",
         [PROFILE_MARK_UNKNOWN] = "[unknown]",
         [PROFILE_MARK_MAPPING] = "[mmap]",

@@ -69,6 +69,7 @@ enum profile_mark {
     PROFILE_MARK_TRUNCATED,  /* outermost: the callers are missing */
     PROFILE_MARK_KERNEL,     /* a leaf, or the parent of the kernel's own frames */
     PROFILE_MARK_OFF_CPU,    /* a leaf */
+    PROFILE_MARK_READY,      /* a leaf: the thread could run, but had no CPU */
     PROFILE_MARK_UNSAMPLED,  /* a leaf: time that was used but that no sample saw */
     PROFILE_MARK_UNKNOWN,    /* the only frame of a sample that has no other */
     PROFILE_MARK_MAPPING,    /* a leaf: memory that came from mmap, not from the allocator */
@@ -184,6 +185,7 @@ struct profile_thread {
     uint64_t recorded_weight;
     uint64_t samples_of_all_events; /* what handler_ns was spent on */
     uint64_t cpu_ns;                /* as the kernel charged it */
+    uint64_t running_ns; /* of wall time in the time range, what was neither blocked nor ready */
     uint64_t handler_ns;
     uint64_t lost_samples;
     uint64_t throttles;
@@ -197,6 +199,25 @@ struct profile_label {
 struct profile_label_set {
     const struct profile_label *labels; /* sorted by key, each key once */
     size_t count;
+};
+
+/* The waits in a blocked sample of wall time, whatever the profile's unit; else all 0. */
+struct profile_waits {
+    uint64_t ns;
+    uint64_t count;
+    uint64_t longest_ns; /* whole, also where the time range cuts it; 0 if unknown */
+    bool is_estimate;    /* the last two are */
+};
+
+/* What the CPU limit of a process's control group did in a span of the process's own time. */
+struct profile_throttling {
+    uint32_t process;
+    uint64_t group;
+    uint64_t since_us;
+    uint64_t until_us;
+    uint64_t periods;
+    uint64_t throttled_periods;
+    uint64_t throttled_ns;
 };
 
 /* What is known of a heap sample beside its weight; all 0 for other events. Each field is a sum, so
@@ -217,9 +238,10 @@ struct profile_sample {
     uint64_t weight;     /* in the profile's unit */
     uint64_t longest_ns; /* of the waits that it sums */
     struct profile_estimate estimate;
+    struct profile_waits waits;
 };
 
-/* One observation, or one unsampled entry. An off-CPU one covers the `weight` up to its time. */
+/* One observation, or one unsampled entry. One off the CPU covers the `weight` up to its time. */
 struct profile_moment {
     uint64_t time_ns; /* after the profile's start_real_ns */
     uint64_t weight;
@@ -352,6 +374,7 @@ struct profile {
     ARRAY(struct profile_note) notes;  /* each text once */
     ARRAY(const char *) inputs;        /* raw; the files that were read */
     ARRAY(struct profile_packed_record) packed;
+    ARRAY(struct profile_throttling) throttlings;   /* those that touch the time range */
     ARRAY(struct profile_event_total) event_totals; /* see profile_event_total */
 
     struct intern_table strings;
@@ -363,6 +386,7 @@ void profile_free(struct profile *profile);
 /* `name` is one of the profile's `events`. */
 struct profile_event_total profile_event_total(const struct profile *profile, const char *name);
 
+void profile_waits_add(struct profile_waits *sum, const struct profile_waits *part);
 void profile_estimate_add(struct profile_estimate *sum, const struct profile_estimate *part);
 void profile_sample_add(struct profile_sample *sum, const struct profile_sample *part);
 
@@ -389,6 +413,17 @@ static inline const char *profile_qualified_name(const struct profile_function *
 static inline const struct profile_location *profile_stack_location(const struct profile *profile,
                                                                     uint32_t stack) {
     return &profile->locations.items[profile->stacks.items[stack].location];
+}
+
+/* The wait profile holds nothing else, so its stacks end in the call and have no mark. */
+static inline bool profile_is_blocked(const struct profile *profile, uint32_t stack) {
+    return profile->event_type.view == EVENT_VIEW_BLOCKED ||
+           profile_stack_location(profile, stack)->mark == PROFILE_MARK_OFF_CPU;
+}
+
+static inline bool profile_is_off_cpu(const struct profile *profile, uint32_t stack) {
+    return profile_is_blocked(profile, stack) ||
+           profile_stack_location(profile, stack)->mark == PROFILE_MARK_READY;
 }
 
 static inline const struct profile_process *

@@ -8,6 +8,7 @@
 #include "tools/reader/presences.h"
 #include "tools/reader/samples.h"
 #include "tools/reader/stuck.h"
+#include "tools/reader/waits.h"
 
 enum { LAST_PACKED_RECORD = 0x5f, VERSION_WITH_EVENTS = 2 };
 
@@ -178,6 +179,14 @@ static bool read_module(struct chunk_state *state, struct cursor *body) {
     return true;
 }
 
+static bool has_one_recorded_event(const struct profile *profile) {
+    size_t count = 0;
+    for (size_t index = 0; index < profile->events.count && count <= 1; index++) {
+        count += event_type_find(profile->events.items[index]).recorded_as == NULL;
+    }
+    return count <= 1;
+}
+
 /* Without its record, an event is known only where there can be no other. */
 static enum sample_owner find_owner(const struct chunk_state *state, uint64_t event) {
     const struct profile *profile = state->builder->profile;
@@ -185,7 +194,7 @@ static enum sample_owner find_owner(const struct chunk_state *state, uint64_t ev
     if (state->event != MAP_ABSENT) {
         return process->shown_events >> event & 1 ? OWNER_THIS_EVENT : OWNER_OTHER_EVENT;
     }
-    bool is_only = state->version < VERSION_WITH_EVENTS && profile->events.count <= 1;
+    bool is_only = state->version < VERSION_WITH_EVENTS && has_one_recorded_event(profile);
     return is_only || state->builder->options->all_events ? OWNER_THIS_EVENT : OWNER_UNKNOWN;
 }
 
@@ -356,6 +365,8 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
         return read_counters(state, body);
     case FORMAT_RECORD_PRESENCE:
         return presences_read(state, body);
+    case FORMAT_RECORD_THROTTLING:
+        return waits_read_throttling(state, body);
     case FORMAT_RECORD_NOTE:
         return read_note(state, body);
     case FORMAT_RECORD_END:

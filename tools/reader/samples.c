@@ -3,6 +3,7 @@
 
 #include "tools/reader/heap.h"
 #include "tools/reader/locks.h"
+#include "tools/reader/waits.h"
 
 enum {
     FIRST_UNDEFINED_KIND = 0xc0,
@@ -98,6 +99,8 @@ static uint32_t add_leaf(struct builder *builder, uint32_t stack, unsigned sampl
                    : builder_mark(builder, stack, PROFILE_MARK_KERNEL);
     case FORMAT_STATE_OFF_CPU:
         return builder_mark(builder, stack, PROFILE_MARK_OFF_CPU);
+    case FORMAT_STATE_READY:
+        return builder_mark(builder, stack, PROFILE_MARK_READY);
     case FORMAT_STATE_UNSAMPLED:
         return builder_mark(builder, stack, PROFILE_MARK_UNSAMPLED);
     default:
@@ -125,39 +128,57 @@ static bool clip_to_range(const struct profile_filter *filter, bool is_span,
     return true;
 }
 
+static void keep_sample(struct chunk_state *state, struct profile_sample sample, uint64_t time_ns) {
+    struct profile *profile = state->builder->profile;
+    if (profile->samples.count == 0 || time_ns < profile->first_ns) {
+        profile->first_ns = time_ns;
+    }
+    if (time_ns > profile->last_ns) {
+        profile->last_ns = time_ns;
+    }
+    uint32_t index = builder_sample(state->builder, &sample);
+    if (state->builder->options->keep_timeline) {
+        *ARRAY_APPEND(profile->timeline) = (struct profile_moment){time_ns, sample.weight, index};
+    }
+}
+
+static uint64_t shown_weight(const struct profile *profile, const struct profile_sample *sample,
+                             uint64_t weight) {
+    if (!profile->is_counted) {
+        return weight;
+    }
+    return profile->event_type.view == EVENT_VIEW_BLOCKED ? sample->waits.count : sample->count;
+}
+
 static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sample_state,
-                       uint64_t weight) {
+                       uint64_t weight, const uint64_t *details) {
     struct builder *builder = state->builder;
     struct profile *profile = builder->profile;
     struct profile_thread *thread = &profile->threads.items[state->thread];
-    uint64_t count = sample_state != FORMAT_STATE_UNSAMPLED;
-    thread->samples += count;
-    thread->recorded_weight += weight;
-    thread->weight += profile->is_counted ? count : weight;
-    if (profile->is_counted && count == 0) {
-        return;
-    }
-
-    struct profile_moment moment = {chunk_time_ns(state, state->time_us), weight, 0};
-    bool is_span = sample_state == FORMAT_STATE_OFF_CPU && profile->recorded_unit->is_time;
-    if (!clip_to_range(&builder->options->filter, is_span, &moment)) {
-        return;
-    }
-    moment.weight = profile->is_counted ? count : moment.weight;
-    if (profile->samples.count == 0 || moment.time_ns < profile->first_ns) {
-        profile->first_ns = moment.time_ns;
-    }
-    if (moment.time_ns > profile->last_ns) {
-        profile->last_ns = moment.time_ns;
-    }
-    struct profile_sample sample = {.stack = add_leaf(builder, stack, sample_state),
-                                    .thread = state->thread,
+    struct profile_sample sample = {.thread = state->thread,
                                     .labels = state->labels,
-                                    .count = count,
-                                    .weight = moment.weight};
-    moment.sample = builder_sample(builder, &sample);
-    if (builder->options->keep_timeline) {
-        *ARRAY_APPEND(profile->timeline) = moment;
+                                    .count = sample_state != FORMAT_STATE_UNSAMPLED};
+    struct profile_moment moment = {chunk_time_ns(state, state->time_us), weight, 0};
+    bool is_off_cpu = sample_state == FORMAT_STATE_OFF_CPU || sample_state == FORMAT_STATE_READY;
+    bool is_in_range = clip_to_range(&builder->options->filter,
+                                     is_off_cpu && profile->recorded_unit->is_time, &moment);
+    if (profile->event_type.includes_sleep) {
+        sample.waits = waits_follow(state, stack, sample_state, weight, details);
+        thread->running_ns += is_in_range && !is_off_cpu ? weight : 0;
+    }
+    bool shows_only_blocked = profile->event_type.view == EVENT_VIEW_BLOCKED;
+    if (shows_only_blocked && sample_state != FORMAT_STATE_OFF_CPU) {
+        return;
+    }
+    thread->samples += sample.count;
+    thread->recorded_weight += weight;
+    thread->weight += shown_weight(profile, &sample, weight);
+    if (is_in_range && (sample.count > 0 || !profile->is_counted)) {
+        waits_clip(&sample.waits, moment.weight);
+        sample.weight = shown_weight(profile, &sample, moment.weight);
+        sample.stack =
+            add_leaf(builder, stack, shows_only_blocked ? FORMAT_STATE_USER : sample_state);
+        keep_sample(state, sample, moment.time_ns);
     }
 }
 
@@ -222,7 +243,7 @@ static bool take_sample(struct chunk_state *state, uint32_t stack, unsigned samp
             heap_add_sample(state, add_leaf(builder, stack, sample_state), weight, details);
         }
     } else if (is_shown && !state->skips_samples) {
-        add_sample(state, stack, sample_state, weight);
+        add_sample(state, stack, sample_state, weight, details);
     }
     return true;
 }
@@ -248,5 +269,8 @@ bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *record
 bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state,
                  uint64_t weight) {
     static const uint64_t no_details[FORMAT_MAX_DETAILS];
-    return take_sample(state, stack, sample_state, weight, no_details);
+    static const uint64_t one_wait[FORMAT_MAX_DETAILS] = {
+        [FORMAT_WAIT_COUNT] = 1, [FORMAT_WAIT_FLAGS] = FORMAT_WAIT_IS_EXACT};
+    return take_sample(state, stack, sample_state, weight,
+                       sample_state == FORMAT_STATE_OFF_CPU ? one_wait : no_details);
 }

@@ -2,8 +2,8 @@
 import { byId } from "./dom.js";
 
 /**
- * @typedef {"native" | "inlined" | "kernel" | "off-CPU" | "JIT" | "truncated" | "other" | "group"}
- *   Kind
+ * @typedef {"native" | "inlined" | "kernel" | "ready" | "off-CPU" | "JIT" | "truncated" | "other"
+ *   | "group"} Kind
  *
  * @typedef {object} FunctionData
  * @property {string} name
@@ -69,6 +69,7 @@ import { byId } from "./dom.js";
  * @typedef {object} ProfileData
  * @property {string | null} event its name on the switch; null in a comparison
  * @property {boolean} isPeak
+ * @property {boolean} isBlocked all of its time is, though no frame says so
  * @property {string} title
  * @property {string} subtitle
  * @property {string | null} whyEmpty

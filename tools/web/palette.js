@@ -10,6 +10,7 @@ const TINTS = {
   native: [31, 94],
   inlined: [174, 50],
   kernel: [262, 70],
+  ready: [62, 78],
   "off-CPU": [214, 72],
   JIT: [98, 52],
   truncated: [352, 86],

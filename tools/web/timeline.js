@@ -11,15 +11,16 @@ const NARROWEST_BAR = 3;
 const TICK_SPACING = 90;
 const UNCLIPPED_BARS = 0.96;
 /** The layers of a bar, from the bottom. */
-const LAYERS = /** @type {const} */ (["match", "native", "kernel", "off-CPU"]);
+const LAYERS = /** @type {const} */ (["match", "native", "kernel", "ready", "off-CPU"]);
 
 /**
  * The layer of each run's own weight.
  * @param {State} state
  */
 function runLayers({ profile, matchedRuns }) {
+  const usual = profile.data.isBlocked ? "off-CPU" : "native";
   const byFunction = profile.functions.map(({ kind }) =>
-    LAYERS.indexOf(kind === "kernel" || kind === "off-CPU" ? kind : "native"),
+    LAYERS.indexOf(kind === "kernel" || kind === "ready" || kind === "off-CPU" ? kind : usual),
   );
   return profile.runs.lastNodes.map((node, run) =>
     matchedRuns?.[run] ? LAYERS.indexOf("match") : byFunction[profile.nodeFunctions[node]],
