@@ -6,7 +6,7 @@
 #include "agent/control.h"
 #include "agent/events.h"
 #include "agent/flush.h"
-#include "agent/recorder/journal.h"
+#include "agent/heap_calls.h"
 #include "agent/thread.h"
 
 static void write_news(void *argument) {
@@ -18,15 +18,9 @@ static void write_news(void *argument) {
     lock_release(&thread->track.lock);
 }
 
-static void write_journal(void *unused) {
-    (void)unused;
-    if (agent.phase != AGENT_OFF && !agent.is_ending && agent_tracks_process())
-        flush_journal(false);
-}
-
 void blocking_call_begin(struct wait *wait, enum wait_kind kind) {
-    if (!journal_is_empty() && !agent_stack.is_in_use)
-        agent_stack_call_or_borrow(write_journal, NULL);
+    if (events.write_before_waits)
+        heap_before_wait();
     if (!wait_prepare(wait, kind))
         return;
     struct thread *thread = thread_of(wait->thread);

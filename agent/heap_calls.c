@@ -107,3 +107,19 @@ bool heap_note_unmapping(void *start, size_t size) {
                             .to = (uintptr_t)start + whole_pages(size)};
     return change.from % sys_page_size() == 0 && change.to > change.from && run(&change);
 }
+
+static void write_before_wait(void *reads_resident) {
+    if (agent.phase == AGENT_OFF || agent.is_ending || !agent_tracks_process())
+        return;
+    if (*(bool *)reads_resident)
+        resident_note(sys_monotonic_ns());
+    flush_journal(false);
+}
+
+void heap_before_wait(void) {
+    if (agent_stack.is_in_use)
+        return;
+    bool reads_resident = agent_is_sampling() && resident_is_due_before_wait(sys_monotonic_ns());
+    if (reads_resident || !journal_is_empty())
+        agent_stack_call_or_borrow(write_before_wait, &reads_resident);
+}

@@ -30,4 +30,7 @@ void heap_note_mapping(void *start, size_t size, void *caller);
 /* Before the range can be reused. Returns whether a part of it was sampled. */
 bool heap_note_unmapping(void *start, size_t size);
 
+/* Before a blocking call: writes what is waiting, as the thread may never wake. */
+void heap_before_wait(void);
+
 #endif

@@ -126,6 +126,10 @@ void journal_add_memory(int64_t time_ns, uint64_t resident, uint64_t anonymous) 
     entry->anonymous = anonymous;
 }
 
+int64_t journal_live_bytes(void) {
+    return journal.live_bytes;
+}
+
 bool journal_is_empty(void) {
     return journal.count == 0;
 }

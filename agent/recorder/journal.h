@@ -23,6 +23,7 @@ void journal_add_memory(int64_t time_ns, uint64_t resident, uint64_t anonymous);
 uint64_t journal_next_id(void);
 
 /* These need no lock. When it is urgent, the caller should wait for a writer. */
+int64_t journal_live_bytes(void);
 bool journal_is_empty(void);
 bool journal_is_due(int64_t now_ns);
 bool journal_is_urgent(void);

@@ -94,6 +94,12 @@ def test_the_heap_is_known_after_a_kill(folder, then):
     assert recording.of("live").weight("keep") == 0
 
 
+def test_resident_memory_is_read_before_a_last_sleep(folder):
+    recording = serve(folder, "leak 100000 kill-in 200 sleep 5000", {"event": "alloc"},
+                      status=-signal.SIGKILL)
+    assert recording.info["heap"]["resident_peak_bytes"] >= 100000 * BLOCK
+
+
 def test_a_kill_in_an_unseen_wait_loses_a_64th_of_the_heap_at_most(folder):
     recording = serve(folder, "leak 5000 kill-in 200 hang", status=-signal.SIGKILL)
     assert recording.of("live").weight("leak") >= 5000 * BLOCK * 63 / 64

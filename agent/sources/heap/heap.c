@@ -16,6 +16,7 @@ __attribute__((weak, visibility("hidden"))) void heap_hooks_check(void);
 struct heap_sampler {
     struct sampler base;
     struct timer timer;
+    unsigned signal_count;
 };
 
 static void begin_image(const struct open_event *event) {
@@ -37,8 +38,13 @@ static void detach(struct sampler *sampler) {
 }
 
 static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt) {
-    if (interrupt_is_for(interrupt, sampler, CAUSE_CPU_TIMER))
-        resident_note_if_due(interrupt->now_ns);
+    if (!interrupt_is_for(interrupt, sampler, CAUSE_CPU_TIMER))
+        return false;
+    resident_note_if_due(interrupt->now_ns);
+    /* Without other events, nothing else would have the thread's CPU time written before a kill. */
+    if (recording.process.event_count == 1 &&
+        ++((struct heap_sampler *)sampler)->signal_count % 2 == 0)
+        sampler->stream->track->has_news = true;
     return false;
 }
 
