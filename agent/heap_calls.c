@@ -13,6 +13,7 @@ struct change {
     bool (*make)(const struct change *change);
     uintptr_t from;
     uintptr_t to;
+    int64_t before_ns;
     const struct allocation *allocation;
     struct arch_registers registers;
     bool result;
@@ -33,7 +34,8 @@ static void make_and_flush(void *argument) {
 static bool run(struct change *change) {
     if (agent.phase == AGENT_OFF || agent_stack.is_in_use)
         return false;
-    agent_stack_call_or_borrow(make_and_flush, change);
+    if (!agent_stack_call_or_borrow(make_and_flush, change))
+        journal_warn_of_missed_calls();
     return change->result;
 }
 
@@ -96,16 +98,20 @@ void heap_note_mapping(void *start, size_t size, void *caller) {
 }
 
 static bool unmap(const struct change *change) {
-    return live_set_unmap(change->from, change->to);
+    return live_set_unmap(change->from, change->to, change->before_ns);
 }
 
 /* The kernel refuses a range that is empty, is not aligned, or wraps around. */
-bool heap_note_unmapping(void *start, size_t size) {
+bool heap_note_earlier_unmapping(void *start, size_t size, int64_t before_ns) {
     if (!live_mappings_exist())
         return false;
     struct change change = {unmap, .from = (uintptr_t)start,
-                            .to = (uintptr_t)start + whole_pages(size)};
+                            .to = (uintptr_t)start + whole_pages(size), .before_ns = before_ns};
     return change.from % sys_page_size() == 0 && change.to > change.from && run(&change);
+}
+
+void heap_note_unmapping(void *start, size_t size) {
+    heap_note_earlier_unmapping(start, size, INT64_MAX);
 }
 
 static void write_before_wait(void *reads_resident) {

@@ -27,8 +27,12 @@ void heap_end_resize(struct heap_resize *resize, bool was_freed);
 /* After an anonymous mmap or mremap. It does its own countdown. */
 void heap_note_mapping(void *start, size_t size, void *caller);
 
-/* Before the range can be reused. Returns whether a part of it was sampled. */
-bool heap_note_unmapping(void *start, size_t size);
+/* Before the range can be reused. */
+void heap_note_unmapping(void *start, size_t size);
+
+/* The same afterwards, for what was mapped before that instant of the monotonic clock. Returns
+ * whether a part of it was sampled. */
+bool heap_note_earlier_unmapping(void *start, size_t size, int64_t before_ns);
 
 /* Before a blocking call: writes what is waiting, as the thread may never wake. */
 void heap_before_wait(void);

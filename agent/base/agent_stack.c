@@ -35,25 +35,29 @@ void agent_stack_call(void (*function)(void *), void *argument) {
     sys_change_mask(SIG_SETMASK, mask);
 }
 
-static void call_on_shared_stack(void (*function)(void *), void *argument) {
+static bool call_on_shared_stack(void (*function)(void *), void *argument) {
     if (!lock_wait(&shared.lock, &(struct deadline){0}))
-        return;
+        return false;
     if (shared.bottom == NULL)
         shared.bottom = sys_map(AGENT_STACK_SIZE);
     agent_stack.bottom = shared.bottom;
-    if (shared.bottom != NULL)
+    bool has_stack = shared.bottom != NULL;
+    if (has_stack)
         agent_stack_call_blocked(function, argument);
     agent_stack.bottom = NULL;
     lock_release(&shared.lock);
+    return has_stack;
 }
 
-void agent_stack_call_or_borrow(void (*function)(void *), void *argument) {
+bool agent_stack_call_or_borrow(void (*function)(void *), void *argument) {
+    bool is_done = true;
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
     if (agent_stack.bottom != NULL)
         agent_stack_call_blocked(function, argument);
     else
-        call_on_shared_stack(function, argument);
+        is_done = call_on_shared_stack(function, argument);
     sys_change_mask(SIG_SETMASK, mask);
+    return is_done;
 }
 
 void agent_stack_after_fork(void) {

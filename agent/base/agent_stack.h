@@ -20,8 +20,9 @@ extern __thread struct agent_stack agent_stack;
 void agent_stack_call(void (*function)(void *), void *argument);
 void agent_stack_call_blocked(void (*function)(void *), void *argument);
 
-/* As agent_stack_call, but a thread without a stack borrows one that all such threads share. */
-void agent_stack_call_or_borrow(void (*function)(void *), void *argument);
+/* As agent_stack_call, but a thread without a stack borrows one that all such threads share.
+ * Returns false if that could not be had in time. */
+bool agent_stack_call_or_borrow(void (*function)(void *), void *argument);
 void agent_stack_after_fork(void);
 
 #endif

@@ -52,11 +52,12 @@ EXPORT void *realloc(void *block, size_t size) {
     return RESIZED(next_allocator.realloc(block, size), block, size);
 }
 
+/* The real one may call the hook of realloc, and both blocks would be live for a moment. */
 EXPORT void *reallocarray(void *block, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total))
-        total = SIZE_MAX;
-    return RESIZED(NEXT(reallocarray)(block, count, size), block, total);
+        return NEXT(reallocarray)(block, count, size);
+    return RESIZED(next_allocator.realloc(block, total), block, total);
 }
 
 EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {

@@ -5,6 +5,7 @@
 
 #include "agent/base/installed.h"
 #include "agent/base/next.h"
+#include "agent/base/sys.h"
 #include "agent/hooks/counting.h"
 #include "agent/hooks/next_allocator.h"
 
@@ -22,8 +23,9 @@ static void *_Atomic *slot_of(const void *start) {
     return &counted_starts[live_table_hash((uintptr_t)start) >> (64 - START_BITS)];
 }
 
-static bool forget_start(void *start) {
-    return *slot_of(start) == start && atomic_compare_exchange_strong(slot_of(start), &start, NULL);
+static void forget_start(void *start) {
+    if (*slot_of(start) == start)
+        atomic_compare_exchange_strong(slot_of(start), &start, NULL);
 }
 
 static void count_mapping(void *start, size_t size, void *caller) {
@@ -31,10 +33,9 @@ static void count_mapping(void *start, size_t size, void *caller) {
     heap_note_mapping(start, size, caller);
 }
 
-/* Returns whether the range is known to have counted. */
-static bool count_unmapping(void *start, size_t size) {
-    bool was_sampled = heap_note_unmapping(start, size);
-    return forget_start(start) || was_sampled;
+static void count_unmapping(void *start, size_t size) {
+    heap_note_unmapping(start, size);
+    forget_start(start);
 }
 
 static void *note_mmap(void *start, size_t size, int protection, int flags, void *caller) {
@@ -67,9 +68,8 @@ EXPORT int munmap(void *start, size_t size) {
     return NEXT(munmap)(start, size);
 }
 
-/* Like realloc, it counts as a free and an allocation. A range that it gives up may be another
- * thread's at once, so that is noted first, and taken back if the call fails. Growth in place gives
- * up nothing, and often fails. */
+/* Like realloc, it counts as a free and an allocation. It may fail, so the old range is noted only
+ * afterwards, when another thread may have mapped it again. */
 EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
@@ -77,17 +77,17 @@ EXPORT void *mremap(void *old, size_t old_size, size_t size, int flags, ...) {
         (flags & (MREMAP_FIXED | MREMAP_DONTUNMAP)) != 0 ? va_arg(arguments, void *) : NULL;
     va_end(arguments);
     bool keeps_old = (flags & MREMAP_DONTUNMAP) != 0 || old_size == 0;
-    bool gives_up = !keeps_old && ((flags & MREMAP_MAYMOVE) != 0 || size < old_size);
-    bool counts = gives_up ? count_unmapping(old, old_size) : *slot_of(old) == old;
+    bool counts = *slot_of(old) == old;
+    int64_t start_ns = agent_is_installed() ? sys_monotonic_ns() : 0;
     void *start = NEXT(mremap)(old, old_size, size, flags, target);
-    if (start == MAP_FAILED) {
-        if (gives_up && counts && old != NULL)
-            count_mapping(old, old_size, CALLER);
+    if (start == MAP_FAILED)
         return start;
+    if (!keeps_old) {
+        counts |= heap_note_earlier_unmapping(old, old_size, start_ns);
+        forget_start(old);
     }
-    /* What was there is gone: the old size, or a mapping under MREMAP_FIXED. */
-    if (count_unmapping(start, size) && start == old)
-        counts = true;
+    /* What was there is gone, as under MREMAP_FIXED. */
+    count_unmapping(start, size);
     if (counts)
         count_mapping(start, size, CALLER);
     return start;

@@ -18,6 +18,7 @@ enum { SPINS_FOR_LOCK = 2000, PIECE_TIME_FOR_EACH_RESTATEMENT = 50 };
 /* A thread may fall asleep where the agent cannot see it, and get no further signal. So a change of
  * this part of the live bytes is written at once, as far as a limit on such writes allows. */
 enum { NOTABLE_CHANGE_DIVISOR = 64, PROMPT_WRITES_IN_A_BURST = 400 };
+enum { LARGE_CHANGE_BYTES = 8 << 20 }; /* this is written at once whatever the limit */
 #define PROMPT_WRITE_INTERVAL_NS (5 * NS_PER_MS)
 
 enum entry_kind { ENTRY_BLOCK, ENTRY_FREE, ENTRY_MEMORY };
@@ -63,6 +64,11 @@ void journal_begin_process(unsigned event, uint64_t period) {
     };
 }
 
+void journal_warn_of_missed_calls(void) {
+    NOTE_WARNING("Some allocations and frees were missed, as a write took seconds or memory ran "
+                 "out. The live heap may show blocks that were freed.");
+}
+
 bool journal_lock(void) {
     if (journal.entries == NULL)
         return false;
@@ -73,8 +79,7 @@ bool journal_lock(void) {
         return false;
     if (lock_wait(&journal.lock, &(struct deadline){0}))
         return true;
-    NOTE_WARNING("Some allocations and frees were missed, as a write took seconds. The live heap "
-                 "may show blocks that were freed.");
+    journal_warn_of_missed_calls();
     return false;
 }
 
@@ -138,9 +143,13 @@ bool journal_is_urgent(void) {
     return journal.count >= URGENT_COUNT;
 }
 
-static bool has_changed_notably(void) {
+static int64_t unwritten_change(void) {
     int64_t change = journal.live_bytes - journal.written_live_bytes;
-    return MAX(change, -change) > journal.written_live_bytes / NOTABLE_CHANGE_DIVISOR;
+    return MAX(change, -change);
+}
+
+static bool has_changed_notably(void) {
+    return unwritten_change() > journal.written_live_bytes / NOTABLE_CHANGE_DIVISOR;
 }
 
 static int64_t earliest_prompt_write_ns(void) {
@@ -149,7 +158,8 @@ static int64_t earliest_prompt_write_ns(void) {
 
 bool journal_is_due(int64_t now_ns) {
     return journal.count > 0 &&
-           (journal.count >= DUE_COUNT || now_ns - journal.oldest_ns >= DUE_AGE_NS ||
+           (journal.count >= DUE_COUNT || unwritten_change() >= LARGE_CHANGE_BYTES ||
+            now_ns - journal.oldest_ns >= DUE_AGE_NS ||
             (has_changed_notably() && now_ns >= earliest_prompt_write_ns()));
 }
 

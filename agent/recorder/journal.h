@@ -16,6 +16,8 @@ void journal_begin_process(unsigned event, uint64_t period);
 bool journal_lock(void);
 void journal_unlock(void);
 
+void journal_warn_of_missed_calls(void);
+
 /* These need the lock. A block that is not tracked has the id 0; `flags` are FORMAT_BLOCK_*. */
 void journal_add_block(const struct live_block *block, unsigned flags, int64_t time_ns);
 void journal_add_free(const struct live_block *block, int64_t time_ns);

@@ -31,9 +31,15 @@ static size_t first_below(uintptr_t address) {
     return low;
 }
 
-static void unmap_items(void) {
-    if (mappings.items != NULL)
-        SYS(SYS_munmap, mappings.items, mappings.capacity * sizeof *mappings.items);
+/* In this order, so that a child that is forked meanwhile never unmaps what is not its own. */
+static void replace_items(struct live_block *items, size_t capacity) {
+    struct live_block *old = mappings.items;
+    size_t old_capacity = mappings.capacity;
+    mappings.items = items;
+    atomic_thread_fence(memory_order_release);
+    mappings.capacity = capacity;
+    if (old != NULL)
+        SYS(SYS_munmap, old, old_capacity * sizeof *old);
 }
 
 static bool grow(void) {
@@ -43,9 +49,7 @@ static bool grow(void) {
         return false;
     for (size_t i = 0; i < mappings.count; i++)
         items[i] = mappings.items[i];
-    unmap_items();
-    mappings.items = items;
-    mappings.capacity = capacity;
+    replace_items(items, capacity);
     return true;
 }
 
@@ -59,9 +63,13 @@ bool live_mappings_add(const struct live_block *mapping) {
     return true;
 }
 
-bool live_mappings_remove(uintptr_t start, uintptr_t end, struct live_block *mapping) {
+bool live_mappings_remove(uintptr_t start, uintptr_t end, int64_t before_ns,
+                          struct live_block *mapping) {
     size_t index = first_below(end);
-    if (index == mappings.count ||
+    while (index < mappings.count && mappings.items[index].time_ns > before_ns &&
+           mappings.items[index].address >= start)
+        index++;
+    if (index == mappings.count || mappings.items[index].time_ns > before_ns ||
         mappings.items[index].address + mappings.items[index].size <= start)
         return false;
     *mapping = mappings.items[index];
@@ -75,8 +83,6 @@ const struct live_block *live_mappings_next(size_t *cursor) {
 }
 
 void live_mappings_forget_all(void) {
-    unmap_items();
-    mappings.items = NULL;
+    replace_items(NULL, 0);
     mappings.count = 0;
-    mappings.capacity = 0;
 }

@@ -14,8 +14,10 @@ bool live_mappings_exist(void);
 /* It must overlap no other. False if there is no room. */
 bool live_mappings_add(const struct live_block *mapping);
 
-/* Takes out one mapping that overlaps the range, if there is any. */
-bool live_mappings_remove(uintptr_t start, uintptr_t end, struct live_block *mapping);
+/* Takes out one mapping that overlaps the range and is no younger than the instant, if there is
+ * any. */
+bool live_mappings_remove(uintptr_t start, uintptr_t end, int64_t before_ns,
+                          struct live_block *mapping);
 
 /* The cursor starts as 0. NULL after the last. */
 const struct live_block *live_mappings_next(size_t *cursor);

@@ -44,9 +44,10 @@ static void keep_remainder(const struct live_block *whole, uintptr_t start, uint
     begin_life(&part, FORMAT_BLOCK_MAPPING | FORMAT_BLOCK_REMAINDER, now_ns);
 }
 
-static bool unmap(uintptr_t start, uintptr_t end, int64_t now_ns) {
+static bool unmap(uintptr_t start, uintptr_t end, int64_t before_ns, int64_t now_ns) {
     bool has_found = false;
-    for (struct live_block mapping; live_mappings_remove(start, end, &mapping); has_found = true) {
+    for (struct live_block mapping; live_mappings_remove(start, end, before_ns, &mapping);
+         has_found = true) {
         journal_add_free(&mapping, now_ns);
         keep_remainder(&mapping, mapping.address, start, now_ns);
         keep_remainder(&mapping, end, mapping.address + mapping.size, now_ns);
@@ -59,7 +60,7 @@ static void add(const struct allocation *allocation, struct origin *origin) {
     int64_t now_ns = sys_monotonic_ns();
     /* What had this address was freed by a way that the hooks do not see. */
     if (allocation->is_mapping)
-        unmap(allocation->address, allocation->address + allocation->size, now_ns);
+        unmap(allocation->address, allocation->address + allocation->size, INT64_MAX, now_ns);
     else
         free_block(allocation->address, now_ns);
     struct live_block block = {allocation->address, 0,      allocation->size,
@@ -91,10 +92,10 @@ void live_set_free(uintptr_t address) {
     journal_unlock();
 }
 
-bool live_set_unmap(uintptr_t start, uintptr_t end) {
+bool live_set_unmap(uintptr_t start, uintptr_t end, int64_t before_ns) {
     if (!journal_lock())
         return false;
-    bool has_found = unmap(start, end, sys_monotonic_ns());
+    bool has_found = unmap(start, end, before_ns, sys_monotonic_ns());
     journal_unlock();
     return has_found;
 }

@@ -19,8 +19,8 @@ void live_set_add(struct track *track, const ucontext_t *context,
 
 void live_set_free(uintptr_t address);
 
-/* Returns whether any of the range was in the set. */
-bool live_set_unmap(uintptr_t start, uintptr_t end);
+/* Ends what was mapped in the range before that instant. Returns whether there was any. */
+bool live_set_unmap(uintptr_t start, uintptr_t end, int64_t before_ns);
 
 /* During a realloc the address may be given to another thread, though the call may yet fail. So the
  * block is set aside under a key of the caller's, which must be no block's address. */

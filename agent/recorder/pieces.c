@@ -99,12 +99,17 @@ static void delete_oldest(const char *base, struct census census) {
 }
 
 /* Intervals are aligned to the real-time clock, so that every process sees the same ends. */
+uint64_t pieces_current_interval(void) {
+    uint64_t rotate_ns = recording.settings->rotate_ns;
+    return rotate_ns > 0 ? (uint64_t)sys_clock_ns(CLOCK_REALTIME_COARSE) / rotate_ns : 0;
+}
+
 static bool is_full_or_old(const struct stat *status) {
     const struct settings *settings = recording.settings;
     if (settings->rotate_bytes > 0 && (uint64_t)status->st_size >= settings->rotate_bytes)
         return true;
     return settings->rotate_ns > 0 &&
-           (uint64_t)sys_clock_ns(CLOCK_REALTIME_COARSE) / settings->rotate_ns >
+           pieces_current_interval() >
                (uint64_t)sys_timespec_ns(status->st_mtim) / settings->rotate_ns;
 }
 

@@ -12,6 +12,9 @@
 
 void pieces_path(const char *base, uint64_t number, char path[PATH_MAX]);
 
+/* Counts the periods of --rotate-time; always 0 without it. */
+uint64_t pieces_current_interval(void);
+
 /* Whether the piece is full, is past its time, or has a successor. */
 bool pieces_is_finished(const char *base, uint64_t number, const struct stat *status);
 

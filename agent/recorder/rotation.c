@@ -15,6 +15,7 @@
 static struct {
     uint64_t piece;
     uint64_t next_piece;
+    uint64_t interval; /* of the real-time clock, when the piece was opened */
     int64_t retry_ns;
     char base_path[PATH_MAX];
 } rotation;
@@ -24,6 +25,7 @@ static int open_piece(uint64_t first_allowed) {
 }
 
 static int adopt_piece(int fd) {
+    rotation.interval = pieces_current_interval();
     rotation.piece = rotation.next_piece;
     pieces_path(rotation.base_path, rotation.piece, descriptor_path());
     return descriptor_adopt(fd);
@@ -44,11 +46,13 @@ void rotation_postpone(int64_t time_ns) {
     rotation.retry_ns = sys_monotonic_ns() + time_ns;
 }
 
+/* The file's own time is not enough: a write that lands just after the end would renew it. */
 bool rotation_is_due(void) {
     struct stat status;
     return settings_rotate(recording.settings) && output_check(&status) &&
            (sys_monotonic_ns() >= rotation.retry_ns || status.st_nlink == 0) &&
-           pieces_is_finished(rotation.base_path, rotation.piece, &status);
+           (pieces_current_interval() > rotation.interval ||
+            pieces_is_finished(rotation.base_path, rotation.piece, &status));
 }
 
 int rotation_open_next(void) {

@@ -47,6 +47,25 @@ def test_a_small_heap_gets_useful_figures(folder, interval):
         pytest.approx(10000 * BLOCK, rel=0.1 if interval else 0.35)
 
 
+def test_a_slow_leak_keeps_its_samples_beside_a_hot_loop_in_the_same_wrapper(folder):
+    live = serve(folder, "churn 10000", {"event": "alloc"}).of("live")
+    assert live.weight("leak_beside_churn") == pytest.approx(10000 * BLOCK, rel=0.5)
+    assert live.info["samples"] > 50
+
+
+def test_a_resize_counts_once_and_a_failed_one_not_at_all(folder):
+    recording = serve(folder, "map 1 regrow 40")
+    assert recording.of("peak").weight("regrow") == 41 * BLOCK
+    assert recording.of("alloc").weight("regrow") == 81 * BLOCK
+    assert recording.of("live").weight("map") == PAGE
+
+
+def test_a_large_block_is_written_even_after_a_burst_and_before_an_unseen_wait(folder):
+    commands = "keep 3 release " * 600 + "map 5000 kill-in 200 hang"
+    recording = serve(folder, commands, status=-signal.SIGKILL)
+    assert recording.of("live").weight("map") == 5000 * PAGE
+
+
 def test_a_block_freed_by_another_thread_is_no_leak(folder):
     recording = serve(folder, "keep 5000 leak 7 release-elsewhere")
     assert recording.of("peak").weight("main", "keep") == 5000 * BLOCK
@@ -97,7 +116,7 @@ def test_the_heap_is_known_after_a_kill(folder, then):
 def test_resident_memory_is_read_before_a_last_sleep(folder):
     recording = serve(folder, "leak 100000 kill-in 200 sleep 5000", {"event": "alloc"},
                       status=-signal.SIGKILL)
-    assert recording.info["heap"]["resident_peak_bytes"] >= 100000 * BLOCK
+    assert recording.info["heap"]["resident_bytes"] >= 100000 * BLOCK
 
 
 def test_a_kill_in_an_unseen_wait_loses_a_64th_of_the_heap_at_most(folder):

@@ -1,6 +1,7 @@
 /* Does to its heap what its arguments say, in turn. Each function allocates blocks of BLOCK bytes.
  *   keep N, leak N    allocate N blocks in that function; `release` frees the kept ones
  *   leak-small N      the same with blocks of 8 bytes
+ *   churn N           leaks N beside a hot loop; `regrow N` resizes a block, and fails to a mapping
  *   release-elsewhere the same, on another thread
  *   map N             maps N pages in `map`; `unmap FIRST COUNT` gives some of them back
  *   drip N MS         leaks N blocks in `drip`, one every MS milliseconds of work
@@ -42,6 +43,24 @@ __attribute__((noipa)) static void map(long pages) {
     mapping = mmap(NULL, (size_t)(pages * getpagesize()), PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     MUST(mapping != MAP_FAILED);
+}
+
+__attribute__((noipa)) static void *wrapped_malloc(size_t size) {
+    return sink = malloc(size);
+}
+
+/* A hot loop, and a leak that is 500 times slower, behind one wrapper. */
+__attribute__((noipa)) static void leak_beside_churn(long count) {
+    for (long i = 0; i < 500 * count; i++) {
+        free(wrapped_malloc(BLOCK / 2));
+        if (i % 500 == 0)
+            wrapped_malloc(BLOCK);
+    }
+}
+
+__attribute__((noipa)) static void regrow(long count) {
+    sink = reallocarray(malloc((size_t)count * BLOCK), (size_t)count + 1, BLOCK);
+    MUST(mremap(mapping, (size_t)getpagesize(), SIZE_MAX / 4, MREMAP_MAYMOVE) == MAP_FAILED);
 }
 
 static void *release(void *unused) {
@@ -104,6 +123,10 @@ static void obey(void) {
         leak(number());
     else if (is("leak-small"))
         leak_small(number());
+    else if (is("churn"))
+        leak_beside_churn(number());
+    else if (is("regrow"))
+        regrow(number());
     else if (is("release"))
         release(NULL);
     else if (is("release-elsewhere"))

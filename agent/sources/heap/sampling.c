@@ -9,7 +9,8 @@
 /* The interval doubles for each step of recent samples, up to a limit. A thread's first ones are
  * free, so that a short run is seen well. */
 enum { CALLER_STEP = 384, THREAD_FREE_COUNT = 8192, THREAD_STEP = 1024, MAX_DOUBLINGS = 5 };
-enum { CALLER_BITS = 11, HALVING_SHIFT = 32 /* of nanoseconds: about 4 s */ };
+enum { RARE_CALLER_STEP = 32 };
+enum { CALLER_BITS = 12, HALVING_SHIFT = 32 /* of nanoseconds: about 4 s */ };
 enum { LEAST_INTERVAL_UNDER_PRESSURE = 1024 };
 
 __thread struct heap_thread heap_thread;
@@ -53,6 +54,8 @@ static void add_recent(struct recent_count *recent, uint32_t halvings) {
 static uint64_t adapted_interval(const struct recent_count *caller) {
     uint32_t of_thread =
         (MAX(heap_thread.recent.count, THREAD_FREE_COUNT) - THREAD_FREE_COUNT) / THREAD_STEP;
+    /* A caller that has had hardly any samples keeps them, however busy its thread is. */
+    of_thread = MIN(of_thread, caller->count / RARE_CALLER_STEP);
     return sampling.interval << MIN(MAX(caller->count / CALLER_STEP, of_thread), MAX_DOUBLINGS);
 }
 
@@ -79,6 +82,15 @@ static bool thin_out(size_t size, uint64_t interval, uint64_t *weight) {
            next_random() % *weight < poisson_weight(size, sampling.interval);
 }
 
+/* Many callers may share a wrapper such as xmalloc. The depth of the stack and the size's order of
+ * magnitude tell most of them apart, with no walk. */
+static struct recent_count *count_of_caller(const void *return_address, size_t size) {
+    uint64_t hash = live_table_hash((uintptr_t)return_address);
+    hash = live_table_hash(hash ^ (uintptr_t)__builtin_frame_address(0));
+    hash = live_table_hash(hash + (uint64_t)__builtin_clzll(size | 1));
+    return &sampling.callers[hash >> (64 - CALLER_BITS)];
+}
+
 bool heap_sampling_weigh(size_t size, const void *caller, uint64_t *weight) {
     heap_thread.candidates++;
     if (!sampling.is_on) {
@@ -95,8 +107,7 @@ bool heap_sampling_weigh(size_t size, const void *caller, uint64_t *weight) {
     start_count();
     if (!sampling.adapts)
         return thin_out(size, relieve_table(sampling.interval), weight);
-    struct recent_count *of_caller =
-        &sampling.callers[live_table_hash((uintptr_t)caller) >> (64 - CALLER_BITS)];
+    struct recent_count *of_caller = count_of_caller(caller, size);
     if (!thin_out(size, relieve_table(adapted_interval(of_caller)), weight))
         return false;
     uint32_t halvings = (uint32_t)(sys_monotonic_ns() >> HALVING_SHIFT);
