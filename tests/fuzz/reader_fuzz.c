@@ -22,7 +22,7 @@ enum {
     EVENT_SHIFT = 5
 };
 
-static const char *const events[] = {NULL, "alloc", "live", "peak"};
+static const char *const events[] = {NULL, "alloc", "live", "peak", "lock", "lock-holder"};
 
 #define CHUNK_SEPARATOR "\xfe\xfe"
 
@@ -63,7 +63,7 @@ static void write_input(int file, uint8_t mode, const uint8_t *data, size_t size
 }
 
 static void check_tables(const struct profile *profile) {
-    for (enum table_key key = 0; key < TABLE_KEY_COUNT; key++) {
+    for (enum table_key key = 0; key < TABLE_BY_LOCK; key++) {
         struct table table;
         uint64_t sum = 0;
         table_build(&table, profile, key);

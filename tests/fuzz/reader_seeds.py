@@ -1,4 +1,4 @@
-"""Writes inputs for reader_fuzz.c into a folder: mutations seldom find a whole heap recording."""
+"""Writes inputs for reader_fuzz.c into a folder: mutations seldom find a whole recording."""
 import sys
 from pathlib import Path
 
@@ -20,14 +20,25 @@ def heap_chunks() -> list[bytes]:
     return [epoch.content() for epoch in (first, other, later)]
 
 
+def lock_chunks() -> list[bytes]:
+    first = xag.locks().lock(xag.WAITER, (2, 64), 5, 1, 2, at_us=10, times=2.5)
+    first.stuck((2, 64), 1, 2, at_us=90, since_us=20, holder=101)
+    first.thread(2, tid=101, clock=0).lock(xag.HOLDER, (2, 64), 5, 1, 3, at_us=10)
+    first.stuck((0, 128), 1, 3, at_us=95, since_us=30, holder=100)
+    other = xag.locks(2, pid=102).stuck((0, 128), 4, at_us=70, since_us=10, kind=xag.FUTEX)
+    other.stuck((0, 128), at_us=80, since_us=0).end(at_us=90)
+    return [epoch.content() for epoch in (first, other)]
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    body = b"\xfe\xfe".join(chunk[HEADER_SIZE:] for chunk in heap_chunks())
-    for event in 1, 2, 3:
-        for flags in 0, WITH_FILTERS, COUNTED:
-            mode = IN_VERSION_2 | flags | event << EVENT_SHIFT
-            (folder / f"heap-{mode}").write_bytes(bytes([mode]) + body)
+    for name, chunks, events in ("heap", heap_chunks(), (1, 2, 3)), ("lock", lock_chunks(), (4, 5)):
+        body = b"\xfe\xfe".join(chunk[HEADER_SIZE:] for chunk in chunks)
+        for event in events:
+            for flags in 0, WITH_FILTERS, COUNTED:
+                mode = IN_VERSION_2 | flags | event << EVENT_SHIFT
+                (folder / f"{name}-{mode}").write_bytes(bytes([mode]) + body)
 
 
 if __name__ == "__main__":

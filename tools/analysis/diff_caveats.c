@@ -25,7 +25,7 @@ static void note_design(struct diff *diff) {
                   "and the total is less sure than its margin says. Compare repeated runs.",
                   diff->sway * 100);
     }
-    if (!diff->has_repeats && diff->is_heap) {
+    if (!diff->has_repeats && diff->has_variances) {
         diff_note(diff, false,
                   "One run a side shows that these two runs differ, not that the programs do. "
                   "Beyond sampling, each figure is taken to vary by %g%% (--noise). To measure "

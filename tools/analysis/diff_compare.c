@@ -161,7 +161,7 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
         const struct tally_row *row = &tally->rows[id];
         shares.series[side] = row->share;
         weights.series[side] = row->weight;
-        if (diff->is_heap) {
+        if (diff->has_variances) {
             weigh_heap_row(comparison, side, id, &shares, &weights);
             continue;
         }
@@ -218,7 +218,7 @@ static void compare_totals(struct diff *diff, const struct tally tallies[DIFF_SI
         totals.sampling[side] = (struct margins){margin, margin};
         totals.grain[side] = tallies[side].total_variance * (double)totals.series[side].count /
                              totals.series[side].mean;
-        if (diff->is_heap) {
+        if (diff->has_variances) {
             double grain = diff_heap_grain(diff, &tallies[side], &tallies[side].whole,
                                            &tallies[DIFF_SIDES - 1 - side].whole);
             totals.grain[side] = fmax(grain, LEAST_GRAIN);
@@ -243,13 +243,13 @@ void diff_compare(struct diff *diff) {
         double samples =
             tallies[DIFF_BEFORE].rows[id].samples + tallies[DIFF_AFTER].rows[id].samples;
         row->name = diff->names.entries.items[id].text;
-        row->tested = (samples >= LEAST_SAMPLES || diff->is_heap) &&
+        row->tested = (samples >= LEAST_SAMPLES || diff->has_variances) &&
                       strcmp(row->name, profile_mark_name(PROFILE_MARK_UNSAMPLED)) != 0;
         diff->tested_rows += row->tested;
     }
     diff->scatter = 1;
     compare_rows(&comparison, true, diff->tested_rows);
-    if (!diff->has_repeats && !diff->is_heap) {
+    if (!diff->has_repeats && !diff->has_variances) {
         diff->scatter = diff_measure_scatter(diff, comparison.shares.normal);
         diff->sway = measure_sway(&comparison);
         compare_rows(&comparison, true, diff->tested_rows);

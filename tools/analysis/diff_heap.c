@@ -12,6 +12,9 @@ static double own_grain(const struct tally_row *row) {
 double diff_heap_grain(const struct diff *diff, const struct tally *tally,
                        const struct tally_row *row, const struct tally_row *opposite) {
     double interval = tally->period;
+    if (row->weight.mean == 0 && !diff->is_heap) {
+        return own_grain(opposite);
+    }
     if (row->weight.mean > 0 || interval == 0) {
         return own_grain(row);
     }

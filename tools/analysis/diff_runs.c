@@ -6,6 +6,7 @@
 #include "agent/shared/piece_name.h"
 #include "tools/analysis/diff_steps.h"
 #include "tools/analysis/heap_findings.h"
+#include "tools/analysis/lock_findings.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
@@ -94,12 +95,14 @@ static void free_listing(struct listing *listing) {
     arena_free(&listing->arena);
 }
 
-/* Leaving out an empty run would bias its side, so it is refused. An empty heap is an answer. */
+/* Leaving out an empty run would bias its side, so it is refused. An empty heap is an answer,
+ * and so is a run without contention. */
 static bool check_run(const struct profile *profile, const char *path) {
     struct summary summary;
     summary_build(&summary, profile, true);
     bool has_samples =
         (profile->total > 0 && profile->sample_count > 0) || heap_was_sampled(profile) ||
+        lock_was_watched(&summary, profile) ||
         message_error("cannot compare %s. %s", path, summary_why_empty(&summary, profile));
     bool is_one_run =
         summary.runs <= 1 || message_error("%s and its other pieces hold %zu runs, whose times "

@@ -87,7 +87,7 @@ static void tally_side(struct diff *diff, struct diff_side *side, struct tally *
         tally->total_variance += total_variance(run, squares) / (runs * runs);
         inverse_samples += squares / (total * total);
     }
-    if (diff->is_heap) {
+    if (diff->has_variances) {
         tally->total_variance = tally->whole.estimate.variance / (runs * runs);
     }
     double mean = tally->whole.weight.mean;

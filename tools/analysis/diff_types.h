@@ -66,10 +66,11 @@ struct diff {
     const char *event;            /* "unknown" if both sides are folded text */
     const struct unit_type *unit; /* of the weights */
     bool weights_compare;         /* false if the units differ: then there are only shares */
-    bool is_heap;                 /* all runs are heap recordings */
-    bool has_repeats;             /* so run-to-run variance was measured */
-    struct diff_change total;     /* weight a run; only if weights_compare */
-    ARRAY(struct diff_row) rows;  /* significant shares first, then by the size of that change */
+    bool has_variances;       /* the samples say how sure they are, as a heap's and a lock's do */
+    bool is_heap;             /* all runs are heap recordings */
+    bool has_repeats;         /* so run-to-run variance was measured */
+    struct diff_change total; /* weight a run; only if weights_compare */
+    ARRAY(struct diff_row) rows; /* significant shares first, then by the size of that change */
     size_t tested_rows;
     double scatter; /* the factor by which noise across the functions widened their margins */
     double sway;    /* the noise seen in the largest functions, as a fraction of their own time */

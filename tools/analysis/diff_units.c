@@ -161,6 +161,8 @@ static void settle_period(struct diff *diff, struct diff_side *side, struct diff
     const struct profile *profile = &run->profile;
     if (profile->event_type.is_heap) {
         run->period = longest_interval(profile);
+    } else if (profile->event_type.is_lock) {
+        run->period = 0;
     } else if (!profile->is_folded) {
         run->period = mean_period(profile);
     } else if (diff->options.folded_period > 0) {
@@ -224,10 +226,11 @@ bool diff_settle_units(struct diff *diff) {
         note_other_events(diff, recording);
     }
     diff->is_heap = recording != NULL && recording->event_type.is_heap;
-    if (diff->is_heap && has_folded) {
-        return message_error("cannot compare the heap in %s with folded text, which does not say "
+    diff->has_variances = diff->is_heap || (recording != NULL && recording->event_type.is_lock);
+    if (diff->has_variances && has_folded) {
+        return message_error("cannot compare the %s in %s with folded text, which does not say "
                              "how sure its figures are. Compare two recordings",
-                             recording->inputs.items[0]);
+                             diff->is_heap ? "heap" : "locks", recording->inputs.items[0]);
     }
     if (recording != NULL && has_folded) {
         diff_note(diff, true, "Folded text does not say what it measured. It is taken to be %s.",

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "tools/analysis/heap_findings.h"
+#include "tools/analysis/lock_findings.h"
 #include "tools/analysis/summary.h"
 #include "tools/analysis/unfinished.h"
 #include "tools/base/text.h"
@@ -87,6 +88,19 @@ static const char *why_empty_and_unfinished(const struct profile *profile) {
                        "may have been idle; -e wall samples sleeping threads too.";
 }
 
+static const char *why_no_contention(const struct summary *summary, const struct profile *profile) {
+    if (summary->threads == 0) {
+        return "No samples: sampling never started. It was paused, or its delay had not run out.";
+    }
+    if (profile->stuck.count > 0 ||
+        profile_event_total(profile, profile->recorded_event).samples > 0) {
+        return "No samples: the contention was too slight, or ends in another part of the "
+               "recording.";
+    }
+    return "No lock was contended, or too briefly to be sampled. `-e wall` shows other waits, such "
+           "as those for a condition, a semaphore or a lock of the program's own making.";
+}
+
 const char *summary_why_empty(const struct summary *summary, const struct profile *profile) {
     if (summary->recorded_samples > 0 || (profile->is_filtered && summary->recorded_total > 0)) {
         return "No samples pass the filters. `xagent info` lists the threads and the time span.";
@@ -103,6 +117,9 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     }
     if (summary->lost_samples > 0) {
         return "No samples: the agent lost all that it took.";
+    }
+    if (profile->event_type.is_lock) {
+        return why_no_contention(summary, profile);
     }
     const char *of_heap = profile->event_type.is_heap ? heap_why_empty(summary, profile) : NULL;
     if (of_heap != NULL) {
@@ -298,7 +315,11 @@ static bool is_much_unsampled(const struct summary *summary, const struct profil
 }
 
 static void find_losses(struct summary *summary, const struct profile *profile) {
-    if (summary->lost_samples > 0) {
+    if (summary->lost_samples > 0 && profile->event_type.is_lock) {
+        summary_add_finding(summary, true, "The agent lost %s sample%s, so the totals are too low.",
+                            units_count(summary->lost_samples).text,
+                            text_plural(summary->lost_samples));
+    } else if (summary->lost_samples > 0) {
         summary_add_finding(
             summary, true,
             "The agent lost %s sample%s, whose weight shows as [unsampled]. A lower rate (-F) "
@@ -406,8 +427,10 @@ static void find_mixtures(struct summary *summary, const struct profile *profile
 
 void summary_add_findings(struct summary *summary, const struct profile *profile) {
     if (profile->sample_count == 0) {
-        summary_add_finding(summary, true, "%s", summary_why_empty(summary, profile));
+        summary_add_finding(summary, !lock_was_watched(summary, profile), "%s",
+                            summary_why_empty(summary, profile));
     }
+    lock_add_findings(summary, profile);
     find_cut_stacks(summary, profile);
     find_unnamed(summary, profile);
     find_missing_pieces(summary, profile);
@@ -415,6 +438,9 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     find_losses(summary, profile);
     if (profile->event_type.is_heap) {
         heap_add_findings(summary, profile);
+        return;
+    }
+    if (profile->event_type.is_lock) {
         return;
     }
     find_lower_rate(summary, profile);

@@ -4,7 +4,7 @@
 #ifndef XAGENT_TOOLS_ANALYSIS_IDLE_H
 #define XAGENT_TOOLS_ANALYSIS_IDLE_H
 
-#include "tools/analysis/own_code.h"
+#include "tools/profile/own_code.h"
 
 struct idle {
     uint8_t *signs; /* by stack: what the names in it say of a wait there */

@@ -7,7 +7,7 @@
 #include "tools/base/text.h"
 
 const char *const table_key_names[TABLE_KEY_COUNT + 1] = {
-    "function", "line", "file", "module", "thread", "process", "label",
+    "function", "line", "file", "module", "thread", "process", "label", "lock",
 };
 
 struct tally {

@@ -13,6 +13,7 @@ enum table_key {
     TABLE_BY_THREAD,
     TABLE_BY_PROCESS,
     TABLE_BY_LABEL,
+    TABLE_BY_LOCK, /* not for table_build: see lock_table.h */
     TABLE_KEY_COUNT,
 };
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tools/analysis/idle.h"
-#include "tools/analysis/own_code.h"
+#include "tools/profile/own_code.h"
 
 /* As in a page fault, or a system call that the program makes itself. */
 static const char NO_CALL[] = "[no call]";

@@ -157,8 +157,9 @@ static void write_verdict(const struct page *page) {
 
 static void write_advice(const struct page *page) {
     const struct diff *diff = page->diff;
-    const char *samples = diff->is_heap ? "samples (lower --alloc-interval)"
-                                        : "samples (run for longer, or raise -F)";
+    const char *samples = diff->is_heap         ? "samples (lower --alloc-interval)"
+                          : diff->has_variances ? "samples (run for longer)"
+                                                : "samples (run for longer, or raise -F)";
     const char *more = diff->has_repeats || diff->sway > 0 ? "runs" : samples;
     for (size_t index = 0; index < diff->rows.count; index++) {
         const struct diff_row *row = &diff->rows.items[index];

@@ -5,6 +5,7 @@
 
 #include "tools/analysis/estimate.h"
 #include "tools/analysis/heap_findings.h"
+#include "tools/analysis/lock_findings.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 
@@ -59,15 +60,30 @@ static void write_rate_lines(const struct profile *profile, const struct summary
         units_percent(summary->unnamed_weight, profile->total));
 }
 
+static void write_stack_line(const struct profile *profile, const struct summary *summary,
+                             const struct terminal *terminal) {
+    terminal_write_line(terminal, "", "%.1f%% of stacks cut, %.1f%% unnamed",
+                        units_percent(summary->truncated_stacks, profile->sample_count),
+                        units_percent(summary->unnamed_weight, profile->total));
+}
+
+static void write_lock_lines(const struct profile *profile, const struct summary *summary,
+                             const struct terminal *terminal) {
+    if (profile->sample_count > 0) {
+        char *spans = lock_describe_spans(profile);
+        terminal_write_line(terminal, "", "%s", spans);
+        write_stack_line(profile, summary, terminal);
+        free(spans);
+    }
+}
+
 static void write_heap_lines(const struct profile *profile, const struct summary *summary,
                              const struct terminal *terminal) {
     char *sizes = heap_describe_sizes(profile);
     char *sampling = heap_describe_sampling(summary, profile);
     terminal_write_line(terminal, "", "%s", sizes);
     terminal_write_line(terminal, "", "%s", sampling);
-    terminal_write_line(terminal, "", "%.1f%% of stacks cut, %.1f%% unnamed",
-                        units_percent(summary->truncated_stacks, profile->sample_count),
-                        units_percent(summary->unnamed_weight, profile->total));
+    write_stack_line(profile, summary, terminal);
     free(sampling);
     free(sizes);
 }
@@ -81,7 +97,9 @@ static void write_recording_lines(const struct profile *profile, const struct su
                         summary_measure(profile), counts);
     fputs(terminal->reset, stdout);
     free(counts);
-    (profile->event_type.is_heap ? write_heap_lines : write_rate_lines)(profile, summary, terminal);
+    (profile->event_type.is_heap   ? write_heap_lines
+     : profile->event_type.is_lock ? write_lock_lines
+                                   : write_rate_lines)(profile, summary, terminal);
     char *others = summary_other_events(profile);
     if (others != NULL) {
         terminal_write_line(terminal, "", "%s", others);
@@ -101,11 +119,13 @@ void heading_write(const struct profile *profile, const struct summary *summary,
     /* A time range does not keep a part of the heap; it defines what is live. */
     bool is_heap = profile->event_type.is_heap;
     if (is_heap ? profile->total != summary->recorded_total : profile->is_filtered) {
-        terminal_write_line(
-            terminal, "", "The filters keep %.1f%% of %s; shares below are of what they keep.%s",
-            units_percent(profile->total, summary->recorded_total),
-            summary_weight(profile, summary->recorded_total).text,
-            profile->is_folded || is_heap ? "" : " The rate and the losses are the whole run's.");
+        terminal_write_line(terminal, "",
+                            "The filters keep %.1f%% of %s; shares below are of what they keep.%s",
+                            units_percent(profile->total, summary->recorded_total),
+                            summary_weight(profile, summary->recorded_total).text,
+                            profile->is_folded || is_heap || profile->event_type.is_lock
+                                ? ""
+                                : " The rate and the losses are the whole run's.");
     }
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
         terminal_write_note(terminal, "Part of the recording could not be read; this is the rest.",

@@ -3,6 +3,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/reading.h"
 #include "tools/profile/filter.h"
+#include "tools/reader/symbolize_locks.h"
 
 int command_info(int argc, char **argv) {
     bool json = false;
@@ -22,6 +23,9 @@ int command_info(int argc, char **argv) {
     bool is_named = filter_needs_names(&reading.options.filter);
     reading.options.skip_symbols = !is_named;
     bool loaded = cli_reading_load(&reading, &profile, files.items, files.count);
+    if (loaded && profile.stuck.count > 0) {
+        symbolize_locks(&profile, &reading.options);
+    }
     cli_reading_free(&reading);
     if (!loaded) {
         return STATUS_FAILED;

@@ -1,5 +1,6 @@
 #include "tools/cli/heading.h"
 #include "tools/cli/info.h"
+#include "tools/cli/stuck.h"
 
 static void write_stop_reasons(struct json *json, const struct summary *summary) {
     uint64_t other = summary->truncated_stacks + summary->samples_by_stop[FORMAT_STOP_COMPLETE];
@@ -103,6 +104,7 @@ void info_write_json(const struct profile *profile, const struct summary *summar
     write_stop_reasons(&json, summary);
     heading_write_json_throttling(&json, summary);
     heading_write_json_notes(&json, profile, summary);
+    stuck_write_json(&json, profile);
     write_processes(&json, profile);
     write_threads(&json, profile);
     json_end_object(&json);

@@ -2,10 +2,12 @@
 #include <stdlib.h>
 
 #include "tools/analysis/heap_findings.h"
+#include "tools/analysis/lock_findings.h"
 #include "tools/analysis/table.h"
 #include "tools/base/text.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/info.h"
+#include "tools/cli/stuck.h"
 
 enum { TITLE_WIDTH = 14, MOST_THREADS = 20, THREAD_FIGURES_WIDTH = 47 };
 
@@ -41,7 +43,9 @@ static void write_origin(const struct terminal *terminal, const struct profile *
     if (profile->is_filtered) {
         char *counts = summary_counts(summary, profile, ", ");
         write_fact(terminal, "Filters keep", "%s. %s and handler time are the whole run's", counts,
-                   profile->event_type.is_heap ? "CPU" : "The rate, the losses, and CPU");
+                   profile->event_type.is_heap || profile->event_type.is_lock
+                       ? "CPU"
+                       : "The rate, the losses, and CPU");
         free(counts);
     }
 }
@@ -82,6 +86,19 @@ static void write_heap(const struct terminal *terminal, const struct profile *pr
                profile->is_filtered ? " pass the filters" : "");
     free(sampling);
     free(sizes);
+}
+
+static void write_locks(const struct terminal *terminal, const struct profile *profile,
+                        const struct summary *summary) {
+    write_fact(terminal, "Event", "%s", profile->event);
+    if (profile->sample_count > 0) {
+        char *spans = lock_describe_spans(profile);
+        write_fact(terminal, "Contention", "%s", spans);
+        free(spans);
+    }
+    write_fact(terminal, "Samples", "%s%s; %s lost", units_count(profile->sample_count).text,
+               profile->is_filtered ? " pass the filters" : "",
+               units_count(summary->lost_samples).text);
 }
 
 static void write_stacks(const struct terminal *terminal, const struct profile *profile,
@@ -185,9 +202,12 @@ void info_write_text(const struct profile *profile, const struct summary *summar
         heading_write(profile, summary, &terminal);
         return;
     }
+    stuck_write_text(profile, &terminal);
     write_origin(&terminal, profile, summary);
     write_events(&terminal, profile);
-    (profile->event_type.is_heap ? write_heap : write_sampling)(&terminal, profile, summary);
+    (profile->event_type.is_heap   ? write_heap
+     : profile->event_type.is_lock ? write_locks
+                                   : write_sampling)(&terminal, profile, summary);
     write_stacks(&terminal, profile, summary);
     write_totals(&terminal, profile, summary);
     write_threads(&terminal, profile, summary);

@@ -23,7 +23,7 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading) {
              .list = &filter->ignore},
             {"event", "EVENT", "which of the recorded events; default: the first", 'e',
              .value = &options->event},
-            {"count", NULL, "count samples, waits or blocks, not their weight",
+            {"count", NULL, "count samples, waits, holds or blocks, not their weight",
              .flag = &options->count},
             {"no-inline", NULL, "count inlined code as the function that holds it",
              .flag = &options->no_inline},

@@ -5,6 +5,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/reading.h"
+#include "tools/cli/report_locks.h"
 
 enum { DEFAULT_ROWS = 40 };
 #define DEFAULT_TREE_PERCENT 0.5
@@ -97,7 +98,7 @@ int command_report(int argc, char **argv) {
     struct request request = {0};
     struct cli_reading reading;
     const struct cli_option options[] = {
-        {"by", "KEY", "function (default), line, file, module, thread, process or label",
+        {"by", "KEY", "function (default), line, file, module, thread, process, label or lock",
          .value = &request.by, .choices = table_key_names},
         {"tree", NULL, "show the call tree, outermost first", .flag = &request.tree},
         {"callers", NULL, "show the hottest functions and who calls them",
@@ -124,6 +125,13 @@ int command_report(int argc, char **argv) {
     struct cli_operands files = cli_parse(argc, argv, &usage);
     struct report report = {.whole_names = reading.options.full_names};
     double least_percent = plan(&report, &request);
+    if (report.key == TABLE_BY_LOCK) {
+        bool is_shown = report_locks(
+            &reading, files,
+            (struct lock_report_options){report.most_rows, least_percent, request.json});
+        cli_reading_free(&reading);
+        return is_shown ? STATUS_DONE : STATUS_FAILED;
+    }
     bool loaded = cli_reading_load(&reading, &report.profile, files.items, files.count);
     cli_reading_free(&reading);
     if (!loaded) {

@@ -14,8 +14,8 @@ static const char *const heap_prefixes[] = {
 bool columns_are_plain(const struct profile_set *profiles, const struct profile *profile) {
     for (const struct profile *other = profiles->items; other < profiles->items + profiles->count;
          other++) {
-        if (other != profile &&
-            (other->event_type.recorded_as == NULL || other->event_type.is_heap)) {
+        if (other != profile && (other->event_type.recorded_as == NULL ||
+                                 other->event_type.is_heap || other->event_type.is_lock)) {
             return false;
         }
     }
@@ -28,13 +28,26 @@ static struct column_type heap_type(const struct profile *profile, bool is_count
                                 is_count ? "count" : "bytes"};
 }
 
+/* Go's names again. Alone in a file, either profile has them; the holders' differ beside others. */
+static struct column_type lock_type(const struct profile_set *profiles,
+                                    const struct profile *profile, bool is_count) {
+    bool has_prefix = profiles->count > 1 && profile->event_type.view == EVENT_VIEW_HOLDERS;
+    return (struct column_type){
+        memory_format("%s%s", has_prefix ? "holder_" : "", is_count ? "contentions" : "delay"),
+        is_count ? "count" : "nanoseconds"};
+}
+
 struct column_type columns_count_type(const struct profile_set *profiles,
                                       const struct profile *profile) {
-    if (profile->is_folded || (profile->event_type.is_heap && profile->is_counted)) {
+    if (profile->is_folded ||
+        ((profile->event_type.is_heap || profile->event_type.is_lock) && profile->is_counted)) {
         return (struct column_type){0}; /* the weight is the count */
     }
     if (profile->event_type.is_heap) {
         return heap_type(profile, true);
+    }
+    if (profile->event_type.is_lock) {
+        return lock_type(profiles, profile, true);
     }
     char *event = identifier_from(profile->event);
     char *name = columns_are_plain(profiles, profile) ? memory_copy_string("samples")
@@ -43,7 +56,11 @@ struct column_type columns_count_type(const struct profile_set *profiles,
     return (struct column_type){name, "count"};
 }
 
-struct column_type columns_weight_type(const struct profile *profile) {
+struct column_type columns_weight_type(const struct profile_set *profiles,
+                                       const struct profile *profile) {
+    if (profile->event_type.is_lock) {
+        return lock_type(profiles, profile, profile->is_counted);
+    }
     if (profile->event_type.is_heap) {
         return heap_type(profile, profile->is_counted);
     }

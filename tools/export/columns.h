@@ -16,6 +16,7 @@ struct column_type {
 /* pprof's sample types: a count, and the weight. The caller frees the names. */
 struct column_type columns_count_type(const struct profile_set *profiles,
                                       const struct profile *profile);
-struct column_type columns_weight_type(const struct profile *profile);
+struct column_type columns_weight_type(const struct profile_set *profiles,
+                                       const struct profile *profile);
 
 #endif

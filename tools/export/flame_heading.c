@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/analysis/lock_findings.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/text.h"
 
@@ -42,6 +43,15 @@ static void add_heap(struct flame_heading *heading, const struct profile *profil
         flame_heading_fact(heading, "Most resident",
                            "%s, of which the heap leaves %.0f%% unexplained",
                            units_bytes(heap->resident.bytes).text, 100 * heap->unexplained_share);
+    }
+}
+
+static void add_locks(struct flame_heading *heading, const struct profile *profile) {
+    flame_heading_fact(heading, "Event", "%s", profile->event);
+    if (profile->sample_count > 0) {
+        char *spans = lock_describe_spans(profile);
+        flame_heading_fact(heading, "Contention", "%s", spans);
+        free(spans);
     }
 }
 
@@ -92,6 +102,8 @@ static void describe_recording(struct flame_heading *heading, const struct profi
     }
     if (profile->event_type.is_heap) {
         add_heap(heading, profile);
+    } else if (profile->event_type.is_lock) {
+        add_locks(heading, profile);
     } else {
         add_rate(heading, profile, summary);
     }

@@ -44,7 +44,8 @@ static bool has_timeline(struct html_weights weights) {
 
 static uint64_t moment_start(const struct profile *profile, const struct profile_moment *moment) {
     uint32_t stack = profile->samples.items[moment->sample].stack;
-    if (!profile->unit->is_time || !profile_is_off_cpu(profile, stack)) {
+    bool is_span = profile_is_off_cpu(profile, stack) || profile->event_type.is_lock;
+    if (!profile->unit->is_time || !is_span) {
         return moment->time_ns;
     }
     return moment->time_ns > moment->weight ? moment->time_ns - moment->weight : 0;

@@ -70,7 +70,7 @@ static void add_type(struct encoder *encoder, unsigned field, const char *name, 
 
 static void add_sample_types(struct encoder *encoder, const struct profile *profile) {
     struct column_type count = columns_count_type(encoder->profiles, profile);
-    struct column_type weight = columns_weight_type(profile);
+    struct column_type weight = columns_weight_type(encoder->profiles, profile);
     if (count.name != NULL) {
         add_type(encoder, TOP_SAMPLE_TYPE, count.name, count.unit);
         encoder->column_count++;
@@ -86,9 +86,14 @@ static void add_sample_types(struct encoder *encoder, const struct profile *prof
 }
 
 static void add_period(struct encoder *encoder, const struct profile *profile) {
+    if (profile->event_type.is_lock) {
+        add_type(encoder, TOP_PERIOD_TYPE, "contentions", "count");
+        protobuf_number(encoder->top, TOP_PERIOD, 1);
+        return;
+    }
     struct column_type type = profile->event_type.is_heap && !profile->is_counted
                                   ? (struct column_type){memory_copy_string("space"), "bytes"}
-                                  : columns_weight_type(profile);
+                                  : columns_weight_type(encoder->profiles, profile);
     add_type(encoder, TOP_PERIOD_TYPE, type.name, type.unit);
     protobuf_number(encoder->top, TOP_PERIOD, tracks_period(profile));
     free(type.name);
@@ -192,14 +197,16 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
     if (!encoder->options.for_server) {
         add_label(encoder, "pid", NULL, process->pid);
         add_label(encoder, "tid", NULL, thread->tid);
-        add_label(encoder, "bytes", NULL, estimate_block_size(&sample->estimate));
+        add_label(encoder, "bytes", NULL,
+                  profile->event_type.is_heap ? estimate_block_size(&sample->estimate) : 0);
     }
     add_program_labels(encoder, &profile->label_sets.items[sample->labels]);
 }
 
-/* A sampled block stands for a fraction more than a whole number of them, which is carried on. */
+/* A sampled block or wait stands for a fraction more than a whole number of them, which is carried
+ * on. */
 static uint64_t count_of(struct encoder *encoder, const struct profile_sample *sample) {
-    if (!encoder->profile->event_type.is_heap) {
+    if (!encoder->profile->event_type.is_heap && !encoder->profile->event_type.is_lock) {
         return sample->count;
     }
     double blocks = sample->estimate.blocks + encoder->carried_blocks;

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/base/map.h"
 #include "tools/profile/prune.h"
 
 static bool ends_in_operator_new(const struct profile *profile, uint32_t stack) {
@@ -27,23 +26,6 @@ static uint32_t *find_callers(const struct profile *profile) {
 
 void allocators_drop(struct profile *profile) {
     uint32_t *callers = find_callers(profile);
-    uint32_t *places = memory_zeroed(profile->samples.count, sizeof(*places));
-    bool *keep = memory_zeroed(profile->samples.count, sizeof(*keep));
-    struct map first = {0};
-    for (size_t index = 0; index < profile->samples.count; index++) {
-        struct profile_sample *sample = &profile->samples.items[index];
-        sample->stack = callers[sample->stack];
-        places[index] = map_intern(&first, sample->stack,
-                                   (uint64_t)sample->thread << 32 | sample->labels, index);
-        keep[index] = places[index] == index;
-        if (!keep[index]) {
-            profile_sample_add(&profile->samples.items[places[index]], sample);
-        }
-    }
-    prune_renumber_samples(profile, places);
-    prune_profile(profile, keep);
-    map_free(&first);
-    free(keep);
-    free(places);
+    prune_move_samples(profile, callers);
     free(callers);
 }

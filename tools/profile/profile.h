@@ -220,11 +220,11 @@ struct profile_throttling {
     uint64_t throttled_ns;
 };
 
-/* What is known of a heap sample beside its weight; all 0 for other events. Each field is a sum, so
+/* What is known of a heap or lock sample beside its weight; else all 0. Each field is a sum, so
  * that of a row is the sum over its samples. */
 struct profile_estimate {
     double variance;     /* of the weight, in the profile's unit; 0 if every call was recorded */
-    double blocks;       /* how many it stands for */
+    double blocks;       /* how many blocks, waits or holds it stands for */
     double young_blocks; /* of those, the ones that died young */
     double log_sizes;    /* the sum over the blocks of the logarithm of their size */
 };
@@ -263,11 +263,13 @@ struct profile_block {
 /* A lock that a thread waited for. One in a file's data is shared by all processes that loaded the
  * file. All lock profiles of the same inputs number their locks alike. */
 struct profile_lock {
-    uint32_t module;  /* PROFILE_NO_MODULE for one on the heap or a stack */
-    uint32_t process; /* the first that had it */
-    uint64_t address; /* the ELF address; without a module, the run-time one */
-    uint64_t kind;    /* enum format_lock_kind */
-    const char *name; /* of its variable, with any offset: "cache+0x28"; NULL if unknown */
+    uint32_t module;       /* PROFILE_NO_MODULE for one on the heap or a stack */
+    uint32_t process;      /* the first that had it */
+    uint64_t address;      /* the ELF address; without a module, the run-time one */
+    uint64_t kind;         /* enum format_lock_kind */
+    const char *name;      /* of its variable, with any offset: "cache+0x28"; NULL if unknown */
+    uint32_t first_sample; /* that holds its earliest span; PROFILE_NONE if none, or filtered out */
+    uint64_t first_ns;
 };
 
 /* A wait for a lock that had not ended when the recording did. */
@@ -346,6 +348,8 @@ struct profile {
      * must not put the process's name in front again. */
     bool is_folded;
     bool is_filtered;
+    bool has_code_names;    /* it was not loaded with skip_symbols */
+    bool has_lock_names;    /* see symbolize_locks */
     uint64_t start_real_ns; /* the earliest start of a process, since 1970 */
     uint64_t first_ns;      /* the first and last moment in the time range, after start_real_ns */
     uint64_t last_ns;

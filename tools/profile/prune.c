@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/map.h"
+
 /* Closes up the items whose entry in `places` is not 0, and puts each one's new index there. */
 static size_t compact(void *items, size_t count, size_t size, uint32_t *places) {
     size_t kept = 0;
@@ -31,12 +33,18 @@ static size_t compact(void *items, size_t count, size_t size, uint32_t *places) 
         (array).count = kept;                                                  \
     } while (0)
 
+static void renumber(uint32_t *sample, const uint32_t *places) {
+    *sample = *sample != PROFILE_NONE ? places[*sample] : PROFILE_NONE;
+}
+
 void prune_renumber_samples(struct profile *profile, const uint32_t *places) {
     RENUMBER_SAMPLES(profile->timeline, places);
     RENUMBER_SAMPLES(profile->blocks, places);
     for (size_t index = 0; index < profile->stuck.count; index++) {
-        uint32_t *sample = &profile->stuck.items[index].sample;
-        *sample = *sample != PROFILE_NONE ? places[*sample] : PROFILE_NONE;
+        renumber(&profile->stuck.items[index].sample, places);
+    }
+    for (size_t index = 0; index < profile->locks.count; index++) {
+        renumber(&profile->locks.items[index].first_sample, places);
     }
 }
 
@@ -91,4 +99,25 @@ void prune_profile(struct profile *profile, const bool *keep) {
         profile->total += profile->samples.items[index].weight;
         profile->sample_count += profile->samples.items[index].count;
     }
+}
+
+void prune_move_samples(struct profile *profile, const uint32_t *stacks) {
+    uint32_t *places = memory_zeroed(profile->samples.count, sizeof(*places));
+    bool *keep = memory_zeroed(profile->samples.count, sizeof(*keep));
+    struct map first = {0};
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        struct profile_sample *sample = &profile->samples.items[index];
+        sample->stack = stacks[sample->stack];
+        places[index] = map_intern(&first, (uint64_t)sample->lock << 32 | sample->stack,
+                                   (uint64_t)sample->thread << 32 | sample->labels, index);
+        keep[index] = places[index] == index;
+        if (!keep[index]) {
+            profile_sample_add(&profile->samples.items[places[index]], sample);
+        }
+    }
+    prune_renumber_samples(profile, places);
+    prune_profile(profile, keep);
+    map_free(&first);
+    free(keep);
+    free(places);
 }

@@ -13,4 +13,7 @@ void prune_profile(struct profile *profile, const bool *keep);
  * entry is PROFILE_NONE. */
 void prune_renumber_samples(struct profile *profile, const uint32_t *places);
 
+/* Moves each sample to its stack's entry of `stacks`, and merges those that become equal. */
+void prune_move_samples(struct profile *profile, const uint32_t *stacks);
+
 #endif

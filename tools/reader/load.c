@@ -5,6 +5,7 @@
 #include "tools/base/message.h"
 #include "tools/profile/allocators.h"
 #include "tools/profile/filter.h"
+#include "tools/profile/lock_calls.h"
 #include "tools/reader/reader.h"
 #include "tools/reader/symbolize.h"
 #include "tools/reader/symbolize_set.h"
@@ -22,12 +23,15 @@ static void complete_before_naming(struct builder *builder) {
     const struct profile_filter *filter = &builder->options->filter;
     builder_end_reading(builder);
     builder->profile->is_filtered = filter_is_set(filter);
+    builder->profile->has_code_names = !builder->options->skip_symbols;
     filter_by_owner(builder->profile, filter);
 }
 
 static bool complete_after_naming(struct profile *profile, const struct profile_filter *filter) {
     if (profile->event_type.is_heap) {
         allocators_drop(profile);
+    } else if (profile->event_type.is_lock) {
+        lock_calls_drop(profile);
     }
     if (!filter_by_function(profile, filter)) {
         return false;
@@ -91,16 +95,21 @@ static bool read_again(struct profile *profile, const char *event, const struct 
     return is_read;
 }
 
+static bool belongs_to_set(const char *event, const struct builder *chosen) {
+    return !chosen->options->only_locks || event_type_find(event).is_lock;
+}
+
 /* Reads the other profiles that the chosen one lists, and leaves its own place in the set empty. */
 static bool read_others(struct profile_set *set, const struct reader *finished,
                         const struct builder *chosen) {
     const struct string_list *events = &chosen->profile->events;
-    set->count = events->count > 0 ? events->count : 1;
-    set->items = memory_zeroed(set->count, sizeof(*set->items));
+    set->items = memory_zeroed(events->count > 0 ? events->count : 1, sizeof(*set->items));
+    set->count = events->count == 0;
     for (size_t index = 0; index < events->count; index++) {
         if (events->items[index] == chosen->profile->event) {
-            set->chosen = index;
-        } else if (!read_again(&set->items[index], events->items[index], finished, chosen)) {
+            set->chosen = set->count++;
+        } else if (belongs_to_set(events->items[index], chosen) &&
+                   !read_again(&set->items[set->count++], events->items[index], finished, chosen)) {
             return false;
         }
     }

@@ -18,6 +18,7 @@ uint32_t locks_find(struct locks *locks, struct profile *profile, const struct p
     uint32_t index = map_intern(&locks->indexes, scope, lock->address, profile->locks.count);
     if (index == profile->locks.count) {
         *ARRAY_APPEND(profile->locks) = *lock;
+        profile->locks.items[index].first_sample = PROFILE_NONE;
     }
     return index;
 }
@@ -73,14 +74,20 @@ static bool clip(const struct profile_filter *filter, struct lock_span *span) {
     return true;
 }
 
-/* A span that was kept with the chance p weighs 1/p times its length. */
+/* Whether two threads meet at a lock is a matter of chance, so even a span that was sure to be
+ * recorded counts as a random event. */
 static struct profile_estimate estimate(const struct profile *profile,
                                         const struct lock_span *span) {
-    double weight = (double)span->sample.weight;
-    return (struct profile_estimate){
-        .blocks = span->times,
-        .variance = profile->is_counted ? span->times * fmax(span->times - 1, 0)
-                                        : weight * fmax(weight - (double)span->length_ns, 0)};
+    double weight = profile->is_counted ? span->times : (double)span->sample.weight;
+    return (struct profile_estimate){.blocks = span->times, .variance = weight * weight};
+}
+
+static void note_first(struct profile_lock *lock, const struct lock_span *span, uint32_t sample) {
+    uint64_t start_ns = span->end_ns - MIN(span->length_ns, span->end_ns);
+    if (lock->first_sample == PROFILE_NONE || start_ns < lock->first_ns) {
+        lock->first_sample = sample;
+        lock->first_ns = start_ns;
+    }
 }
 
 static uint32_t add_clipped(struct builder *builder, const struct lock_span *span) {
@@ -100,6 +107,7 @@ static uint32_t add_clipped(struct builder *builder, const struct lock_span *spa
                           ? profile_round_count(sample->estimate.blocks, index) - sample->weight
                           : span->sample.weight;
     sample->weight += weight;
+    note_first(&profile->locks.items[part.lock], span, index);
     if (builder->options->keep_timeline) {
         *ARRAY_APPEND(profile->timeline) = (struct profile_moment){span->end_ns, weight, index};
     }
@@ -113,7 +121,7 @@ static bool shows(const struct profile *profile, enum format_lock_role role) {
 
 uint32_t locks_add_span(struct builder *builder, const struct lock_span *span) {
     struct profile *profile = builder->profile;
-    if (!shows(profile, span->role)) {
+    if (!shows(profile, span->role) && !builder->options->all_events) {
         return PROFILE_NONE;
     }
     struct profile_thread *thread = &profile->threads.items[span->sample.thread];
@@ -143,7 +151,7 @@ bool locks_take_sample(struct chunk_state *state, uint32_t stack, uint64_t weigh
     } else {
         note_wait_ended(state->locks, state->thread, state->time_us);
     }
-    if (!builder->profile->event_type.is_lock || state->skips_samples) {
+    if (state->owner != OWNER_THIS_EVENT || state->skips_samples) {
         return true;
     }
     if (!builder_admit_weight(builder, weight)) {

@@ -59,6 +59,7 @@ static bool make_frames(const char *path, const struct load_options *given,
     }
     packing.writer.version = oldest_version(&packing.profile);
     symbolize_modules(&packing.profile, &options, add_module, &packing);
+    symbolize_variables(&packing.profile, &options, add_module, &packing);
     message_progress_end();
     profile_free(&packing.profile);
     intern_free(&packing.warnings_shown);

@@ -8,6 +8,9 @@
 
 struct naming {
     struct profile *profile;
+    struct profile_location *locations;
+    size_t count;
+    bool is_of_data;
     struct symbolizer *symbolizer;
     struct pack_reader packed;
     struct string_list warnings; /* about the current module */
@@ -81,7 +84,7 @@ static void resolve_module(struct naming *naming, struct module_names *names) {
     bool improved = false;
     if (is_worth_looking_up(names, packed_warnings.count)) {
         struct symbol_chain *found = memory_zeroed(names->count, sizeof(*found));
-        symbol_module_resolve(
+        (naming->is_of_data ? symbol_module_resolve_variables : symbol_module_resolve)(
             symbolize_open_module(naming->symbolizer, naming->profile, names->module),
             names->addresses, names->count, found);
         for (size_t position = 0; position < names->count; position++) {
@@ -117,12 +120,12 @@ static void visit_modules(struct naming *naming,
                           void (*visit)(void *context, const struct module_names *names),
                           void *context) {
     struct profile *profile = naming->profile;
-    size_t count = profile->locations.count;
+    size_t count = naming->count;
     struct profile_location **sorted = memory_zeroed(count, sizeof(struct profile_location *));
     uint64_t *addresses = memory_zeroed(count, sizeof(*addresses));
     struct symbol_chain *chains = memory_zeroed(count, sizeof(*chains));
     for (size_t position = 0; position < count; position++) {
-        sorted[position] = &profile->locations.items[position];
+        sorted[position] = &naming->locations[position];
     }
     qsort(sorted, count, sizeof(struct profile_location *), compare_locations);
     for (size_t first = 0, end = 0; first < count; first = end) {
@@ -146,17 +149,41 @@ static void visit_modules(struct naming *naming,
     free(sorted);
 }
 
+static bool name_all(struct naming *naming, const struct load_options *options,
+                     void (*visit)(void *context, const struct module_names *names),
+                     void *context) {
+    bool sound = pack_reader_start(&naming->packed, naming->profile);
+    naming->symbolizer = symbolize_start(options, note_warning, naming);
+    visit_modules(naming, visit, context);
+    symbolizer_destroy(naming->symbolizer);
+    pack_reader_free(&naming->packed);
+    free(naming->warnings.items);
+    return sound;
+}
+
 bool symbolize_modules(struct profile *profile, const struct load_options *options,
                        void (*visit)(void *context, const struct module_names *names),
                        void *context) {
-    struct naming naming = {.profile = profile};
-    bool sound = pack_reader_start(&naming.packed, profile);
-    naming.symbolizer = symbolize_start(options, note_warning, &naming);
-    visit_modules(&naming, visit, context);
-    symbolizer_destroy(naming.symbolizer);
-    pack_reader_free(&naming.packed);
-    free(naming.warnings.items);
-    return sound;
+    struct naming naming = {profile, profile->locations.items, .count = profile->locations.count};
+    return name_all(&naming, options, visit, context);
+}
+
+void symbolize_variables(struct profile *profile, const struct load_options *options,
+                         void (*visit)(void *context, const struct module_names *names),
+                         void *context) {
+    ARRAY(struct profile_location) places = {0};
+    for (size_t index = 0; index < profile->locks.count; index++) {
+        const struct profile_lock *lock = &profile->locks.items[index];
+        if (profile->modules.items[lock->module].kind == PROFILE_MODULE_FILE) {
+            *ARRAY_APPEND(places) =
+                (struct profile_location){.module = lock->module, .address = lock->address};
+        }
+    }
+    if (places.count > 0) {
+        struct naming naming = {profile, places.items, places.count, .is_of_data = true};
+        name_all(&naming, options, visit, context);
+    }
+    free(places.items);
 }
 
 static void attach_module(void *context, const struct module_names *names) {

@@ -21,6 +21,11 @@ bool symbolize_modules(struct profile *profile, const struct load_options *optio
                        void (*visit)(void *context, const struct module_names *names),
                        void *context);
 
+/* The same for the addresses of the profile's locks. */
+void symbolize_variables(struct profile *profile, const struct load_options *options,
+                         void (*visit)(void *context, const struct module_names *names),
+                         void *context);
+
 /* For views that need more of a module than its sampled addresses. The caller destroys it. */
 struct symbolizer *symbolize_start(const struct load_options *options,
                                    void (*warn)(void *context, const char *message), void *context);

@@ -22,8 +22,9 @@ static uint32_t share_module(struct builder *builder, struct profile_module modu
     return builder_module(builder, &module);
 }
 
-/* Returns the shared location for each of the profile's; the caller frees that. */
-static uint32_t *share_locations(struct builder *builder, const struct profile *profile) {
+/* Returns the shared location for each of the profile's; the caller frees that. Its locks get the
+ * shared modules at once. */
+static uint32_t *share_locations(struct builder *builder, struct profile *profile) {
     uint32_t *modules = memory_zeroed(profile->modules.count, sizeof(*modules));
     for (size_t index = 0; index < profile->modules.count; index++) {
         modules[index] = share_module(builder, profile->modules.items[index]);
@@ -35,6 +36,9 @@ static uint32_t *share_locations(struct builder *builder, const struct profile *
             location->mark != PROFILE_MARK_NONE
                 ? builder_mark_location(builder, location->mark)
                 : builder_location(builder, modules[location->module], location->address);
+    }
+    for (size_t index = 0; index < profile->locks.count; index++) {
+        profile->locks.items[index].module = modules[profile->locks.items[index].module];
     }
     free(modules);
     return places;

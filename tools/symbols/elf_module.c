@@ -8,6 +8,7 @@
 #include "tools/symbols/mini_debug.h"
 #include "tools/symbols/names.h"
 #include "tools/symbols/plt.h"
+#include "tools/symbols/variables.h"
 
 struct elf_module {
     struct symbol_context *context;
@@ -21,6 +22,7 @@ struct elf_module {
     struct symbol_table symbols;
     struct unwind_table unwind;
     struct plt plt;
+    struct variables variables; /* read at their first use */
     /* Addresses come in order, so this saves most of the demangling. */
     const struct elf_symbol *last_symbol;
     struct symbol_frame last_frame;
@@ -88,6 +90,7 @@ struct elf_module *elf_module_open(struct symbol_context *context,
 void elf_module_close(struct elf_module *module) {
     debug_info_close(module->debug_info);
     plt_free(&module->plt);
+    variables_free(&module->variables);
     unwind_table_free(&module->unwind);
     symbol_table_free(&module->symbols);
     elf_file_close(module->mini_debug_file);
@@ -154,6 +157,22 @@ struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t addre
         real->line = position.line;
     }
     return context_chain(module->context, frames, count);
+}
+
+struct symbol_chain elf_module_resolve_variable(struct elf_module *module, uint64_t address) {
+    struct variables *variables = &module->variables;
+    if (!variables->is_finished) {
+        variables_add(variables, module->debug_file);
+        variables_add(variables, module->binary);
+        variables_finish(variables);
+    }
+    struct symbol_frame frame = context_unnamed_frame(module->context, module->name, address);
+    const struct range *extent = range_index_find(&variables->extents, address);
+    if (extent != NULL) {
+        name_frame(module->context, variables->names.items[extent->value], &frame);
+        frame.start = extent->start;
+    }
+    return context_chain(module->context, &frame, 1);
 }
 
 static void find_function_ranges(struct elf_module *module, uint64_t address,

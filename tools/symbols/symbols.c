@@ -98,6 +98,12 @@ void symbol_module_resolve(struct symbol_module *module, const uint64_t *address
     }
 }
 
+void symbol_module_resolve_variables(struct symbol_module *module, const uint64_t *addresses,
+                                     size_t count, struct symbol_chain *chains) {
+    for (size_t i = 0; i < count && module->kind == MODULE_ELF; i++)
+        chains[i] = elf_module_resolve_variable(module->elf, addresses[i]);
+}
+
 bool symbol_module_function_code(struct symbol_module *module, uint64_t address,
                                  struct symbol_code *code) {
     return module->kind == MODULE_ELF && elf_module_function_code(module->elf, address, code);

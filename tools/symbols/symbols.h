@@ -32,6 +32,10 @@ struct symbol_module *symbolizer_open_kernel(struct symbolizer *symbolizer, cons
 void symbol_module_resolve(struct symbol_module *module, const uint64_t *addresses, size_t count,
                            struct symbol_chain *chains);
 
+/* The same for addresses of data in a file: each chain's one frame is the variable there. */
+void symbol_module_resolve_variables(struct symbol_module *module, const uint64_t *addresses,
+                                     size_t count, struct symbol_chain *chains);
+
 /* The machine code of the real function that holds `address`. False if the module has no file
  * with code, or nothing says where the function begins and ends. */
 bool symbol_module_function_code(struct symbol_module *module, uint64_t address,

@@ -1,7 +1,7 @@
 /* Tells the program's own code from that of libraries, and finds where a stack leaves it.
  * The profile must have its names, and must outlive the result. Not signal-safe. */
-#ifndef XAGENT_TOOLS_ANALYSIS_OWN_CODE_H
-#define XAGENT_TOOLS_ANALYSIS_OWN_CODE_H
+#ifndef XAGENT_TOOLS_PROFILE_OWN_CODE_H
+#define XAGENT_TOOLS_PROFILE_OWN_CODE_H
 
 #include "tools/profile/profile.h"
 

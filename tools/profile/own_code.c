@@ -1,4 +1,4 @@
-#include "tools/analysis/own_code.h"
+#include "tools/profile/own_code.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
