@@ -2,10 +2,11 @@
 import ctypes
 import struct
 
-USER, KERNEL, OFF_CPU, UNSAMPLED = range(4)
+USER, KERNEL, OFF_CPU, UNSAMPLED, READY = range(5)
 FIRST_STACK = 16
 KERNEL_IS_ESTIMATE = 2
 INTERVAL_ADAPTS = 8
+TELLS_READY = 16
 MAPPING, RESTATED, REMAINDER = 1, 2, 4
 EXIT, EXEC, STOPPED, ROTATED = range(4)
 WAITER, HOLDER = range(2)
@@ -55,7 +56,7 @@ class Epoch:
 
     def __init__(self, image=1, epoch=0, *, name="app", pid=100, event="cpu", hz=1000, clock=1,
                  flags=0, precise_ip=0, start_ns=START_NS):
-        self.version = 2 if event in ("alloc", "lock") else 1
+        self.version = 2 if event in ("alloc", "lock") or flags & TELLS_READY else 1
         self.time_us = 0
         self.image, self.epoch, self.sequence = image, epoch, 0
         self.stacks = {}

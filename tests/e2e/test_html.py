@@ -72,6 +72,13 @@ def test_html_timeline_kinds_and_facts(folder):
                         for name, epoch in epochs.items()))
 
 
+def test_html_shows_running_ready_and_blocked(folder):
+    epoch = xag.started(event="wall", flags=xag.TELLS_READY).sample(0x10, times=300)
+    for address, state in (0x20, xag.READY), (0x30, xag.OFF_CPU):
+        epoch.sample(address, state=state, weight=300 * MILLISECOND, step_us=300_000)
+    play("states", convert(xag.save(folder, epoch.end().chunk())))
+
+
 def test_html_drags_the_marker_ahead_of_views_that_are_slow(folder):
     epoch = xag.started().sample(0x10, times=999)
     play("dragging", convert(xag.save(folder, epoch.end().chunk())))

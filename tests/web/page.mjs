@@ -75,14 +75,23 @@ class Report {
 
   /** Red, green and blue near the top of a frame, clear of its label. */
   color(across, row) {
+    return this.#pixel("#flame-canvas", across, row * ROW_HEIGHT + 2);
+  }
+
+  /** The same, in the middle of the timeline's first track. */
+  trackColor(across) {
+    return this.#pixel("#tracks-canvas", across, 11);
+  }
+
+  #pixel(selector, across, down) {
     return this.page.$eval(
-      "#flame-canvas",
+      selector,
       (canvas, [x, y]) => {
         const copy = new OffscreenCanvas(1, 1).getContext("2d");
         copy.drawImage(canvas, -Math.round(x * canvas.width), -y);
         return [...copy.getImageData(0, 0, 1, 1).data.slice(0, 3)];
       },
-      [across, row * ROW_HEIGHT + 2],
+      [across, down],
     );
   }
 

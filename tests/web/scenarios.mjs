@@ -217,6 +217,29 @@ const scenarios = {
     match(await (await open(empty)).text("#warnings"), /no samples/i);
   },
 
+  async states(open, path) {
+    const report = await open(path);
+    deepEqual((await report.cells("#legend li")).flat(), ["native", "ready", "off-CPU"]);
+    const thirds = [1 / 6, 3 / 6, 5 / 6];
+    const inTimeline = [];
+    const inGraph = new Map();
+    await report.click("#inverted");
+    for (const across of thirds) {
+      inTimeline.push(String(await report.trackColor(across)));
+      inGraph.set((await report.frame(across, 1))[0], String(await report.color(across, 1)));
+    }
+    equal(new Set(inTimeline).size, 3);
+    deepEqual([...inGraph.keys()].sort(), ["[off-cpu]", "[ready]", "m+0x10"]);
+    equal(new Set(inGraph.values()).size, 3);
+    await report.drag(0.4, 0.6);
+    equal((await report.frame(0.5, 1))[0], "[ready]", "a wait for a CPU covers its whole span");
+    await report.click("#filter");
+    await report.click("button:text-is('wait')");
+    equal((await report.frame(0.5, 1))[0], "m+0x30");
+    equal(String(await report.trackColor(thirds[2])), inTimeline[2]);
+    ok(!inTimeline.includes(String(await report.trackColor(thirds[1]))));
+  },
+
   async source(open, path, share) {
     const report = await open(path);
     const [[, self, , , name, badge]] = await report.cells("#rows tr");

@@ -22,9 +22,9 @@ static const char *public_name(const char *name) {
 }
 
 /* The function by which the stack last entered libc or its like; NULL if it ends elsewhere. */
-static const struct profile_function *find_entry(const struct own_code *own, uint32_t stack) {
+static const struct profile_frame *find_entry(const struct own_code *own, uint32_t stack) {
     const struct profile *profile = own->profile;
-    const struct profile_function *entry = NULL;
+    const struct profile_frame *entry = NULL;
     for (uint32_t site = own->sites[stack].stack; stack != site;
          stack = profile->stacks.items[stack].parent) {
         const struct profile_location *location = profile_stack_location(profile, stack);
@@ -34,20 +34,37 @@ static const struct profile_function *find_entry(const struct own_code *own, uin
         if (own->modules[location->module] != ORIGIN_RUNTIME) {
             break;
         }
-        entry = &profile->functions.items[location->frames[location->frame_count - 1].function];
+        entry = &location->frames[location->frame_count - 1];
     }
     return entry;
 }
 
 /* `syscall` says less than what called it, such as Rust's Mutex::lock. */
 static const char *find_call(const struct own_code *own, uint32_t stack) {
-    const struct profile_function *entry = find_entry(own, stack);
+    const struct profile_function *functions = own->profile->functions.items;
+    const struct profile_frame *call = find_entry(own, stack);
     const struct own_site *site = &own->sites[stack];
-    if (entry != NULL && strcmp(entry->name, "syscall") != 0) {
-        return public_name(entry->name);
+    if (call == NULL || strcmp(functions[call->function].name, "syscall") == 0) {
+        call = site->origin == ORIGIN_RUNTIME ? site->frame : site->callee;
     }
-    const struct profile_frame *call = site->origin == ORIGIN_RUNTIME ? site->frame : site->callee;
-    return call != NULL ? public_name(own->profile->functions.items[call->function].name) : NO_CALL;
+    return call != NULL ? public_name(functions[call->function].name) : NO_CALL;
+}
+
+static const char *find_named_caller(const struct own_code *own, const struct own_site *site) {
+    const struct profile *profile = own->profile;
+    const struct profile_function *functions = profile->functions.items;
+    if (functions[site->frame->function].named) {
+        return NULL;
+    }
+    for (uint32_t stack = site->stack; stack != PROFILE_EMPTY_STACK;
+         stack = profile->stacks.items[stack].parent) {
+        const struct profile_location *location = profile_stack_location(profile, stack);
+        const struct profile_function *function = &functions[location->frames->function];
+        if (function->named && own_code_origin(own, location, location->frames) == site->origin) {
+            return function->name;
+        }
+    }
+    return NULL;
 }
 
 static void add_wait(struct wait_sites *sites, struct intern_table *known,
@@ -55,7 +72,8 @@ static void add_wait(struct wait_sites *sites, struct intern_table *known,
                      bool is_idle) {
     const struct own_site *site = &own->sites[sample->stack];
     const char *call = find_call(own, sample->stack);
-    uint64_t identity[] = {site->frame->function, site->frame->line, is_idle,
+    const char *caller = find_named_caller(own, site);
+    uint64_t identity[] = {(uintptr_t)caller, site->frame->function, site->frame->line, is_idle,
                            intern_id(&sites->calls, call, strlen(call))};
     uint32_t index = intern_id(known, identity, sizeof(identity));
     if (index == sites->list.count) {
@@ -63,6 +81,7 @@ static void add_wait(struct wait_sites *sites, struct intern_table *known,
             .frame = site->frame,
             .module = profile_stack_location(own->profile, site->stack)->module,
             .place = own_code_place(own, site),
+            .caller = caller,
             .call = call,
             .is_idle = is_idle,
         };

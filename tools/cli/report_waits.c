@@ -70,11 +70,16 @@ static const char *function_of(const struct page *page, const struct wait_site *
     return page->report->profile.functions.items[site->frame->function].name;
 }
 
-/* A function without a symbol has its module in its name already. The caller frees it. */
+/* The caller frees it. A module is worth its room only if it is a library. */
 static char *remark_on(const struct page *page, const struct wait_site *site) {
-    bool is_named = page->report->profile.functions.items[site->frame->function].named;
-    return memory_format("%s%s%s", is_named ? site->place : "",
-                         is_named && site->is_idle ? " " : "", site->is_idle ? "(idle)" : "");
+    const struct profile *profile = &page->report->profile;
+    bool has_place = site->frame->file != NULL ||
+                     (profile->functions.items[site->frame->function].named &&
+                      !(profile->modules.items[site->module].flags & FORMAT_MODULE_IS_PROGRAM));
+    const char *idle = site->is_idle ? " (idle)" : "";
+    return site->caller != NULL ? memory_format(" under %s%s", site->caller, idle)
+           : has_place          ? memory_format(" %s%s", site->place, idle)
+                                : memory_copy_string(idle);
 }
 
 /* Rather than shorten the function, its place goes to a line of its own. */
@@ -83,15 +88,14 @@ static void write_site_name(const struct page *page, const struct wait_site *sit
     size_t room = page->report->whole_names ? SIZE_MAX : page->site_width;
     size_t taken = text_write_fitted(stdout, function_of(page, site), room);
     char *remark = remark_on(page, site);
-    if (*remark != '\0') {
-        if (taken + 1 + text_width(remark) > room) {
-            printf("\n%*s", (int)(FIGURES_WIDTH + page->call_width + GAP), "");
-        }
-        printf(" %s", terminal->dim);
-        text_write_fitted(stdout, remark, room - 1);
-        fputs(terminal->reset, stdout);
+    size_t width = MIN(text_width(remark), page->report->whole_names ? SIZE_MAX : terminal->width);
+    if (taken + width > room) {
+        size_t indent = MIN(FIGURES_WIDTH + page->call_width + GAP, terminal->width - width);
+        printf("\n%*s", (int)indent, "");
     }
-    putchar('\n');
+    fputs(terminal->dim, stdout);
+    text_write_fitted(stdout, remark, width);
+    printf("%s\n", terminal->reset);
     free(remark);
 }
 
@@ -227,6 +231,9 @@ static void write_site_json(struct json *json, const struct profile *profile,
     if (site->frame->file != NULL) {
         json_string(json, "file", site->frame->file);
         json_unsigned(json, "line", site->frame->line);
+    }
+    if (site->caller != NULL) {
+        json_string(json, "caller", site->caller);
     }
     json_string(json, "call", site->call);
     json_unsigned(json, "total_ns", site->waits.ns);
