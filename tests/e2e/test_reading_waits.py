@@ -43,7 +43,7 @@ def known(folder):
     blocked(epoch, 2, 300, 30, 40 * MS, EXACT)
     blocked(epoch, 3, 250, 0, 0, EXACT)
     blocked(epoch, 3, 100, 1, 350 * MS, EXACT)
-    blocked(epoch, 4, 50, 7, 0, 0)
+    blocked(epoch, 4, 50, 5, 0, 0)
     return save(folder, epoch.end().chunk())
 
 
@@ -51,7 +51,7 @@ def test_a_wall_report_leads_with_the_states_and_then_the_sites(known):
     text = words(known)
     assert re.search(r"10.00% 100 ms running .* 20.00% 200 ms ready .* 70.00% 700 ms waiting .*"
                      r" 50.00% 350 ms 1 350 ms \[no call\] m\+0x3 42.86% 300 ms 30 40.0 ms .*"
-                     r" 7.14% 50.0 ms ~7 - .* 100.00% 100 ms m\+0x1", text)
+                     r" 7.14% 50.0 ms ~5 ~10.0 ms .* 100.00% 100 ms m\+0x1", text)
     assert "thread-second" not in text and "older agent" not in text
 
 
@@ -70,9 +70,9 @@ def test_wait_is_blocked_time_alone_and_counts_waits(known):
     result = report("--event=wait", known)
     assert (result["events"], result["total"]) == (["wall", "wait"], 700 * MS)
     assert figures("--event=wait", known) == {
-        "m+0x3": (350, 1, 350, False), "m+0x2": (300, 30, 40, False), "m+0x4": (50, 7, 0, True)}
+        "m+0x3": (350, 1, 350, False), "m+0x2": (300, 30, 40, False), "m+0x4": (50, 5, 10, True)}
     folded = xagent("convert", "-f", "folded", "--event=wait", "--count", known).stdout
-    assert sorted(folded.splitlines()) == ["app;m+0x2 30", "app;m+0x3 1", "app;m+0x4 7"]
+    assert sorted(folded.splitlines()) == ["app;m+0x2 30", "app;m+0x3 1", "app;m+0x4 5"]
     assert list(sites("--event=wait", "--count", known)) == ["m+0x2", "m+0x4", "m+0x3"]
 
 
@@ -122,11 +122,11 @@ def test_only_threads_that_wait_for_work_are_idle(folder):
         result = report("--event", event, path)
         assert result["idle_threads"] == 3
         assert {(site["function"], site["call"], site["idle"]) for site in result["wait_sites"]
-                if site["total_ns"] > 200 * MS} == {
+                if site["total_ns"] > 150 * MS} == {
             ("pool_worker", "sem_wait", True), ("event_thread", "epoll_wait", True),
             ("wants_mutex", "pthread_mutex_lock", False), ("wants_input", "read", False),
             ("HomeMadeLockAcquire", "sem_wait", False), ("wants_answer", "poll", False),
-            ("main", "usleep", False)}
+            ("on_signal", "read", False), ("main", "usleep", False)}
         text = words("--event", event, path)
         assert "in 3 idle threads" in text and not re.search("sem_wait pool_worker", text)
         assert re.search(r"pool_worker \S+ \(idle\)", words("--event", event, "--idle", path))

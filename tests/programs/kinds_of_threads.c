@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
@@ -39,9 +40,27 @@ static void *wants_answer(void *result) {
     return poll(&(struct pollfd){silent[0], POLLIN, 0}, 1, -1) == 1 ? result : NULL;
 }
 
+static void on_signal(int number) {
+    char byte;
+    _exit(number + (int)read(silent[0], &byte, 1));
+}
+
+/* The signal is pending, so the handler runs inside sigsuspend. */
+static void *stuck_in_handler(void *result) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    signal(SIGUSR1, on_signal);
+    pthread_kill(pthread_self(), SIGUSR1);
+    sigemptyset(&set);
+    return sigsuspend(&set) == 0 ? result : NULL;
+}
+
 int main(int argc, char **argv) {
-    void *(*const starts[])(void *) = {pool_worker,         pool_worker, event_thread, wants_mutex,
-                                       HomeMadeLockAcquire, wants_input, wants_answer};
+    void *(*const starts[])(void *) = {pool_worker,  pool_worker,         event_thread,
+                                       wants_mutex,  HomeMadeLockAcquire, wants_input,
+                                       wants_answer, stuck_in_handler};
     if (argc > 1) {
         return event_thread(NULL) != NULL;
     }

@@ -15,6 +15,8 @@ enum sign {
     POLLS = 2, /* which is also how a client waits for its answer, so it counts only in a loop */
     IN_LOOP = 4,
     IS_HELD_UP = 8, /* by a lock or by I/O, which programs also build from the calls above */
+    IS_CALLER =
+        16, /* not the library: a signal handler's waits are not the one that it interrupts */
 };
 
 /* A sleep is not among them: it may be the very delay that is being looked for. */
@@ -65,10 +67,11 @@ static uint8_t signs_of(const struct own_code *own, const struct profile_locatio
          frame < location->frames + location->frame_count; frame++) {
         const char *name = own->profile->functions.items[frame->function].name;
         signs |= has_word(name, lock_words) ? IS_HELD_UP : 0;
-        if (own_code_origin(own, location, frame) == ORIGIN_RUNTIME) {
+        if (own_code_origin(own, location, frame) <= ORIGIN_RUNTIME) {
             signs |= text_matches_any(name, event_calls, 0) ? AWAITS_EVENT : 0;
             signs |= text_matches_any(name, polling_calls, 0) ? POLLS : 0;
         } else {
+            signs |= IS_CALLER;
             signs |= has_word(name, transfer_words) ? IS_HELD_UP : 0;
             signs |= has_word(name, loop_words) ? IN_LOOP : 0;
         }
@@ -85,7 +88,9 @@ static uint8_t *find_signs(const struct own_code *own) {
     }
     for (uint32_t index = PROFILE_EMPTY_STACK + 1; index < profile->stacks.count; index++) {
         const struct profile_stack *stack = &profile->stacks.items[index];
-        signs[index] = signs[stack->parent] | by_location[stack->location];
+        uint8_t inner = by_location[stack->location];
+        uint8_t ended = inner & IS_CALLER ? AWAITS_EVENT | POLLS : 0;
+        signs[index] = (signs[stack->parent] & ~ended) | inner;
     }
     free(by_location);
     return signs;

@@ -205,7 +205,7 @@ struct profile_label_set {
 struct profile_waits {
     uint64_t ns;
     uint64_t count;
-    uint64_t longest_ns; /* whole, also where the time range cuts it; 0 if unknown */
+    uint64_t longest_ns; /* whole, also where the time range cuts it */
     bool is_estimate;    /* the last two are */
 };
 

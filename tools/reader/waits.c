@@ -27,15 +27,15 @@ struct profile_waits waits_follow(struct chunk_state *state, uint32_t stack, uns
     if (!has_counts) {
         return (struct profile_waits){weight, !goes_on, open->ns, .is_estimate = true};
     }
-    /* No wait is shorter than a nanosecond, and that bounds the sum of the counts too. */
+    /* The bound keeps the sums of a damaged file's counts from overflowing. */
     struct profile_waits waits = {
         .ns = weight,
         .count = MIN(details[FORMAT_WAIT_COUNT], MAX(weight, UINT16_MAX)),
         .longest_ns = details[FORMAT_WAIT_LONGEST],
         .is_estimate = !(details[FORMAT_WAIT_FLAGS] & FORMAT_WAIT_IS_EXACT),
     };
-    if (waits.longest_ns == 0 && !waits.is_estimate && waits.count <= 1) {
-        waits.longest_ns = open->ns;
+    if (waits.longest_ns == 0) {
+        waits.longest_ns = open->ns / MAX(waits.count, 1); /* it was at least their mean */
     }
     open->ns = waits.count == 0 ? open->ns : 0;
     return waits;
