@@ -144,7 +144,8 @@ def test_a_site_is_in_the_programs_own_code(folder, variant):
     require("cc")
     (folder / "work.c").write_text("""#include <unistd.h>
         static __attribute__((noinline)) int nap(void) { return usleep(100000) + 1; }
-        int work(void) { return nap() - 1; }""")
+        int wait_a_while(void) { return nap() - 1; }
+        int work(void) { return wait_a_while() != 0; }""")
     (folder / "main.c").write_text("int work(void); int main(void) { return work(); }")
     build = {"stripped": "cc -s -rdynamic -o app main.c work.c",
              "in a library": "cc -g -shared -fPIC -o libwork.so work.c && "

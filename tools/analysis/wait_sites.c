@@ -50,17 +50,23 @@ static const char *find_call(const struct own_code *own, uint32_t stack) {
     return call != NULL ? public_name(functions[call->function].name) : NO_CALL;
 }
 
-static const char *find_named_caller(const struct own_code *own, const struct own_site *site) {
+/* A server may do all its waiting in one function, as PostgreSQL does in WaitEventSetWait. */
+static bool tells_purpose(const struct profile_function *function) {
+    return function->named && strcasestr(function->name, "wait") == NULL;
+}
+
+static const char *find_caller(const struct own_code *own, const struct own_site *site) {
     const struct profile *profile = own->profile;
     const struct profile_function *functions = profile->functions.items;
-    if (functions[site->frame->function].named) {
+    if (site->frame->file != NULL || tells_purpose(&functions[site->frame->function])) {
         return NULL;
     }
     for (uint32_t stack = site->stack; stack != PROFILE_EMPTY_STACK;
          stack = profile->stacks.items[stack].parent) {
         const struct profile_location *location = profile_stack_location(profile, stack);
         const struct profile_function *function = &functions[location->frames->function];
-        if (function->named && own_code_origin(own, location, location->frames) == site->origin) {
+        if (tells_purpose(function) &&
+            own_code_origin(own, location, location->frames) == site->origin) {
             return function->name;
         }
     }
@@ -72,7 +78,7 @@ static void add_wait(struct wait_sites *sites, struct intern_table *known,
                      bool is_idle) {
     const struct own_site *site = &own->sites[sample->stack];
     const char *call = find_call(own, sample->stack);
-    const char *caller = find_named_caller(own, site);
+    const char *caller = find_caller(own, site);
     uint64_t identity[] = {(uintptr_t)caller, site->frame->function, site->frame->line, is_idle,
                            intern_id(&sites->calls, call, strlen(call))};
     uint32_t index = intern_id(known, identity, sizeof(identity));

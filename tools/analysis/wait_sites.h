@@ -11,7 +11,7 @@ struct wait_site {
     const struct profile_frame *frame;
     uint32_t module;
     char *place;        /* "cache.cc:41", or the module's name */
-    const char *caller; /* of a function without a symbol, the nearest that has one; or NULL */
+    const char *caller; /* given where there is no line and the name says little; else NULL */
     const char *call;
     bool is_idle; /* these are the waits for work of threads that only idle */
     uint64_t weight;

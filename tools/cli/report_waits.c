@@ -11,7 +11,7 @@ enum {
     FIGURES_WIDTH = 37, /* share, time, waits and longest, with their gaps */
     RUNNING_FIGURES_WIDTH = 18,
     GAP = 2,
-    LEAST_NAME_WIDTH = 16,
+    LEAST_NAME_WIDTH = 10,
     MOST_CALL_WIDTH = 24,
     MOST_RUNNING_ROWS = 10,
 };
@@ -171,7 +171,9 @@ static void write_sites(struct page *page) {
     fputs(page->terminal->dim, stdout);
     write_rest(page, end);
     if (has_estimates) {
-        puts("~ marks an estimate from samples; other waits were counted one by one.");
+        terminal_write_line(
+            page->terminal, "",
+            "~ marks an estimate from samples; other waits were counted one by one.");
     }
     fputs(page->terminal->reset, stdout);
 }
