@@ -49,7 +49,7 @@ void blocking_call_end(struct wait *wait) {
         await_walk(&thread->track);
     FOR_EACH_EVENT(event) {
         if (event->source->after_wait != NULL)
-            event->source->after_wait(thread->samplers[event->id], wait->stops_timers);
+            event->source->after_wait(thread->samplers[event->id], wait);
     }
     wait_finish(wait);
     if (was_under_way)

@@ -5,9 +5,11 @@
 
 #include "agent/host/wait.h"
 
-/* In the wrapper's own frame. */
-#define BLOCKING_CALL_BEGIN(wait, kind)             \
+/* In the wrapper's own frame. The wait's stack ends in `called`, or with NULL in the wrapper. */
+#define BLOCKING_CALL_BEGIN(wait, kind) BLOCKING_CALL_BEGIN_IN(wait, kind, NULL)
+#define BLOCKING_CALL_BEGIN_IN(wait, kind, called)  \
     do {                                            \
+        (wait)->function = (void *)(called);        \
         ARCH_CAPTURE_REGISTERS(&(wait)->registers); \
         blocking_call_begin((wait), (kind));        \
     } while (0)

@@ -11,6 +11,7 @@
 #include "agent/recorder/journal.h"
 #include "agent/recorder/output.h"
 #include "agent/recorder/recorder.h"
+#include "agent/recorder/throttling.h"
 #include "agent/recorder/writers.h"
 
 enum { SWEEPS_FOR_PROCESS = 4 }; /* how seldom the time of unseen threads is looked for */
@@ -73,6 +74,7 @@ static void put_process(struct writer *writer, int64_t now_ns, bool is_last) {
     }
     drain_track(writer, track, now_ns, cpu_ns);
     children_put(writer);
+    throttling_put(writer);
     lock_release(&track->lock);
 }
 

@@ -15,6 +15,7 @@ enum wait_kind {
 /* One call of a wrapper. */
 struct wait {
     struct arch_registers registers;
+    void *function;             /* the one that the wrapper calls, or NULL */
     struct host_thread *thread; /* NULL if there was nothing to guard */
     signal_mask mask;           /* the real one, before */
     enum wait_kind kind;

@@ -68,6 +68,10 @@ static inline size_t buffer_entry_details_start(const struct buffer_entry *entry
     return entry->depth + (entry->labels_size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
 }
 
+static inline uint64_t *buffer_entry_details(struct buffer_entry *entry) {
+    return entry->frames + buffer_entry_details_start(entry);
+}
+
 static inline size_t buffer_entry_size(const struct buffer_entry *entry) {
     return sizeof *entry +
            (buffer_entry_details_start(entry) + entry->detail_count) * sizeof(uint64_t);

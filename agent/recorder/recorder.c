@@ -86,7 +86,7 @@ static struct buffer_entry *find_room(struct stream *stream, uint64_t weight) {
     return NULL;
 }
 
-static void commit(struct stream *stream, struct buffer_entry *entry, int64_t time_ns,
+void recorder_commit(struct stream *stream, struct buffer_entry *entry, int64_t time_ns,
                    enum format_state state, uint64_t weight) {
     struct buffer *buffer = stream->track->buffer;
     entry->time_ns = time_ns;
@@ -114,7 +114,7 @@ struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *cont
     if (entry == NULL)
         return NULL;
     fill_stack(stream->track, context, measure, entry);
-    commit(stream, entry, measure->time_ns, measure->state, weight);
+    recorder_commit(stream, entry, measure->time_ns, measure->state, weight);
     return entry;
 }
 
@@ -172,17 +172,45 @@ void recorder_settle(struct track *track, int64_t now_ns, bool is_last) {
     }
 }
 
-void recorder_remember(struct track *track, const ucontext_t *context) {
-    fill_stack(track, context, &(struct measure){0},
-               (struct buffer_entry *)track->buffer->remembered);
+struct buffer_entry *recorder_draft(struct stream *stream, const ucontext_t *context,
+                                    const struct measure *measure) {
+    struct buffer *buffer = stream->track->buffer;
+    if (buffer->size >= BUFFER_FULL_SIZE) {
+        stream->lost_samples++;
+        return NULL;
+    }
+    struct buffer_entry *entry = buffer_entry_at(buffer, buffer->size);
+    fill_stack(stream->track, context, measure, entry);
+    return entry;
 }
 
-void recorder_repeat(struct stream *stream, int64_t time_ns, uint64_t weight) {
+bool recorder_split(struct stream *stream, struct buffer_entry *entry, enum format_state state,
+                    uint64_t weight) {
+    struct buffer *buffer = stream->track->buffer;
+    if (buffer->size >= BUFFER_FULL_SIZE)
+        return false;
+    struct buffer_entry *part = buffer_entry_at(buffer, buffer->size);
+    memcpy(part, entry, buffer_entry_size(entry));
+    part->detail_count = 0;
+    entry->weight -= weight;
+    stream->buffered -= weight;
+    recorder_commit(stream, part, entry->time_ns, state, weight);
+    return true;
+}
+
+void recorder_remember(struct track *track, const ucontext_t *context, uint64_t leaf) {
+    struct measure measure = {0};
+    measure_replace_leaf(&measure, &leaf);
+    fill_stack(track, context, &measure, (struct buffer_entry *)track->buffer->remembered);
+}
+
+void recorder_repeat(struct stream *stream, const struct measure *measure) {
     const struct buffer_entry *remembered =
         (const struct buffer_entry *)stream->track->buffer->remembered;
-    struct buffer_entry *entry = find_room(stream, weight);
+    struct buffer_entry *entry = find_room(stream, measure->weight);
     if (entry == NULL)
         return;
     memcpy(entry, remembered, buffer_entry_size(remembered));
-    commit(stream, entry, time_ns, FORMAT_STATE_OFF_CPU, weight);
+    add_details(entry, measure->details, measure->detail_count);
+    recorder_commit(stream, entry, measure->time_ns, measure->state, measure->weight);
 }

@@ -21,6 +21,13 @@ struct measure {
     size_t detail_count; /* at most FORMAT_MAX_DETAILS */
 };
 
+/* The frame must last as long as the measure. One of 0 changes nothing. */
+static inline void measure_replace_leaf(struct measure *measure, const uint64_t *frame) {
+    measure->inner_frames = frame;
+    measure->inner_depth = *frame != 0;
+    measure->replaces_leaf = *frame != 0;
+}
+
 /* The weight is never lost: without time or room for the sample, it goes to a later one or is
  * written as unsampled, and the result is NULL. An entry lasts until the track is drained. */
 struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *context,
@@ -43,9 +50,21 @@ void recorder_take_unplaced(struct stream *stream, int64_t time_ns, enum format_
  * waits for the next, unless this drain is the last. */
 void recorder_settle(struct track *track, int64_t now_ns, bool is_last);
 
-/* For a thread that sleeps: keep its stack, and charge more time to that later. */
-void recorder_remember(struct track *track, const ucontext_t *context);
-void recorder_repeat(struct stream *stream, int64_t time_ns, uint64_t weight);
+/* Walks into the next entry, which counts only if it is committed at once. Of the measure, the
+ * stack and the details are used. Returns NULL if there is no room. */
+struct buffer_entry *recorder_draft(struct stream *stream, const ucontext_t *context,
+                                    const struct measure *measure);
+void recorder_commit(struct stream *stream, struct buffer_entry *entry, int64_t time_ns,
+                     enum format_state state, uint64_t weight);
+
+/* Moves weight to a new entry with the same stack and no details, if there is room for one. */
+bool recorder_split(struct stream *stream, struct buffer_entry *entry, enum format_state state,
+                    uint64_t weight);
+
+/* For a thread that sleeps: keep its stack, and charge more time to that later. `leaf` is as for
+ * measure_replace_leaf. */
+void recorder_remember(struct track *track, const ucontext_t *context, uint64_t leaf);
+void recorder_repeat(struct stream *stream, const struct measure *measure);
 
 /* A source with many samples at hand should stop here, and let the track be drained. */
 static inline bool recorder_is_nearly_full(const struct track *track) {

@@ -9,7 +9,7 @@
 #include "agent/recorder/recording.h"
 #include "unwind/unwind.h"
 
-enum { TRACK_STATE_COUNT = FORMAT_STATE_UNSAMPLED + 1 };
+enum { TRACK_STATE_COUNT = FORMAT_STATE_READY + 1 };
 
 struct track;
 

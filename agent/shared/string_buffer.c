@@ -64,6 +64,14 @@ uint64_t string_hash(const char *string) {
     return hash;
 }
 
+uint64_t string_take_number(const char **text) {
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = number * 10 + (uint64_t)(**text - '0');
+    *text += **text == ' ';
+    return number;
+}
+
 const char *string_of_error(int error) {
     switch (error) {
     case EACCES:

@@ -27,6 +27,9 @@ bool string_starts_with(const char *string, const char *prefix);
 bool string_ends_with(const char *string, const char *suffix);
 uint64_t string_hash(const char *string);
 
+/* Moves past a decimal number and one space. Without digits, the number is 0. */
+uint64_t string_take_number(const char **text);
+
 /* As strerror, for the errors that the agent meets. */
 const char *string_of_error(int error);
 

@@ -80,7 +80,7 @@ struct source {
 
     /* In the thread itself, without the lock, around a blocking call of the host's. */
     void (*before_wait)(struct sampler *sampler, const struct wait *wait);
-    void (*after_wait)(struct sampler *sampler, bool restarts_timers);
+    void (*after_wait)(struct sampler *sampler, const struct wait *wait);
 };
 
 /* Gets an event with its id, settings and the start of its description, and fills in the rest.

@@ -1,21 +1,29 @@
-/* The source of wall time: every thread is sampled, whether it runs or not.
+/* The source of wall time: every thread is sampled, whether it runs or not. A wrapped call that
+ * blocks is measured instead, and counted.
  *
  * A thread may be killed in its sleep, with no other thread awake to write its time. So each write
  * says whether the thread is asleep and where, and the reader carries that on to the process's end.
  */
 #include "agent/recorder/recorder.h"
+#include "agent/recorder/throttling.h"
 #include "agent/shared/probe.h"
 #include "agent/sources/hrtimer.h"
 #include "agent/sources/sleep_ration.h"
+#include "agent/sources/run_delay.h"
+#include "agent/sources/off_cpu.h"
 
 /* A running thread writes itself sooner. */
 #define SILENCE_NS (100 * NS_PER_MS)
 /* For readers of a part of the recording, a sleep that is known is still written now and then. */
 #define LONG_SLEEP_NS (2 * NS_PER_SECOND)
+/* No thread that can run goes so long without a CPU, as a rule. */
+#define DOUBTFUL_READY_NS (250 * NS_PER_MS)
 
 struct wall_sampler {
     struct sampler base;
     struct hrtimer hrtimer;
+    struct off_cpu off_cpu;
+    struct run_delay run_delay;
     struct sleep_ration ration;
     atomic_bool is_written_asleep;
     atomic_bool withholds_sleep; /* the next write only takes back an earlier sleep */
@@ -31,18 +39,32 @@ static struct hrtimer *hrtimer_of(struct sampler *sampler) {
     return &wall_of(sampler)->hrtimer;
 }
 
+static void begin_process(const struct open_event *event, bool leaves_out_past) {
+    (void)event, (void)leaves_out_past;
+    throttling_begin();
+}
+
 static long attach(struct sampler *sampler) {
-    return hrtimer_start(hrtimer_of(sampler), sampler);
+    struct wall_sampler *wall = wall_of(sampler);
+    long error = hrtimer_start(&wall->hrtimer, sampler);
+    off_cpu_start(&wall->off_cpu, &wall->hrtimer);
+    run_delay_start(&wall->run_delay, sampler, wall->hrtimer.last_cpu_ns);
+    return error;
 }
 
 static void detach(struct sampler *sampler) {
     hrtimer_remove(hrtimer_of(sampler));
 }
 
-static void take(struct sampler *sampler, const ucontext_t *context, int64_t now_ns,
-                 enum format_state state, int64_t weight) {
-    recorder_take(sampler->stream, context,
-                  &(struct measure){.time_ns = now_ns, .state = state, .weight = (uint64_t)weight});
+static void take_running(struct wall_sampler *wall, const struct interrupt *interrupt,
+                         const struct hrtimer_finding *finding) {
+    struct stream *stream = wall->base.stream;
+    int64_t weight_ns =
+        wall_balance_correct(&wall->off_cpu.balance, finding->on_cpu_ns, (int64_t)stream->period);
+    uint64_t leaf = off_cpu_leaf_at_signal(&wall->off_cpu);
+    struct measure measure = {interrupt->now_ns, finding->state, .weight = (uint64_t)weight_ns};
+    measure_replace_leaf(&measure, &leaf);
+    recorder_take(stream, interrupt->context, &measure);
 }
 
 /* A sleep that was written is over, and must not be taken to go on. */
@@ -65,25 +87,21 @@ static int64_t take_tick_weight(struct wall_sampler *wall) {
 }
 
 static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt) {
-    struct hrtimer *hrtimer = hrtimer_of(sampler);
+    struct wall_sampler *wall = wall_of(sampler);
+    struct hrtimer *hrtimer = &wall->hrtimer;
     if (!hrtimer_has_fired(hrtimer, interrupt))
         return false;
     struct hrtimer_finding finding = hrtimer_examine(hrtimer, interrupt);
-    int64_t off_cpu_ns = finding.off_cpu_ns;
     if (finding.is_tick)
-        finding.on_cpu_ns = take_tick_weight(wall_of(sampler));
-    /* The sleep that the timer left alone was where the last signal found the thread. */
+        finding.on_cpu_ns = take_tick_weight(wall);
     bool was_backed_off = hrtimer_is_backed_off(hrtimer);
-    if (was_backed_off)
-        recorder_repeat(sampler->stream, interrupt->now_ns, (uint64_t)off_cpu_ns);
-    else
-        take(sampler, interrupt->context, interrupt->now_ns, FORMAT_STATE_OFF_CPU, off_cpu_ns);
+    wall->run_delay.preempted_ns += off_cpu_on_signal(&wall->off_cpu, interrupt, &finding);
     hrtimer_follow(hrtimer, &finding);
     if (hrtimer_is_backed_off(hrtimer))
-        recorder_remember(sampler->stream->track, interrupt->context);
+        recorder_remember(sampler->stream->track, interrupt->context, 0);
     if (hrtimer_is_backed_off(hrtimer) && !was_backed_off)
-        begin_sleep(wall_of(sampler), arch_stack_pointer(interrupt->context), interrupt->now_ns);
-    take(sampler, interrupt->context, interrupt->now_ns, finding.state, finding.on_cpu_ns);
+        begin_sleep(wall, arch_stack_pointer(interrupt->context), interrupt->now_ns);
+    take_running(wall, interrupt, &finding);
     return false;
 }
 
@@ -103,8 +121,26 @@ static bool find_sleep(struct sampler *sampler, enum collect_reason reason) {
         return false;
     ucontext_t context;
     arch_make_context(&wait->registers, &context);
-    recorder_remember(sampler->stream->track, &context);
+    recorder_remember(sampler->stream->track, &context, off_cpu_leaf(&wall_of(sampler)->off_cpu));
     return true;
+}
+
+/* The signal would have woken a thread that sleeps. So one that has not answered it, and has not
+ * run, is waiting for a CPU, unless it keeps the signal out or cannot be woken. */
+static void take_last_stretch(struct wall_sampler *wall, int64_t now_ns) {
+    struct hrtimer *hrtimer = &wall->hrtimer;
+    struct stream *stream = wall->base.stream;
+    int64_t due_ns = off_cpu_take_due_time(&wall->off_cpu, now_ns);
+    int64_t used_ns = sys_thread_cpu_ns(wall->base.host->tid) - hrtimer->last_cpu_ns;
+    int64_t ready_ns = used_ns >= 0 ? MAX(0, due_ns - used_ns) : 0;
+    if (now_ns - hrtimer->last_signal_ns - used_ns < HRTIMER_SHORTEST_PREEMPTION_NS ||
+        (ready_ns > DOUBTFUL_READY_NS && !run_delay_is_runnable(&wall->base)))
+        ready_ns = 0;
+    recorder_take_unplaced(stream, now_ns, FORMAT_STATE_READY, (uint64_t)ready_ns);
+    stream->unsampled +=
+        (uint64_t)(due_ns - ready_ns + hrtimer->unsampled_cpu_ns +
+                   wall_balance_close(&wall->off_cpu.balance, (int64_t)stream->period));
+    hrtimer->unsampled_cpu_ns = 0;
 }
 
 static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason reason) {
@@ -113,15 +149,16 @@ static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason
     struct stream *stream = sampler->stream;
     stream->presence = FORMAT_PRESENCE_GONE;
     wall->is_written_asleep = false;
+    wait_tally_close_window(&wall->off_cpu.tally);
     if (!timer_exists(&hrtimer->timer))
         return;
     bool is_asleep = find_sleep(sampler, reason);
+    bool is_last = reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END;
+    run_delay_settle(&wall->run_delay, sampler, now_ns, is_last);
     if (is_asleep)
-        recorder_repeat(stream, now_ns, (uint64_t)hrtimer_take_due_time(hrtimer, now_ns));
-    if (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END) {
-        stream->unsampled +=
-            (uint64_t)(hrtimer_take_due_time(hrtimer, now_ns) + hrtimer->unsampled_cpu_ns);
-        hrtimer->unsampled_cpu_ns = 0;
+        off_cpu_take_sleep(&wall->off_cpu, now_ns, is_last);
+    if (is_last) {
+        take_last_stretch(wall, now_ns);
         return;
     }
     wall->is_written_asleep = !atomic_exchange(&wall->withholds_sleep, false) && is_asleep;
@@ -132,18 +169,21 @@ static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason
 static void before_wait(struct sampler *sampler, const struct wait *wait) {
     struct hrtimer *hrtimer = hrtimer_of(sampler);
     hrtimer_before_wait(hrtimer, sampler->host, wait->stops_timers);
+    off_cpu_before_wait(&wall_of(sampler)->off_cpu, wait);
     if (timer_exists(&hrtimer->timer))
         begin_sleep(wall_of(sampler),
                     wait->registers.program_counter ^ wait->registers.stack_pointer,
                     hrtimer->wait_start_ns);
 }
 
-static void after_wait(struct sampler *sampler, bool restarts_timers) {
-    hrtimer_after_wait(hrtimer_of(sampler), sampler->host, restarts_timers);
+static void after_wait(struct sampler *sampler, const struct wait *wait) {
+    off_cpu_after_wait(&wall_of(sampler)->off_cpu, wait);
+    hrtimer_after_wait(hrtimer_of(sampler), sampler->host, wait->stops_timers);
 }
 
 static const struct source wall_source = {
     .sampler_size = sizeof(struct wall_sampler),
+    .begin_process = begin_process,
     .attach = attach,
     .detach = detach,
     .on_signal = on_signal,
@@ -157,9 +197,10 @@ bool wall_source_open(struct open_event *event, const struct perf_machine *machi
                       char message[SETTINGS_MESSAGE_SIZE]) {
     (void)machine, (void)message;
     tick_ns = NS_PER_SECOND / probe_tick_hz();
+    throttling_find_group();
     event->source = &wall_source;
     event->description.clock = FORMAT_CLOCK_HRTIMER;
-    event->description.flags = FORMAT_PROCESS_KERNEL_IS_ESTIMATE;
+    event->description.flags = FORMAT_PROCESS_KERNEL_IS_ESTIMATE | FORMAT_PROCESS_TELLS_READY;
     event->interrupts_calls = true;
     event->signals_steadily = true;
     event->charges_sleepers = true;

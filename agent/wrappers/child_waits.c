@@ -20,7 +20,7 @@ static pid_t note_status(pid_t child, const int *status) {
             int own_status = 0;                        \
             status = status ? status : &own_status;    \
             struct wait waiting;                       \
-            BLOCKING_CALL_BEGIN(&waiting, WAIT_PLAIN); \
+            BLOCKING_CALL_BEGIN_IN(&waiting, WAIT_PLAIN, call); \
             pid_t child = call arguments;              \
             blocking_call_end(&waiting);               \
             return note_status(child, status);         \
@@ -44,7 +44,7 @@ EXPORT int waitid(idtype_t type, id_t id, siginfo_t *info, int flags) {
     siginfo_t own_info;
     info = info != NULL ? info : &own_info;
     struct wait waiting;
-    BLOCKING_CALL_BEGIN(&waiting, WAIT_PLAIN);
+    BLOCKING_CALL_BEGIN_IN(&waiting, WAIT_PLAIN, call);
     int result = call(type, id, info, flags);
     blocking_call_end(&waiting);
     if (result == 0 && info->si_pid > 0 &&

@@ -46,15 +46,15 @@ static bool must_repeat(const struct wait *wait, int result) {
     return was_in_vain && result < 0 && errno == EINTR;
 }
 
-/* `call` is made with `mask` replaced. */
-#define RETURN_MASKED_WAIT(mask, call)                   \
+/* `call` is made with `mask` replaced, and is shown as a call of `function`. */
+#define RETURN_MASKED_WAIT(function, mask, call)                   \
     do {                                                 \
         if (!needs_care(mask))                           \
             return call;                                 \
         struct wait wait;                                \
         sigset_t storage;                                \
         enum wait_kind kind = kind_of_wait(mask);        \
-        BLOCKING_CALL_BEGIN(&wait, kind);                \
+        BLOCKING_CALL_BEGIN_IN(&wait, kind, NEXT(function));                \
         (mask) = real_mask(&wait, kind, mask, &storage); \
         int result;                                      \
         while (must_repeat(&wait, result = (call)))      \
@@ -64,35 +64,35 @@ static bool must_repeat(const struct wait *wait, int result) {
     } while (0)
 
 EXPORT int sigsuspend(const sigset_t *mask) {
-    RETURN_MASKED_WAIT(mask, NEXT(sigsuspend)(mask));
+    RETURN_MASKED_WAIT(sigsuspend, mask, NEXT(sigsuspend)(mask));
 }
 
 EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeout,
                  const sigset_t *mask) {
-    RETURN_MASKED_WAIT(mask, NEXT(ppoll)(fds, count, timeout, mask));
+    RETURN_MASKED_WAIT(ppoll, mask, NEXT(ppoll)(fds, count, timeout, mask));
 }
 
 EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
                    const struct timespec *timeout, const sigset_t *mask) {
-    RETURN_MASKED_WAIT(mask, NEXT(pselect)(count, readable, writable, exceptional, timeout, mask));
+    RETURN_MASKED_WAIT(pselect, mask, NEXT(pselect)(count, readable, writable, exceptional, timeout, mask));
 }
 
 EXPORT int epoll_pwait(int fd, struct epoll_event *events, int capacity, int timeout_ms,
                        const sigset_t *mask) {
-    RETURN_MASKED_WAIT(mask, NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask));
+    RETURN_MASKED_WAIT(epoll_pwait, mask, NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask));
 }
 
 EXPORT_VERSION(int, epoll_pwait2, VERSION_2_35,
                (int fd, struct epoll_event *events, int capacity, const struct timespec *timeout,
                 const sigset_t *mask)) {
-    RETURN_MASKED_WAIT(mask, NEXT(epoll_pwait2)(fd, events, capacity, timeout, mask));
+    RETURN_MASKED_WAIT(epoll_pwait2, mask, NEXT(epoll_pwait2)(fd, events, capacity, timeout, mask));
 }
 
 /* The calls without a mask go to their masked twins only if a signalfd needs that. */
 
 EXPORT int epoll_wait(int fd, struct epoll_event *events, int capacity, int timeout_ms) {
     const sigset_t *mask = NULL;
-    RETURN_MASKED_WAIT(mask, mask != NULL
+    RETURN_MASKED_WAIT(epoll_wait, mask, mask != NULL
                                  ? NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask)
                                  : NEXT(epoll_wait)(fd, events, capacity, timeout_ms));
 }
@@ -104,7 +104,7 @@ static int poll_masked(struct pollfd *fds, nfds_t count, int timeout_ms, const s
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout_ms) {
     const sigset_t *mask = NULL;
-    RETURN_MASKED_WAIT(mask, mask != NULL ? poll_masked(fds, count, timeout_ms, mask)
+    RETURN_MASKED_WAIT(poll, mask, mask != NULL ? poll_masked(fds, count, timeout_ms, mask)
                                           : NEXT(poll)(fds, count, timeout_ms));
 }
 
@@ -128,8 +128,7 @@ static int select_masked(int count, fd_set *readable, fd_set *writable, fd_set *
 EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
                   struct timeval *timeout) {
     const sigset_t *mask = NULL;
-    RETURN_MASKED_WAIT(
-        mask, mask != NULL ? select_masked(count, readable, writable, exceptional, timeout, mask)
+    RETURN_MASKED_WAIT(select, mask, mask != NULL ? select_masked(count, readable, writable, exceptional, timeout, mask)
                            : NEXT(select)(count, readable, writable, exceptional, timeout));
 }
 

@@ -49,7 +49,7 @@ EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct times
         return NEXT(sigtimedwait)(set, info, timeout);
     siginfo_t taken;
     struct wait wait;
-    BLOCKING_CALL_BEGIN(&wait, listens ? WAIT_LISTENS : WAIT_PLAIN);
+    BLOCKING_CALL_BEGIN_IN(&wait, listens ? WAIT_LISTENS : WAIT_PLAIN, NEXT(sigtimedwait));
     int number = take_own_or_other_signal(host_thread_self, set, &taken, timeout);
     blocking_call_end(&wait);
     if (number > 0 && info != NULL)
@@ -152,7 +152,7 @@ static ssize_t drop_agent_records(char *records, ssize_t size) {
 
 ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size) {
     struct wait wait;
-    BLOCKING_CALL_BEGIN(&wait, WAIT_LISTENS);
+    BLOCKING_CALL_BEGIN_IN(&wait, WAIT_LISTENS, NEXT(read));
     ssize_t result;
     while ((result = NEXT(read)(fd, buffer, size)) > 0 &&
            (result = drop_agent_records(buffer, result)) == 0)

@@ -154,7 +154,7 @@ EXPORT long syscall(long number, ...) {
     bool forks = agent_is_installed() && is_fork(number, arguments);
     struct wait wait = {0};
     if (wait_is_watched && is_wait(number, arguments))
-        BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);
+        BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, NEXT(syscall));
     result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                            arguments[4], arguments[5]);
     blocking_call_end(&wait);

@@ -31,14 +31,30 @@ int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *end)
 int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
                            const struct timespec *end);
 
+/* Asking the kernel costs a quarter of what guarding and timing the call does. A file or a device
+ * may block whatever its flags say, but all that is opened by name has O_LARGEFILE too. */
+static bool may_block(int fd) {
+    return (SYS(SYS_fcntl, fd, F_GETFL) & ~(long)O_ACCMODE) != O_NONBLOCK;
+}
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
+#define WRAP_TRANSFER(type, name, parameters, arguments) \
+    WRAP_WAIT_IF(may_block(fd), type, name, NULL, parameters, arguments)
+#define WRAP_MESSAGE(type, name, parameters, arguments) \
+    WRAP_WAIT_IF((flags & MSG_DONTWAIT) == 0 && may_block(fd), type, name, NULL, parameters, arguments)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 EXPORT ssize_t read(int fd, void *buffer, size_t size) {
+    __typeof__(&read) call = NEXT(read);
     if (!wait_is_watched)
-        return NEXT(read)(fd, buffer, size);
+        return call(fd, buffer, size);
     if (wrapper_is_signalfd(fd))
         return wrapper_read_signalfd(fd, buffer, size);
+    if (!may_block(fd))
+        return call(fd, buffer, size);
     struct wait wait;
-    BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);
-    ssize_t result = NEXT(read)(fd, buffer, size);
+    BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);
+    ssize_t result = call(fd, buffer, size);
     blocking_call_end(&wait);
     return result;
 }
@@ -78,9 +94,9 @@ WRAP_WAIT(int, aio_suspend64,
 #endif
 
 /* These fail on a socket with a timeout, or return after part of their work. */
-WRAP_WAIT(ssize_t, readv, (int fd, const struct iovec *parts, int count), (fd, parts, count))
-WRAP_WAIT(ssize_t, write, (int fd, const void *buffer, size_t size), (fd, buffer, size))
-WRAP_WAIT(ssize_t, writev, (int fd, const struct iovec *parts, int count), (fd, parts, count))
+WRAP_TRANSFER(ssize_t, readv, (int fd, const struct iovec *parts, int count), (fd, parts, count))
+WRAP_TRANSFER(ssize_t, write, (int fd, const void *buffer, size_t size), (fd, buffer, size))
+WRAP_TRANSFER(ssize_t, writev, (int fd, const struct iovec *parts, int count), (fd, parts, count))
 #ifdef __GLIBC__
 WRAP_WAIT(ssize_t, preadv2, (int fd, const struct iovec *parts, int count, off_t offset, int flags),
           (fd, parts, count, offset, flags))
@@ -93,32 +109,35 @@ WRAP_WAIT(ssize_t, pwritev64v2,
           (int fd, const struct iovec *parts, int count, off_t offset, int flags),
           (fd, parts, count, offset, flags))
 #endif
-WRAP_WAIT(int, accept, (int fd, ADDRESS peer, socklen_t *size), (fd, peer, size))
-WRAP_WAIT(int, accept4, (int fd, ADDRESS peer, socklen_t *size, int flags), (fd, peer, size, flags))
+WRAP_TRANSFER(int, accept, (int fd, ADDRESS peer, socklen_t *size), (fd, peer, size))
+WRAP_TRANSFER(int, accept4, (int fd, ADDRESS peer, socklen_t *size, int flags),
+              (fd, peer, size, flags))
 WRAP_WAIT(int, connect, (int fd, CONST_ADDRESS peer, socklen_t size), (fd, peer, size))
-WRAP_WAIT(ssize_t, recv, (int fd, void *buffer, size_t size, int flags), (fd, buffer, size, flags))
-WRAP_WAIT(ssize_t, __recv_chk, (int fd, void *buffer, size_t size, size_t capacity, int flags),
-          (fd, buffer, size, capacity, flags))
-WRAP_WAIT(ssize_t, recvfrom,
-          (int fd, void *buffer, size_t size, int flags, ADDRESS from, socklen_t *from_size),
-          (fd, buffer, size, flags, from, from_size))
-WRAP_WAIT(ssize_t, __recvfrom_chk,
-          (int fd, void *buffer, size_t size, size_t capacity, int flags, ADDRESS from,
-           socklen_t *from_size),
-          (fd, buffer, size, capacity, flags, from, from_size))
-WRAP_WAIT(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
-WRAP_WAIT(int, recvmmsg,
-          (int fd, struct mmsghdr *messages, unsigned count, MESSAGES_FLAGS flags,
-           struct timespec *time),
-          (fd, messages, count, flags, time))
-WRAP_WAIT(ssize_t, send, (int fd, const void *buffer, size_t size, int flags),
-          (fd, buffer, size, flags))
-WRAP_WAIT(ssize_t, sendto,
-          (int fd, const void *buffer, size_t size, int flags, CONST_ADDRESS to, socklen_t to_size),
-          (fd, buffer, size, flags, to, to_size))
-WRAP_WAIT(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags))
-WRAP_WAIT(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, MESSAGES_FLAGS flags),
-          (fd, messages, count, flags))
+WRAP_MESSAGE(ssize_t, recv, (int fd, void *buffer, size_t size, int flags),
+             (fd, buffer, size, flags))
+WRAP_MESSAGE(ssize_t, __recv_chk, (int fd, void *buffer, size_t size, size_t capacity, int flags),
+             (fd, buffer, size, capacity, flags))
+WRAP_MESSAGE(ssize_t, recvfrom,
+             (int fd, void *buffer, size_t size, int flags, ADDRESS from, socklen_t *from_size),
+             (fd, buffer, size, flags, from, from_size))
+WRAP_MESSAGE(ssize_t, __recvfrom_chk,
+             (int fd, void *buffer, size_t size, size_t capacity, int flags, ADDRESS from,
+              socklen_t *from_size),
+             (fd, buffer, size, capacity, flags, from, from_size))
+WRAP_MESSAGE(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+WRAP_MESSAGE(int, recvmmsg,
+             (int fd, struct mmsghdr *messages, unsigned count, MESSAGES_FLAGS flags,
+              struct timespec *time),
+             (fd, messages, count, flags, time))
+WRAP_MESSAGE(ssize_t, send, (int fd, const void *buffer, size_t size, int flags),
+             (fd, buffer, size, flags))
+WRAP_MESSAGE(ssize_t, sendto,
+             (int fd, const void *buffer, size_t size, int flags, CONST_ADDRESS to, socklen_t to_size),
+             (fd, buffer, size, flags, to, to_size))
+WRAP_MESSAGE(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags),
+             (fd, message, flags))
+WRAP_MESSAGE(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, MESSAGES_FLAGS flags),
+             (fd, messages, count, flags))
 WRAP_WAIT(ssize_t, sendfile, (int to, int from, off_t *offset, size_t size), (to, from, offset, size))
 #ifdef __GLIBC__
 WRAP_WAIT(ssize_t, sendfile64, (int to, int from, off_t *offset, size_t size),
@@ -142,5 +161,9 @@ WRAP_WAIT(int, pthread_cond_clockwait,
           (condition, mutex, clock, end))
 WRAP_WAIT(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier))
 WRAP_WAIT(int, pthread_join, (pthread_t thread, void **value), (thread, value))
+WRAP_WAIT(int, cnd_wait, (cnd_t *condition, mtx_t *mutex), (condition, mutex))
+WRAP_WAIT(int, cnd_timedwait, (cnd_t *condition, mtx_t *mutex, const struct timespec *end),
+          (condition, mutex, end))
+WRAP_WAIT(int, thrd_join, (thrd_t thread, int *result_code), (thread, result_code))
 
 /* clang-format on */

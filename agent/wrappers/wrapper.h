@@ -40,16 +40,18 @@ int wrapper_note_descriptor(int fd, bool is_signalfd); /* returns `fd`, which ma
 void wrapper_forget_signalfds(unsigned first, unsigned last);
 ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
 
-/* Defines a wrapper for a blocking call. */
+/* Defines a wrapper for a blocking call. `may_block` is evaluated only if waits are watched. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
 #define WRAP_WAIT(type, name, parameters, arguments) \
     WRAP_WAIT_VERSION(type, name, NULL, parameters, arguments)
 #define WRAP_WAIT_VERSION(type, name, version, parameters, arguments) \
+    WRAP_WAIT_IF(true, type, name, version, parameters, arguments)
+#define WRAP_WAIT_IF(may_block, type, name, version, parameters, arguments) \
     EXPORT type name parameters {                                     \
         __typeof__(&(name)) call = NEXT_VERSION(name, version);       \
-        if (wait_is_watched) {                                        \
+        if (wait_is_watched && (may_block)) {                         \
             struct wait wait;                                         \
-            BLOCKING_CALL_BEGIN(&wait, WAIT_PLAIN);                   \
+            BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);          \
             type result = call arguments;                             \
             blocking_call_end(&wait);                                 \
             return result;                                            \

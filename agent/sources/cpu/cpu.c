@@ -102,9 +102,9 @@ static void before_wait(struct sampler *sampler, const struct wait *wait) {
         hrtimer_before_wait(&cpu_of(sampler)->hrtimer, sampler->host, wait->stops_timers);
 }
 
-static void after_wait(struct sampler *sampler, bool restarts_timers) {
+static void after_wait(struct sampler *sampler, const struct wait *wait) {
     if (clock_of_process == &hrtimer_clock)
-        hrtimer_after_wait(&cpu_of(sampler)->hrtimer, sampler->host, restarts_timers);
+        hrtimer_after_wait(&cpu_of(sampler)->hrtimer, sampler->host, wait->stops_timers);
 }
 
 static const struct source cpu_source = {

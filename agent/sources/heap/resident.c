@@ -1,10 +1,9 @@
 #include "agent/sources/heap/resident.h"
 
-#include <fcntl.h>
-
 #include "agent/base/private_descriptors.h"
 #include "agent/recorder/journal.h"
 #include "agent/recorder/track.h"
+#include "agent/shared/string_buffer.h"
 
 #define RUNNING_INTERVAL_NS (30 * NS_PER_MS)
 #define WAITING_INTERVAL_NS (250 * NS_PER_MS)
@@ -18,27 +17,15 @@ enum { NOTABLE_CHANGE_DIVISOR = 16, NOTABLE_CHANGE_BYTES = 4 << 20 };
 static _Atomic int64_t last_reading_ns;
 static _Atomic int64_t live_bytes_at_wait; /* as of the last reading before one */
 
-/* The thread's, as the process's shows nothing once its first thread has ended. */
-static void read_statm(void *text) {
-    long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    SYS(SYS_read, fd, text, STATM_SIZE - 1);
-    SYS(SYS_close, fd);
-}
-
 static uint64_t take_pages(const char **text) {
-    uint64_t pages = 0;
-    for (; **text >= '0' && **text <= '9'; ++*text)
-        pages = pages * 10 + (uint64_t)(**text - '0');
-    *text += **text == ' ';
-    return pages * sys_page_size();
+    return string_take_number(text) * sys_page_size();
 }
 
 void resident_note(int64_t now_ns) {
     char text[STATM_SIZE] = "";
     last_reading_ns = now_ns;
-    private_descriptors_call(read_statm, text, track_is_alone());
+    /* The thread's, as the process's shows nothing once its first thread has ended. */
+    private_descriptors_read("/proc/thread-self/statm", text, sizeof text, track_is_alone());
     const char *rest = text;
     take_pages(&rest); /* the address space */
     uint64_t resident = take_pages(&rest);
