@@ -87,7 +87,7 @@ static struct buffer_entry *find_room(struct stream *stream, uint64_t weight) {
 }
 
 void recorder_commit(struct stream *stream, struct buffer_entry *entry, int64_t time_ns,
-                   enum format_state state, uint64_t weight) {
+                     enum format_state state, uint64_t weight) {
     struct buffer *buffer = stream->track->buffer;
     entry->time_ns = time_ns;
     entry->weight = weight;

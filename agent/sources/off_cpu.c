@@ -51,8 +51,9 @@ static struct switches take_switches(struct off_cpu *off_cpu) {
 
 /* The signal comes as soon as the thread runs again, so it finds it where it stopped. */
 static bool was_preempted(const struct hrtimer_finding *finding, struct switches switches) {
-    return !finding->is_asleep && (switches.voluntary == 0 || (switches.involuntary > 0 &&
-                                                               finding->state == FORMAT_STATE_USER));
+    return !finding->is_asleep &&
+           (switches.voluntary == 0 ||
+            (switches.involuntary > 0 && finding->state == FORMAT_STATE_USER));
 }
 
 static void take(struct off_cpu *off_cpu, const struct interrupt *interrupt,

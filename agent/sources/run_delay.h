@@ -11,10 +11,10 @@ struct run_delay {
     bool has_begun;
     int64_t total_ns; /* the kernel's, at the last reading; negative if unknown */
     int64_t read_at_ns;
-    int64_t preempted_ns;  /* known since then to be no wake-up's; the source adds to it */
-    int64_t wake_ups;      /* since then */
-    int64_t unplaced_ns;   /* read, and not yet moved */
-    int64_t a_wake_up_ns;  /* the share of each */
+    int64_t preempted_ns; /* known since then to be no wake-up's; the source adds to it */
+    int64_t wake_ups;     /* since then */
+    int64_t unplaced_ns;  /* read, and not yet moved */
+    int64_t a_wake_up_ns; /* the share of each */
 };
 
 /* Each time that the thread's sampling starts. */

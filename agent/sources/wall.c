@@ -8,9 +8,9 @@
 #include "agent/recorder/throttling.h"
 #include "agent/shared/probe.h"
 #include "agent/sources/hrtimer.h"
-#include "agent/sources/sleep_ration.h"
-#include "agent/sources/run_delay.h"
 #include "agent/sources/off_cpu.h"
+#include "agent/sources/run_delay.h"
+#include "agent/sources/sleep_ration.h"
 
 /* A running thread writes itself sooner. */
 #define SILENCE_NS (100 * NS_PER_MS)

@@ -13,19 +13,19 @@ static pid_t note_status(pid_t child, const int *status) {
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
-#define WRAP_CHILD_WAIT(name, parameters, arguments)   \
-    EXPORT pid_t name parameters {                     \
-        __typeof__(&(name)) call = NEXT(name);         \
-        if (wait_is_watched) {                         \
-            int own_status = 0;                        \
-            status = status ? status : &own_status;    \
-            struct wait waiting;                       \
+#define WRAP_CHILD_WAIT(name, parameters, arguments)            \
+    EXPORT pid_t name parameters {                              \
+        __typeof__(&(name)) call = NEXT(name);                  \
+        if (wait_is_watched) {                                  \
+            int own_status = 0;                                 \
+            status = status ? status : &own_status;             \
+            struct wait waiting;                                \
             BLOCKING_CALL_BEGIN_IN(&waiting, WAIT_PLAIN, call); \
-            pid_t child = call arguments;              \
-            blocking_call_end(&waiting);               \
-            return note_status(child, status);         \
-        }                                              \
-        return call arguments;                         \
+            pid_t child = call arguments;                       \
+            blocking_call_end(&waiting);                        \
+            return note_status(child, status);                  \
+        }                                                       \
+        return call arguments;                                  \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

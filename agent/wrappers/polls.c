@@ -47,20 +47,20 @@ static bool must_repeat(const struct wait *wait, int result) {
 }
 
 /* `call` is made with `mask` replaced, and is shown as a call of `function`. */
-#define RETURN_MASKED_WAIT(function, mask, call)                   \
-    do {                                                 \
-        if (!needs_care(mask))                           \
-            return call;                                 \
-        struct wait wait;                                \
-        sigset_t storage;                                \
-        enum wait_kind kind = kind_of_wait(mask);        \
-        BLOCKING_CALL_BEGIN_IN(&wait, kind, NEXT(function));                \
-        (mask) = real_mask(&wait, kind, mask, &storage); \
-        int result;                                      \
-        while (must_repeat(&wait, result = (call)))      \
-            continue;                                    \
-        blocking_call_end(&wait);                        \
-        return result;                                   \
+#define RETURN_MASKED_WAIT(function, mask, call)             \
+    do {                                                     \
+        if (!needs_care(mask))                               \
+            return call;                                     \
+        struct wait wait;                                    \
+        sigset_t storage;                                    \
+        enum wait_kind kind = kind_of_wait(mask);            \
+        BLOCKING_CALL_BEGIN_IN(&wait, kind, NEXT(function)); \
+        (mask) = real_mask(&wait, kind, mask, &storage);     \
+        int result;                                          \
+        while (must_repeat(&wait, result = (call)))          \
+            continue;                                        \
+        blocking_call_end(&wait);                            \
+        return result;                                       \
     } while (0)
 
 EXPORT int sigsuspend(const sigset_t *mask) {
@@ -74,12 +74,14 @@ EXPORT int ppoll(struct pollfd *fds, nfds_t count, const struct timespec *timeou
 
 EXPORT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
                    const struct timespec *timeout, const sigset_t *mask) {
-    RETURN_MASKED_WAIT(pselect, mask, NEXT(pselect)(count, readable, writable, exceptional, timeout, mask));
+    RETURN_MASKED_WAIT(pselect, mask,
+                       NEXT(pselect)(count, readable, writable, exceptional, timeout, mask));
 }
 
 EXPORT int epoll_pwait(int fd, struct epoll_event *events, int capacity, int timeout_ms,
                        const sigset_t *mask) {
-    RETURN_MASKED_WAIT(epoll_pwait, mask, NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask));
+    RETURN_MASKED_WAIT(epoll_pwait, mask,
+                       NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask));
 }
 
 EXPORT_VERSION(int, epoll_pwait2, VERSION_2_35,
@@ -92,9 +94,9 @@ EXPORT_VERSION(int, epoll_pwait2, VERSION_2_35,
 
 EXPORT int epoll_wait(int fd, struct epoll_event *events, int capacity, int timeout_ms) {
     const sigset_t *mask = NULL;
-    RETURN_MASKED_WAIT(epoll_wait, mask, mask != NULL
-                                 ? NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask)
-                                 : NEXT(epoll_wait)(fd, events, capacity, timeout_ms));
+    RETURN_MASKED_WAIT(epoll_wait, mask,
+                       mask != NULL ? NEXT(epoll_pwait)(fd, events, capacity, timeout_ms, mask)
+                                    : NEXT(epoll_wait)(fd, events, capacity, timeout_ms));
 }
 
 static int poll_masked(struct pollfd *fds, nfds_t count, int timeout_ms, const sigset_t *mask) {
@@ -104,8 +106,9 @@ static int poll_masked(struct pollfd *fds, nfds_t count, int timeout_ms, const s
 
 EXPORT int poll(struct pollfd *fds, nfds_t count, int timeout_ms) {
     const sigset_t *mask = NULL;
-    RETURN_MASKED_WAIT(poll, mask, mask != NULL ? poll_masked(fds, count, timeout_ms, mask)
-                                          : NEXT(poll)(fds, count, timeout_ms));
+    RETURN_MASKED_WAIT(poll, mask,
+                       mask != NULL ? poll_masked(fds, count, timeout_ms, mask)
+                                    : NEXT(poll)(fds, count, timeout_ms));
 }
 
 /* select leaves the time that remains in its argument. */
@@ -128,7 +131,9 @@ static int select_masked(int count, fd_set *readable, fd_set *writable, fd_set *
 EXPORT int select(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
                   struct timeval *timeout) {
     const sigset_t *mask = NULL;
-    RETURN_MASKED_WAIT(select, mask, mask != NULL ? select_masked(count, readable, writable, exceptional, timeout, mask)
+    RETURN_MASKED_WAIT(select, mask,
+                       mask != NULL
+                           ? select_masked(count, readable, writable, exceptional, timeout, mask)
                            : NEXT(select)(count, readable, writable, exceptional, timeout));
 }
 

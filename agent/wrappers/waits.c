@@ -40,8 +40,9 @@ static bool may_block(int fd) {
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
 #define WRAP_TRANSFER(type, name, parameters, arguments) \
     WRAP_WAIT_IF(may_block(fd), type, name, NULL, parameters, arguments)
-#define WRAP_MESSAGE(type, name, parameters, arguments) \
-    WRAP_WAIT_IF((flags & MSG_DONTWAIT) == 0 && may_block(fd), type, name, NULL, parameters, arguments)
+#define WRAP_MESSAGE(type, name, parameters, arguments)                                      \
+    WRAP_WAIT_IF((flags & MSG_DONTWAIT) == 0 && may_block(fd), type, name, NULL, parameters, \
+                 arguments)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 EXPORT ssize_t read(int fd, void *buffer, size_t size) {

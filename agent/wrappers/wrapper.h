@@ -47,16 +47,16 @@ ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
 #define WRAP_WAIT_VERSION(type, name, version, parameters, arguments) \
     WRAP_WAIT_IF(true, type, name, version, parameters, arguments)
 #define WRAP_WAIT_IF(may_block, type, name, version, parameters, arguments) \
-    EXPORT type name parameters {                                     \
-        __typeof__(&(name)) call = NEXT_VERSION(name, version);       \
-        if (wait_is_watched && (may_block)) {                         \
-            struct wait wait;                                         \
-            BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);          \
-            type result = call arguments;                             \
-            blocking_call_end(&wait);                                 \
-            return result;                                            \
-        }                                                             \
-        return call arguments;                                        \
+    EXPORT type name parameters {                                           \
+        __typeof__(&(name)) call = NEXT_VERSION(name, version);             \
+        if (wait_is_watched && (may_block)) {                               \
+            struct wait wait;                                               \
+            BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);                \
+            type result = call arguments;                                   \
+            blocking_call_end(&wait);                                       \
+            return result;                                                  \
+        }                                                                   \
+        return call arguments;                                              \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
