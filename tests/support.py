@@ -139,6 +139,10 @@ class Recording:
         pairs = (line.rsplit(" ", 1) for line in folded.splitlines())
         return [(stack.split(";"), int(weight)) for stack, weight in pairs]
 
+    def off_cpu(self, *names):
+        """The blocked and ready time of the stacks that hold all these frames."""
+        return self.weight(*names, "[off-cpu]") + self.weight(*names, "[ready]")
+
     def weight(self, *names):
         """The summed weight of the stacks that hold all these frames; with none, the total."""
         return sum(weight for frames, weight in self.stacks if all(n in frames for n in names))

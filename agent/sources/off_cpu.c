@@ -135,14 +135,16 @@ void off_cpu_before_wait(struct off_cpu *off_cpu, const struct wait *wait) {
 
 static void add_to_tally(struct off_cpu *off_cpu, const struct blocked_call *call) {
     struct stream *stream = stream_of(off_cpu);
+    int64_t end_ns = MIN(call->end_ns, recording.end_ns);
+    int64_t length_ns = call->length_ns - (call->end_ns - end_ns);
     struct ended_wait wait = {
         .registers = &host_of(off_cpu)->wait.registers,
         .leaf = off_cpu_leaf(off_cpu),
-        .end_ns = call->end_ns,
-        .length_ns = call->length_ns,
-        .unwritten_ns = MAX(0, call->length_ns - off_cpu->written_ns),
+        .end_ns = end_ns,
+        .length_ns = length_ns,
+        .unwritten_ns = MAX(0, length_ns - off_cpu->written_ns),
     };
-    if (!wait_tally_add(&off_cpu->tally, stream, &wait))
+    if (length_ns <= 0 || !wait_tally_add(&off_cpu->tally, stream, &wait))
         return;
     off_cpu->balance.owed_ns -= wait.unwritten_ns;
     off_cpu->measured_ns += call->length_ns;
@@ -171,8 +173,8 @@ static void measure_call(struct off_cpu *off_cpu) {
     int64_t cpu_ns = sys_thread_cpu_ns(host_of(off_cpu)->tid);
     if (cpu_ns < 0)
         return;
-    struct blocked_call call = {off_cpu, .end_ns = MIN(now_ns, recording.end_ns)};
-    call.length_ns = call.end_ns - hrtimer->wait_start_ns - (cpu_ns - hrtimer->wait_start_cpu_ns);
+    struct blocked_call call = {off_cpu, .end_ns = now_ns};
+    call.length_ns = now_ns - hrtimer->wait_start_ns - (cpu_ns - hrtimer->wait_start_cpu_ns);
     call.switches = call_watch_look(&off_cpu->watch, now_ns, cpu_ns);
     if (call.switches > 0 && call.length_ns > 0)
         agent_stack_call(record_blocked_call, &call);

@@ -10,8 +10,6 @@
 
 ssize_t __pread_chk(int fd, void *buffer, size_t size, off_t offset, size_t capacity);
 ssize_t __pread64_chk(int fd, void *buffer, size_t size, off_t offset, size_t capacity);
-ssize_t __pread64(int fd, void *buffer, size_t size, off_t offset);
-ssize_t __pwrite64(int fd, const void *buffer, size_t size, off_t offset);
 
 /* clang-format off */
 WRAP_WAIT(int, fsync, (int fd), (fd))
@@ -40,10 +38,6 @@ WRAP_WAIT(ssize_t, __pread64_chk,
           (int fd, void *buffer, size_t size, off_t offset, size_t capacity),
           (fd, buffer, size, offset, capacity))
 WRAP_WAIT(ssize_t, pwrite64, (int fd, const void *buffer, size_t size, off_t offset),
-          (fd, buffer, size, offset))
-WRAP_WAIT(ssize_t, __pread64, (int fd, void *buffer, size_t size, off_t offset),
-          (fd, buffer, size, offset))
-WRAP_WAIT(ssize_t, __pwrite64, (int fd, const void *buffer, size_t size, off_t offset),
           (fd, buffer, size, offset))
 WRAP_WAIT(ssize_t, preadv64, (int fd, const struct iovec *parts, int count, off_t offset),
           (fd, parts, count, offset))

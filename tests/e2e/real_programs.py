@@ -37,7 +37,8 @@ def record_and_time(folder, command, mode, **options):
 
 def share(recording, *parts):
     """The share of the time on the CPU in stacks where each of these is part of a frame's name."""
-    on_cpu = [(frames, weight) for frames, weight in recording.stacks if frames[-1] != "[off-cpu]"]
+    on_cpu = [(frames, weight) for frames, weight in recording.stacks
+              if frames[-1] not in ("[off-cpu]", "[ready]")]
     matching = (weight for frames, weight in on_cpu
                 if all(any(part in frame for frame in frames[1:]) for part in parts))
     return sum(matching) / sum(weight for _, weight in on_cpu)

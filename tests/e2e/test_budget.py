@@ -47,7 +47,7 @@ def test_a_sleep_among_skipped_samples_stays_where_it_was(folder, events):
     recording = deep_frames(folder, 1900, "coroutine", event=events, hz=10000).of("wall")
     took_ns, slept_ns = map(float, recording.result.stdout.split())
     assert recording.weight() >= 0.95 * took_ns
-    assert recording.weight("nap", "[off-cpu]") >= 0.95 * slept_ns
+    assert recording.off_cpu("nap") >= 0.95 * slept_ns
 
 
 def test_signals_that_would_take_half_of_the_time_come_less_often(folder):

@@ -118,7 +118,7 @@ def check_halves(folder, arguments, period_ns, **settings):
     for event in settings.get("event", "cpu").split(","):
         profile = recording.of(event)
         for name, (truth,) in printed(recording).items():
-            on_cpu = profile.weight(name) - profile.weight(name, "[off-cpu]")
+            on_cpu = profile.weight(name) - profile.off_cpu(name)
             assert on_cpu == sampled(truth, period_ns), (event, name)
 
 
@@ -171,9 +171,9 @@ def test_wall_time_covers_work_and_sleep(folder):
     recording, truth = phases(folder, 1, deny="eperm", settings={"event": "wall"})
     for name, (_, wall) in truth.items():
         assert recording.weight(name) == pytest.approx(wall, rel=0.1)
-    assert recording.weight("in_sleep", "[off-cpu]") >= 0.95 * recording.weight("in_sleep")
+    assert recording.off_cpu("in_sleep") >= 0.95 * recording.weight("in_sleep")
     for name in ("in_user", "in_kernel"):
-        on_cpu = recording.weight(name) - recording.weight(name, "[off-cpu]")
+        on_cpu = recording.weight(name) - recording.off_cpu(name)
         assert on_cpu == pytest.approx(truth[name][0], rel=0.25)
 
 
@@ -182,7 +182,7 @@ def test_threads_that_never_wake_have_their_wall_time_and_stacks(folder):
                        settings={"event": "wall"})
     each = recording.weight("main")
     for way in ("in_sleep", "in_condition", "in_read", "in_mutex"):
-        assert recording.weight(way, "[off-cpu]") == pytest.approx(10 * each, rel=0.15)
+        assert recording.off_cpu(way) == pytest.approx(10 * each, rel=0.15)
     assert recording.info["truncated_stacks"] == 0
     assert xagent("info", recording.path).stdout.count("dreamer") > 0
     assert recording.info["samples"] < 40 * 30, "sleepers were woken at the full rate"

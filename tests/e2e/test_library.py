@@ -55,7 +55,7 @@ def twins(name, libc):
     for other, symbols in libc.items():
         is_alias = not other.startswith("_") and any(s.address in addresses for s in symbols)
         # __read and its like exist so that a caller can get past wrappers.
-        if is_alias or (pattern.fullmatch(other) and other != f"__{name}"):
+        if is_alias or (pattern.fullmatch(other) and other not in (f"__{name}", f"__{name}64")):
             yield other
 
 

@@ -73,7 +73,7 @@ def test_system_calls_are_recognised_without_rcx_and_r11(folder):
     run([BUILD / "tests/programs/idle_threads", 4, 500], cwd=folder, env=settings)
     recording = Recording(folder / "test.xag")
     for way in ("in_sleep", "in_condition", "in_read", "in_mutex"):
-        assert recording.weight(way, "[off-cpu]") >= 0.95 * recording.weight(way) > 400e6
+        assert recording.off_cpu(way) >= 0.95 * recording.weight(way) > 400e6
 
 
 def build_port(target):

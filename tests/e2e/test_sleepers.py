@@ -47,7 +47,7 @@ def test_sleepers_keep_their_time_when_the_process_is_killed(folder, events):
                        status=-signal.SIGKILL).of("wall")
     age_ns = int(recording.result.stdout)
     for thread in ("in_pause", "in_mutex"):
-        assert recording.weight(thread, "[off-cpu]") == pytest.approx(age_ns, abs=LOSS_NS)
+        assert recording.off_cpu(thread) == pytest.approx(age_ns, abs=LOSS_NS)
     assert recording.weight("ends_early") < 20e6 + LOSS_NS
 
 
@@ -55,7 +55,7 @@ def test_sleepers_keep_their_time_when_the_process_is_killed(folder, events):
 def test_record_keeps_the_time_of_a_hung_program(folder, events, number):
     recording, said, life_ns = record_hung(folder, events, "hung", number)
     for stack in (["in_pause"], ["main", "poll"]):
-        assert HANG_NS - 10e6 <= recording.weight(*stack, "[off-cpu]") <= life_ns
+        assert HANG_NS - 10e6 <= recording.off_cpu(*stack) <= life_ns
     assert "that sleep is missing" not in said
     total = recording.weight()
     xagent("pack", recording.path)
@@ -76,7 +76,7 @@ def test_a_hung_program_is_read_live_and_its_unseen_end_is_admitted(folder, even
         try:
             hang(process)
             live = Recording(path).of("wall")
-            assert live.weight("main", "poll", "[off-cpu]") >= HANG_NS - 10e6
+            assert live.off_cpu("main", "poll") >= HANG_NS - 10e6
         finally:
             process.kill()
     for command in ("report", "info"):
@@ -99,7 +99,7 @@ def test_a_killed_sleeper_keeps_its_time_in_any_files(folder, events, options, c
     start_ns = time.monotonic_ns()
     said = record_in(folder, events, *options, "--", *command, status=status)
     life_ns = time.monotonic_ns() - start_ns
-    assert HANG_NS - LOSS_NS <= Recording(folder).of("wall").weight("sleep", "[off-cpu]") <= life_ns
+    assert HANG_NS - LOSS_NS <= Recording(folder).of("wall").off_cpu("sleep") <= life_ns
     assert "A signal ended sleep" in said
     assert "still running" not in said and "-e wall" not in said
 
@@ -110,7 +110,7 @@ def test_each_wait_notes_a_killed_child(folder, events, call):
     script = ("import os, time; pid = os.posix_spawn('/bin/sleep', ['sleep', '5'], os.environ); "
               f"time.sleep(0.3); os.kill(pid, 9); os.{call}")
     recording = record(folder, ["/usr/bin/python3", "-c", script], settings={"event": events})
-    assert recording.of("wall").weight("sleep", "[off-cpu]") >= 300e6 - LOSS_NS
+    assert recording.of("wall").off_cpu("sleep") >= 300e6 - LOSS_NS
 
 
 def test_record_names_a_killed_process_that_nobody_waited_for(folder, events):
