@@ -118,6 +118,12 @@ static int64_t share_of(const struct hrtimer *hrtimer, int64_t time, int64_t par
     return MIN(time, (share + timer_random_start(period)) / period * period);
 }
 
+/* Whether a signal is as late as the thread's absence explains. */
+static bool met_absence(const struct hrtimer_finding *finding) {
+    return finding->late_ns >= HRTIMER_SHORTEST_PREEMPTION_NS &&
+           finding->late_ns <= finding->away_ns + HRTIMER_SHORTEST_PREEMPTION_NS;
+}
+
 /* The part of the due time in which the grid's instants found the thread running. */
 static int64_t running_time(const struct hrtimer *hrtimer, const struct hrtimer_finding *finding,
                             int64_t due_time, int64_t now_ns) {
@@ -128,7 +134,8 @@ static int64_t running_time(const struct hrtimer *hrtimer, const struct hrtimer_
     if (hrtimer->sampler->host->wait.is_ending)
         due_time = share_of(hrtimer, due_time, finding->cpu_ns - hrtimer->wait_start_cpu_ns,
                             now_ns - hrtimer->wait_start_ns);
-    else if (due_time > period && finding->away_ns >= HRTIMER_SHORTEST_PREEMPTION_NS)
+    else if (finding->away_ns >= HRTIMER_SHORTEST_PREEMPTION_NS &&
+             (due_time > period || met_absence(finding)))
         /* The thread waited for a CPU. What it used of a period before that met no instant. */
         return MIN(due_time, used_periods_ns);
     /* A wait in a handler that ends a long wait knows only its own short span. */
@@ -156,6 +163,7 @@ struct hrtimer_finding hrtimer_examine(struct hrtimer *hrtimer, const struct int
     };
     finding.used_ns = finding.cpu_ns - hrtimer->last_cpu_ns;
     finding.away_ns = interrupt->now_ns - hrtimer->last_signal_ns - finding.used_ns;
+    finding.late_ns = interrupt->now_ns - hrtimer->grid.due_ns;
     hrtimer->last_cpu_ns = finding.cpu_ns;
     hrtimer->last_signal_ns = interrupt->now_ns;
     int64_t due_time = hrtimer_take_due_time(hrtimer, interrupt->now_ns);

@@ -44,6 +44,7 @@ struct hrtimer_finding {
     int64_t cpu_ns;          /* the thread's CPU clock */
     int64_t used_ns;         /* of it, since the last signal */
     int64_t away_ns;         /* the rest of the time since then */
+    int64_t late_ns;         /* since the first instant that is due */
     int64_t on_cpu_ns;       /* what a sample of the running thread weighs, here */
     enum format_state state; /* of that sample */
     bool is_tick;            /* it is on ticks, and one has found it running */

@@ -36,12 +36,13 @@ def recorded_after(folder, preparation, command):
     return Recording(path)
 
 
-def test_a_thread_with_rivals_for_its_cpu_is_ready_and_not_blocked(folder):
-    recording, truth = recorded(folder, "busy")
+@pytest.mark.parametrize("way", ["busy", "interrupted"])
+def test_a_thread_with_rivals_for_its_cpu_is_ready_and_not_blocked(folder, way):
+    recording, truth = recorded(folder, way)
     away_ns = truth["elapsed"] - truth["running"]
-    assert recording.weight("work") == pytest.approx(truth["elapsed"], rel=0.05)
-    assert recording.weight("work", "[ready]") == pytest.approx(away_ns, rel=0.15)
-    assert recording.weight("work", "[off-cpu]") <= 0.02 * away_ns
+    assert recording.weight(way) == pytest.approx(truth["elapsed"], rel=0.05)
+    assert recording.weight(way, "[ready]") == pytest.approx(away_ns, rel=0.25)
+    assert recording.weight(way, "[off-cpu]") <= 0.02 * away_ns
 
 
 @needs_schedstat

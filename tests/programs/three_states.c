@@ -74,6 +74,15 @@ static void *rival(void *unused) {
     return unused;
 }
 
+/* Each of its turns is shorter than a period. */
+static void *fitful_rival(void *unused) {
+    while (!is_over) {
+        work(MS / 3);
+        nap(MS / 3);
+    }
+    return unused;
+}
+
 static void start(void *(*routine)(void *), int count) {
     pthread_t thread;
     while (count-- > 0)
@@ -90,6 +99,13 @@ static void share_one_cpu(int rivals) {
 
 KEEP static long busy(void) {
     work(150 * MS);
+    return 0;
+}
+
+KEEP static long interrupted(void) {
+    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+    for (long end_ns = clock_ns(CLOCK_MONOTONIC) + 600 * MS; clock_ns(CLOCK_MONOTONIC) < end_ns;)
+        work(MS);
     return 0;
 }
 
@@ -172,6 +188,10 @@ int main(int count, char **words) {
     if (strcmp(way, "busy") == 0 || strcmp(way, "woken") == 0) {
         share_one_cpu(2);
         job = way[0] == 'b' ? busy : woken;
+    } else if (strcmp(way, "interrupted") == 0) {
+        share_one_cpu(0);
+        start(fitful_rival, 1);
+        job = interrupted;
     } else if (strcmp(way, "crowd") == 0) {
         share_one_cpu(16);
         job = long_naps;
