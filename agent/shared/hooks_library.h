@@ -22,6 +22,9 @@
 #define HOOKS_MISS_JAVA                                                                        \
     "Java's objects cannot be seen: only what native code allocates and what the JVM maps is " \
     "recorded. For the Java heap, use Flight Recorder."
+#define HOOKS_MISS_V8                                                                           \
+    "JavaScript's objects cannot be seen: only what native code allocates and what V8 maps is " \
+    "recorded. For V8's heap, use node --heap-prof."
 
 /* What gives them away. */
 #define HOOKS_SANITIZER_SYMBOL "__sanitizer_get_allocated_size"

@@ -107,7 +107,7 @@ def test_the_advice_on_missing_time_fits_its_cause(folder):
               "    while time.process_time() < 0.04: pass\n    os.kill(os.getpid(), 15)\n"
               "  os.wait()")
     said = said_by_record(folder, PYTHON, "-c", script)
-    assert "Those that were killed" in said and "dynamically linked" not in said
+    assert "100 ms a thread" in said and MISSING not in said
 
 
 def test_a_little_unsampled_time_is_no_warning(folder):

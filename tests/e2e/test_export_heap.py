@@ -48,6 +48,15 @@ def test_the_page_draws_memory_and_describes_blocks(story):
     play("story", convert(story, "a.html"))
 
 
+def test_the_page_follows_a_drag_over_a_heap_that_was_freed(folder):
+    epoch = xag.heap().memory(0, MIB, MIB).block(1, 8 * MIB, 1, at_us=100_000)
+    epoch.thread(2, "other", tid=101, clock=0, period=0).block(2, MIB, 2, at_us=500_000)
+    source = xag.save(folder, epoch.free(1, 990_000).free(2, 999_000).end().chunk())
+    play("freed", convert(source, "a.html", "--event", "live"))
+    drawn = re.sub("<title>.*?</title>", "", convert(source, "a.svg", "-e", "live").read_text())
+    assert drawn.count("Nothing is live") == 1
+
+
 def save_random_heap(folder, blocks, stacks, span_us, longest_us):
     """Sizes are so small that the page shows their sums to the byte. It is a later piece, so some
     blocks are older than it, and some are what is left of a mapping."""

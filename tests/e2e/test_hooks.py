@@ -140,6 +140,11 @@ def test_doctor_knows_an_allocator_under_another_name(folder):
     assert "an allocator inside it" in doctor(program, cwd=folder)
 
 
+def test_doctor_knows_v8(folder):
+    require("node")
+    assert "JavaScript's objects cannot be seen" in doctor("node", cwd=folder)
+
+
 def test_a_sanitizer_inside_the_program_is_named(folder):
     require("clang")
     program = build_idle(folder, "-fsanitize=address", compiler="clang")

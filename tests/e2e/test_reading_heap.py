@@ -39,7 +39,7 @@ def test_one_event_shows_as_three(simple):
     assert (info["events"], info["unit"]) == (["alloc", "live", "peak"], "bytes")
     assert info["heap"] == {"live_bytes": 130, "peak_bytes": 5100, "peak_ns": 2_000_000,
                             "resident_bytes": 8000, "unexplained_share": 0.25, "interval": 0,
-                            "interval_adapts": False, "exact": True}
+                            "largest_interval": 0, "interval_adapts": False, "exact": True}
 
 
 def test_a_time_range(simple):

@@ -59,6 +59,23 @@ const scenarios = {
     deepEqual((await report.cells("#memory-legend li"))[1], ["Matches", "up to 8.00 MiB"]);
   },
 
+  async freed(open, path) {
+    const report = await open(path);
+    const complaints = async () =>
+      (await report.text("#warnings")).split("Nothing is live").length - 1;
+    const shares = async () => (await report.cells("#lanes button")).map((cells) => cells.at(-1));
+    equal(await complaints(), 1);
+    await report.drag(0.02, 0.3, "#memory-chart");
+    await report.settle();
+    equal(await complaints(), 0);
+    equal(await report.text("#details h2"), "m+0x1");
+    deepEqual(await shares(), ["100.0%", "0.0%"]);
+    await report.drag(0.4, 0.8, "#memory-chart");
+    await report.settle();
+    equal(await report.text("#details h2"), "m+0x2");
+    deepEqual(await shares(), ["0.0%", "100.0%"]);
+  },
+
   /** Prints what the page shows for some ranges. */
   async ranges(open, ...paths) {
     const shown = [];

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tools/analysis/diff_steps.h"
+#include "tools/analysis/heap_findings.h"
 #include "tools/analysis/summary.h"
 
 enum { ENOUGH_RUNS = 5 };
@@ -87,6 +88,12 @@ static void note_gaps(struct diff *diff, const struct diff_side *side,
                   "Part of %s is missing (damaged, killed or still running), so its totals are "
                   "%s. `xagent info` says more.",
                   side->path, diff->is_heap ? "not those of a whole run" : "too low");
+    }
+    if (heap_fell_at_exit(profile)) {
+        diff_note(diff, true,
+                  "%s freed most of its heap shortly before the end, which hides a container that "
+                  "only grew. Compare --event peak too.",
+                  side->path);
     }
     double unseen = (double)summary.weight_by_mark[PROFILE_MARK_UNSAMPLED] / (double)profile->total;
     if (unseen >= NOTABLE_UNSAMPLED || summary.throttles > 0) {

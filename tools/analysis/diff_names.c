@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/analysis/charges.h"
 #include "tools/analysis/diff.h"
 #include "tools/analysis/diff_steps.h"
 
@@ -41,9 +42,11 @@ static bool is_same_build(const struct profile_module *left, const struct profil
 
 static void survey_run(struct families *families, const struct profile *profile, int side,
                        size_t run_count) {
+    struct charge *charges = charges_find(profile);
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
-        const struct profile_location *leaf = profile_stack_location(profile, sample->stack);
+        struct charge charge = charges[sample->stack];
+        const struct profile_location *leaf = profile_stack_location(profile, charge.stack);
         if (leaf->module == PROFILE_NO_MODULE) {
             continue;
         }
@@ -57,8 +60,9 @@ static void survey_run(struct families *families, const struct profile *profile,
         double share = (double)sample->weight / (double)profile->total / (double)run_count;
         family->share[side] += share;
         family->unnamed[side] +=
-            profile->functions.items[leaf->frames[0].function].named ? 0 : share;
+            profile->functions.items[leaf->frames[charge.frame].function].named ? 0 : share;
     }
+    free(charges);
 }
 
 /* Whether this side has no names where the other has, as when a rebuild overwrote its binary. */

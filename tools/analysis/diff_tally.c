@@ -5,11 +5,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-static uint32_t find_row(struct diff *diff, const struct diff_run *run, size_t sample) {
+#include "tools/analysis/charges.h"
+
+/* By sample. The caller frees it. */
+static uint32_t *find_rows(struct diff *diff, const struct diff_run *run) {
     const struct profile *profile = &run->profile;
-    const char *name = diff_frame_name(
-        run, profile_stack_location(profile, profile->samples.items[sample].stack), 0);
-    return intern_id(&diff->names, name, strlen(name));
+    struct charge *charges = charges_find(profile);
+    uint32_t *rows = memory_zeroed(profile->samples.count, sizeof(*rows));
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        struct charge charge = charges[profile->samples.items[index].stack];
+        const char *name =
+            diff_frame_name(run, profile_stack_location(profile, charge.stack), charge.frame);
+        rows[index] = intern_id(&diff->names, name, strlen(name));
+    }
+    free(charges);
+    return rows;
 }
 
 /* A clock gives a run's total to within a period a thread. What a filter keeps of it is only
@@ -40,7 +50,7 @@ static void add_drift(struct tally *tally, struct profile *profile, const uint32
 static double add_run(struct diff *diff, struct tally *tally, struct diff_run *run,
                       double *weights) {
     struct profile *profile = &run->profile;
-    uint32_t *rows = memory_zeroed(profile->samples.count, sizeof(*rows));
+    uint32_t *rows = find_rows(diff, run);
     double squares = 0;
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
@@ -48,7 +58,6 @@ static double add_run(struct diff *diff, struct tally *tally, struct diff_run *r
         double count = profile->is_folded || diff_is_span(profile, sample) ? weight / run->period
                                                                            : (double)sample->count;
         double square = count > 0 ? weight * weight / count : 0;
-        rows[index] = find_row(diff, run, index);
         weights[rows[index]] += weight;
         tally->rows[rows[index]].samples += count;
         tally->rows[rows[index]].squares += square;
@@ -102,9 +111,7 @@ static void tally_side(struct diff *diff, struct diff_side *side, struct tally *
 void diff_tally(struct diff *diff, struct tally tallies[DIFF_SIDES]) {
     for (const struct diff_side *side = diff->sides; side < diff->sides + DIFF_SIDES; side++) {
         for (size_t run = 0; run < side->runs.count; run++) {
-            for (size_t index = 0; index < side->runs.items[run].profile.samples.count; index++) {
-                find_row(diff, &side->runs.items[run], index);
-            }
+            free(find_rows(diff, &side->runs.items[run]));
         }
     }
     for (int side = 0; side < DIFF_SIDES; side++) {

@@ -232,8 +232,17 @@ static bool leaves_children(const struct profile *profile) {
     return leaves;
 }
 
-static const char *missing_time_cause(const struct summary *summary,
-                                      const struct profile *profile) {
+static bool has_clock(const struct profile *profile) {
+    bool has_it = false;
+    for (size_t index = 0; index < profile->events.count; index++) {
+        has_it |= event_type_find(profile->events.items[index]).is_cpu_time;
+    }
+    return has_it || has_wall_time(profile);
+}
+
+/* A killed thread loses the time since its last write. Without a clock, a thread writes only as
+ * its heap changes, so that time has no bound. */
+static bool kills_explain_gap(const struct summary *summary, const struct profile *profile) {
     const uint64_t kill_loss_ns = UNITS_NS_PER_SECOND / 10;
     uint64_t cut_threads = summary->unfinished_images;
     for (size_t index = 0; index < profile->threads.count; index++) {
@@ -241,10 +250,11 @@ static const char *missing_time_cause(const struct summary *summary,
         const struct profile_process *process = &profile->processes.items[thread->process];
         cut_threads += process->unfinished && thread->serial != 0 && thread->tid != process->pid;
     }
-    if (summary->missing_cpu_ns <= cut_threads * kill_loss_ns) {
-        return "Those that were killed can account for it, as they lose what they had not yet "
-               "written. Let them exit, or handle the signal and call exit.";
-    }
+    return summary->missing_cpu_ns <= cut_threads * kill_loss_ns ||
+           (cut_threads > 0 && profile->event_type.is_heap && !has_clock(profile));
+}
+
+static const char *missing_time_cause(const struct profile *profile) {
     if (leaves_children(profile)) {
         return "--no-follow (XAGENT_NO_FOLLOW) leaves out children with their own environment. "
                "Statically linked programs are never recorded.";
@@ -255,14 +265,13 @@ static const char *missing_time_cause(const struct summary *summary,
 
 static void find_missing_children(struct summary *summary, const struct profile *profile) {
     uint64_t missing_ns = summary->missing_cpu_ns;
-    if (is_notable_gap(summary, profile, missing_ns)) {
+    if (is_notable_gap(summary, profile, missing_ns) && !kills_explain_gap(summary, profile)) {
         summary_add_finding(
             summary, true,
             "At least %s of CPU time (%.0f%% of the run) went to processes that are not in the "
             "recording, or not to their end. %s",
             units_duration(missing_ns).text,
-            units_percent(missing_ns, summary->cpu_ns + missing_ns),
-            missing_time_cause(summary, profile));
+            units_percent(missing_ns, summary->cpu_ns + missing_ns), missing_time_cause(profile));
     }
     if (is_notable_gap(summary, profile, summary->other_files_cpu_ns)) {
         summary_add_finding(
@@ -426,6 +435,9 @@ static void find_mixtures(struct summary *summary, const struct profile *profile
 }
 
 void summary_add_findings(struct summary *summary, const struct profile *profile) {
+    if (profile->event_type.is_heap) {
+        heap_prepare_summary(summary, profile);
+    }
     if (profile->sample_count == 0) {
         summary_add_finding(summary, !lock_was_watched(summary, profile), "%s",
                             summary_why_empty(summary, profile));

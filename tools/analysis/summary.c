@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "tools/analysis/charges.h"
 #include "tools/analysis/missing_time.h"
 #include "tools/base/text.h"
 #include "tools/profile/event_list.h"
@@ -120,6 +121,7 @@ static double achieved_hz(const struct summary *summary, const struct profile *p
 
 static void add_samples(struct summary *summary, const struct profile *profile, bool is_named) {
     uint64_t *unnamed = memory_zeroed(profile->modules.count, sizeof(*unnamed));
+    struct charge *charges = charges_find(profile);
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
         const struct profile_location *leaf = profile_stack_location(profile, sample->stack);
@@ -129,14 +131,17 @@ static void add_samples(struct summary *summary, const struct profile *profile, 
         summary->samples_by_stop[stop] += sample->count;
         summary->truncated_stacks += stop != FORMAT_STOP_COMPLETE ? sample->count : 0;
         summary->weight_by_mark[in_kernel ? PROFILE_MARK_KERNEL : leaf->mark] += sample->weight;
-        if (is_named && !profile->functions.items[leaf->frames[0].function].named) {
+        struct charge charge = charges[sample->stack];
+        const struct profile_location *charged = profile_stack_location(profile, charge.stack);
+        if (is_named && !profile->functions.items[charged->frames[charge.frame].function].named) {
             summary->unnamed_weight += sample->weight;
-            unnamed[leaf->module] += sample->weight;
-            if (unnamed[leaf->module] > unnamed[summary->most_unnamed_module]) {
-                summary->most_unnamed_module = leaf->module;
+            unnamed[charged->module] += sample->weight;
+            if (unnamed[charged->module] > unnamed[summary->most_unnamed_module]) {
+                summary->most_unnamed_module = charged->module;
             }
         }
     }
+    free(charges);
     free(unnamed);
 }
 
@@ -197,8 +202,6 @@ void summary_build(struct summary *summary, const struct profile *profile, bool 
     add_samples(summary, profile, is_named);
     summary->throttling = throttling_sum(profile);
     summary->achieved_hz = achieved_hz(summary, profile);
-    summary->is_exact =
-        profile->event_type.is_heap && summary->period == 0 && summary->estimate.variance == 0;
     summary_add_findings(summary, profile);
 }
 
@@ -207,6 +210,7 @@ void summary_free(struct summary *summary) {
         free(summary->findings.items[index].text);
     }
     free(summary->findings.items);
+    free(summary->none_is_live);
 }
 
 static char *describe_part(size_t kept, size_t all) {

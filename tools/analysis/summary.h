@@ -43,6 +43,7 @@ struct summary {
     bool lacks_ready; /* some wall time does not tell ready from blocked, and has no counts */
     struct throttling throttling;
     bool is_exact;                               /* a heap profile of every call */
+    char *none_is_live;                          /* what a sampled heap says if it is empty */
     const struct profile_process *first_process; /* NULL if there is none */
 
     /* Of the samples that passed the filters. */

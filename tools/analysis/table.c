@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/analysis/charges.h"
 #include "tools/base/text.h"
 
 const char *const table_key_names[TABLE_KEY_COUNT + 1] = {
@@ -151,15 +152,19 @@ static void tally_code(struct tally *tally) {
     const struct profile *profile = tally->profile;
     assign_frames_to_rows(tally);
     struct stack_node *nodes = memory_zeroed(profile->stacks.count, sizeof(*nodes));
+    struct charge *charges = charges_find(profile);
     tally->on_stack = memory_zeroed(tally->table->rows.count, sizeof(*tally->on_stack));
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
         struct table_amount amount = {sample->weight, sample->count, sample->estimate};
-        size_t leaf = tally->first_row[profile->stacks.items[sample->stack].location];
+        struct charge charge = tally->key == TABLE_BY_MODULE ? (struct charge){sample->stack, 0}
+                                                             : charges[sample->stack];
+        size_t leaf = tally->first_row[profile->stacks.items[charge.stack].location] + charge.frame;
         add_amount(&tally->table->rows.items[tally->frame_rows[leaf]].self, amount);
         add_amount(&nodes[sample->stack].below, amount);
     }
     add_totals(tally, nodes);
+    free(charges);
     free(nodes);
     free(tally->on_stack);
     free(tally->first_row);

@@ -65,16 +65,26 @@ uint64_t unfinished_unplaced_ns(const struct profile *profile) {
     return unplaced_ns;
 }
 
+static void add_last_losses(struct summary *summary, const struct profile *profile) {
+    const char *loss = profile->event_type.is_heap
+                           ? "the last 100 ms may be missing, or up to 8 MiB of changes if its "
+                             "threads were asleep in a wait that the agent does not wrap."
+                           : "up to 100 ms a thread may be missing.";
+    char *if_unknown = memory_format(
+        " did not end (killed, still running, or left by a raw exit as Go's): %s", loss);
+    char *if_killed = memory_format(", so %s", loss);
+    add_about(summary, profile, has_unknown_fate, true, "The recording of ", if_unknown);
+    add_about(summary, profile, was_killed, true, "A signal ended ", if_killed);
+    free(if_killed);
+    free(if_unknown);
+}
+
 void unfinished_add_findings(struct summary *summary, const struct profile *profile) {
     add_about(summary, profile, lacks_last_sleep, true, "The recording of ",
               " did not end, and does not say when the process did. Its wall time counts up to its "
               "last write. If all its threads slept from then on, that sleep is missing, however "
               "long it was. `xagent record` and a recorded parent note when a process is killed.");
-    add_about(summary, profile, has_unknown_fate, true, "The recording of ",
-              " did not end (killed, still running, or left by a raw exit as Go's): up to 100 ms a "
-              "thread may be missing.");
-    add_about(summary, profile, was_killed, true, "A signal ended ",
-              ", so up to 100 ms a thread may be missing.");
+    add_last_losses(summary, profile);
     add_about(summary, profile, counts_until_reaped, false, "The wall time of ",
               " counts until the parent waited for it, which is too long if the parent was late.");
     char *amount = memory_format("%s of wall time is [unsampled] at the end of ",

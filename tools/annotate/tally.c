@@ -2,11 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/analysis/charges.h"
 #include "tools/annotate/view.h"
 
 struct tally {
     const struct profile *profile;
     struct annotate_subject **subjects; /* by function; NULL for the others */
+    struct charge *charges;
     struct map lines;
     struct map callees;
     struct map spots;
@@ -22,7 +24,8 @@ static void count(const struct tally *tally, struct annotate_amount *amount, boo
 
 /* `callee` is the frame that this one calls, or NULL in the innermost. */
 static void count_frame(struct tally *tally, const struct profile_location *location,
-                        const struct profile_frame *frame, const struct profile_frame *callee) {
+                        const struct profile_frame *frame, const struct profile_frame *callee,
+                        bool is_self) {
     struct annotate_subject *subject = tally->subjects[frame->function];
     struct annotate_line line = {.file = frame->file,
                                  .number = frame->file != NULL ? frame->line : 0,
@@ -34,7 +37,7 @@ static void count_frame(struct tally *tally, const struct profile_location *loca
     if (row == subject->lines.count) {
         *ARRAY_APPEND(subject->lines) = line;
     }
-    count(tally, &subject->lines.items[row].amount, callee == NULL);
+    count(tally, &subject->lines.items[row].amount, is_self);
     if (callee != NULL) {
         line.callee = callee->function;
         line.inlined = callee->inlined;
@@ -62,14 +65,17 @@ static void count_sample(struct tally *tally) {
     const struct profile *profile = tally->profile;
     const struct profile_frame *callee = NULL;
     uint32_t leaf = profile->samples.items[tally->sample].stack;
+    struct charge charge = tally->charges[leaf];
     for (uint32_t stack = leaf; stack != PROFILE_EMPTY_STACK;
          stack = profile->stacks.items[stack].parent) {
         const struct profile_location *location = profile_stack_location(profile, stack);
         for (size_t depth = 0; depth < location->frame_count; depth++) {
             const struct profile_frame *frame = &location->frames[depth];
             if (tally->subjects[frame->function] != NULL) {
-                count_frame(tally, location, frame, callee);
-                count_spot(tally, tally->subjects[frame->function], location, stack == leaf);
+                count_frame(tally, location, frame, callee,
+                            stack == charge.stack && depth == charge.frame);
+                count_spot(tally, tally->subjects[frame->function], location,
+                           stack == charge.stack);
             }
             callee = frame;
         }
@@ -106,6 +112,7 @@ void annotate_tally(struct annotate_view *view) {
     const struct profile *profile = &view->profile;
     struct tally tally = {
         .profile = profile,
+        .charges = charges_find(profile),
         .subjects = memory_zeroed(profile->functions.count, sizeof(struct annotate_subject *)),
     };
     for (size_t index = 0; index < view->subjects.count; index++) {
@@ -125,5 +132,6 @@ void annotate_tally(struct annotate_view *view) {
     map_free(&tally.lines);
     map_free(&tally.callees);
     map_free(&tally.spots);
+    free(tally.charges);
     free(tally.subjects);
 }

@@ -25,6 +25,7 @@ int command_annotate(int argc, char **argv) {
         {"all", NULL, "do not skip long runs of lines without samples", .flag = &view.show_all},
         {"relative", NULL, "shares of the function, not of the whole profile",
          .flag = &view.relative},
+        cli_reading_innermost_option(&reading),
         cli_sources_directory_option(&view.source_options),
         cli_sources_remap_option(&view.source_options),
         {0},

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tools/analysis/heap_findings.h"
 #include "tools/base/message.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/diff_graph.h"
@@ -54,6 +55,14 @@ static void tell_regression(const struct diff *diff, const char *name,
     }
 }
 
+static bool hides_growth(const struct diff_side *side) {
+    bool hides = false;
+    for (size_t index = 0; index < side->runs.count; index++) {
+        hides |= heap_fell_at_exit(&side->runs.items[index].profile);
+    }
+    return hides;
+}
+
 /* The verdict goes to stderr, so that a CI log has it whatever the format. */
 static int check_limit(const struct diff *diff, double limit) {
     if (!diff->weights_compare) {
@@ -81,6 +90,10 @@ static int check_limit(const struct diff *diff, double limit) {
                         "More runs would narrow that.",
                         100 * diff->total.high / diff->total.before);
     }
+    if (count == 0 && hides_growth(&diff->sides[DIFF_AFTER])) {
+        message_warning("this check cannot see what the program freed as it exited, which is most "
+                        "of its heap. Check --event peak too.");
+    }
     return count > 0 ? STATUS_REGRESSION : STATUS_DONE;
 }
 
@@ -100,6 +113,7 @@ int command_diff(int argc, char **argv) {
          .value = &request.format},
         {"output", "FILE", "where to write the flame graph; default: stdout", 'o',
          .value = &request.output},
+        cli_reading_innermost_option(&reading),
         {"json", NULL, "write JSON", .flag = &request.json},
         {0},
     };

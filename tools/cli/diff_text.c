@@ -87,7 +87,7 @@ static void write_row(const struct page *page, const struct diff_row *row) {
     const struct diff_change *weight = &row->weight;
     printf("%6.2f%% %6.2f%% %s%+7.2f %5.*f%c%s", 100 * share->before, 100 * share->after,
            style(page, share), 100 * (share->after - share->before), margin(share) < 0.9995 ? 2 : 0,
-           100 * margin(share), share->significant ? '*' : ' ', page->terminal.reset);
+           100 * fmin(margin(share), 1), share->significant ? '*' : ' ', page->terminal.reset);
     size_t used = SHARE_COLUMNS;
     if (diff->weights_compare) {
         double difference = weight->after - weight->before;

@@ -133,6 +133,7 @@ static void check_heap(const struct executable *program) {
                            : program->has_own_allocator ? HOOKS_MISS_OWN_MALLOC
                            : program->is_go             ? HOOKS_MISS_GO
                            : program->starts_jvm        ? HOOKS_MISS_JAVA
+                           : program->has_v8            ? HOOKS_MISS_V8
                                                         : NULL;
     if (obstacle != NULL)
         say("heap profile", NO, "%s", obstacle);

@@ -158,6 +158,7 @@ void heading_write_json_heap(struct json *json, const struct profile *profile,
     json_unsigned(json, "resident_bytes", heap->resident.bytes);
     json_double(json, "unexplained_share", heap->unexplained_share);
     json_unsigned(json, "interval", summary->period);
+    json_unsigned(json, "largest_interval", heap_largest_interval(summary, profile));
     json_bool(json, "interval_adapts", summary->interval_adapts);
     json_bool(json, "exact", summary->is_exact);
     json_end_object(json);

@@ -37,6 +37,12 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading) {
     return reading->table;
 }
 
+struct cli_option cli_reading_innermost_option(struct cli_reading *reading) {
+    return (struct cli_option){"innermost", NULL,
+                               "charge a heap to malloc's caller, even in a library",
+                               .flag = &reading->options.innermost};
+}
+
 static bool parse_bound(const char *text, size_t size, uint64_t *ns) {
     char *bound = memory_format("%.*s", (int)size, text);
     bool parsed = strspn(bound, " ") == size || units_parse_duration(bound, ns);

@@ -23,6 +23,9 @@ struct cli_reading {
 
 const struct cli_option *cli_reading_start(struct cli_reading *reading);
 
+/* For the commands that show self weight. */
+struct cli_option cli_reading_innermost_option(struct cli_reading *reading);
+
 /* Checks the values and completes `options`, for a command that does its own loading. */
 bool cli_reading_check(struct cli_reading *reading);
 

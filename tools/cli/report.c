@@ -73,6 +73,12 @@ static bool wants_sites(const struct report *report, const struct request *reque
            (!profile->is_counted || profile->event_type.view == EVENT_VIEW_BLOCKED);
 }
 
+/* A heap has few allocating functions, which their many callers would crowd out. */
+static bool hides_callers(const struct report *report, const struct request *request) {
+    return report->profile.event_type.is_heap && report->view == REPORT_TABLE && !request->json &&
+           request->limit == NULL && request->min_percent == NULL;
+}
+
 static void analyse(struct report *report, double least_percent) {
     const struct profile *profile = &report->profile;
     report->least_percent = least_percent;
@@ -109,6 +115,7 @@ int command_report(int argc, char **argv) {
         {"min-percent", "SHARE", "hide what is below this share; 0.5 in trees",
          .value = &request.min_percent},
         {"idle", NULL, "list the waits of threads that only idle too", .flag = &request.idle},
+        cli_reading_innermost_option(&reading),
         {"json", NULL, "write JSON", .flag = &request.json},
         {0},
     };
@@ -140,6 +147,9 @@ int command_report(int argc, char **argv) {
     report.shows_sites = wants_sites(&report, &request);
     report.shows_idle = request.idle;
     analyse(&report, least_percent);
+    if (hides_callers(&report, &request)) {
+        report.least_weight = 1;
+    }
     if (request.json) {
         /* A script may read only the rows, so what they lack is said on stderr too. */
         if (report.profile.sample_count == 0 || report.summary.unfinished_images > 0 ||

@@ -320,7 +320,14 @@ static void write_tree(const struct layout *layout) {
 }
 
 static void write_legend(const struct layout *layout) {
+    const struct report *report = layout->report;
     fputs(layout->terminal.dim, stdout);
+    if (report->profile.charges_own_code && report->view == REPORT_TABLE &&
+        report->key <= TABLE_BY_FILE) {
+        terminal_write_line(
+            &layout->terminal, "",
+            "Self includes what libraries allocate for it; --innermost shows them.");
+    }
     if (layout->shows_margins) {
         terminal_write_line(
             &layout->terminal, "",

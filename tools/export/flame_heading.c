@@ -84,6 +84,9 @@ static void add_sampling(struct flame_heading *heading, const struct profile *pr
                        units_percent(summary->truncated_stacks, profile->sample_count));
     flame_heading_fact(heading, "Unnamed", "%.2f%%",
                        units_percent(summary->unnamed_weight, profile->total));
+    if (profile->event_type.is_heap) {
+        return;
+    }
     flame_heading_fact(heading, "CPU time", "%s charged by the kernel%s, %.2f%% of it in the agent",
                        units_duration(summary->cpu_ns).text, whole,
                        units_percent(summary->handler_ns, summary->cpu_ns));
@@ -141,7 +144,9 @@ void flame_heading_describe(struct flame_heading *heading, const struct profile 
     }
     for (size_t index = 0; index < summary.findings.count; index++) {
         const struct summary_finding *finding = &summary.findings.items[index];
-        flame_heading_note(heading, finding->is_warning, "%s", finding->text);
+        if (heading->why_empty == NULL || strcmp(finding->text, heading->why_empty) != 0) {
+            flame_heading_note(heading, finding->is_warning, "%s", finding->text);
+        }
     }
     for (size_t index = 0; index < profile->notes.count; index++) {
         const struct profile_note *note = &profile->notes.items[index];

@@ -34,6 +34,7 @@ struct load_options {
     const char *sysroot;
     struct string_list debug_dirs;
     bool no_inline;           /* one frame a location: the real function */
+    bool innermost;           /* self weight stays with the innermost frame, even for a heap */
     bool full_names;          /* tell functions apart, and name them, by their whole signatures */
     bool skip_symbols;        /* open no binary: every function is module+0xOFFSET */
     bool all_events;          /* leave no sample out; weights of different events then mix */

@@ -21,17 +21,12 @@ static const char *const system_libraries[] = {
 };
 
 static const char *const runtime_sources[] = {
-    "*/include/c++/*",
-    "/rustc/*",
-    "*/rustlib/src/*",
-    "/usr/src/rustc-*",
-    "*library/std/src/*",
-    "*library/core/src/*",
-    "*library/alloc/src/*",
-    "/usr/include/*bits/*",
-    "/usr/include/fortify/*",
-    "/usr/lib/gcc/*",
-    NULL,
+    "*/include/c++/*",      "/rustc/*",
+    "/rust/deps/*",         "*/rustlib/src/*",
+    "/usr/src/rustc-*",     "*library/std/src/*",
+    "*library/core/src/*",  "*library/alloc/src/*",
+    "/usr/include/*bits/*", "/usr/include/fortify/*",
+    "/usr/lib/gcc/*",       NULL,
 };
 
 static const char *const system_sources[] = {"/usr/include/*", "*/.cargo/registry/*", NULL};

@@ -301,6 +301,12 @@ struct profile_heap {
     struct profile_level peak;     /* the total of the peak profile, and its moment */
     struct profile_level resident; /* the highest; 0 if it was not recorded */
     double unexplained_share;      /* of resident memory: anonymous, and beyond the heap's peak */
+    uint64_t from_ns;              /* the time range as it was asked for */
+    uint64_t until_ns;             /* PROFILE_NEVER for no end */
+    uint64_t all_live_bytes;       /* with the blocks from before the range */
+    /* The highest level in the last quarter of the time, and the last moment at which it held. */
+    struct profile_level late_peak;
+    uint64_t largest_interval; /* as the samples' weights tell; 0 if none does */
     /* By time, with at most about half a million levels; empty unless keep_timeline was set. A
      * process's part falls to 0 when it ends. */
     struct profile_levels live_curve;
@@ -350,6 +356,7 @@ struct profile {
     bool is_filtered;
     bool has_code_names;    /* it was not loaded with skip_symbols */
     bool has_lock_names;    /* see symbolize_locks */
+    bool charges_own_code;  /* see analysis/charges.h */
     uint64_t start_real_ns; /* the earliest start of a process, since 1970 */
     uint64_t first_ns;      /* the first and last moment in the time range, after start_real_ns */
     uint64_t last_ns;

@@ -124,10 +124,15 @@ static uint32_t add_to_profile(struct builder *builder, const struct heap_block 
     return index;
 }
 
+static bool outlives_range(const struct follower *follower, const struct heap_block *block,
+                           struct fate fate) {
+    return block->born_ns < until_ns(follower) && fate.time_ns >= until_ns(follower);
+}
+
 static bool is_live(const struct follower *follower, const struct heap_block *block,
                     struct fate fate) {
     return block->allocated_ns >= follower->builder->options->filter.from_ns &&
-           block->born_ns < until_ns(follower) && fate.time_ns >= until_ns(follower);
+           outlives_range(follower, block, fate);
 }
 
 static bool is_shown(const struct follower *follower, const struct heap_block *block,
@@ -146,6 +151,7 @@ static void settle(const struct follower *follower, const struct heap_block *blo
     struct profile *profile = follower->builder->profile;
     uint32_t sample = block->sample;
     follower->own->live_bytes += is_live(follower, block, fate) ? block->weight : 0;
+    follower->own->all_live_bytes += outlives_range(follower, block, fate) ? block->weight : 0;
     if (is_shown(follower, block, fate)) {
         sample = add_to_profile(follower->builder, block);
         if (!fate.was_seen && block->known_step <= follower->own->damaged_step) {
@@ -197,6 +203,18 @@ static void track(const struct follower *follower, struct heap_block *block) {
     own->blocks.items[place].known_step = own->step;
 }
 
+/* A weight is size / (1 - exp(-size / interval)). Close to the size, its rounding hides the
+ * interval. */
+static void note_interval(struct profile_heap *heap, const struct heap_block *block) {
+    const double most_chance = 0.9;
+    const double most_interval = 0x1p62;
+    double chance = 1 / blocks_of(block);
+    if (chance <= most_chance) {
+        double interval = fmin(-(double)block->size / log1p(-chance), most_interval);
+        heap->largest_interval = MAX(heap->largest_interval, (uint64_t)round(interval));
+    }
+}
+
 bool heap_is_allocation(const uint64_t *details) {
     return (details[DETAIL_FLAGS] & (FORMAT_BLOCK_RESTATED | FORMAT_BLOCK_REMAINDER)) == 0;
 }
@@ -224,6 +242,9 @@ void heap_add_sample(struct chunk_state *state, uint32_t stack, uint64_t weight,
     if (is_new && is_in_range(&follower, time_ns) &&
         builder->profile->event_type.view == EVENT_VIEW_SAMPLES) {
         block.sample = add_to_profile(builder, &block);
+    }
+    if ((details[DETAIL_FLAGS] & FORMAT_BLOCK_MAPPING) == 0) {
+        note_interval(&builder->profile->heap, &block);
     }
     if (is_restated && follower.own->restated_count++ == 0) {
         follower.own->restating_step = follower.own->step;

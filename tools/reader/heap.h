@@ -37,6 +37,7 @@ struct heap_process {
     uint64_t restating_step; /* before the restated blocks that are being read */
     uint64_t restated_count;
     uint64_t live_bytes; /* what the live profile has of it */
+    uint64_t all_live_bytes;
     uint64_t most_bytes;
     uint64_t most_resident;
     uint64_t most_anonymous;

@@ -54,6 +54,7 @@ static void add_up_processes(struct heap *heap, struct builder *builder) {
             continue;
         }
         profile->heap.live_bytes += own->live_bytes;
+        profile->heap.all_live_bytes += own->all_live_bytes;
         resident += (double)own->most_resident;
         unexplained += (double)(own->most_anonymous - MIN(own->most_anonymous, explained[index]));
     }
@@ -61,16 +62,38 @@ static void add_up_processes(struct heap *heap, struct builder *builder) {
     free(explained);
 }
 
+static struct profile_level find_late_peak(const struct heap *heap,
+                                           const struct profile_levels *levels) {
+    uint64_t late_ns = heap->last_ns - (heap->last_ns - heap->first_ns) / 4;
+    struct profile_level top = {0};
+    for (size_t next = 1; next < levels->count; next++) {
+        struct profile_level held = {levels->items[next].time_ns, levels->items[next - 1].bytes};
+        if (held.time_ns >= late_ns && held.bytes >= top.bytes) {
+            top = held;
+        }
+    }
+    return top;
+}
+
 /* Returns the step of each process at the peak. */
 static uint64_t *add_up(struct heap *heap, struct builder *builder) {
     struct profile *profile = builder->profile;
+    const struct profile_filter *filter = &builder->options->filter;
     bool keeps_curves = heap_keeps_timeline(builder);
     uint64_t *steps = memory_zeroed(profile->processes.count, sizeof(*steps));
     add_up_processes(heap, builder);
-    profile->heap.peak =
-        curves_sum(&heap->live, keeps_curves ? &profile->heap.live_curve : NULL, steps);
+    struct profile_levels levels = {0};
+    profile->heap.peak = curves_sum(&heap->live, &levels, steps);
+    profile->heap.late_peak = find_late_peak(heap, &levels);
+    if (keeps_curves) {
+        profile->heap.live_curve = levels;
+    } else {
+        free(levels.items);
+    }
     profile->heap.resident =
         curves_sum(&heap->resident, keeps_curves ? &profile->heap.resident_curve : NULL, NULL);
+    profile->heap.from_ns = filter->from_ns;
+    profile->heap.until_ns = filter->until_ns > 0 ? filter->until_ns : PROFILE_NEVER;
     profile->first_ns = heap->first_ns;
     profile->last_ns = heap->last_ns;
     return steps;

@@ -30,6 +30,12 @@ static bool is_allocator(const char *name, bool is_exported) {
     return is_exported && strcmp(name, "malloc") == 0;
 }
 
+/* The program holds or calls v8::Isolate, or only calls node::Start in a shared libnode. */
+static bool is_of_v8(const char *name) {
+    return strncmp(name, "_ZN2v87Isolate", strlen("_ZN2v87Isolate")) == 0 ||
+           strcmp(name, "_ZN4node5StartEiPPc") == 0;
+}
+
 static void read_symbols(const struct elf_file *file, const char *table,
                          struct executable *executable) {
     GElf_Shdr header;
@@ -39,6 +45,7 @@ static void read_symbols(const struct elf_file *file, const char *table,
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
         if (name == NULL)
             continue;
+        executable->has_v8 |= is_of_v8(name);
         if (symbol.st_shndx == SHN_UNDEF) {
             executable->starts_jvm |=
                 strcmp(name, HOOKS_JAVA_SYMBOL) == 0 || strcmp(name, HOOKS_JVM_SYMBOL) == 0;

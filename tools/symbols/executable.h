@@ -18,6 +18,7 @@ struct executable {
     bool has_sanitizer;
     bool is_go;
     bool starts_jvm;
+    bool has_v8;
 };
 
 /* Returns false if it is no ELF file, or cannot be read. */

@@ -9,17 +9,26 @@ export function openDialog(id) {
   /** @type {HTMLDialogElement} */ (byId(id)).showModal();
 }
 
-/** @param {Data} data */
-function showFacts({ title, subtitle, facts, notes, whyEmpty }) {
-  document.title = `${title} · xagent`;
-  byId("title").textContent = title;
-  byId("subtitle").textContent = subtitle;
+/**
+ * A range can find blocks in a live heap that is empty at the end.
+ * @param {State} state
+ */
+function showWarnings({ profile, weights }) {
+  const { notes } = profile.data;
+  const whyEmpty = weights.whole === 0 && profile.data.whyEmpty;
   const warnings = notes.filter(({ isWarning }) => isWarning).map(({ text }) => text);
   byId("warnings").replaceChildren(
     ...(whyEmpty ? [whyEmpty, ...warnings] : warnings).map((text) =>
       element("li", "warning", element("b", "", "Warning: "), text),
     ),
   );
+}
+
+/** @param {Data} data */
+function showFacts({ title, subtitle, facts, notes }) {
+  document.title = `${title} · xagent`;
+  byId("title").textContent = title;
+  byId("subtitle").textContent = subtitle;
   byId("fact-list").replaceChildren(
     ...facts.flatMap((fact) => [element("dt", "", fact.title), element("dd", "", fact.text)]),
   );
@@ -51,6 +60,8 @@ function showProfileSwitch(state) {
 export function showHeading(state) {
   showProfileSwitch(state);
   state.watch(["shown"], () => showFacts(state.profile.data));
+  // A change of height would move the timeline under the pointer, so it waits for a drag's end.
+  state.watch(["range", "draggedRange"], () => state.choices.draggedRange || showWarnings(state));
   byId("show-facts").addEventListener("click", () => openDialog("facts"));
   byId("show-keys").addEventListener("click", () => openDialog("keys"));
   byId("theme").addEventListener("click", () => state.update({ isDark: !state.choices.isDark }));

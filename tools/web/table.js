@@ -125,6 +125,7 @@ export class TableView {
     byId("columns").append(...this.headers);
     state.watch(["range", "lanes", "query", "isDark"], () => this.#refill());
     state.watch(["shown"], () => this.#keepSelection());
+    state.watch(["range", "draggedRange", "lanes"], () => this.#followFilter());
     state.watch(["selected"], () => this.#markSelected());
     this.#listen();
   }
@@ -181,6 +182,15 @@ export class TableView {
     const { choices, weights } = this.state;
     if (choices.selected === NONE || weights.functions.total[choices.selected] === 0) {
       choices.selected = this.#ids[0] ?? NONE;
+    }
+  }
+
+  /** A drag starts with next to nothing in its range, so the selection waits for its end. */
+  #followFilter() {
+    const { choices, weights, profile } = this.state;
+    const isKept = profile.data.changes || weights.functions.total[choices.selected] > 0;
+    if (!isKept && !choices.draggedRange && this.#ids.length > 0) {
+      this.state.update({ selected: this.#ids[0] });
     }
   }
 

@@ -3,6 +3,7 @@ import { byId, element, freshCanvas, onKeys } from "./dom.js";
 import { formatMoment, formatShare, shareOf } from "./format.js";
 import { themeValue, tint } from "./palette.js";
 import { connectRange } from "./range.js";
+import { cellFilter } from "./weights.js";
 /** @import { State } from "./state.js" */
 
 const LANE_HEIGHT = 22;
@@ -78,9 +79,9 @@ export class TimelineView {
     byId("lanes").append(...this.buttons);
     state.watch(["shown"], () => {
       byId("timeline").hidden = this.data.sliceNs === 0;
-      this.#showShares();
       this.#drawAxis();
     });
+    state.watch(["range"], () => this.#showShares());
     state.watch(["lanes"], () => this.#markButtons());
     state.watch(["lanes", "query", "isDark"], () => this.#drawTracks());
     new ResizeObserver(() => {
@@ -95,12 +96,15 @@ export class TimelineView {
   }
 
   #showShares() {
-    const { lanes, cellLanes } = this.data;
-    const { finalWeights } = this.state.profile;
+    const { lanes, cellLanes, cellWeights } = this.data;
+    const keepsCell = cellFilter(this.state.profile, this.state.choices.range, []);
     const weights = new Float64Array(lanes.length);
-    cellLanes.forEach((lane, cell) => (weights[lane] += finalWeights[cell]));
+    for (let cell = 0; cell < cellLanes.length; cell++) {
+      weights[cellLanes[cell]] += keepsCell(cell) ? cellWeights[cell] : 0;
+    }
+    const whole = weights.reduce((sum, weight) => sum + weight, 0);
     this.buttons.forEach((button, lane) => {
-      const share = formatShare(shareOf(weights[lane], this.state.profile.whole));
+      const share = formatShare(shareOf(weights[lane], whole));
       button.lastElementChild?.replaceChildren(share);
     });
   }

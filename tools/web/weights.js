@@ -107,7 +107,7 @@ export class Weights {
  * @param {number[]} lanes
  * @returns {(cell: number) => boolean}
  */
-function cellFilter({ data }, range, lanes) {
+export function cellFilter({ data }, range, lanes) {
   const { cellSlices, cellLanes, lives } = data;
   const { from, to } = range ?? { from: 0, to: Infinity };
   const isKept = Uint8Array.from(data.lanes, (_, lane) => +(!lanes.length || lanes.includes(lane)));
