@@ -73,7 +73,7 @@ char *lock_describe_spans(const struct profile *profile) {
     uint64_t times = (uint64_t)round(sum.estimate.blocks);
     return memory_format(is_holder ? "%s%s hold%s of %s lock%s made others wait, the worst for %s"
                                    : "%s%s wait%s for %s lock%s; the longest took %s",
-                         times != sum.count ? "About " : "", units_count(times).text,
+                         times > sum.count ? "About " : "", units_count(times).text,
                          text_plural(times), units_count(locks).text, text_plural(locks),
                          units_duration(sum.longest_ns).text);
 }

@@ -97,8 +97,10 @@ static void add_matches(struct annotate_view *view, const struct table *table, c
         const struct table_row *row = &table->rows.items[index];
         const struct profile_function *function = &view->profile.functions.items[row->subject];
         if (matches(function, name)) {
+            double margin =
+                view->profile.event_type.is_heap ? estimate_margin(&row->total.estimate) : 0;
             *ARRAY_APPEND(view->subjects) =
-                (struct annotate_subject){.margin = estimate_margin(&row->total.estimate),
+                (struct annotate_subject){.margin = margin,
                                           .function = function,
                                           .amount = {row->self.weight, row->total.weight, 0}};
         }

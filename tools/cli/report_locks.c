@@ -29,9 +29,9 @@ static void write_sites(const struct lock_report *report, const struct lock_side
                         const char *title, const struct terminal *terminal) {
     for (size_t index = 0; index < side->sites.count && index < MOST_SITES; index++) {
         const struct lock_site *site = &side->sites.items[index];
-        char *lead = memory_format("%7s %10s %10s %9s    %-7s %3.0f%% ", "",
+        char *lead = memory_format("%7s %9s %9s %8s  %3.0f%% ", "",
                                    summary_weight(report->waiters, site->weight).text,
-                                   units_count(whole(site->times)).text, "", title,
+                                   units_count(whole(site->times)).text, title,
                                    units_percent(site->weight, side->sum.weight));
         terminal_write_line(terminal, lead, *site->place != '\0' ? "%s (%s)" : "%s%s",
                             site->function, site->place);
@@ -43,7 +43,7 @@ static void write_row(const struct lock_report *report, const struct lock_row *r
                       const struct terminal *terminal) {
     const struct profile_sample *sum = &row->sides[FORMAT_LOCK_WAITER].sum;
     char *lead = memory_format(
-        "%6.2f%% %10s %10s %9s  ", units_percent(sum->weight, report->waiters->total),
+        "%6.2f%% %9s %9s %8s  ", units_percent(sum->weight, report->waiters->total),
         summary_weight(report->waiters, sum->weight).text,
         units_count(whole(sum->estimate.blocks)).text, units_duration(sum->longest_ns).text);
     fputs(terminal->bold, stdout);
@@ -59,7 +59,7 @@ static void write_text(const struct lock_report *report) {
     stuck_write_text(report->waiters, &terminal);
     heading_write(report->waiters, &report->summary, &terminal);
     if (report->row_count > 0) {
-        printf("\n%s%7s %10s %10s %9s  Lock%s\n", terminal.bold, "Share",
+        printf("\n%s%7s %9s %9s %8s  Lock%s\n", terminal.bold, "Share",
                report->waiters->is_counted ? "Total" : "Waiting", "Count", "Longest",
                terminal.reset);
     }

@@ -83,6 +83,7 @@ static void add_samples(const struct finisher *finisher, const struct long_wait 
                         struct profile_stuck *stuck, uint64_t end_us) {
     struct builder *builder = finisher->builder;
     struct profile *profile = builder->profile;
+    profile->event_totals.items[wait->event].samples++;
     profile->event_totals.items[wait->event].weight += stuck->waited_ns;
     struct lock_span span = {.role = FORMAT_LOCK_WAITER,
                              .sample = {.stack = wait->stack,
