@@ -41,6 +41,8 @@ enum format_record {
     FORMAT_RECORD_MEMORY = 22,
     FORMAT_RECORD_STUCK = 23,
     FORMAT_RECORD_THROTTLING = 24,
+    FORMAT_RECORD_SCRIPT_CODE = 30,
+    FORMAT_RECORD_RUNTIME = 31,
     FORMAT_RECORD_FIRST_PACKED = 0x40, /* up to 0x5f: written by `xagent pack` */
     FORMAT_RECORD_SAMPLE = 0x80,       /* the low bits hold FORMAT_SAMPLE_* */
 };
@@ -78,7 +80,29 @@ enum format_module_id {
     FORMAT_MODULE_NONE = 0, /* generated or unknown code; the offset is the address */
     FORMAT_MODULE_KERNEL = 1,
     FORMAT_FIRST_MODULE = 2,
+    FORMAT_MODULE_SCRIPT = FORMAT_MAX_MODULES - 1, /* from version 2; has no MODULE record */
 };
+
+/* The address of a script frame is its code's id, shifted, and a byte offset in the bytecode. */
+enum {
+    FORMAT_SCRIPT_POSITION_BITS = 24,
+    FORMAT_SCRIPT_POSITION_UNKNOWN = (1 << FORMAT_SCRIPT_POSITION_BITS) - 1,
+    FORMAT_FIRST_SCRIPT_CODE = 1, /* with the id 0, the position is one of the marks */
+    FORMAT_SCRIPT_MARK_GC = 1,
+    FORMAT_SCRIPT_MARK_GIL = 2,
+    FORMAT_MAX_LINE_TABLE_SIZE = 32 << 10,
+};
+
+enum format_language { FORMAT_LANGUAGE_PYTHON = 1 };
+
+enum format_line_table {
+    FORMAT_LINE_TABLE_NONE = 0,
+    FORMAT_LINE_TABLE_PYTHON_3_9 = 1,
+    FORMAT_LINE_TABLE_PYTHON_3_10 = 2,
+    FORMAT_LINE_TABLE_PYTHON_3_11 = 3, /* and later */
+};
+
+enum format_runtime_status { FORMAT_RUNTIME_IS_READ = 1, FORMAT_RUNTIME_UNKNOWN_VERSION = 2 };
 
 enum {
     FORMAT_MODULE_IS_PROGRAM = 1,
