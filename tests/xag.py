@@ -11,6 +11,9 @@ MAPPING, RESTATED, REMAINDER = 1, 2, 4
 EXIT, EXEC, STOPPED, ROTATED = range(4)
 WAITER, HOLDER = range(2)
 MUTEX, RWLOCK, SPIN, FUTEX, AFTER_CONDITION = range(5)
+SCRIPT, PYTHON, NO_POSITION = 32767, 1, 0xffffff
+GC, GIL = (SCRIPT, 1, True), (SCRIPT, 2, True)
+IS_READ, UNKNOWN_VERSION = 1, 2
 PERIOD = 1_000_000
 START_NS = 1_700_000_000 * 10**9
 
@@ -47,6 +50,11 @@ def record(kind, *fields):
     return bytes([kind]) + encode(len(body)) + body
 
 
+def script(code, position=NO_POSITION):
+    """A script frame."""
+    return SCRIPT, code << 24 | position, True
+
+
 def unit_of(event):
     return {"cpu": 0, "wall": 0, "lock": 0, "alloc": 2}.get(event, 1)
 
@@ -76,6 +84,14 @@ class Epoch:
 
     def module(self, number=2, path="/gone/m", build_id=b"\x01" * 20):
         return self.add(record(2, number, 0, 0, 0, 1 << 30, path, build_id))
+
+    def code(self, number, name, file="/gone/job.py", first_line=1, kind=0, table=b""):
+        self.version = 2
+        return self.add(record(30, number, PYTHON, name, file, first_line, kind, table))
+
+    def runtime(self, version="3.11.2", module=2, status=IS_READ, torn=0):
+        self.version = 2
+        return self.add(record(31, PYTHON, version, module, status, torn))
 
     def thread(self, serial=1, name="main", *, tid=100, clock=1, period=PERIOD, time_us=0,
                event=0):

@@ -25,6 +25,8 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading) {
              .value = &options->event},
             {"count", NULL, "count samples, waits, holds or blocks, not their weight",
              .flag = &options->count},
+            {"frames", "VIEW", "mixed (Python and C; the default), native or script",
+             .value = &reading->frames},
             {"no-inline", NULL, "count inlined code as the function that holds it",
              .flag = &options->no_inline},
             {"full-names", NULL, "keep template and parameter lists in names",
@@ -64,6 +66,17 @@ static void parse_time_range(const char *range, struct profile_filter *filter) {
     }
 }
 
+static enum frame_view parse_frames(const char *text) {
+    static const char *const names[] = {
+        [FRAMES_MIXED] = "mixed", [FRAMES_NATIVE] = "native", [FRAMES_SCRIPT] = "script"};
+    for (enum frame_view view = 0; view < COUNT_OF(names); view++) {
+        if (strcmp(text, names[view]) == 0) {
+            return view;
+        }
+    }
+    cli_usage_error("--frames takes mixed, native or script, not '%s'", text);
+}
+
 static bool check_folder(const char *option, const char *path) {
     return path == NULL || input_is_folder(path) ||
            message_error("%s %s: there is no such folder", option, path);
@@ -82,6 +95,9 @@ bool cli_reading_check(struct cli_reading *reading) {
     struct load_options *options = &reading->options;
     if (reading->time_range != NULL) {
         parse_time_range(reading->time_range, &options->filter);
+    }
+    if (reading->frames != NULL) {
+        options->frames = parse_frames(reading->frames);
     }
     return cli_reading_check_folders(options);
 }

@@ -18,6 +18,7 @@ enum { CLI_READING_MAX_OPTIONS = 16 };
 struct cli_reading {
     struct load_options options; /* a command may set more of them before it loads */
     const char *time_range;
+    const char *frames;
     struct cli_option table[CLI_READING_MAX_OPTIONS];
 };
 

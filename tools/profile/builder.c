@@ -31,6 +31,11 @@ void builder_end_reading(struct builder *builder) {
     map_free(&builder->samples);
     intern_free(&builder->modules);
     intern_free(&builder->label_sets);
+    intern_free(&builder->scripts);
+    intern_free(&builder->codes);
+    intern_free(&builder->line_tables);
+    map_free(&builder->code_ids);
+    map_free(&builder->code_locations);
 }
 
 void builder_free(struct builder *builder) {
@@ -108,6 +113,42 @@ uint32_t builder_module(struct builder *builder, const struct profile_module *mo
         *ARRAY_APPEND(profile->modules) = *module;
     }
     return index;
+}
+
+static uint32_t add_script(struct builder *builder, const struct profile_script *script) {
+    const uint64_t identity[] = {(uintptr_t)script->name, (uintptr_t)script->file, script->line};
+    uint32_t index = intern_id(&builder->scripts, identity, sizeof(identity));
+    if (index == builder->profile->scripts.count) {
+        *ARRAY_APPEND(builder->profile->scripts) = *script;
+    }
+    return index;
+}
+
+uint32_t builder_script_module(struct builder *builder) {
+    static const char *const role_names[PROFILE_SCRIPT_ROLES] = {
+        [PROFILE_SCRIPT_GC] = "[gc]",
+        [PROFILE_SCRIPT_GIL] = "[GIL]",
+        [PROFILE_SCRIPT_INTERPRETER] = "[interpreter]",
+        [PROFILE_SCRIPT_NATIVE] = "[native]",
+        [PROFILE_SCRIPT_LOST] = "[unknown Python]",
+    };
+    struct intern_table *strings = &builder->profile->strings;
+    for (size_t role = builder->profile->scripts.count; role < PROFILE_SCRIPT_ROLES; role++) {
+        add_script(builder,
+                   &(struct profile_script){.name = intern_string(strings, role_names[role])});
+    }
+    return builder_module(builder, &(struct profile_module){
+                                       .kind = PROFILE_MODULE_SCRIPT,
+                                       .name = intern_string(strings, "[python]"),
+                                       .path = intern_string(strings, ""),
+                                   });
+}
+
+uint32_t builder_script(struct builder *builder, const struct profile_script *script) {
+    if (builder->profile->scripts.count == 0) {
+        builder_script_module(builder);
+    }
+    return add_script(builder, script);
 }
 
 uint32_t builder_location(struct builder *builder, uint32_t module, uint64_t address) {

@@ -12,6 +12,14 @@ struct open_wait {
     uint64_t ns; /* 0 once it has ended */
 };
 
+/* What a SCRIPT_CODE record says. */
+struct script_code {
+    uint32_t script;
+    uint64_t table_kind; /* enum format_line_table */
+    const uint8_t *table;
+    size_t table_size;
+};
+
 struct builder {
     struct profile *profile;
     const struct load_options *options;
@@ -26,6 +34,11 @@ struct builder {
     struct map notes;
     struct intern_table modules; /* the id of a module's identity is its index */
     struct intern_table label_sets;
+    struct intern_table scripts;        /* likewise */
+    struct intern_table codes;          /* each is a struct script_code */
+    struct intern_table line_tables;    /* that those point to */
+    struct map code_ids;                /* a process's own ids, to `codes` */
+    struct map code_locations;          /* by code and position */
     ARRAY(struct open_wait) open_waits; /* by thread */
     uint64_t weight_read;               /* before filters */
     size_t warnings_shown;
@@ -46,6 +59,10 @@ uint32_t builder_process(struct builder *builder, uint64_t image);
 uint32_t builder_event(struct builder *builder, const char *name, const struct unit_type *unit);
 uint32_t builder_thread(struct builder *builder, uint32_t process, uint64_t serial);
 uint32_t builder_module(struct builder *builder, const struct profile_module *module);
+/* The strings of `script` are interned in the profile. */
+uint32_t builder_script(struct builder *builder, const struct profile_script *script);
+/* The first call of this or builder_script adds the scripts that have roles. */
+uint32_t builder_script_module(struct builder *builder);
 uint32_t builder_location(struct builder *builder, uint32_t module, uint64_t address);
 uint32_t builder_mark_location(struct builder *builder, enum profile_mark mark);
 uint32_t builder_stack(struct builder *builder, uint32_t parent, uint32_t location);

@@ -33,6 +33,9 @@ static const char *plain_path(struct function_index *index, const char *path) {
 static uint32_t identify(struct function_index *index, const struct profile_function *function) {
     const struct profile_module *module = &index->builder->profile->modules.items[function->module];
     uint64_t identity[] = {(uintptr_t)function->name, 0, 0, 0};
+    if (module->kind == PROFILE_MODULE_SCRIPT) {
+        identity[3] = PROFILE_NONE; /* never one with native code, which Cython gives such lines */
+    }
     if (function->file != NULL) {
         identity[1] = (uintptr_t)function->file;
         identity[2] = function->line;
@@ -107,6 +110,28 @@ static void attach_stand_in(struct function_index *index, struct profile_locatio
     free(name);
 }
 
+static void attach_script(struct function_index *index, struct profile_location *location) {
+    const struct profile_script *script =
+        &index->builder->profile->scripts.items[location->address >> 32];
+    struct symbol_frame frame = {.name = script->name,
+                                 .definition_file = script->file,
+                                 .definition_line = script->line,
+                                 .line = (uint32_t)location->address,
+                                 .file = script->file,
+                                 .named = true};
+    functions_attach(index, location, &(struct symbol_chain){&frame, 1});
+}
+
+/* Stacks get these frames later, when the names of the interpreter's functions are known. */
+static void add_role_functions(struct function_index *index, uint32_t module) {
+    for (uint32_t role = 0; role < PROFILE_SCRIPT_ROLES; role++) {
+        struct profile_location location = {.module = module,
+                                            .address = profile_script_address(role, 0)};
+        attach_script(index, &location);
+        index->builder->profile->role_functions[role] = location.frames->function;
+    }
+}
+
 static const char *last_parts(const char *path, size_t parts) {
     const char *start = path + strlen(path);
     while (start > path && (start[-1] != '/' || --parts > 0)) {
@@ -169,8 +194,16 @@ static void name_namesakes(struct builder *builder) {
 void functions_finish(struct function_index *index) {
     struct profile *profile = index->builder->profile;
     for (size_t id = 0; id < profile->locations.count; id++) {
-        if (profile->locations.items[id].frame_count == 0) {
-            attach_stand_in(index, &profile->locations.items[id]);
+        struct profile_location *location = &profile->locations.items[id];
+        if (profile_is_script(profile, location->module)) {
+            attach_script(index, location);
+        } else if (location->frame_count == 0) {
+            attach_stand_in(index, location);
+        }
+    }
+    for (uint32_t module = 0; module < profile->modules.count; module++) {
+        if (profile_is_script(profile, module)) {
+            add_role_functions(index, module);
         }
     }
     map_free(&index->functions);

@@ -17,8 +17,8 @@ struct function_index {
 void functions_attach(struct function_index *index, struct profile_location *location,
                       const struct symbol_chain *chain);
 
-/* Names every location that has no frames yet, as a mark or as module+0xOFFSET, gives functions of
- * one name their qualifiers, and frees the index. */
+/* Names every location that has no frames yet, as a mark, a script or module+0xOFFSET, gives
+ * functions of one name their qualifiers, and frees the index. */
 void functions_finish(struct function_index *index);
 
 #endif

@@ -25,12 +25,16 @@ struct profile_filter {
     uint64_t until_byte;
 };
 
+/* Which frames a stack of Python and C shows. */
+enum frame_view { FRAMES_MIXED, FRAMES_NATIVE, FRAMES_SCRIPT };
+
 /* All zero is a good default. */
 struct load_options {
     struct profile_filter filter;
     const char *event; /* the one to show, by any name that `record -e` takes; NULL for the first */
     const char *preferred_event; /* stands in for the first, if the inputs have it */
     bool count;                  /* each sample weighs 1 */
+    enum frame_view frames;
     const char *sysroot;
     struct string_list debug_dirs;
     bool no_inline;           /* one frame a location: the real function */

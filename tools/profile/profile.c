@@ -9,6 +9,7 @@ void profile_free(struct profile *profile) {
     free(profile->locations.items);
     free(profile->functions.items);
     free(profile->modules.items);
+    free(profile->scripts.items);
     free(profile->threads.items);
     free(profile->processes.items);
     free(profile->label_sets.items);

@@ -43,12 +43,13 @@ enum profile_module_kind {
     PROFILE_MODULE_FILE,   /* an ELF file or the vdso; shared by all processes that loaded it */
     PROFILE_MODULE_JIT,    /* one process's code outside any file */
     PROFILE_MODULE_KERNEL, /* one boot's kernel */
+    PROFILE_MODULE_SCRIPT, /* all Python code; see profile_script */
     PROFILE_MODULE_LOST,   /* its record was in a damaged part of the recording */
 };
 
 struct profile_module {
     enum profile_module_kind kind;
-    const char *name; /* the file's base name, or [jit], [kernel], [unknown] */
+    const char *name; /* the file's base name, or [jit], [kernel], [python], [unknown] */
     const char *path; /* raw; empty without a file */
     const uint8_t *build_id;
     size_t build_id_size;
@@ -61,6 +62,33 @@ struct profile_module {
     uint64_t bias;    /* run-time address minus ELF address */
     uint64_t start;
     uint64_t end;
+    bool holds_interpreter; /* one whose script frames were read */
+};
+
+/* A function of a script. A location in it has the address that profile_script_address gives. */
+struct profile_script {
+    const char *name;
+    const char *file; /* raw; NULL if unknown */
+    uint32_t line;
+};
+
+/* Frames of the script module that stand for work of the interpreter. Each is the entry of its
+ * number in the profile's `scripts`, unless that table is empty. */
+enum profile_script_role {
+    PROFILE_SCRIPT_GC,
+    PROFILE_SCRIPT_GIL,
+    PROFILE_SCRIPT_INTERPRETER, /* outside any script: its start, its end, or a torn chain */
+    PROFILE_SCRIPT_NATIVE,      /* in the view of scripts alone, a stack that has none */
+    PROFILE_SCRIPT_LOST,        /* its record was in a damaged part of the recording */
+    PROFILE_SCRIPT_ROLES,
+};
+
+/* The interpreter that the agent found in a process. */
+struct profile_runtime {
+    const char *version; /* NULL if it found none */
+    uint64_t status;     /* enum format_runtime_status */
+    uint64_t module_id;  /* the process's own */
+    uint64_t torn_samples;
 };
 
 /* A mark is a frame that stands for no code. Each has one location and one function. */
@@ -148,6 +176,7 @@ struct profile_process {
     uint64_t children_cpu_ns;  /* of the descendants that it waited for, recorded or not */
     uint64_t largest_child_kb; /* the peak resident size */
     uint64_t pieces_spanned;   /* when it last said so */
+    struct profile_runtime runtime;
     uint64_t unplaced_ns; /* wall time at its end that is [unsampled], as no place was written */
     bool children_have_own_files;
     bool leaves_children; /* --no-follow */
@@ -365,6 +394,7 @@ struct profile {
     uint64_t damaged_bytes; /* that could not be read, a torn tail included */
     uint64_t lost_chunks;
     struct profile_heap heap;
+    uint32_t role_functions[PROFILE_SCRIPT_ROLES]; /* if there are `scripts` */
 
     /* Every stack and location is used by a sample. Entries of the other tables may not be. */
     ARRAY(struct profile_sample) samples;
@@ -373,6 +403,7 @@ struct profile {
     ARRAY(struct profile_location) locations;
     ARRAY(struct profile_function) functions;
     ARRAY(struct profile_module) modules;
+    ARRAY(struct profile_script) scripts;
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_label_set) label_sets;
@@ -418,6 +449,14 @@ const char *profile_unwind_name(uint64_t unwind);
 
 static inline const char *profile_qualified_name(const struct profile_function *function) {
     return function->qualified_name != NULL ? function->qualified_name : function->name;
+}
+
+static inline uint64_t profile_script_address(uint32_t script, uint32_t line) {
+    return (uint64_t)script << 32 | line;
+}
+
+static inline bool profile_is_script(const struct profile *profile, uint32_t module) {
+    return profile->modules.items[module].kind == PROFILE_MODULE_SCRIPT;
 }
 
 /* The innermost location of a stack that is not the empty one. */

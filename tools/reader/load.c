@@ -6,6 +6,7 @@
 #include "tools/profile/allocators.h"
 #include "tools/profile/filter.h"
 #include "tools/profile/lock_calls.h"
+#include "tools/profile/script_view.h"
 #include "tools/reader/reader.h"
 #include "tools/reader/symbolize.h"
 #include "tools/reader/symbolize_set.h"
@@ -22,6 +23,10 @@ static int compare_moments(const void *left_pointer, const void *right_pointer) 
 static void complete_before_naming(struct builder *builder) {
     const struct profile_filter *filter = &builder->options->filter;
     builder_end_reading(builder);
+    if (builder->options->frames == FRAMES_SCRIPT && builder->profile->scripts.count == 0) {
+        builder_warn(builder, PROFILE_NOTE_READER,
+                     "--frames script found no Python frames, so all frames are shown.");
+    }
     builder->profile->is_filtered = filter_is_set(filter);
     builder->profile->has_code_names = !builder->options->skip_symbols;
     builder->profile->charges_own_code =
@@ -29,13 +34,16 @@ static void complete_before_naming(struct builder *builder) {
     filter_by_owner(builder->profile, filter);
 }
 
-static bool complete_after_naming(struct profile *profile, const struct profile_filter *filter) {
+static bool complete_after_naming(struct profile *profile, const struct load_options *options) {
     if (profile->event_type.is_heap) {
         allocators_drop(profile);
     } else if (profile->event_type.is_lock) {
         lock_calls_drop(profile);
     }
-    if (!filter_by_function(profile, filter)) {
+    if (profile->has_code_names) {
+        script_view_apply(profile, options->frames);
+    }
+    if (!filter_by_function(profile, &options->filter)) {
         return false;
     }
     if (profile->timeline.count > 0) {
@@ -48,7 +56,7 @@ static bool complete_after_naming(struct profile *profile, const struct profile_
 bool profile_complete(struct builder *builder) {
     complete_before_naming(builder);
     symbolize_profile(builder);
-    return complete_after_naming(builder->profile, &builder->options->filter);
+    return complete_after_naming(builder->profile, builder->options);
 }
 
 static bool load(struct profile *profile, const char *const *paths, size_t path_count,
@@ -154,7 +162,7 @@ bool profile_load_set(struct profile_set *set, const char *const *paths, size_t 
         symbolize_set(set, options);
     }
     for (size_t index = 0; index < set->count && loaded; index++) {
-        loaded = complete_after_naming(&set->items[index], &options->filter);
+        loaded = complete_after_naming(&set->items[index], options);
     }
     message_progress_end();
     if (!loaded) {

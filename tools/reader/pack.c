@@ -51,6 +51,7 @@ static bool make_frames(const char *path, const struct load_options *given,
     struct load_options options = {.event = given->event,
                                    .sysroot = given->sysroot,
                                    .debug_dirs = given->debug_dirs,
+                                   .frames = FRAMES_NATIVE,
                                    .skip_symbols = true,
                                    .all_events = true};
     struct packing packing = {0};

@@ -7,6 +7,7 @@
 #include "tools/reader/heap.h"
 #include "tools/reader/presences.h"
 #include "tools/reader/samples.h"
+#include "tools/reader/scripts.h"
 #include "tools/reader/stuck.h"
 #include "tools/reader/waits.h"
 
@@ -176,6 +177,7 @@ static bool read_module(struct chunk_state *state, struct cursor *body) {
     }
     module.name = builder_text(builder, name, strlen(name));
     map_set(&builder->module_ids, state->process, id, builder_module(builder, &module));
+    scripts_find_interpreter(state);
     return true;
 }
 
@@ -383,6 +385,10 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
         return heap_read_record(state, kind, body);
     case FORMAT_RECORD_STUCK:
         return stuck_read(state, body);
+    case FORMAT_RECORD_SCRIPT_CODE:
+        return scripts_read_code(state, body);
+    case FORMAT_RECORD_RUNTIME:
+        return scripts_read_runtime(state, body);
     default:
         return true;
     }

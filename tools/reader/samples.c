@@ -3,6 +3,7 @@
 
 #include "tools/reader/heap.h"
 #include "tools/reader/locks.h"
+#include "tools/reader/scripts.h"
 #include "tools/reader/waits.h"
 
 enum {
@@ -54,6 +55,10 @@ static bool read_frame(struct chunk_state *state, struct cursor *records, uint32
     if (records->failed || module_id >= FORMAT_MAX_MODULES ||
         depth >= FORMAT_MAX_STACK_DEPTH + MAX_MARKS_ABOVE_LEAF) {
         return false;
+    }
+    if (module_id == FORMAT_MODULE_SCRIPT && state->version > FORMAT_FIRST_VERSION) {
+        *stack = scripts_add_frame(state, *stack, address);
+        return true;
     }
     if (module_id == FORMAT_MODULE_KERNEL && !ends_in_kernel_code(builder->profile, *stack)) {
         *stack = builder_mark(builder, *stack, PROFILE_MARK_KERNEL);

@@ -138,6 +138,7 @@ static void visit_modules(struct naming *naming,
                                      .chains = &chains[first],
                                      .count = end - first};
         if (names.module->kind != PROFILE_MODULE_NONE &&
+            names.module->kind != PROFILE_MODULE_SCRIPT &&
             names.module->kind != PROFILE_MODULE_LOST) {
             message_progress("naming the code of", names.module->name, first, count);
             resolve_module(naming, &names);

@@ -1,6 +1,7 @@
 #include "tools/reader/symbolize_set.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/reader/symbolize.h"
 
@@ -53,12 +54,14 @@ static void take_names(struct profile *profile, const struct profile *shared,
     APPEND_ALL(profile->modules, shared->modules);
     APPEND_ALL(profile->functions, shared->functions);
     APPEND_ALL(profile->notes, shared->notes);
+    memcpy(profile->role_functions, shared->role_functions, sizeof(profile->role_functions));
 }
 
 void symbolize_set(struct profile_set *set, const struct load_options *options) {
     struct builder builder;
     builder_start(&builder, &set->shared, options);
     APPEND_ALL(set->shared.processes, set->items[0].processes);
+    APPEND_ALL(set->shared.scripts, set->items[0].scripts); /* every reading numbers them alike */
     APPEND_ALL(set->shared.packed, set->items[0].packed);
     uint32_t **places = memory_zeroed(set->count, sizeof(*places));
     for (size_t index = 0; index < set->count; index++) {
