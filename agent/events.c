@@ -6,7 +6,7 @@
 static source_opener *const openers[] = {
     [EVENT_CPU] = cpu_source_open,          [EVENT_WALL] = wall_source_open,
     [EVENT_SOFTWARE] = counter_source_open, [EVENT_HARDWARE] = counter_source_open,
-    [EVENT_ALLOC] = heap_source_open,
+    [EVENT_ALLOC] = heap_source_open,       [EVENT_LOCK] = lock_source_open,
 };
 
 struct events events;

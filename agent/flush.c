@@ -132,6 +132,18 @@ void flush_before_wait(struct thread *thread) {
     release(writer);
 }
 
+/* It may be the last thread awake, so it takes along what the others have left. */
+void flush_stuck_thread(struct thread *thread) {
+    struct writer *writer = writers_acquire();
+    if (writer == NULL)
+        return;
+    int64_t now_ns = sys_monotonic_ns();
+    put_thread(writer, thread, now_ns, COLLECT_IDLE);
+    if (now_ns >= flush.next_sweep_ns)
+        sweep(writer, now_ns);
+    release(writer);
+}
+
 /* While sampling is stopped, frees are still written. An END record then says that it still is. */
 void flush_journal(bool waits) {
     if (journal_is_empty())

@@ -10,10 +10,11 @@
 void flush_begin_process(void);
 void flush_process_record(void);
 
-/* For the thread itself, which holds its track's lock. Only flush_ending_thread waits. */
+/* For the thread itself, which holds its track's lock. Only the last two wait. */
 bool flush_is_due(struct thread *thread, int64_t now_ns);
 void flush_running_thread(struct thread *thread, int64_t now_ns);
 void flush_before_wait(struct thread *thread);
+void flush_stuck_thread(struct thread *thread);
 void flush_ending_thread(struct thread *thread);
 
 /* Writes what has happened to the live set. Unless it `waits`, it gives up if no writer is free. */

@@ -85,7 +85,7 @@ def perf_is_allowed():
 
 def library_for(events):
     """The library that a list of events needs."""
-    needs_hooks = {"alloc", "all"} & set(events.lower().split(","))
+    needs_hooks = {"alloc", "lock", "all"} & set(events.lower().split(","))
     return stage() / ("libxagent-hooks.so" if needs_hooks else "libxagent.so")
 
 

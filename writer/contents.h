@@ -36,6 +36,7 @@ struct writer_event {
     enum format_unwind unwind;
     uint32_t flags;
     uint32_t precise_ip;
+    bool has_details; /* its samples have, whatever its unit and flags */
 };
 
 struct writer_process {

@@ -88,7 +88,7 @@ void writer_end_epoch(struct writer *writer) {
 
 /* The oldest version that holds it, so that older readers open all that they can read rightly. */
 static uint8_t version_for(const struct writer_process *process) {
-    if (process->events[0].flags & FORMAT_PROCESS_TELLS_READY)
+    if ((process->events[0].flags & FORMAT_PROCESS_TELLS_READY) || process->events[0].has_details)
         return 2;
     return process->event_count > 1 || process->events[0].unit == FORMAT_UNIT_BYTES ? 2 : 1;
 }

@@ -57,11 +57,15 @@ int64_t sys_clock_ns(clockid_t clock) {
     return SYS(SYS_clock_gettime, clock, &now) == 0 ? sys_timespec_ns(now) : -1;
 }
 
-int64_t sys_monotonic_ns(void) {
+int64_t sys_fast_clock_ns(clockid_t clock) {
     struct timespec now;
-    if (sys.fast_clock != NULL && sys.fast_clock(CLOCK_MONOTONIC, &now) == 0)
+    if (sys.fast_clock != NULL && sys.fast_clock(clock, &now) == 0)
         return sys_timespec_ns(now);
-    return sys_clock_ns(CLOCK_MONOTONIC);
+    return sys_clock_ns(clock);
+}
+
+int64_t sys_monotonic_ns(void) {
+    return sys_fast_clock_ns(CLOCK_MONOTONIC);
 }
 
 static clockid_t thread_clock(uint32_t tid, unsigned kind) {

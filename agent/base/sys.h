@@ -48,6 +48,8 @@ long sys_call(long number, long first, long second, long third, long fourth, lon
 void sys_forbid(long number);
 bool sys_is_forbidden(long number);
 
+/* Without a system call, where the kernel offers that. */
+int64_t sys_fast_clock_ns(clockid_t clock);
 int64_t sys_monotonic_ns(void);
 
 /* Both return -1 if the clock cannot be read, as when its thread is gone. */

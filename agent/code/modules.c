@@ -174,6 +174,27 @@ unwind_frame modules_frame_at(uintptr_t address, bool is_exact) {
     return writer_frame(module.id, address - module.bias, is_exact);
 }
 
+static bool find_data(uintptr_t address, struct unwind_module *module) {
+    *module = modules.permanent[PROGRAM];
+    if (address >= modules.program.span.start && address < modules.program.span.end)
+        return true;
+    struct loaded_object object;
+    struct placement placement;
+    if (!(holds_pin || (holds_pin = loader_pin())) || !loader_find(address, &object) ||
+        !find_placement(&object, &placement))
+        return false;
+    *module = placement.module;
+    return module->id != 0;
+}
+
+unwind_frame modules_place_of_data(uintptr_t address) {
+    struct unwind_module module;
+    if (!find_data(address, &module))
+        module = (struct unwind_module){0};
+    modules_end_walk();
+    return writer_frame(module.id, address - module.bias, false);
+}
+
 uint32_t modules_agent_id(void) {
     return modules.permanent[AGENT].id;
 }

@@ -1,4 +1,5 @@
-/* Says why allocations may be missing from the profile. Runs at start-up; not signal-safe. */
+/* Says why allocations or locks may be missing from the profile. Runs at start-up; not signal-safe.
+ */
 #include <dlfcn.h>
 #include <sys/auxv.h>
 
@@ -8,6 +9,7 @@
 #include "agent/shared/hooks_library.h"
 
 void heap_hooks_check(void);
+void lock_hooks_check(void);
 
 /* It is tried, as its address proves nothing: it may be a stub in the program, or a wrapper. */
 static bool reaches_hook(void *(*host_malloc)(size_t)) {
@@ -41,4 +43,15 @@ void heap_hooks_check(void) {
         dlsym(RTLD_DEFAULT, HOOKS_JVM_SYMBOL) != NULL)
         NOTE_WARNING(HOOKS_MISS_JAVA);
     dlerror(); /* it allocates, and later that would be sampled */
+}
+
+void lock_hooks_check(void) {
+    if (runtime_at(getauxval(AT_ENTRY)) == &runtime_go)
+        NOTE_WARNING("Go's locks cannot be seen: only those of C code are recorded. For Go's, use "
+                     "the mutex profile of runtime/pprof.");
+    if (dlsym(RTLD_DEFAULT, HOOKS_JAVA_SYMBOL) != NULL ||
+        dlsym(RTLD_DEFAULT, HOOKS_JVM_SYMBOL) != NULL)
+        NOTE_WARNING("Java's locks cannot be seen: only those of native code are recorded. For "
+                     "Java's, use Flight Recorder.");
+    dlerror();
 }

@@ -76,14 +76,12 @@ void recorder_walk_from_hook(const struct track *track, const ucontext_t *contex
 
 /* Returns where the next entry goes, or NULL if there is to be none. */
 static struct buffer_entry *find_room(struct stream *stream, uint64_t weight) {
-    struct buffer *buffer = stream->track->buffer;
     if (weight == 0)
         return NULL;
-    if (buffer->size < BUFFER_FULL_SIZE)
-        return buffer_entry_at(buffer, buffer->size);
-    stream->lost_samples++;
-    stream->unsampled += weight;
-    return NULL;
+    struct buffer_entry *entry = recorder_reserve(stream);
+    if (entry == NULL)
+        stream->unsampled += weight;
+    return entry;
 }
 
 void recorder_commit(struct stream *stream, struct buffer_entry *entry, int64_t time_ns,
@@ -116,6 +114,21 @@ struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *cont
     fill_stack(stream->track, context, measure, entry);
     recorder_commit(stream, entry, measure->time_ns, measure->state, weight);
     return entry;
+}
+
+struct buffer_entry *recorder_reserve(struct stream *stream) {
+    struct buffer *buffer = stream->track->buffer;
+    if (buffer->size < BUFFER_FULL_SIZE)
+        return buffer_entry_at(buffer, buffer->size);
+    stream->lost_samples++;
+    return NULL;
+}
+
+void recorder_commit_with_details(struct stream *stream, struct buffer_entry *entry,
+                                  int64_t time_ns, uint64_t weight, const uint64_t *details,
+                                  size_t detail_count) {
+    add_details(entry, details, detail_count);
+    recorder_commit(stream, entry, time_ns, FORMAT_STATE_USER, weight);
 }
 
 static void take_without_stack(struct stream *stream, void *routine, int64_t time_ns,
@@ -174,13 +187,9 @@ void recorder_settle(struct track *track, int64_t now_ns, bool is_last) {
 
 struct buffer_entry *recorder_draft(struct stream *stream, const ucontext_t *context,
                                     const struct measure *measure) {
-    struct buffer *buffer = stream->track->buffer;
-    if (buffer->size >= BUFFER_FULL_SIZE) {
-        stream->lost_samples++;
-        return NULL;
-    }
-    struct buffer_entry *entry = buffer_entry_at(buffer, buffer->size);
-    fill_stack(stream->track, context, measure, entry);
+    struct buffer_entry *entry = recorder_reserve(stream);
+    if (entry != NULL)
+        fill_stack(stream->track, context, measure, entry);
     return entry;
 }
 

@@ -38,6 +38,13 @@ struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *cont
 void recorder_walk_from_hook(const struct track *track, const ucontext_t *context,
                              struct buffer_entry *entry);
 
+/* For a source that fills in its entry itself, and whose walks are not for the budget to skip.
+ * The first returns NULL, and counts a lost sample, if the buffer is full. */
+struct buffer_entry *recorder_reserve(struct stream *stream);
+void recorder_commit_with_details(struct stream *stream, struct buffer_entry *entry,
+                                  int64_t time_ns, uint64_t weight, const uint64_t *details,
+                                  size_t detail_count);
+
 /* Weight that no sample saw, and that belongs to threads with this start routine, or NULL. */
 void recorder_take_unsampled(struct stream *stream, void *routine, int64_t time_ns,
                              uint64_t weight);

@@ -22,8 +22,10 @@ extern struct recording recording __attribute__((visibility("hidden")));
 /* From the monotonic clock to the time in the file. */
 uint64_t recording_time_us(int64_t monotonic_ns);
 
+/* Whether its samples cover a thread's time as it passes. Those of locks have no clock. */
 static inline bool recording_measures_time(unsigned event) {
-    return recording.process.events[event].unit == FORMAT_UNIT_NANOSECONDS;
+    const struct writer_event *described = &recording.process.events[event];
+    return described->unit == FORMAT_UNIT_NANOSECONDS && described->clock != FORMAT_CLOCK_NONE;
 }
 
 #endif

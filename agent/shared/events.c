@@ -25,6 +25,7 @@ static const struct generic_event {
     {"cpu", "cpu-clock", EVENT_CPU, PERF_COUNT_SW_TASK_CLOCK},
     {"wall", "wall-clock", EVENT_WALL, 0},
     {"alloc", "", EVENT_ALLOC, 0},
+    {"lock", "locks", EVENT_LOCK, 0},
     {"page-faults", "faults", EVENT_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
     {"minor-faults", "", EVENT_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
     {"major-faults", "", EVENT_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},

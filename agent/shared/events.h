@@ -1,4 +1,4 @@
-/* The names of what can be sampled: cpu, wall, alloc, and perf's generic and raw events.
+/* The names of what can be sampled: cpu, wall, alloc, lock, and perf's generic and raw events.
  * No side effects. Not signal-safe. */
 #ifndef XAGENT_AGENT_SHARED_EVENTS_H
 #define XAGENT_AGENT_SHARED_EVENTS_H
@@ -12,6 +12,7 @@ enum event_kind {
     EVENT_SOFTWARE,
     EVENT_HARDWARE,
     EVENT_ALLOC,
+    EVENT_LOCK,
 };
 
 enum { EVENT_BEST_PRECISION = -1, EVENT_MAX_PRECISION = 3 };
@@ -40,7 +41,7 @@ static inline bool event_is_counter(const struct event *event) {
 
 /* Whether it needs the library with the hooks. */
 static inline bool event_needs_hooks(const struct event *event) {
-    return event->kind == EVENT_ALLOC;
+    return event->kind == EVENT_ALLOC || event->kind == EVENT_LOCK;
 }
 
 #endif

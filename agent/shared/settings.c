@@ -21,7 +21,8 @@ enum {
 static const char *const clock_names[] = {"auto", "perf", "timer", "hrtimer", NULL};
 static const char *const unwind_names[] = {"auto", "fp", "dwarf", "lbr", NULL};
 static const char *const log_level_names[] = {"warn", "quiet", "debug", NULL};
-static const char *const common_events[] = {"cpu", "wall", "alloc", "page-faults", "cycles", NULL};
+static const char *const common_events[] = {"cpu", "wall",        "alloc",  "lock",
+                                            "all", "page-faults", "cycles", NULL};
 
 /* Returns the index of the word that matches, or -1. The list ends with NULL. */
 static int find_word(const char *text, const char *const *words) {
@@ -80,13 +81,23 @@ static bool add_event(const char *text, size_t length, struct event *events, siz
     return true;
 }
 
+static bool add_events(const char *text, size_t length, struct event *events, size_t *count) {
+    static const char all[][8] = {"cpu", "wall", "alloc", "lock"};
+    if (length != strlen("all") || strncasecmp(text, "all", length) != 0)
+        return add_event(text, length, events, count);
+    for (size_t i = 0; i < sizeof all / sizeof all[0]; i++)
+        if (!add_event(all[i], strlen(all[i]), events, count))
+            return false;
+    return true;
+}
+
 static bool parse_events(const char *text, struct settings *settings) {
     const char *separators = ", \t";
     struct event events[SETTINGS_MAX_EVENTS];
     size_t count = 0;
     while (*(text += strspn(text, separators)) != '\0') {
         size_t length = strcspn(text, separators);
-        if (!add_event(text, length, events, &count))
+        if (!add_events(text, length, events, &count))
             return false;
         text += length;
     }
@@ -280,6 +291,8 @@ static bool cpu_uses_timers(const struct settings *settings) {
 }
 
 static uint64_t period_for(const struct settings *settings, const struct event *event) {
+    if (event->kind == EVENT_LOCK)
+        return 0;
     if (event->kind == EVENT_ALLOC)
         return settings->has_alloc_interval ? settings->alloc_interval
                                             : SETTINGS_DEFAULT_ALLOC_INTERVAL;

@@ -92,6 +92,7 @@ source_opener cpu_source_open;
 source_opener wall_source_open;
 source_opener counter_source_open;
 source_opener heap_source_open;
+source_opener lock_source_open;
 
 /* The period that was asked for, or a longer one if the thread cannot afford that. */
 static inline uint64_t sampler_period_ns(const struct sampler *sampler) {

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "agent/futex_locks.h"
 #include "agent/host/seccomp.h"
 #include "agent/process.h"
 #include "agent/sandbox.h"
@@ -155,8 +156,11 @@ EXPORT long syscall(long number, ...) {
     struct wait wait = {0};
     if (wait_is_watched && is_wait(number, arguments))
         BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, NEXT(syscall));
-    result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
-                           arguments[4], arguments[5]);
+    if (number == SYS_futex && contention_is_watched)
+        result = futex_locks_call(arguments, __builtin_return_address(0));
+    else
+        result = NEXT(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                               arguments[4], arguments[5]);
     blocking_call_end(&wait);
     if (forks && result == 0)
         process_after_fork();

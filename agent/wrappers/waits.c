@@ -28,8 +28,6 @@ ssize_t __recv_chk(int fd, void *buffer, size_t size, size_t capacity, int flags
 ssize_t __recvfrom_chk(int fd, void *buffer, size_t size, size_t capacity, int flags, ADDRESS from,
                        socklen_t *from_size);
 int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *end);
-int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
-                           const struct timespec *end);
 
 /* Asking the kernel costs a quarter of what guarding and timing the call does. A file or a device
  * may block whatever its flags say, but all that is opened by name has O_LARGEFILE too. */
@@ -149,22 +147,9 @@ WRAP_WAIT(ssize_t, splice,
           (from, from_offset, to, to_offset, size, flags))
 WRAP_WAIT(ssize_t, getrandom, (void *buffer, size_t size, unsigned flags), (buffer, size, flags))
 
-/* These would carry on by themselves, but threads idle in them, and should not be woken. The
- * condition variables from before glibc 2.3.2 have another layout, and are left to libc. */
-WRAP_WAIT_VERSION(int, pthread_cond_wait, VERSION_2_3_2,
-                  (pthread_cond_t *condition, pthread_mutex_t *mutex), (condition, mutex))
-WRAP_WAIT_VERSION(int, pthread_cond_timedwait, VERSION_2_3_2,
-                  (pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *end),
-                  (condition, mutex, end))
-WRAP_WAIT(int, pthread_cond_clockwait,
-          (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
-           const struct timespec *end),
-          (condition, mutex, clock, end))
+/* These would carry on by themselves, but threads idle in them, and should not be woken. */
 WRAP_WAIT(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier))
 WRAP_WAIT(int, pthread_join, (pthread_t thread, void **value), (thread, value))
-WRAP_WAIT(int, cnd_wait, (cnd_t *condition, mtx_t *mutex), (condition, mutex))
-WRAP_WAIT(int, cnd_timedwait, (cnd_t *condition, mtx_t *mutex, const struct timespec *end),
-          (condition, mutex, end))
 WRAP_WAIT(int, thrd_join, (thrd_t thread, int *result_code), (thread, result_code))
 
 /* clang-format on */

@@ -14,6 +14,8 @@ NOT_WRAPPERS = {"__asan_default_options", "xagent_interface_1", "xagent_hooks_1"
 each_library = pytest.mark.parametrize("library", ["libxagent.so", "libxagent-hooks.so"])
 # Waits on the old layout of condition variables carry on by themselves after a signal.
 LEFT_TO_LIBC = {("pthread_cond_wait", "GLIBC_2.2.5"), ("pthread_cond_timedwait", "GLIBC_2.2.5")}
+# In glibc it is the same store as pthread_spin_unlock, but it releases nobody.
+SAME_CODE = {"pthread_spin_init"}
 
 
 def definitions(path):
@@ -69,7 +71,8 @@ def wrapper_faults(agent, libraries):
     for name, symbols in ours.items():
         libc = next((table for table in tables if name in table), {})
         faults.update(version_faults(name, symbols, libc.get(name, [])))
-        faults.update(f"{twin} escapes" for twin in twins(name, libc) if twin not in ours)
+        faults.update(f"{twin} escapes" for twin in twins(name, libc)
+                      if twin not in ours and twin not in SAME_CODE)
     return faults
 
 

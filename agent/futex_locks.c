@@ -1,0 +1,75 @@
+#include "agent/futex_locks.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <unistd.h>
+
+#include "agent/base/next.h"
+#include "agent/lock_calls.h"
+#include "agent/runtimes/rust_locks.h"
+
+enum { WORD, OPERATION, VALUE, TIMEOUT, SECOND_WORD, BITSET };
+
+struct futex_request {
+    struct lock_request base;
+    const long *arguments;
+    int *error; /* of the last call, or 0 */
+};
+
+static long call(const long *arguments, long timeout) {
+    return NEXT(syscall)(SYS_futex, arguments[WORD], arguments[OPERATION], arguments[VALUE],
+                         timeout, arguments[SECOND_WORD], arguments[BITSET]);
+}
+
+/* Rust tries the lock after any other result, and comes back if it is taken again. */
+static int take(const struct lock_request *base, const struct timespec *end) {
+    const struct futex_request *request = (const struct futex_request *)base;
+    *request->error = call(request->arguments, (long)end) == 0 ? 0 : errno;
+    return *request->error == ETIMEDOUT ? ETIMEDOUT : 0;
+}
+
+static const struct lock_method exclusive = {FORMAT_LOCK_FUTEX, .take = take};
+static const struct lock_method shared = {FORMAT_LOCK_FUTEX, .is_shared = true, .take = take};
+
+static long wait_for(struct rust_lock lock, const long *arguments) {
+    int saved_errno = errno;
+    int error = 0;
+    struct futex_request request = {
+        {lock.is_for_reading ? &shared : &exclusive, (void *)lock.state, .clock = CLOCK_MONOTONIC},
+        arguments,
+        &error,
+    };
+    lock_calls_wait(&request.base);
+    errno = error != 0 ? error : saved_errno;
+    return error != 0 ? -1 : 0;
+}
+
+static bool is_contended_futex(const uint32_t *word) {
+    const struct contention *contention = contention_find(word);
+    return contention != NULL && contention_kind(contention) == FORMAT_LOCK_FUTEX;
+}
+
+/* The writers of an RwLock are woken through its second word. */
+static long wake(const long *arguments, void *caller) {
+    const uint32_t *word = (const uint32_t *)arguments[WORD];
+    if (!is_contended_futex(word) && !is_contended_futex(--word))
+        return call(arguments, arguments[TIMEOUT]);
+    struct lock_release release;
+    lock_calls_begin_release(&release, word, caller);
+    long result = call(arguments, arguments[TIMEOUT]);
+    lock_calls_end_release(&release);
+    return result;
+}
+
+long futex_locks_call(const long *arguments, void *caller) {
+    int operation = (int)arguments[OPERATION];
+    if (operation == FUTEX_WAKE_PRIVATE)
+        return wake(arguments, caller);
+    if (operation == FUTEX_WAIT_BITSET_PRIVATE && arguments[TIMEOUT] == 0) {
+        struct rust_lock lock = rust_lock_waited_for((const uint32_t *)arguments[WORD],
+                                                     (uint32_t)arguments[VALUE], caller);
+        if (lock.state != NULL)
+            return wait_for(lock, arguments);
+    }
+    return call(arguments, arguments[TIMEOUT]);
+}
