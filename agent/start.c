@@ -26,6 +26,7 @@
 #include "agent/process.h"
 #include "agent/recorder/descriptor.h"
 #include "agent/recorder/destination.h"
+#include "agent/runtimes/jit_guard.h"
 #include "agent/runtimes/runtime.h"
 #include "agent/shared/string_buffer.h"
 #include "agent/thread_life.h"
@@ -146,6 +147,7 @@ static void start(void) {
     arch_init();
     process_describe();
     notes_init(agent.settings.log_level, !is_inherited || agent.session.announced == 0);
+    jit_guard_start();
     modules_init(recording.process.working_directory);
     if (open_recording(is_inherited)) {
         if (!is_inherited && SYS(SYS_ioctl, STDERR_FILENO, TIOCGWINSZ, &(struct winsize){0}) == 0)

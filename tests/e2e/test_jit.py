@@ -31,14 +31,19 @@ def dump(folder):
     return folder / f"work/jit-{PID}.dump"
 
 
-def dump_of(*records):
-    header = struct.pack("6I2Q", 0x4A695444, 1, 40, 62, 0, PID, 0, 0)
+def dump_of(*records, padding=0):
+    header = struct.pack("6I2Q", 0x4A695444, 1, 40, 62, padding, PID, 0, 0)
     return header + b"".join(struct.pack("2IQ", kind, 16 + len(body), 0) + body
                              for kind, body in records)
 
 
 def load(index, address, size, name):
     return 0, struct.pack("2I4Q", PID, PID, address, address, size, index) + name + bytes(1 + size)
+
+
+def lines(address, *entries):
+    return 2, struct.pack("2Q", address, len(entries)) + b"".join(
+        struct.pack("Q2I", at, line, 0) + file + b"\0" for at, line, file in entries)
 
 
 def move(index, old, new, size):
@@ -90,7 +95,7 @@ def test_a_map_left_by_an_earlier_process_is_not_used(folder, perf_map):
 
 
 def test_a_missing_map_and_a_fifo_are_explained(folder, perf_map):
-    assert "--perf-basic-prof" in resolve(folder, [0x1000]).warnings
+    assert "left no /tmp/perf-PID.map" in resolve(folder, [0x1000]).warnings
     os.mkfifo(perf_map)
     assert "not a regular file" in resolve(folder, [0x1000]).warnings
 
@@ -101,6 +106,38 @@ def test_a_dump_with_loads_moves_and_other_records(folder, dump):
     answer = resolve(folder, [0x100f, 0x1010, 0x2000, 0x3008])
     assert [frame.name for frame in answer.frames] == ["stays", "[jit]+0x1010", "moves", "moves"]
     assert answer.warnings == ""
+
+
+def test_the_lines_of_a_dump_move_with_their_code_and_outrank_a_map(folder, dump, perf_map):
+    perf_map.write_text("1000 10 work\n")
+    dump.write_bytes(dump_of(
+        lines(0x1000, (0x1002, 5, b"/a.c"), (0x1004, 6, b"\xff"), (0x1008, 9, b"/b.h")),
+        load(1, 0x1000, 16, b"work"), move(1, 0x1000, 0x3000, 16),
+        lines(0x5000, (0x5000, 1, b"/other.c")), load(2, 0x4000, 16, b"plain")))
+    answer = resolve(folder, [0x1000, 0x1003, 0x1004, 0x100f, 0x3005, 0x4000])
+    assert [(frame.file, frame.line) for frame in answer.frames] == \
+        [("", 0), ("/a.c", 5), ("/a.c", 6), ("/b.h", 9), ("/a.c", 6), ("", 0)]
+
+
+@pytest.mark.parametrize("first, second, line", [
+    (b"/a.js", b"/a.js", 4), (b"\x93\2\0\0+", b"\x93\2\0\0+", 4),
+    (b"\x93\2\0\0+", b"\x87\2\0\0+", 2)], ids=["sound", "garbled", "garbled and of two files"])
+def test_the_lines_of_v8_are_shifted_and_may_lack_their_file(folder, dump, first, second, line):
+    dump.write_bytes(dump_of(lines(0x1000, (0x1040, 3, first), (0x1048, 4, second)),
+                             load(1, 0x1000, 16, b"JS:*f /a.js:2:1"), padding=0xDEADBEEF))
+    [frame] = resolve(folder, [0x1008]).frames
+    assert (frame.file, frame.line) == ("/a.js", line)
+
+
+@pytest.mark.parametrize("base", ["home/user", "work", "tmp"])
+def test_a_dump_is_found_in_a_folder_of_its_run(folder, monkeypatch, base):
+    monkeypatch.setenv("HOME", "/home/user")
+    for run_name, name, age in (("a", b"stale", 60), ("b", b"fresh", 0), ("c", b"stale", 60)):
+        path = folder / base / f".debug/jit/java-jit-{run_name}/jit-{PID}.dump"
+        path.parent.mkdir(parents=True)
+        path.write_bytes(dump_of(load(1, 0x1000, 16, name)))
+        os.utime(path, ns=(0, NOW - age * 10**9))
+    assert resolve(folder, [0x1000], started=NOW).names == {"fresh"}
 
 
 @pytest.mark.parametrize("cut", [1, 20, 40, 70])

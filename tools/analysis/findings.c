@@ -5,6 +5,7 @@
 
 #include "tools/analysis/heap_findings.h"
 #include "tools/analysis/lock_findings.h"
+#include "tools/analysis/runtimes.h"
 #include "tools/analysis/summary.h"
 #include "tools/analysis/unfinished.h"
 #include "tools/base/text.h"
@@ -27,9 +28,7 @@ static const struct stop_description {
     [FORMAT_STOP_COMPLETE] = {"complete", ""},
     [FORMAT_STOP_TOO_DEEP] = {"too_deep", "they were deeper than the agent walks. Self time is "
                                           "right; the outer callers' totals are too low"},
-    [FORMAT_STOP_NO_TABLE] = {"no_table",
-                              "code had no unwind table and no frame pointer. Build it with "
-                              "-fasynchronous-unwind-tables, or have the JIT keep frame pointers"},
+    [FORMAT_STOP_NO_TABLE] = {"no_table", "code had no unwind table and no frame pointer"},
     [FORMAT_STOP_BAD_MEMORY] = {"bad_memory", "the stack could not be read. If you recorded with "
                                               "--unwind fp, use --unwind auto"},
     [FORMAT_STOP_BAD_FRAME] = {"bad_frame", "a frame made no sense, as in assembly without CFI. If "
@@ -166,9 +165,13 @@ static void find_cut_stacks(struct summary *summary, const struct profile *profi
     double share = units_percent(summary->truncated_stacks, profile->sample_count);
     bool is_only = summary->samples_by_stop[commonest] == summary->truncated_stacks;
     if (summary->truncated_stacks > 0) {
-        summary_add_finding(summary, share >= NOTABLE_CUT,
-                            "%.1f%% of stacks are cut and show under [truncated], %sbecause %s.",
-                            share, is_only ? "" : "mostly ", describe_stop(commonest)->explanation);
+        const char *remedy =
+            commonest == FORMAT_STOP_NO_TABLE ? runtime_remedy_for_no_table(profile) : NULL;
+        summary_add_finding(
+            summary, share >= NOTABLE_CUT,
+            "%.1f%% of stacks are cut and show under [truncated], %sbecause %s%s%s.", share,
+            is_only ? "" : "mostly ", describe_stop(commonest)->explanation,
+            remedy != NULL ? ". " : "", remedy != NULL ? remedy : "");
     }
 }
 
@@ -177,7 +180,7 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
     const char *remedy = "If the file is still there and unchanged, install its debug package, set "
                          "DEBUGINFOD_URLS, or use --debug-dir";
     if (module->kind == PROFILE_MODULE_JIT) {
-        remedy = "Have the runtime write a perf map or a jitdump file";
+        remedy = runtime_of_process(profile, module->process)->without_names;
     } else if (module->kind == PROFILE_MODULE_KERNEL) {
         remedy = "Report as root, before the machine restarts";
     } else if (module->kind == PROFILE_MODULE_LOST) {
@@ -189,6 +192,15 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
             summary, true,
             "%.1f%% of the total is in functions without a name, above all in %s. %s.", share,
             module->name, remedy);
+    }
+}
+
+static void find_interpreter(struct summary *summary, const struct profile *profile) {
+    const struct runtime *runtime = runtime_hiding_script(profile);
+    if (runtime->hides_script) {
+        summary_add_finding(summary, false,
+                            "This shows the C functions of the %s interpreter, not the script's.",
+                            runtime->name);
     }
 }
 
@@ -445,6 +457,7 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     lock_add_findings(summary, profile);
     find_cut_stacks(summary, profile);
     find_unnamed(summary, profile);
+    find_interpreter(summary, profile);
     find_missing_pieces(summary, profile);
     find_missing_children(summary, profile);
     find_losses(summary, profile);

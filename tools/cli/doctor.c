@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/shared/hooks_library.h"
+#include "agent/shared/jit_flags.h"
 #include "agent/shared/perf_plan.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
@@ -143,8 +144,22 @@ static void check_heap(const struct executable *program) {
             " before any allocator in LD_PRELOAD.");
 }
 
+static void check_jit(const struct executable *program) {
+    if (!program->starts_jvm && !program->has_v8)
+        return;
+    say("generated code", YES,
+        "`xagent record` names it. With a plain preload, set this%s, and run `xagent pack` "
+        "afterwards:",
+        program->starts_jvm ? " (for Java 17 and later)" : "");
+    /* Not wrapped, so that it can be pasted. */
+    puts(program->starts_jvm ? "    " JIT_JAVA_VARIABLE "='" JIT_JAVA_FLAGS "'"
+                             : "    " JIT_NODE_VARIABLE "='" JIT_NODE_FLAGS "'");
+}
+
 static void check_contents(const struct executable *program) {
-    if (program->has_unwind_table)
+    if (program->is_go)
+        say("unwind tables", YES, "Go needs none, as it keeps frame pointers.");
+    else if (program->has_unwind_table)
         say("unwind tables", YES, "Its stacks need no frame pointers.");
     else
         say("unwind tables", NO,
@@ -184,8 +199,10 @@ static bool check_program(const char *name, const char *agent_path) {
         say("can be preloaded", FACT, "Unknown: it cannot be read, or is no ELF file.");
     if (is_readable)
         check_contents(&program);
-    if (is_readable && obstacle == NULL)
+    if (is_readable && obstacle == NULL) {
         check_heap(&program);
+        check_jit(&program);
+    }
     bool can_preload = obstacle == NULL;
     free(obstacle);
     free(file);

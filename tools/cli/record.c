@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "agent/shared/hooks_library.h"
 #include "agent/shared/perf_plan.h"
@@ -21,10 +22,11 @@ struct flags {
     struct string_list lists[MAX_SETTINGS];
     bool switches[MAX_SETTINGS];
     bool packs;
+    bool omits_jit_flags;
 };
 
 static struct cli_operands parse_flags(int argc, char **argv, struct flags *flags) {
-    struct cli_option options[MAX_SETTINGS + 2] = {{0}};
+    struct cli_option options[MAX_SETTINGS + 3] = {{0}};
     for (size_t i = 0; i < settings_table_size; i++) {
         const struct setting *setting = &settings_table[i];
         options[i] = (struct cli_option){setting->flag, setting->argument, setting->help,
@@ -38,6 +40,9 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
     }
     options[settings_table_size] = (struct cli_option){
         "pack", NULL, "add the names at once, so that it opens anywhere", .flag = &flags->packs};
+    options[settings_table_size + 1] = (struct cli_option){
+        "no-jit-flags", NULL, "do not give node and java the flags that name their functions",
+        .flag = &flags->omits_jit_flags};
     const struct cli_usage usage = {
         .operands = "[--] COMMAND [ARGUMENT...]",
         .description =
@@ -45,9 +50,11 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
             "descendants. It passes SIGINT, SIGTERM, SIGHUP and SIGQUIT on, and exits with the "
             "command's status.",
         .options = options,
-        .epilogue = "In FILE, %e is the program, %p its pid, %t the time and %h the host name.\n"
-                    "With %p, each process writes its own file. Each option but --pack is also a\n"
-                    "variable: --rotate-time is XAGENT_ROTATE_TIME, and -F is XAGENT_HZ.\n",
+        .epilogue =
+            "In FILE, %e is the program, %p its pid, %t the time and %h the host name.\n"
+            "With %p, each process writes its own file. Each option but --pack and\n"
+            "--no-jit-flags is also a variable: --rotate-time is XAGENT_ROTATE_TIME, and -F\n"
+            "is XAGENT_HZ.\n",
         .least_operands = 1,
         .stops_at_operand = true,
     };
@@ -171,10 +178,20 @@ static bool preload(const char *agent_path, bool has_hooks) {
     return true;
 }
 
+/* Such as /dev/null. Nothing would then say which perf maps are the run's. */
+static bool discards_recording(void) {
+    const char *path = getenv("XAGENT_OUTPUT");
+    struct stat status;
+    return path != NULL && stat(path, &status) == 0 && S_ISCHR(status.st_mode);
+}
+
 static int run(const char *path, const char *const *words, const struct settings *settings,
-               bool packs, const char *obstacle) {
+               const struct flags *flags, const char *obstacle) {
     struct child child;
-    struct record_output output;
+    struct record_output output = {0};
+    /* The flags are safe only where the agent is there to check them. */
+    if (!flags->omits_jit_flags && obstacle == NULL && !discards_recording())
+        record_jit_add_flags(&output.jit, words);
     if (!child_fork(&child, path, words))
         return STATUS_FAILED;
     if (!record_output_prepare(&output, settings,
@@ -185,7 +202,7 @@ static int run(const char *path, const char *const *words, const struct settings
     if (obstacle != NULL)
         message_warning("%s Only programs that it starts can be recorded.", obstacle);
     int status = child_run(&child, output.variable);
-    enum record_result result = record_output_finish(&output, &child, settings, packs);
+    enum record_result result = record_output_finish(&output, &child, settings, flags->packs);
     if (result == RECORD_NOTHING)
         message_error("nothing was recorded: %s", obstacle != NULL
                                                       ? "the command ignores LD_PRELOAD"
@@ -207,7 +224,7 @@ int command_record(int argc, char **argv) {
     char *agent_path = find_library(with_hooks);
     if (agent_path != NULL && machine_can_do(&settings) && preload(agent_path, with_hooks)) {
         char *obstacle = program_preload_obstacle(path, agent_path);
-        status = run(path, words.items, &settings, flags.packs, obstacle);
+        status = run(path, words.items, &settings, &flags, obstacle);
         free(obstacle);
     }
     free(agent_path);

@@ -283,6 +283,9 @@ enum record_result record_output_finish(struct record_output *output, const stru
     for (size_t i = 0; packs && i < files.count; i++)
         if (!pack_recording(files.items[i], NULL, &(struct load_options){0}))
             result = RECORD_FAILED;
+    if (!record_jit_finish(&output->jit, &files, packs && result == RECORD_DONE,
+                           settings->log_level == LOG_LEVEL_QUIET))
+        result = RECORD_FAILED;
     if (files.count > 0 && settings->log_level != LOG_LEVEL_QUIET)
         sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern));
     free(files.items);

@@ -5,9 +5,11 @@
 
 #include "agent/shared/session.h"
 #include "tools/cli/child.h"
+#include "tools/cli/record_jit.h"
 
 struct record_output {
     struct session session;
+    struct record_jit jit;
     uint64_t earlier_children_ns; /* the CPU time of those before the command */
     int fd; /* holds the lock on a single file; -1 if the agent creates the files */
     char path[PATH_MAX];

@@ -41,6 +41,7 @@ struct load_options {
     bool innermost;           /* self weight stays with the innermost frame, even for a heap */
     bool full_names;          /* tell functions apart, and name them, by their whole signatures */
     bool skip_symbols;        /* open no binary: every function is module+0xOFFSET */
+    bool only_generated_code; /* look up no names but those of JIT code */
     bool all_events;          /* leave no sample out; weights of different events then mix */
     bool only_locks;          /* a set has no other profiles beside the chosen one */
     bool keep_timeline;       /* the one option under which memory grows with samples */

@@ -21,11 +21,12 @@ struct packing {
     struct profile profile;
     struct pack_writer writer;
     struct intern_table warnings_shown;
+    bool is_quiet;
 };
 
 static void add_module(void *context, const struct module_names *names) {
     struct packing *packing = context;
-    for (size_t index = 0; index < names->warnings.count; index++) {
+    for (size_t index = 0; index < names->warnings.count && !packing->is_quiet; index++) {
         size_t known = packing->warnings_shown.entries.count;
         intern_string(&packing->warnings_shown, names->warnings.items[index]);
         if (packing->warnings_shown.entries.count > known) {
@@ -53,8 +54,9 @@ static bool make_frames(const char *path, const struct load_options *given,
                                    .debug_dirs = given->debug_dirs,
                                    .frames = FRAMES_NATIVE,
                                    .skip_symbols = true,
+                                   .only_generated_code = given->only_generated_code,
                                    .all_events = true};
-    struct packing packing = {0};
+    struct packing packing = {.is_quiet = given->only_generated_code};
     if (!profile_load(&packing.profile, &path, 1, &options)) {
         return false;
     }

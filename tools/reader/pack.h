@@ -6,7 +6,8 @@
 #include "tools/reader/load.h"
 
 /* Writes to `output`, or with NULL changes the recording itself: whole or not at all. Of `options`
- * only the sysroot and the debug folders count. Warnings go to stderr. Says why if it fails. */
+ * only the sysroot, the debug folders and only_generated_code count. Warnings about names go to
+ * stderr, except with the last. Says why if it fails. */
 bool pack_recording(const char *path, const char *output, const struct load_options *options);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tools/reader/symbolize.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "tools/base/message.h"
 #include "tools/profile/functions.h"
@@ -11,6 +12,7 @@ struct naming {
     struct profile_location *locations;
     size_t count;
     bool is_of_data;
+    bool only_generated_code;
     struct symbolizer *symbolizer;
     struct pack_reader packed;
     struct string_list warnings; /* about the current module */
@@ -33,6 +35,29 @@ struct symbolizer *symbolize_start(const struct load_options *options,
     });
 }
 
+/* Between its fork and its exec, a child runs the code that its parent generated. */
+static const struct profile_process *find_generator(const struct profile *profile,
+                                                    const struct profile_process *child) {
+    if (!child->ended_in_exec) {
+        return child;
+    }
+    const struct profile_process *parent = NULL;
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *other = &profile->processes.items[index];
+        if (other->run != child->run || other->start_real_ns >= child->start_real_ns) {
+            continue;
+        }
+        if (other->pid == child->pid) {
+            return child;
+        }
+        if (other->pid == child->parent_pid &&
+            (parent == NULL || other->start_real_ns > parent->start_real_ns)) {
+            parent = other;
+        }
+    }
+    return parent != NULL && strcmp(parent->name, child->name) == 0 ? parent : child;
+}
+
 struct symbol_module *symbolize_open_module(struct symbolizer *symbolizer,
                                             const struct profile *profile,
                                             const struct profile_module *module) {
@@ -41,6 +66,7 @@ struct symbol_module *symbolize_open_module(struct symbolizer *symbolizer,
         return symbolizer_open_kernel(symbolizer, process->boot_id);
     }
     if (module->kind == PROFILE_MODULE_JIT) {
+        process = find_generator(profile, process);
         struct symbol_process_identity identity = {
             .pid = process->pid,
             .working_directory = process->directory,
@@ -139,7 +165,8 @@ static void visit_modules(struct naming *naming,
                                      .count = end - first};
         if (names.module->kind != PROFILE_MODULE_NONE &&
             names.module->kind != PROFILE_MODULE_SCRIPT &&
-            names.module->kind != PROFILE_MODULE_LOST) {
+            names.module->kind != PROFILE_MODULE_LOST &&
+            (!naming->only_generated_code || names.module->kind == PROFILE_MODULE_JIT)) {
             message_progress("naming the code of", names.module->name, first, count);
             resolve_module(naming, &names);
             visit(context, &names);
@@ -154,6 +181,7 @@ static bool name_all(struct naming *naming, const struct load_options *options,
                      void (*visit)(void *context, const struct module_names *names),
                      void *context) {
     bool sound = pack_reader_start(&naming->packed, naming->profile);
+    naming->only_generated_code = options->only_generated_code;
     naming->symbolizer = symbolize_start(options, note_warning, naming);
     visit_modules(naming, visit, context);
     symbolizer_destroy(naming->symbolizer);

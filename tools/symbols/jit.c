@@ -1,17 +1,22 @@
 #include "tools/symbols/jit.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/symbols/jit_lines.h"
 #include "tools/symbols/jit_names.h"
 #include "tools/symbols/paths.h"
 #include "tools/symbols/range_index.h"
 
-enum { MAX_LABEL_SIZE = 16 * 1024, DUMP_MAGIC = 0x4A695444, DUMP_LOAD = 0, DUMP_MOVE = 1 };
+enum { MAX_LABEL_SIZE = 16 * 1024, DUMP_MAGIC = 0x4A695444 };
+enum { DUMP_LOAD, DUMP_MOVE, DUMP_LINES };
+enum { MAX_LINES_SIZE = 16 << 20 };
+static const uint32_t V8_PADDING = 0xDEADBEEF;
 /* File times are coarse, and a runtime may finish its map after the agent has seen the exit. */
 static const uint64_t EARLY_SLACK_NS = UINT64_C(2000000000);
 static const uint64_t LATE_SLACK_NS = UINT64_C(10000000000);
@@ -44,6 +49,8 @@ struct lookup {
     size_t count;
     struct symbol_frame *frames;
     bool *reused;
+    bool *is_from_dump; /* which says more than a map */
+    bool is_dump_of_llvm;
     bool found_file;
     char label[MAX_LABEL_SIZE];
 };
@@ -55,6 +62,8 @@ static void claim(struct lookup *lookup, uint64_t start, uint64_t size, const ch
     struct symbol_frame frame = jit_names_frame(lookup->context, label);
     frame.start = start;
     for (; i < lookup->count && lookup->addresses[i] - start < size; i++) {
+        if (lookup->is_from_dump[i])
+            continue;
         if (lookup->frames[i].named && lookup->frames[i].full_name != frame.full_name)
             lookup->reused[i] = true;
         lookup->frames[i] = frame;
@@ -97,13 +106,47 @@ static bool read_map(struct lookup *lookup, FILE *file) {
     return sound;
 }
 
-/* The labels of loaded code, for when it moves. */
-struct dump_labels {
-    struct intern_table labels;
-    struct map id_by_index;
+struct loaded_code {
+    const char *label;
+    size_t first_line, end_line;
 };
 
-static bool read_load(struct lookup *lookup, FILE *file, size_t size, struct dump_labels *known) {
+/* What is known of loaded code, for when it moves. Lines come before the load of their code. */
+struct dump_state {
+    struct intern_table labels;
+    struct map code_by_index;
+    ARRAY(struct loaded_code) codes;
+    struct jit_lines lines;
+    char *new_lines; /* the body of their record */
+    size_t new_lines_size;
+    enum jit_writer writer;
+};
+
+static void claim_code(struct lookup *lookup, uint64_t start, uint64_t size,
+                       const struct dump_state *known, const struct loaded_code *code) {
+    claim(lookup, start, size, code->label);
+    size_t next = code->first_line;
+    for (size_t i = addresses_lower_bound(lookup->addresses, lookup->count, start);
+         i < lookup->count && lookup->addresses[i] - start < size; i++) {
+        while (next < code->end_line &&
+               known->lines.list.items[next].offset <= lookup->addresses[i] - start)
+            next++;
+        if (next > code->first_line && known->lines.list.items[next - 1].line != 0) {
+            lookup->frames[i].file = known->lines.list.items[next - 1].file;
+            lookup->frames[i].line = known->lines.list.items[next - 1].line;
+        }
+    }
+}
+
+static void read_lines(FILE *file, size_t size, struct dump_state *known) {
+    known->new_lines_size = 0;
+    if (size == 0 || size > MAX_LINES_SIZE)
+        return;
+    known->new_lines = memory_resize(known->new_lines, size, 1);
+    known->new_lines_size = fread(known->new_lines, 1, size, file);
+}
+
+static bool read_load(struct lookup *lookup, FILE *file, size_t size, struct dump_state *known) {
     struct dump_load load;
     if (size <= sizeof load || fread(&load, sizeof load, 1, file) != 1 ||
         load.size >= size - sizeof load)
@@ -114,20 +157,28 @@ static bool read_load(struct lookup *lookup, FILE *file, size_t size, struct dum
     if (fread(lookup->label, label_size, 1, file) != 1)
         return false;
     lookup->label[label_size] = '\0';
-    map_set(&known->id_by_index, load.index, 0,
-            intern_id(&known->labels, lookup->label, strlen(lookup->label)));
-    claim(lookup, load.address, load.size, lookup->label);
+    struct loaded_code code = {intern_string(&known->labels, lookup->label),
+                               .first_line = known->lines.list.count};
+    jit_lines_add(lookup->context,
+                  &(struct jit_line_record){known->new_lines, known->new_lines_size, known->writer,
+                                            load.address, load.size, code.label},
+                  &known->lines);
+    known->new_lines_size = 0;
+    code.end_line = known->lines.list.count;
+    map_set(&known->code_by_index, load.index, 0, (uint32_t)known->codes.count);
+    *ARRAY_APPEND(known->codes) = code;
+    claim_code(lookup, load.address, load.size, known, &code);
     return true;
 }
 
 static bool read_move(struct lookup *lookup, FILE *file, size_t size,
-                      const struct dump_labels *known) {
+                      const struct dump_state *known) {
     struct dump_move move;
     if (size < sizeof move || fread(&move, sizeof move, 1, file) != 1)
         return false;
-    uint32_t id = map_find(&known->id_by_index, move.index, 0);
-    if (id < known->labels.entries.count)
-        claim(lookup, move.address, move.size, known->labels.entries.items[id].text);
+    uint32_t id = map_find(&known->code_by_index, move.index, 0);
+    if (id < known->codes.count)
+        claim_code(lookup, move.address, move.size, known, &known->codes.items[id]);
     return true;
 }
 
@@ -136,7 +187,9 @@ static bool read_dump(struct lookup *lookup, FILE *file) {
     if (fread(&header, sizeof header, 1, file) != 1 || header.magic != DUMP_MAGIC ||
         header.size < sizeof header)
         return false;
-    struct dump_labels known = {0};
+    struct dump_state known = {.writer = header.padding == V8_PADDING ? JIT_WRITER_V8
+                                         : lookup->is_dump_of_llvm    ? JIT_WRITER_LLVM
+                                                                      : JIT_WRITER_OTHER};
     struct dump_record record;
     off_t offset = header.size;
     bool sound = true;
@@ -147,10 +200,15 @@ static bool read_dump(struct lookup *lookup, FILE *file) {
             sound = read_load(lookup, file, record.size - sizeof record, &known);
         else if (sound && record.type == DUMP_MOVE)
             sound = read_move(lookup, file, record.size - sizeof record, &known);
+        else if (sound && record.type == DUMP_LINES)
+            read_lines(file, record.size - sizeof record, &known);
         offset += record.size;
     }
     intern_free(&known.labels);
-    map_free(&known.id_by_index);
+    map_free(&known.code_by_index);
+    free(known.codes.items);
+    free(known.new_lines);
+    free(known.lines.list.items);
     return sound && fseeko(file, 0, SEEK_END) == 0 && ftello(file) == offset;
 }
 
@@ -190,6 +248,45 @@ static void read_file(struct lookup *lookup, char *name,
     free(name);
 }
 
+/* LLVM and perf's JVMTI agent make a folder for each run in `base`/.debug/jit. */
+static void read_dump_in_debug_folder(struct lookup *lookup, const char *base) {
+    if (base == NULL || base[0] == '\0' || lookup->found_file)
+        return;
+    char *name = memory_format("%s/.debug/jit", base);
+    char *path = path_in_sysroot(lookup->context->options.sysroot, name);
+    DIR *folder = opendir(path);
+    for (struct dirent *run;
+         folder != NULL && !lookup->found_file && (run = readdir(folder)) != NULL;) {
+        char *dump = memory_format("%s/jit-%" PRIu64 ".dump", run->d_name, lookup->process->pid);
+        struct stat status;
+        lookup->is_dump_of_llvm = strncmp(dump, "llvm-", strlen("llvm-")) == 0;
+        if (fstatat(dirfd(folder), dump, &status, 0) == 0 && is_from_this_process(lookup, &status))
+            read_file(lookup, memory_format("%s/%s", name, dump), read_dump);
+        free(dump);
+    }
+    if (folder != NULL)
+        closedir(folder);
+    free(path);
+    free(name);
+}
+
+static void read_any_dump(struct lookup *lookup) {
+    const char *directories[] = {lookup->process->working_directory, "/tmp", getenv("JITDUMPDIR")};
+    for (size_t i = 0; i < COUNT_OF(directories) && !lookup->found_file; i++) {
+        if (directories[i] != NULL && directories[i][0] != '\0')
+            read_file(
+                lookup,
+                memory_format("%s/jit-%" PRIu64 ".dump", directories[i], lookup->process->pid),
+                read_dump);
+    }
+    read_dump_in_debug_folder(lookup, getenv("JITDUMPDIR"));
+    read_dump_in_debug_folder(lookup, getenv("HOME"));
+    read_dump_in_debug_folder(lookup, lookup->process->working_directory);
+    read_dump_in_debug_folder(lookup, "/tmp"); /* Debian's LLVM */
+    for (size_t i = 0; i < lookup->count; i++)
+        lookup->is_from_dump[i] = lookup->frames[i].named;
+}
+
 static void warn_of_doubts(const struct lookup *lookup) {
     size_t reused = 0;
     for (size_t i = 0; i < lookup->count; i++)
@@ -203,9 +300,7 @@ static void warn_of_doubts(const struct lookup *lookup) {
     if (!lookup->found_file)
         context_warn(lookup->context,
                      "generated code has no names, as its process left no /tmp/perf-PID.map or "
-                     "jit-PID.dump. Run node with --perf-basic-prof, or java with "
-                     "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit. If it has no JIT, "
-                     "--unwind fp has misread its stack.");
+                     "jit-PID.dump.");
 }
 
 void jit_resolve(struct symbol_context *context, const struct symbol_process_identity *process,
@@ -215,14 +310,9 @@ void jit_resolve(struct symbol_context *context, const struct symbol_process_ide
                             .addresses = addresses,
                             .count = count,
                             .frames = memory_zeroed(count, sizeof *lookup.frames),
-                            .reused = memory_zeroed(count, sizeof *lookup.reused)};
-    const char *directories[] = {process->working_directory, "/tmp"};
-    for (size_t i = 0; i < COUNT_OF(directories) && !lookup.found_file; i++) {
-        if (directories[i] != NULL && directories[i][0] != '\0')
-            read_file(&lookup,
-                      memory_format("%s/jit-%" PRIu64 ".dump", directories[i], process->pid),
-                      read_dump);
-    }
+                            .reused = memory_zeroed(count, sizeof *lookup.reused),
+                            .is_from_dump = memory_zeroed(count, sizeof *lookup.is_from_dump)};
+    read_any_dump(&lookup);
     read_file(&lookup, memory_format("/tmp/perf-%" PRIu64 ".map", process->pid), read_map);
     warn_of_doubts(&lookup);
     for (size_t i = 0; i < count; i++) {
@@ -232,4 +322,5 @@ void jit_resolve(struct symbol_context *context, const struct symbol_process_ide
     }
     free(lookup.frames);
     free(lookup.reused);
+    free(lookup.is_from_dump);
 }

@@ -12,6 +12,11 @@ static const char *after_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0 ? text + strlen(prefix) : NULL;
 }
 
+const char *jit_names_path(const char *source) {
+    const char *path = after_prefix(source, "file://");
+    return path != NULL ? path : source;
+}
+
 static const char *keep_between(struct symbol_context *context, const char *start,
                                 const char *end) {
     return intern_bytes(&context->strings, start, (size_t)(end - start));
@@ -41,8 +46,7 @@ static void read_v8(struct symbol_context *context, const char *name, struct sym
         return;
     }
     frame->name = space > name ? keep_between(context, name, space) : "(anonymous)";
-    const char *url_path = after_prefix(space + 1, "file://");
-    const char *file = url_path != NULL ? url_path : space + 1;
+    const char *file = jit_names_path(space + 1);
     const char *line = before_number(file, before_number(file, end));
     if (line > file)
         frame->definition_file = keep_between(context, file, line);
@@ -87,5 +91,7 @@ struct symbol_frame jit_names_frame(struct symbol_context *context, const char *
     else
         read_java(context, label, &frame);
     frame.linkage_name = frame.full_name;
+    frame.file = frame.definition_line != 0 ? frame.definition_file : NULL;
+    frame.line = frame.definition_line;
     return frame;
 }
