@@ -89,6 +89,8 @@ static void start_unwinder(void) {
         .uses_libunwind = agent.settings.unwind == FORMAT_UNWIND_DWARF,
         .library_folder = folder,
         .is_coroutine_entry = runtime_is_coroutine_entry,
+        .describe_code = runtime_describe_code,
+        .resume = runtime_resume,
     });
     if (problem != NULL)
         NOTE_WARNING(problem);

@@ -14,6 +14,7 @@ enum rule_kind {
     RULE_SIGNAL,    /* the kernel's signal frame */
     RULE_OUTERMOST, /* a thread starts here */
     RULE_COROUTINE, /* outermost too, and the return address is a function's first byte */
+    RULE_RUNTIME,   /* a language runtime finds the caller */
 };
 
 /* Whether a step that no table vouched for may end at this address. Found out on first need. */

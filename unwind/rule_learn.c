@@ -69,8 +69,29 @@ static bool is_musl_entry(const struct unwind_space *space, const struct unwind_
             arch_follows_call(space, return_address, &callee) && callee == 0);
 }
 
+static unwind_rule rule_from_runtime(const struct unwind_module *module, uintptr_t pc, bool exact) {
+    size_t size = 0;
+    switch (unwind_known.describe_code != NULL
+                ? unwind_known.describe_code(module, pc, exact, &size)
+                : UNWIND_CODE_UNKNOWN) {
+    case UNWIND_CODE_PLAIN:
+        return pack(&(struct rule_parts){RULE_SP, (int64_t)size + WORD_SIZE,
+                                         size > 0 ? 2 * WORD_SIZE : 0, WORD_SIZE},
+                    RULE_NO_TABLE);
+    case UNWIND_CODE_OUTERMOST:
+        return rule_of_kind(RULE_OUTERMOST);
+    case UNWIND_CODE_SPECIAL:
+        return rule_of_kind(RULE_RUNTIME);
+    default:
+        return rule_of_kind(RULE_NO_TABLE);
+    }
+}
+
 static unwind_rule rule_from_code(const struct unwind_space *space,
                                   const struct unwind_module *module, uintptr_t pc, bool exact) {
+    unwind_rule rule = rule_from_runtime(module, pc, exact);
+    if (rule_kind(rule) != RULE_NO_TABLE)
+        return rule;
     if (is_in_entry(module, unwind_known.loader_entry, pc) ||
         is_in_entry(module, unwind_known.program_entry, pc) ||
         (!exact && is_musl_entry(space, module, pc)))

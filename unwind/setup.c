@@ -41,6 +41,8 @@ const char *unwind_init(const struct unwind_setup *setup) {
         .program_entry = getauxval(AT_ENTRY),
         .coroutine_entry = find_coroutine_entry(),
         .is_coroutine_entry = setup->is_coroutine_entry,
+        .describe_code = setup->describe_code,
+        .resume = setup->resume,
         .in_libc = (uintptr_t)getauxval,
 #ifndef __GLIBC__
         .musl_start_main = (uintptr_t)__libc_start_main,

@@ -12,6 +12,10 @@ struct unwind_known {
     uintptr_t program_entry;
     uintptr_t coroutine_entry;
     bool (*is_coroutine_entry)(uintptr_t return_address);
+    enum unwind_code (*describe_code)(const struct unwind_module *module, uintptr_t pc, bool exact,
+                                      size_t *frame_size);
+    enum unwind_resumption (*resume)(const struct unwind_module *module,
+                                     struct unwind_cursor *frame);
     uintptr_t in_libc;
     uintptr_t musl_start_main;
     uintptr_t musl_thread_exit;

@@ -69,6 +69,25 @@ struct unwind_result {
     enum unwind_stop stop;
 };
 
+/* What a language runtime knows about code of its own that has no table. */
+enum unwind_code {
+    UNWIND_CODE_UNKNOWN,
+    /* The return address lies at a fixed distance from the stack pointer. Unless that is 0, the
+     * caller's frame pointer lies just below it. */
+    UNWIND_CODE_PLAIN,
+    UNWIND_CODE_OUTERMOST,
+    UNWIND_CODE_SPECIAL, /* only the runtime can find the caller, which may be on another stack */
+};
+
+struct unwind_cursor {
+    uintptr_t pc, sp, fp;
+    bool exact;       /* pc is not a return address */
+    uintptr_t *notes; /* UNWIND_NOTES words for the runtime, which start as 0 in each walk */
+};
+enum { UNWIND_NOTES = 2 };
+
+enum unwind_resumption { UNWIND_RESUMED, UNWIND_BEGAN_HERE, UNWIND_LOST };
+
 struct unwind_setup {
     enum unwind_mode mode;
     bool uses_libunwind;
@@ -76,6 +95,12 @@ struct unwind_setup {
     /* Whether a runtime plants this return address, in code without a table, under each of its
      * coroutines. Signal-safe; may be NULL. */
     bool (*is_coroutine_entry)(uintptr_t return_address);
+    /* The answer of the first is cached. The second moves the cursor from special code to its
+     * caller, on the thread that is walked. Signal-safe; both may be NULL. */
+    enum unwind_code (*describe_code)(const struct unwind_module *module, uintptr_t pc, bool exact,
+                                      size_t *frame_size);
+    enum unwind_resumption (*resume)(const struct unwind_module *module,
+                                     struct unwind_cursor *frame);
 };
 
 /* Call once, before any walk. Leaves no descriptor open. Returns NULL, or a sentence that says

@@ -24,6 +24,8 @@ static enum step_result step_by_table(struct walk *walk) {
     if (kind != RULE_ROW && !walk->keeps_all_registers)
         return step_by_rule(&walk->memory, place->rule, &walk->registers);
     enum step_result result = table_step(&walk->memory, place->module, &walk->registers);
+    if (result == STEP_NO_TABLE && kind != RULE_ROW) /* the rule came from a runtime */
+        return step_by_rule(&walk->memory, place->rule, &walk->registers);
     /* The frame pointer counts as known from here on, so it must not be lost on the way. */
     if (result == STEP_DONE && !walk->keeps_all_registers &&
         (walk->registers.known & REGISTER_BIT(ARCH_FP)) == 0)
@@ -98,11 +100,25 @@ static enum step_result follow_without_table(struct walk *walk) {
     return scanned || walk_follow_frame_pointer(walk) == STEP_DONE ? STEP_DONE : STEP_NO_TABLE;
 }
 
+static enum step_result follow_runtime(struct walk *walk) {
+    struct registers *registers = &walk->registers;
+    struct unwind_cursor frame = {registers->pc, registers->value[ARCH_SP],
+                                  registers->value[ARCH_FP], registers->exact, walk->runtime_notes};
+    enum unwind_resumption result = unwind_known.resume(walk->place.module, &frame);
+    if (result != UNWIND_RESUMED)
+        return result == UNWIND_BEGAN_HERE ? STEP_OUTERMOST : STEP_BAD_FRAME;
+    step_arrive(registers, frame.pc, frame.sp, frame.fp);
+    registers->exact = frame.exact;
+    return walk_locate(walk, false) ? STEP_DONE : STEP_BAD_FRAME;
+}
+
 enum step_result walk_follow_rule(struct walk *walk) {
     switch (rule_kind(walk->place.rule)) {
     case RULE_OUTERMOST:
     case RULE_COROUTINE:
         return STEP_OUTERMOST;
+    case RULE_RUNTIME:
+        return follow_runtime(walk);
     case RULE_SCANNED_SP:
     case RULE_SCANNED_FP:
     case RULE_NO_TABLE:
@@ -119,6 +135,8 @@ static enum step_result walk_from(struct walk *walk, const ucontext_t *context) 
     walk->depth = 0;
     walk->stack_switches = 0;
     walk->scans_left = MOST_SCANS;
+    for (size_t i = 0; i < UNWIND_NOTES; i++)
+        walk->runtime_notes[i] = 0;
     walk->place = (struct place){0};
     walk_locate(walk, false);
     bool is_blind = unwind_known.mode == UNWIND_FP;

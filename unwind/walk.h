@@ -22,6 +22,7 @@ struct walk {
     unsigned stack_switches;
     unsigned scans_left;
     unsigned modules_found;
+    uintptr_t runtime_notes[UNWIND_NOTES];
     struct place place;
     struct registers registers;
     struct unwind_module modules[REMEMBERED_MODULES];

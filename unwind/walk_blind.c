@@ -32,7 +32,8 @@ static bool finish_in_startup_code(struct walk *walk) {
 
 static bool is_boundary(unwind_rule rule) {
     enum rule_kind kind = rule_kind(rule);
-    return kind == RULE_OUTERMOST || kind == RULE_COROUTINE || kind == RULE_SIGNAL;
+    return kind == RULE_OUTERMOST || kind == RULE_COROUTINE || kind == RULE_SIGNAL ||
+           kind == RULE_RUNTIME;
 }
 
 /* Within the program's own module, rules do not matter. */

@@ -2,14 +2,13 @@
 #include <string.h>
 
 #include "agent/base/sys.h"
+#include "agent/runtimes/go_program.h"
+#include "agent/runtimes/go_stack.h"
 #include "agent/runtimes/runtime.h"
 
-static bool is_linked_into(const struct elf_image *image) {
-    return elf_image_has_note(image, "Go");
-}
-
-/* Go plants a return address in runtime.goexit under each goroutine. Its code is known only on
- * x86-64: nop; call goexit1; nop; then padding. */
+/* Go plants a return address in runtime.goexit under each goroutine. This finds it where
+ * the function table is unknown. Its code is known only on x86-64: nop; call goexit1; nop; then
+ * padding. */
 static bool is_goroutine_entry(uintptr_t return_address) {
 #ifdef __x86_64__
     uint8_t code[8];
@@ -22,8 +21,12 @@ static bool is_goroutine_entry(uintptr_t return_address) {
 }
 
 const struct runtime runtime_go = {
-    .is_linked_into = is_linked_into,
+    .is_linked_into = go_is_linked_into,
     .is_coroutine_entry = is_goroutine_entry,
+#ifdef __x86_64__
+    .describe_code = go_describe_code,
+    .resume = go_resume,
+#endif
     .manages_signals = true,
     .exits_without_libc = true,
     .ignores_environ = true,

@@ -31,3 +31,21 @@ bool runtime_is_coroutine_entry(uintptr_t return_address) {
             return true;
     return false;
 }
+
+enum unwind_code runtime_describe_code(const struct unwind_module *module, uintptr_t pc, bool exact,
+                                       size_t *frame_size) {
+    enum unwind_code code = UNWIND_CODE_UNKNOWN;
+    for (size_t i = 0; i < COUNT_OF(runtimes) && code == UNWIND_CODE_UNKNOWN; i++)
+        if (runtimes[i]->describe_code != NULL)
+            code = runtimes[i]->describe_code(module, pc, exact, frame_size);
+    return code;
+}
+
+enum unwind_resumption runtime_resume(const struct unwind_module *module,
+                                      struct unwind_cursor *frame) {
+    enum unwind_resumption result = UNWIND_LOST;
+    for (size_t i = 0; i < COUNT_OF(runtimes) && result == UNWIND_LOST; i++)
+        if (runtimes[i]->resume != NULL)
+            result = runtimes[i]->resume(module, frame);
+    return result;
+}

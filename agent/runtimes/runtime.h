@@ -9,6 +9,11 @@ struct runtime {
     bool (*is_linked_into)(const struct elf_image *image);
     /* Whether it plants this return address under each of its coroutines. */
     bool (*is_coroutine_entry)(uintptr_t return_address);
+    /* As in struct unwind_setup; both may be NULL. For other code: unknown, and lost. */
+    enum unwind_code (*describe_code)(const struct unwind_module *module, uintptr_t pc, bool exact,
+                                      size_t *frame_size);
+    enum unwind_resumption (*resume)(const struct unwind_module *module,
+                                     struct unwind_cursor *frame);
     /* It sets masks and signal stacks by raw system calls, runs its handlers on the real signal
      * stack, and sends itself SIGURG. It would wait for ever for one that merged with the agent's,
      * but does not mind spurious ones. */
@@ -29,5 +34,9 @@ void runtime_note_handler(void *handler);
 const struct runtime *runtime_active(void);
 
 bool runtime_is_coroutine_entry(uintptr_t return_address);
+enum unwind_code runtime_describe_code(const struct unwind_module *module, uintptr_t pc, bool exact,
+                                       size_t *frame_size);
+enum unwind_resumption runtime_resume(const struct unwind_module *module,
+                                      struct unwind_cursor *frame);
 
 #endif

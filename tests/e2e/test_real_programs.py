@@ -113,14 +113,10 @@ def test_rust_still_reports_a_stack_overflow(folder, mode):
 
 @each_mode
 def test_go_with_cgo_and_a_loop_that_needs_preemption(folder, mode):
-    # C code runs on Go's system stack, where no walk reaches a first frame. Go exits by a
-    # raw system call, so each thread's last samples are missing.
-    recording = compare(folder, [build_go()], mode, complete=0, tolerance=0.2)
-    # So only those stacks may be cut. The scheduler runs there too, but does next to no work.
-    on_system_stack = share(recording, "[truncated]", "runtime.asmcgocall")
-    assert share(recording, "[truncated]") - on_system_stack <= 0.03
-    assert share(recording, "[truncated]", "main.spin") == 0
-    assert share(recording, "runtime.asmcgocall", "spin_in_c") > 0.1
+    # Go exits by a raw system call, so each thread's last samples are missing.
+    recording = compare(folder, [build_go()], mode, tolerance=0.2)
+    assert share(recording, "[truncated]", "spin") == share(recording, "[jit]") == 0
+    assert share(recording, "runtime.goexit", "main.main.func2", "spin_in_c") > 0.1
     assert share(recording, "runtime.goexit", "main.spinInGo") > 0.1
     # It spins for 100 ms, less the scheduler's part. A thread may lose 10 ms and a tick at exit.
     assert recording.weight("runtime.goexit", "main.spinUntilStopped") > 50e6

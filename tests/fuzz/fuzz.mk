@@ -8,6 +8,9 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 FUZZ_TARGETS += unwind
 $(BUILD)/fuzz/unwind: tests/fuzz/unwind_fuzz.c $(wildcard unwind/*.[ch])
 
+FUZZ_TARGETS += go_table
+$(BUILD)/fuzz/go_table: tests/fuzz/go_table_fuzz.c $(wildcard agent/shared/go_table.[ch])
+
 $(BUILD)/fuzz/%:
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(PROJECT_FLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(FUZZ_LIBRARIES)

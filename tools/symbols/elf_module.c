@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/symbols/debug_info.h"
+#include "tools/symbols/go_functions.h"
 #include "tools/symbols/locate.h"
 #include "tools/symbols/mini_debug.h"
 #include "tools/symbols/names.h"
@@ -22,6 +23,7 @@ struct elf_module {
     struct symbol_table symbols;
     struct unwind_table unwind;
     struct plt plt;
+    struct go_table go;
     struct variables variables; /* read at their first use */
     /* Addresses come in order, so this saves most of the demangling. */
     const struct elf_symbol *last_symbol;
@@ -78,8 +80,10 @@ struct elf_module *elf_module_open(struct symbol_context *context,
     }
     module->unwind.binary = module->binary;
     load_symbols(module);
-    if (module->binary != NULL)
+    if (module->binary != NULL) {
         plt_load(&module->plt, module->binary);
+        go_functions_load(&module->go, module->binary);
+    }
     if (elf_file_has_dwarf(best))
         module->debug_info = debug_info_open(context, best, &module->symbols, &module->unwind);
     elf_file_release_descriptor(module->binary);
@@ -150,6 +154,10 @@ struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t addre
     if (module->debug_info != NULL)
         count = debug_info_resolve(module->debug_info, address, frames);
     struct symbol_frame *real = &frames[count - 1];
+    size_t go_count =
+        real->named ? 0 : go_functions_resolve(&module->go, module->context, address, frames);
+    if (go_count > 0)
+        return context_chain(module->context, frames, go_count);
     if (!real->named) {
         struct symbol_frame position = *real;
         *real = frame_without_dwarf(module, address);
@@ -183,6 +191,10 @@ static void find_function_ranges(struct elf_module *module, uint64_t address,
     const struct elf_symbol *symbol = symbol_table_find(&module->symbols, &module->unwind, address);
     if (ranges->ranges.count == 0 && extent == NULL && symbol != NULL)
         symbol_table_function_ranges(&module->symbols, symbol, ranges);
+    struct go_function function;
+    if (ranges->ranges.count == 0 && extent == NULL &&
+        go_table_find(&module->go, address, &function))
+        range_index_add(ranges, function.start, function.end, 0);
     if (ranges->ranges.count > 0)
         return;
     if (extent == NULL)
