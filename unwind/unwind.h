@@ -112,6 +112,12 @@ const char *unwind_init(const struct unwind_setup *setup);
 struct unwind_result unwind_walk(const struct unwind_space *space, const ucontext_t *context,
                                  unwind_frame *frames, size_t capacity);
 
+/* The same, and also writes each frame's stack pointer, unless `stack_pointers` is NULL. A
+ * function's variables lie from its own up to its caller's. */
+struct unwind_result unwind_walk_placing(const struct unwind_space *space,
+                                         const ucontext_t *context, unwind_frame *frames,
+                                         uintptr_t *stack_pointers, size_t capacity);
+
 /* Whether the code at an address is where a stack begins: a function that its table calls
  * outermost, or the one that starts at `start_routine`, which may be 0. Signal-safe, with all
  * signals blocked. */

@@ -152,8 +152,9 @@ static enum step_result walk_from(struct walk *walk, const ucontext_t *context) 
     return result;
 }
 
-struct unwind_result unwind_walk(const struct unwind_space *space, const ucontext_t *context,
-                                 unwind_frame *frames, size_t capacity) {
+struct unwind_result unwind_walk_placing(const struct unwind_space *space,
+                                         const ucontext_t *context, unwind_frame *frames,
+                                         uintptr_t *stack_pointers, size_t capacity) {
     static const enum unwind_stop stops[] = {
         [STEP_DONE] = UNWIND_STOP_TOO_DEEP,
         [STEP_OUTERMOST] = UNWIND_STOP_COMPLETE,
@@ -165,6 +166,7 @@ struct unwind_result unwind_walk(const struct unwind_space *space, const ucontex
     };
     struct walk walk; /* no initializer, which would clear the whole window */
     walk.frames = frames;
+    walk.stack_pointers = stack_pointers;
     walk.capacity = capacity;
     walk.keeps_all_registers = false;
     walk.modules_found = 0;
@@ -175,4 +177,9 @@ struct unwind_result unwind_walk(const struct unwind_space *space, const ucontex
         result = walk_from(&walk, context);
     }
     return (struct unwind_result){walk.depth, stops[result]};
+}
+
+struct unwind_result unwind_walk(const struct unwind_space *space, const ucontext_t *context,
+                                 unwind_frame *frames, size_t capacity) {
+    return unwind_walk_placing(space, context, frames, NULL, capacity);
 }

@@ -16,6 +16,7 @@ struct place {
 
 struct walk {
     unwind_frame *frames;
+    uintptr_t *stack_pointers; /* of the frames; may be NULL */
     size_t depth;
     size_t capacity;
     bool keeps_all_registers;

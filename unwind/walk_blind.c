@@ -53,8 +53,10 @@ void walk_follow_records(struct walk *walk) {
         uintptr_t pc = arch_strip(memory_load(fp + WORD_SIZE));
         if (!range_holds(code, pc - 1))
             break;
-        walk->frames[depth++] = pc + to_frame;
         sp = fp + 2 * WORD_SIZE;
+        if (walk->stack_pointers != NULL)
+            walk->stack_pointers[depth] = sp;
+        walk->frames[depth++] = pc + to_frame;
         fp = memory_load(fp);
     }
     if (depth == walk->depth)

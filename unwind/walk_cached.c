@@ -79,12 +79,14 @@ void walk_write_frame(struct walk *walk) {
     enum rule_kind kind = rule_kind(walk->place.rule);
     /* No call led to these two, so the byte before them belongs to another function. */
     bool exact = walk->registers.exact || kind == RULE_SIGNAL || kind == RULE_COROUTINE;
+    if (walk->stack_pointers != NULL)
+        walk->stack_pointers[walk->depth] = walk->registers.value[ARCH_SP];
     walk->frames[walk->depth++] = make_frame(walk->place.module, walk->registers.pc, exact);
 }
 
 /* The hot loop. It stops before any step that it cannot finish. */
-static inline __attribute__((always_inline)) void follow_in_view(struct walk *walk,
-                                                                 struct memory_view view) {
+static inline __attribute__((always_inline)) void
+follow_in_view(struct walk *walk, struct memory_view view, bool is_placing) {
     const struct unwind_module *module = walk->place.module;
     const uintptr_t to_frame = walk_frame_offset(module);
     const uintptr_t first_return = module->code.start + 1;
@@ -119,6 +121,8 @@ static inline __attribute__((always_inline)) void follow_in_view(struct walk *wa
                 break;
             rule_cache_link(slot, rule, caller);
         }
+        if (is_placing)
+            walk->stack_pointers[next - walk->frames] = base;
         *next++ = pc + to_frame;
         sp = base;
         fp = caller_fp;
@@ -139,8 +143,12 @@ void walk_follow_cached_rules(struct walk *walk) {
     uintptr_t sp = walk->registers.value[ARCH_SP];
     if (walk->place.module == NULL || !rule_is_plain(walk->place.rule))
         return;
-    if (memory_view_holds(&memory->direct, sp))
-        follow_in_view(walk, (struct memory_view){.end = memory->direct.end, .shift = 0});
+    bool is_placing = walk->stack_pointers != NULL;
+    struct memory_view direct = {.end = memory->direct.end, .shift = 0};
+    if (memory_view_holds(&memory->direct, sp) && !is_placing)
+        follow_in_view(walk, direct, false);
+    else if (memory_view_holds(&memory->direct, sp))
+        follow_in_view(walk, direct, true);
     else if (memory_view_holds(&memory->copied, sp))
-        follow_in_view(walk, memory->copied);
+        follow_in_view(walk, memory->copied, is_placing);
 }

@@ -17,6 +17,7 @@ enum {
     WRITER_MAX_STRING_SIZE = 4096, /* longer ones are cut */
     WRITER_MAX_IMAGE_SIZE = 32768, /* a larger one is left out */
     WRITER_MAX_LABELS_SIZE = 1024,
+    WRITER_MAX_SCRIPT_CODES = 1 << 17, /* ids in one process image */
 };
 
 static inline uint32_t writer_frame_module(uint64_t frame) {
@@ -26,6 +27,11 @@ static inline uint32_t writer_frame_module(uint64_t frame) {
 static inline uint64_t writer_frame(uint32_t module, uint64_t address, bool exact) {
     return (exact ? WRITER_FRAME_EXACT : 0) | (uint64_t)module << WRITER_FRAME_MODULE_SHIFT |
            (address & WRITER_FRAME_ADDRESS_MASK);
+}
+
+static inline uint64_t writer_script_frame(uint32_t code, uint32_t position) {
+    return writer_frame(FORMAT_MODULE_SCRIPT,
+                        (uint64_t)code << FORMAT_SCRIPT_POSITION_BITS | position, true);
 }
 
 struct writer_event {
@@ -68,6 +74,24 @@ struct writer_module {
     uint64_t modified_ns;
     const uint8_t *image;
     size_t image_size;
+};
+
+struct writer_script_code {
+    enum format_language language;
+    uint32_t first_line;
+    const char *name;
+    const char *file;
+    enum format_line_table line_table_kind;
+    uint32_t line_table_size; /* at most FORMAT_MAX_LINE_TABLE_SIZE */
+    const uint8_t *line_table;
+};
+
+struct writer_runtime {
+    enum format_language language;
+    const char *version;
+    uint32_t module;
+    enum format_runtime_status status;
+    _Atomic uint64_t torn_samples; /* a writer takes them away */
 };
 
 struct writer_thread {

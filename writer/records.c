@@ -57,6 +57,30 @@ void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_mo
     chunk_end_record(chunk, body);
 }
 
+void records_put_script_code(struct chunk *chunk, uint32_t id,
+                             const struct writer_script_code *code) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_SCRIPT_CODE);
+    chunk_put_number(chunk, id);
+    chunk_put_number(chunk, code->language);
+    put_text(chunk, code->name);
+    put_text(chunk, code->file);
+    chunk_put_number(chunk, code->first_line);
+    chunk_put_number(chunk, code->line_table_kind);
+    chunk_put_string(chunk, code->line_table, code->line_table_size);
+    chunk_end_record(chunk, body);
+}
+
+void records_put_runtime(struct chunk *chunk, const struct writer_runtime *runtime,
+                         uint64_t torn_samples) {
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_RUNTIME);
+    chunk_put_number(chunk, runtime->language);
+    put_text(chunk, runtime->version);
+    chunk_put_number(chunk, runtime->module);
+    chunk_put_number(chunk, runtime->status);
+    chunk_put_number(chunk, torn_samples);
+    chunk_end_record(chunk, body);
+}
+
 void records_put_thread(struct chunk *chunk, const struct writer_thread *thread, uint64_t time_us) {
     size_t body = chunk_begin_record(chunk, FORMAT_RECORD_THREAD);
     chunk_put_number(chunk, thread->serial);

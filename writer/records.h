@@ -8,6 +8,10 @@
 void records_put_process(struct chunk *chunk, const struct writer_process *process);
 void records_put_event(struct chunk *chunk, uint32_t id, const struct writer_event *event);
 void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_module *module);
+void records_put_script_code(struct chunk *chunk, uint32_t id,
+                             const struct writer_script_code *code);
+void records_put_runtime(struct chunk *chunk, const struct writer_runtime *runtime,
+                         uint64_t torn_samples);
 void records_put_thread(struct chunk *chunk, const struct writer_thread *thread, uint64_t time_us);
 void records_put_note(struct chunk *chunk, enum format_severity severity, const char *text);
 void records_put_label_set(struct chunk *chunk, uint32_t id, const char *labels, size_t size);

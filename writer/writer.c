@@ -2,6 +2,7 @@
  * process, the thread, modules, labels) has been written where a reader will look for it. */
 #include "writer/writer.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -37,6 +38,7 @@ struct writer {
     uint32_t sequence;
     uint32_t label_set_count;
     size_t note_count;
+    bool runtime_is_written;
     uint8_t module_is_written[FORMAT_MAX_MODULES / 8];
     struct label_set label_sets[LABEL_SET_SLOTS];
 
@@ -50,6 +52,7 @@ struct writer {
     struct path_step path[WRITER_MAX_DEPTH];
 
     struct chunk chunk;
+    uint8_t script_code_is_written[WRITER_MAX_SCRIPT_CODES / 8];
 };
 
 size_t writer_memory_size(uint32_t max_stacks) {
@@ -83,6 +86,9 @@ void writer_end_epoch(struct writer *writer) {
     writer->note_count = 0;
     writer->path_depth = 0;
     memset(writer->module_is_written, 0, sizeof writer->module_is_written);
+    if (writer->runtime_is_written)
+        memset(writer->script_code_is_written, 0, sizeof writer->script_code_is_written);
+    writer->runtime_is_written = false;
     stack_table_clear(&writer->stacks);
 }
 
@@ -93,10 +99,15 @@ static uint8_t version_for(const struct writer_process *process) {
     return process->event_count > 1 || process->events[0].unit == FORMAT_UNIT_BYTES ? 2 : 1;
 }
 
+static struct writer_runtime *runtime_of(const struct writer *writer) {
+    return writer->source->runtime != NULL ? writer->source->runtime() : NULL;
+}
+
 static void put_chunk_header(struct writer *writer) {
     struct chunk *chunk = &writer->chunk;
     chunk_put_bytes(chunk, FORMAT_MAGIC, FORMAT_MAGIC_SIZE);
-    chunk_put_byte(chunk, version_for(writer->source->process));
+    chunk_put_byte(chunk, runtime_of(writer) != NULL ? FORMAT_VERSION
+                                                     : version_for(writer->source->process));
     for (int shift = 0; shift < 64; shift += 8)
         chunk_put_byte(chunk, (uint8_t)(writer->source->process->image >> shift));
     chunk_put_number(chunk, writer->epoch);
@@ -180,13 +191,42 @@ void writer_put_end(struct writer *writer, enum format_end reason, uint64_t time
     records_put_numbers(&writer->chunk, FORMAT_RECORD_END, (const uint64_t[]){reason, time_us}, 2);
 }
 
+/* Returns whether it was set before. */
+static bool set_bit(uint8_t *bits, uint32_t index) {
+    uint8_t bit = (uint8_t)(1U << (index % 8));
+    bool was_set = (bits[index / 8] & bit) != 0;
+    bits[index / 8] |= bit;
+    return was_set;
+}
+
 static void put_module_once(struct writer *writer, uint32_t id) {
-    uint8_t bit = (uint8_t)(1U << (id % 8));
-    if (id < FORMAT_FIRST_MODULE || (writer->module_is_written[id / 8] & bit) != 0)
+    if (id < FORMAT_FIRST_MODULE || set_bit(writer->module_is_written, id))
         return;
     make_room(writer);
     records_put_module(&writer->chunk, id, writer->source->module(id));
-    writer->module_is_written[id / 8] |= bit;
+}
+
+static void put_code_of_frame_once(struct writer *writer, uint64_t frame) {
+    if (writer_frame_module(frame) != FORMAT_MODULE_SCRIPT) {
+        put_module_once(writer, writer_frame_module(frame));
+        return;
+    }
+    uint32_t id = (uint32_t)((frame & WRITER_FRAME_ADDRESS_MASK) >> FORMAT_SCRIPT_POSITION_BITS);
+    if (id < FORMAT_FIRST_SCRIPT_CODE || set_bit(writer->script_code_is_written, id))
+        return;
+    make_room(writer);
+    records_put_script_code(&writer->chunk, id, writer->source->script_code(id));
+}
+
+static void put_runtime_news(struct writer *writer) {
+    struct writer_runtime *runtime = runtime_of(writer);
+    if (runtime == NULL || (writer->runtime_is_written && runtime->torn_samples == 0))
+        return;
+    put_module_once(writer, runtime->module);
+    make_room(writer);
+    writer->chunk.bytes[FORMAT_MAGIC_SIZE] = FORMAT_VERSION; /* its header may say 1 */
+    records_put_runtime(&writer->chunk, runtime, atomic_exchange(&runtime->torn_samples, 0));
+    writer->runtime_is_written = true;
 }
 
 /* Sets that fall out of the small cache are defined again, so any number of them costs no memory.
@@ -237,11 +277,12 @@ static void put_new_frame(struct writer *writer, uint64_t frame) {
     writer->path[writer->path_depth++] = (struct path_step){frame, stack};
 }
 
-/* Writes what the sample refers to: its labels, and the modules of its innermost frames. */
+/* Writes what the sample refers to: its labels, and the code of its innermost frames. */
 static void prepare_for(struct writer *writer, const struct writer_sample *sample,
                         size_t frame_count) {
+    put_runtime_news(writer);
     for (size_t i = 0; i < frame_count; i++)
-        put_module_once(writer, writer_frame_module(sample->frames[i]));
+        put_code_of_frame_once(writer, sample->frames[i]);
     put_module_once(writer, sample->detail_module);
     uint32_t label_set = intern_labels(writer, sample);
     make_room_under_thread(writer, sample->time_us);

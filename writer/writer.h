@@ -16,6 +16,9 @@ struct writer_source {
     /* NULL past the last note. */
     const char *(*note)(size_t index, enum format_severity *severity);
     void (*emit)(const void *frame, size_t size);
+    /* The interpreter whose frames samples may hold, or NULL. Both calls may be left out. */
+    struct writer_runtime *(*runtime)(void);
+    const struct writer_script_code *(*script_code)(uint32_t id);
 };
 
 struct writer;

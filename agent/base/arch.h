@@ -52,6 +52,9 @@ void arch_mend_moved_context(ucontext_t *moved, intptr_t shift);
 
 uintptr_t arch_stack_pointer(const ucontext_t *context);
 
+/* Of the system call that a signal has interrupted. */
+uintptr_t arch_first_argument(const ucontext_t *context);
+
 /* Fails instead of faulting. */
 typedef bool arch_memory_reader(uintptr_t address, void *out, size_t size);
 

@@ -74,6 +74,10 @@ void arch_mend_moved_context(ucontext_t *moved, intptr_t shift) {
         record->extra_address += (uint64_t)shift;
 }
 
+uintptr_t arch_first_argument(const ucontext_t *context) {
+    return context->uc_mcontext.regs[0];
+}
+
 uintptr_t arch_stack_pointer(const ucontext_t *context) {
     return context->uc_mcontext.sp;
 }

@@ -77,6 +77,10 @@ void arch_mend_moved_context(ucontext_t *moved, intptr_t shift) {
         moved->uc_mcontext.fpregs = (void *)((char *)moved->uc_mcontext.fpregs + shift);
 }
 
+uintptr_t arch_first_argument(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RDI];
+}
+
 uintptr_t arch_stack_pointer(const ucontext_t *context) {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }

@@ -143,6 +143,27 @@ size_t sys_read_pieces(uintptr_t address, size_t stride, void *out, size_t size,
     return result > 0 ? (size_t)result / size : 0;
 }
 
+static size_t read_ranges_singly(const struct iovec *ranges, size_t count, char *out) {
+    size_t size = 0;
+    for (size_t i = 0; i < count; size += ranges[i++].iov_len)
+        if (!sys_read_memory((uintptr_t)ranges[i].iov_base, out + size, ranges[i].iov_len))
+            break;
+    return size;
+}
+
+size_t sys_read_ranges(const struct iovec *ranges, size_t count, void *out) {
+    struct iovec target = {out, 0};
+    for (size_t i = 0; i < count; i++)
+        target.iov_len += ranges[i].iov_len;
+    if (target.iov_len == 0)
+        return 0;
+    long result = SYS(SYS_process_vm_writev, SYS(SYS_gettid), ranges, count, &target, 1, 0);
+    if (result >= 0 || result == -EFAULT)
+        return (size_t)MAX(result, 0);
+    sys_forbid(SYS_process_vm_writev);
+    return read_ranges_singly(ranges, count, out);
+}
+
 long sys_write_quietly(int fd, const void *bytes, size_t size) {
     long result = SYS(SYS_write, fd, bytes, size);
     if (result == -EPIPE || result == -EFBIG) {

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <time.h>
 
 #include "agent/base/arch.h"
@@ -83,6 +84,10 @@ bool sys_read_memory(uintptr_t address, void *out, size_t size);
 
 /* The same for pieces that lie `stride` apart. Returns how many it has read, which may be none. */
 size_t sys_read_pieces(uintptr_t address, size_t stride, void *out, size_t size, size_t count);
+
+/* The same for any ranges, which it lays end to end. Returns how many bytes it has read before the
+ * first that it could not. */
+size_t sys_read_ranges(const struct iovec *ranges, size_t count, void *out);
 
 static inline enum arch_position sys_position_of(const ucontext_t *context) {
     return arch_position_of(context, sys_read_memory);

@@ -85,6 +85,8 @@ void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
                 widen(&image->module.code, range);
             if ((header->p_flags & PF_W) != 0 && header->p_filesz > 0)
                 image->data = (struct unwind_range){range.start, range.start + header->p_filesz};
+        } else if (header->p_type == PT_DYNAMIC) {
+            image->dynamic = range;
         } else if (header->p_type == PT_GNU_EH_FRAME) {
             image->module.tables = segment_at(headers, count, bias, range.start);
             image->module.eh_frame_hdr = image->module.tables.end != 0 ? range.start : 0;

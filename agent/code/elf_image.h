@@ -13,6 +13,7 @@ struct elf_image {
     struct unwind_range span;          /* of all segments */
     struct unwind_range first_mapping; /* as /proc/self/map_files names it */
     struct unwind_range data;          /* what the file gives of the last writable segment */
+    struct unwind_range dynamic;       /* its PT_DYNAMIC segment */
     const uint8_t *build_id;
     size_t build_id_size;
     struct elf_notes {

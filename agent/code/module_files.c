@@ -162,5 +162,10 @@ uint32_t module_files_add(const struct elf_image *image, const char *name, uint3
 }
 
 const struct writer_module *module_files_get(uint32_t id) {
-    return &files.by_index[id - FORMAT_FIRST_MODULE]->description;
+    const struct file *file = files.by_index[id - FORMAT_FIRST_MODULE];
+    return file != NULL ? &file->description : NULL;
+}
+
+uint32_t module_files_end(void) {
+    return FORMAT_FIRST_MODULE + MIN(atomic_load(&files.count), MAX_FILES);
 }

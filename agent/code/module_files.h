@@ -12,6 +12,10 @@ void module_files_init(const char *working_directory);
  * Returns 0 if there is no room for another. */
 uint32_t module_files_add(const struct elf_image *image, const char *name, uint32_t flags);
 
+/* One more than the highest id. */
+uint32_t module_files_end(void);
+
+/* NULL for an id that another thread is still adding. */
 const struct writer_module *module_files_get(uint32_t id);
 
 #endif

@@ -195,6 +195,10 @@ unwind_frame modules_place_of_data(uintptr_t address) {
     return writer_frame(module.id, address - module.bias, false);
 }
 
+const struct elf_image *modules_program(void) {
+    return &modules.program;
+}
+
 uint32_t modules_agent_id(void) {
     return modules.permanent[AGENT].id;
 }

@@ -17,6 +17,7 @@ unwind_frame modules_frame_at(uintptr_t address, bool is_exact);
 /* A variable's module and ELF address, in the form of a frame. Module 0 is for all other memory. */
 unwind_frame modules_place_of_data(uintptr_t address);
 
+const struct elf_image *modules_program(void);
 uint32_t modules_agent_id(void);
 const char *modules_agent_path(void);
 

@@ -4,10 +4,13 @@
 
 #include "agent/code/modules.h"
 #include "agent/recorder/budget.h"
+#include "agent/runtimes/scripts.h"
 
 _Static_assert((int)UNWIND_FRAME_MODULE_SHIFT == (int)WRITER_FRAME_MODULE_SHIFT &&
                    (int)UNWIND_STOP_UNSUPPORTED == (int)FORMAT_STOP_UNSUPPORTED,
                "the unwinder's frames and reasons go to the writer as they are");
+
+_Static_assert((int)SCRIPTS_MAX_DEPTH == (int)BUFFER_MAX_USER_DEPTH, "an entry holds any walk");
 
 static bool has_walk_for(const struct track *track, const ucontext_t *context, int64_t time_ns) {
     const struct buffer_walk *last = &track->buffer->walk;
@@ -22,7 +25,7 @@ static struct unwind_result walk_once(struct track *track, const ucontext_t *con
         frames[0] = last->leaf;
         return (struct unwind_result){last->depth, (enum unwind_stop)last->stop};
     }
-    struct unwind_result walk = unwind_walk(&track->space, context, frames, BUFFER_MAX_USER_DEPTH);
+    struct unwind_result walk = scripts_walk(&track->space, &track->scripts, context, frames);
     *last = (struct buffer_walk){context, time_ns, frames[0], frames, walk.depth, walk.stop};
     track->budget.has_walked = true;
     return walk;
@@ -47,8 +50,13 @@ static void fill_stack(struct track *track, const ucontext_t *context,
     size_t walk_start = measure->inner_depth - measure->replaces_leaf;
     if (!measure->is_whole_stack)
         walk = walk_once(track, context, measure->time_ns, entry->frames + walk_start);
-    if (measure->inner_depth > 0)
-        memcpy(entry->frames, measure->inner_frames, measure->inner_depth * sizeof(uint64_t));
+    size_t inner_depth = measure->inner_depth;
+    /* The evaluator was the leaf, and the script frames that it runs must stay. */
+    if (measure->replaces_leaf && walk.depth > 0 &&
+        writer_frame_module(entry->frames[walk_start]) == FORMAT_MODULE_SCRIPT)
+        inner_depth--;
+    if (inner_depth > 0)
+        memcpy(entry->frames, measure->inner_frames, inner_depth * sizeof(uint64_t));
     modules_end_walk();
     *entry = (struct buffer_entry){
         .depth = (uint16_t)MAX(walk_start + walk.depth, measure->inner_depth),
@@ -58,12 +66,13 @@ static void fill_stack(struct track *track, const ucontext_t *context,
     add_details(entry, measure->details, measure->detail_count);
 }
 
-void recorder_walk_from_hook(const struct track *track, const ucontext_t *context,
+void recorder_walk_from_hook(struct track *track, const ucontext_t *context,
                              struct buffer_entry *entry) {
     static const struct unwind_space unknown_thread = {.find_module = modules_find,
                                                        .read_memory = sys_read_memory};
-    struct unwind_result walk = unwind_walk(track != NULL ? &track->space : &unknown_thread,
-                                            context, entry->frames, BUFFER_MAX_USER_DEPTH);
+    struct unwind_result walk =
+        track != NULL ? scripts_walk(&track->space, &track->scripts, context, entry->frames)
+                      : scripts_walk(&unknown_thread, NULL, context, entry->frames);
     modules_end_walk();
     *entry = (struct buffer_entry){.stop = (uint8_t)walk.stop};
     uint32_t agent_module = modules_agent_id();

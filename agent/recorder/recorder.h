@@ -35,7 +35,7 @@ struct buffer_entry *recorder_take(struct stream *stream, const ucontext_t *cont
 
 /* Fills an entry of BUFFER_MAX_ENTRY_SIZE with the calling thread's stack, less the agent's frames,
  * and its labels. It needs no lock. `track` is NULL in a thread that has none. */
-void recorder_walk_from_hook(const struct track *track, const ucontext_t *context,
+void recorder_walk_from_hook(struct track *track, const ucontext_t *context,
                              struct buffer_entry *entry);
 
 /* For a source that fills in its entry itself, and whose walks are not for the budget to skip.

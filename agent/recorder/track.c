@@ -1,5 +1,6 @@
 #include "agent/recorder/track.h"
 
+#include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -8,6 +9,7 @@
 _Atomic size_t track_count;
 
 void track_set_stack(struct track *track, struct unwind_range stack) {
+    track->scripts.handle = (uintptr_t)pthread_self();
     track->space = (struct unwind_space){
         .find_module = modules_find,
         .read_memory = sys_read_memory,

@@ -7,6 +7,7 @@
 #include "agent/base/lock.h"
 #include "agent/recorder/buffer.h"
 #include "agent/recorder/recording.h"
+#include "agent/runtimes/runtime.h"
 #include "unwind/unwind.h"
 
 enum { TRACK_STATE_COUNT = FORMAT_STATE_READY + 1 };
@@ -58,6 +59,7 @@ struct track {
     int64_t reported_ns; /* how much of the thread's CPU clock the recording holds */
     struct stream streams[SETTINGS_MAX_EVENTS]; /* by event */
     struct labels labels;
+    struct runtime_thread scripts; /* needs no lock either */
 };
 
 #define FOR_EACH_STREAM(stream, track)                \

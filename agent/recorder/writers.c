@@ -6,6 +6,8 @@
 #include "agent/recorder/output.h"
 #include "agent/recorder/recording.h"
 #include "agent/recorder/rotation.h"
+#include "agent/runtimes/script_codes.h"
+#include "agent/runtimes/scripts.h"
 
 enum { WRITER_COUNT = 6, MAIN_WRITER_STACKS = 1 << 16, SPARE_WRITER_STACKS = 1 << 12 };
 
@@ -30,6 +32,8 @@ static const struct writer_source surroundings = {
     .module = module_files_get,
     .note = notes_get,
     .emit = output_write,
+    .runtime = scripts_runtime,
+    .script_code = script_codes_get,
 };
 
 static uint32_t stacks_of(const struct slot *slot) {

@@ -1,9 +1,33 @@
-/* What the agent must know about language runtimes that do without parts of libc. Each has a file
- * of its own and a row in runtime.c. Signal-safe. */
+/* What the agent must know about language runtimes that do without parts of libc, or that keep
+ * frames of their own. Each has a file or folder of its own. Signal-safe. */
 #ifndef XAGENT_AGENT_RUNTIMES_RUNTIME_H
 #define XAGENT_AGENT_RUNTIMES_RUNTIME_H
 
 #include "agent/code/elf_image.h"
+#include "writer/writer.h"
+
+enum { RUNTIME_MOST_HINTS = 96 };
+
+/* What a thread's walks remember of its interpreter. Nothing in it is trusted, so walks by several
+ * threads may share it without a lock. */
+struct runtime_thread {
+    uintptr_t handle; /* its pthread_t */
+    uintptr_t state;  /* the interpreter's record of it, or 0 */
+    size_t search_debt;
+    size_t hint_count;
+    uint64_t hints[RUNTIME_MOST_HINTS]; /* the memory that the last walk needed */
+};
+
+/* A native stack, which a merge changes in place. */
+struct runtime_stack {
+    const struct unwind_space *space;
+    const ucontext_t *context;
+    struct runtime_thread *thread;
+    unwind_frame *frames;
+    const uintptr_t *stack_pointers;
+    size_t capacity;
+    struct unwind_result walk;
+};
 
 struct runtime {
     bool (*is_linked_into)(const struct elf_image *image);
@@ -14,6 +38,10 @@ struct runtime {
                                       size_t *frame_size);
     enum unwind_resumption (*resume)(const struct unwind_module *module,
                                      struct unwind_cursor *frame);
+    /* Only for an interpreter. `adopt` is offered each module until it returns what it has found
+     * there, and `merge` then puts script frames among the native ones. */
+    struct writer_runtime *(*adopt)(const struct elf_image *image, uint32_t module);
+    void (*merge)(struct runtime_stack *stack);
     /* It sets masks and signal stacks by raw system calls, runs its handlers on the real signal
      * stack, and sends itself SIGURG. It would wait for ever for one that merged with the agent's,
      * but does not mind spurious ones. */
@@ -25,6 +53,7 @@ struct runtime {
 };
 
 extern const struct runtime runtime_go;
+extern const struct runtime runtime_python;
 
 /* The runtime whose code is at the address. For any other code, all its traits are false. */
 const struct runtime *runtime_at(uintptr_t address);

@@ -12,11 +12,11 @@ import pytest
 
 from support import BUILD, ROOT, require, run
 
-# Pure functions and plain data; errno's address; and the compressor, which works in memory that it
-# is given.
+# Pure functions and plain data; errno's address and the thread's handle; and the compressor, which
+# works in memory that it is given.
 ALLOWED = {"__errno_location", "__stack_chk_fail", "__stack_chk_guard", "_GLOBAL_OFFSET_TABLE_",
-           "environ", "LZ4_compress_fast_extState"}
-ALLOWED_IN_WRAPPERS = ALLOWED | {"pthread_self", "strnlen"}
+           "environ", "LZ4_compress_fast_extState", "pthread_self"}
+ALLOWED_IN_WRAPPERS = ALLOWED | {"strnlen"}
 
 HANDLERS = ["handler_on_signal", "other_actions_entry", "signal_stack_arrival"]
 AROUND_FORK = ["process_after_fork", "process_end"]

@@ -1,0 +1,15 @@
+/* Copies what a code object says of itself: its name, its file and its lines. Signal-safe. */
+#ifndef XAGENT_AGENT_RUNTIMES_PYTHON_DESCRIBE_H
+#define XAGENT_AGENT_RUNTIMES_PYTHON_DESCRIBE_H
+
+#include "agent/base/sys.h"
+#include "agent/runtimes/python/interpreter.h"
+
+enum { PYTHON_TEXT_NAME, PYTHON_TEXT_FILE, PYTHON_TEXT_LINES, PYTHON_TEXT_COUNT };
+
+/* `header` is a copy of the object. Returns its id among the script codes, or 0 if it is no sound
+ * one. `texts` gets the memory that holds its three texts, each from its length on. */
+uint32_t python_describe(const struct python_layout *layout, const uint8_t *header,
+                         struct iovec texts[PYTHON_TEXT_COUNT]);
+
+#endif
