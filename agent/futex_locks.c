@@ -55,7 +55,7 @@ static long wake(const long *arguments, void *caller) {
     if (!is_contended_futex(word) && !is_contended_futex(--word))
         return call(arguments, arguments[TIMEOUT]);
     struct lock_release release;
-    lock_calls_begin_release(&release, word, caller);
+    lock_calls_begin_release(&release, word, (struct release_site){.caller = caller});
     long result = call(arguments, arguments[TIMEOUT]);
     lock_calls_end_release(&release);
     return result;

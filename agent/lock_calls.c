@@ -22,8 +22,6 @@
 #define WRITE_INTERVAL_NS (50 * NS_PER_MS)
 /* An unlock can miss a waiter that is just arriving. Such a debt is no sign of an unseen holder. */
 #define MISSED_UNLOCK_NS (20 * NS_PER_US)
-/* Between two releases, for a thread that spends most of its time on them. */
-#define HURRIED_NS (10 * NS_PER_US)
 
 enum action { TAKE, TAKE_HOLD, TAKE_UNWALKED, TAKE_STUCK };
 
@@ -125,33 +123,32 @@ static void begin_hold(struct contention *contention) {
     atomic_store_explicit(&contention->released_by, NULL, memory_order_relaxed);
 }
 
-/* A hurried thread most likely released the lock itself, a moment ago. */
 void lock_calls_note_taken(const void *lock) {
     struct contention *contention = contention_find(lock);
     struct lock_sampler *sampler = contention != NULL ? own_sampler() : NULL;
     if (sampler == NULL)
         return;
-    if (!sampler->is_hurried)
-        settle_last_hold(contention, lock, sys_monotonic_ns());
+    settle_last_hold(contention, lock, sys_monotonic_ns());
     begin_hold(contention);
 }
 
-void lock_calls_begin_release(struct lock_release *release, const void *lock, void *caller) {
+void lock_calls_begin_release(struct lock_release *release, const void *lock,
+                              struct release_site site) {
     release->hold = NULL;
     struct contention *contention = contention_find(lock);
     struct lock_sampler *sampler = contention != NULL ? own_sampler() : NULL;
     if (sampler == NULL)
         return;
     int64_t now_ns = sys_monotonic_ns();
-    sampler->is_hurried = now_ns - sampler->last_release_ns < HURRIED_NS;
-    sampler->last_release_ns = now_ns;
+    uint32_t releases = hurry_account(contention, lock, site, now_ns);
     uint64_t debt_ns = contention_take_debt(contention, now_ns);
-    atomic_store_explicit(&contention->released_by, caller, memory_order_relaxed);
+    atomic_store_explicit(&contention->released_by, site.caller, memory_order_relaxed);
     uint64_t weight = thinning_weigh(FORMAT_LOCK_HOLDER, debt_ns, now_ns);
     if (weight == 0)
         return;
     release->sample = (struct lock_sample){
-        FORMAT_LOCK_HOLDER, contention_kind(contention), lock, now_ns, debt_ns, weight};
+        FORMAT_LOCK_HOLDER,           contention_kind(contention), lock, now_ns, debt_ns, weight,
+        .earlier_holds = releases - 1};
     release->hold = lock_samples_reserve_hold(sampler, lock);
     contention->last_hold = release->hold;
 }

@@ -4,6 +4,7 @@
 #ifndef XAGENT_AGENT_LOCK_CALLS_H
 #define XAGENT_AGENT_LOCK_CALLS_H
 
+#include "agent/sources/lock/hurry.h"
 #include "agent/sources/lock/samples.h"
 
 struct lock_request;
@@ -34,13 +35,13 @@ int lock_calls_wait(const struct lock_request *request);
  * for itself alone, without waiting. */
 void lock_calls_note_taken(const void *lock);
 
-/* Around the real unlock. Neither touches the lock, which may be freed in between. `caller` is the
- * hook's return address. */
+/* Around the real unlock. Neither touches the lock, which may be freed in between. */
 struct lock_release {
     struct lock_sample sample;
     struct sampled_hold *hold; /* NULL if there is to be no sample */
 };
-void lock_calls_begin_release(struct lock_release *release, const void *lock, void *caller);
+void lock_calls_begin_release(struct lock_release *release, const void *lock,
+                              struct release_site site);
 void lock_calls_end_release(const struct lock_release *release);
 
 #endif

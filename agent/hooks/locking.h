@@ -16,25 +16,29 @@ static inline bool deadline_is_valid(clockid_t clock, const struct timespec *end
            end->tv_nsec >= 0 && end->tv_nsec < NS_PER_SECOND;
 }
 
+static inline bool taking_is_of_interest(const void *lock) {
+    return contention_may_exist(lock) && !hurry_skips_taking(lock);
+}
+
 /* After a try for an exclusive hold. */
 static inline int note_try(const void *lock, int error) {
-    if (error == 0 && contention_may_exist(lock))
+    if (error == 0 && taking_is_of_interest(lock))
         lock_calls_note_taken(lock);
     return error;
 }
 
-static inline bool unlock_is_of_interest(const void *lock) {
-    return contention_is_watched && contention_may_exist(lock);
+static inline bool unlock_is_of_interest(const void *lock, struct release_site site) {
+    return contention_is_watched && contention_may_exist(lock) && !hurry_skips_release(lock, site);
 }
 
 /* The value of `call`, which unlocks `lock`. */
-#define RELEASED(call, lock, caller)                      \
-    ({                                                    \
-        struct lock_release release;                      \
-        lock_calls_begin_release(&release, lock, caller); \
-        int released = (call);                            \
-        lock_calls_end_release(&release);                 \
-        released;                                         \
+#define RELEASED(call, lock, site)                      \
+    ({                                                  \
+        struct lock_release release;                    \
+        lock_calls_begin_release(&release, lock, site); \
+        int released = (call);                          \
+        lock_calls_end_release(&release);               \
+        released;                                       \
     })
 
 #endif

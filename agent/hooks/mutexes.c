@@ -38,7 +38,7 @@ __attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex, clockid
 
 static inline int try_lock(pthread_mutex_t *mutex) {
     int error = NEXT(pthread_mutex_trylock)(mutex);
-    if (error == 0 && contention_may_exist(mutex) && !mutex_is_nested(mutex))
+    if (error == 0 && taking_is_of_interest(mutex) && !mutex_is_nested(mutex))
         lock_calls_note_taken(mutex);
     return error;
 }
@@ -73,15 +73,16 @@ EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
     return lock(mutex, clock, end);
 }
 
-__attribute__((noinline)) static int unlock_and_note(pthread_mutex_t *mutex, void *caller) {
+__attribute__((noinline)) static int unlock_and_note(pthread_mutex_t *mutex,
+                                                     struct release_site site) {
     if (mutex_is_nested(mutex))
         return NEXT(pthread_mutex_unlock)(mutex);
-    return RELEASED(NEXT(pthread_mutex_unlock)(mutex), mutex, caller);
+    return RELEASED(NEXT(pthread_mutex_unlock)(mutex), mutex, site);
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
-    if (unlock_is_of_interest(mutex))
-        return unlock_and_note(mutex, __builtin_return_address(0));
+    if (unlock_is_of_interest(mutex, RELEASE_SITE))
+        return unlock_and_note(mutex, RELEASE_SITE);
     return NEXT(pthread_mutex_unlock)(mutex);
 }
 
@@ -114,7 +115,7 @@ EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *end) {
 }
 
 EXPORT int mtx_unlock(mtx_t *mutex) {
-    if (unlock_is_of_interest(mutex))
-        return c11_result(unlock_and_note((pthread_mutex_t *)mutex, __builtin_return_address(0)));
+    if (unlock_is_of_interest(mutex, RELEASE_SITE))
+        return c11_result(unlock_and_note((pthread_mutex_t *)mutex, RELEASE_SITE));
     return NEXT(mtx_unlock)(mutex);
 }

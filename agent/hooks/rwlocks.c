@@ -70,12 +70,13 @@ EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock) {
     return note_try(lock, NEXT(pthread_rwlock_trywrlock)(lock));
 }
 
-__attribute__((noinline)) static int unlock_and_note(pthread_rwlock_t *lock, void *caller) {
-    return RELEASED(NEXT(pthread_rwlock_unlock)(lock), lock, caller);
+__attribute__((noinline)) static int unlock_and_note(pthread_rwlock_t *lock,
+                                                     struct release_site site) {
+    return RELEASED(NEXT(pthread_rwlock_unlock)(lock), lock, site);
 }
 
 EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock) {
-    if (unlock_is_of_interest(lock))
-        return unlock_and_note(lock, __builtin_return_address(0));
+    if (unlock_is_of_interest(lock, RELEASE_SITE))
+        return unlock_and_note(lock, RELEASE_SITE);
     return NEXT(pthread_rwlock_unlock)(lock);
 }

@@ -46,12 +46,13 @@ EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock) {
     return note_try((void *)lock, NEXT(pthread_spin_trylock)(lock));
 }
 
-__attribute__((noinline)) static int unlock_and_note(pthread_spinlock_t *lock, void *caller) {
-    return RELEASED(NEXT(pthread_spin_unlock)(lock), (void *)lock, caller);
+__attribute__((noinline)) static int unlock_and_note(pthread_spinlock_t *lock,
+                                                     struct release_site site) {
+    return RELEASED(NEXT(pthread_spin_unlock)(lock), (void *)lock, site);
 }
 
 EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock) {
-    if (unlock_is_of_interest((void *)lock))
-        return unlock_and_note(lock, __builtin_return_address(0));
+    if (unlock_is_of_interest((void *)lock, RELEASE_SITE))
+        return unlock_and_note(lock, RELEASE_SITE);
     return NEXT(pthread_spin_unlock)(lock);
 }

@@ -189,11 +189,10 @@ const struct setting settings_table[] = {
     {"XAGENT_HZ", "frequency", 'F', "HZ", "samples a second, 1 to 10000 (default 999)",
      "a whole rate from 1 to 10000, such as 999 or 4k", parse_hz},
     {"XAGENT_EVENT", "event", 'e', "EVENTS",
-     "cpu (default), wall, alloc, page-faults, ...; or a list",
-     "cpu, wall, alloc, one of perf's generic events (page-faults, cycles, cache-misses, ...), a "
-     "raw "
-     "code such as r01c2, or up to 8 of those with commas between them; hardware events may end in "
-     ":p, :pp or :ppp",
+     "cpu (default), wall, alloc, lock, all, ...; or a list",
+     "cpu, wall, alloc, lock, all (which is those four), one of perf's generic events "
+     "(page-faults, cycles, cache-misses, ...), a raw code such as r01c2, or up to 8 of those with "
+     "commas between them; hardware events may end in :p, :pp or :ppp",
      parse_events},
     {"XAGENT_PERIOD", "period", 'c', "COUNT", "sample every COUNT events instead of at a rate",
      "a whole number of events, such as 100000 or 1M", parse_period},

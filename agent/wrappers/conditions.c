@@ -11,11 +11,11 @@ int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, cl
                            const struct timespec *end);
 
 /* The wait may never return, so the holder is walked before it. */
-static void note_release(const void *mutex, void *caller) {
+static void note_release(const void *mutex, struct release_site site) {
     if (!contention_is_watched || !contention_may_exist(mutex))
         return;
     struct lock_release release;
-    lock_calls_begin_release(&release, mutex, caller);
+    lock_calls_begin_release(&release, mutex, site);
     lock_calls_end_release(&release);
 }
 
@@ -30,7 +30,7 @@ static void note_return(const void *mutex) {
         __typeof__(&(name)) call = NEXT_VERSION(name, version); \
         if (!wait_is_watched && !contention_is_watched)         \
             return call arguments;                              \
-        note_release(mutex, __builtin_return_address(0));       \
+        note_release(mutex, RELEASE_SITE);                      \
         struct wait wait = {0};                                 \
         if (wait_is_watched)                                    \
             BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);    \

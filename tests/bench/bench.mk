@@ -1,7 +1,7 @@
 # `make bench [ONLY=section,section] [QUICK=1]`; docs/performance.md has the method.
 BENCH_PRODUCTS := $(addprefix $(BUILD)/tests/, \
     $(addprefix bench/programs/,measure pause_total chains chains.o handler_meter.so \
-        brief_threads allocating_threads) bench/walk \
+        brief_threads allocating_threads contending_threads) bench/walk \
     $(addprefix workloads/,floor.so shares phases inlined calls) \
     $(addprefix programs/,idle_threads hundred heap_service))
 

@@ -124,7 +124,7 @@ def test_hooks_on_other_targets(folder, target, compiler):
     hooks = build_port(target).with_name("libxagent-hooks.so")
 
     def record(name, has_agent):
-        settings = [f"XAGENT_OUTPUT={name}.xag", "XAGENT_EVENT=cpu,alloc",
+        settings = [f"XAGENT_OUTPUT={name}.xag", "XAGENT_EVENT=cpu,alloc,lock",
                     "XAGENT_ALLOC_INTERVAL=0", *([*QEMU, "-E"] if target == "aarch64" else []),
                     f"LD_PRELOAD={hooks if has_agent else ''}"]
         result = run([*LIMITED_ENV, *settings, folder / name], cwd=folder, status=None)
@@ -133,9 +133,16 @@ def test_hooks_on_other_targets(folder, target, compiler):
     compile_sample([compiler], folder, ROOT / "tests/programs/entry_points.c")
     result, recording = record("entry_points", True)
     assert_counted_exactly(recording, result.stderr, 18)
-    hosts = [source.stem for source in HOST_SOURCES
-             if source.stem.startswith("alloc_") and compile_sample([compiler], folder, source)]
-    assert_hosts_are_unharmed(hosts, record, 4)
+    hosts = [source.stem for source in HOST_SOURCES if source.stem.startswith(("alloc_", "lock_"))
+             and compile_sample([compiler], folder, source)]
+    assert_hosts_are_unharmed(hosts, record, 11)
+    compile_sample([compiler], folder, ROOT / "tests/workloads/locks.c")
+    result, recording = record("locks", True)
+    waited = dict(map(str.split, result.stdout.splitlines()))
+    for waiter, holder in ("look_up", "rebuild_table"), ("read_config", "reload_config"):
+        truth = pytest.approx(int(waited[waiter]), rel=0.1)
+        assert recording.of("lock").weight(waiter) == truth
+        assert recording.of("lock-holder").weight(holder) == truth
 
 
 @pytest.mark.soak

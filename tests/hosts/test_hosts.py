@@ -85,6 +85,19 @@ def test_host_is_unharmed_by_the_hooks(folder, host):
     check_host_with_hooks(folder, host)
 
 
+@pytest.mark.parametrize("host", [host for host in HOSTS if host.startswith("lock_")])
+def test_locks_keep_their_semantics(folder, host):
+    recording = check_host(folder, host, settings={"event": "cpu,lock"})
+    assert recording.of("lock-holder").weight() == \
+        pytest.approx(recording.of("lock").weight(), rel=0.05, abs=1e6)
+
+
+@pytest.mark.parametrize("host", ["blocking_calls", "early_threads", "lock_cancelled",
+                                  "lock_timeouts", "seccomp_allow_list"])
+def test_host_is_unharmed_by_all_events(folder, host):
+    check_host(folder, host, settings={"event": "all"})
+
+
 def test_failed_calls_allocate_nothing_and_free_nothing(folder):
     recording = check_host_with_hooks(folder, "alloc_failures", interval=0)
     assert recording.of("alloc").weight("fail_to_allocate") == 0
@@ -188,6 +201,12 @@ def test_host_matrix_with_libunwind(folder, host, deny, hz):
 @pytest.mark.parametrize("host", HOSTS)
 def test_host_with_the_hooks(folder, host, interval):
     check_host_with_hooks(folder, host, interval)
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("host", HOSTS)
+def test_host_with_all_events(folder, host):
+    check_host(folder, host, settings={"event": "all"})
 
 
 @pytest.mark.soak

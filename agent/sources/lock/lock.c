@@ -49,7 +49,7 @@ static void collect_debt(struct stream *stream, struct contention *contention, i
         lock_samples_take_unwalked(
             stream, NULL,
             &(struct lock_sample){FORMAT_LOCK_HOLDER, contention_kind(contention), contention->lock,
-                                  now_ns, debt_ns, debt_ns});
+                                  now_ns, debt_ns, .weight = debt_ns});
 }
 
 static void collect_process(const struct open_event *event, struct stream *stream, int64_t now_ns,

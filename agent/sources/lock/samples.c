@@ -14,7 +14,8 @@ static struct buffer_entry *entry_of(struct sampled_hold *hold) {
 static uint64_t count_of(const struct lock_sample *sample) {
     if (sample->length_ns == 0)
         return 0;
-    return (sample->weight * FORMAT_LOCK_COUNT_UNIT + sample->length_ns / 2) / sample->length_ns;
+    uint64_t units = sample->weight * FORMAT_LOCK_COUNT_UNIT * (sample->earlier_holds + 1);
+    return (units + sample->length_ns / 2) / sample->length_ns;
 }
 
 static void commit(struct stream *stream, struct buffer_entry *entry,

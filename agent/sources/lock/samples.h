@@ -15,6 +15,7 @@ struct lock_sample {
     int64_t time_ns;
     uint64_t length_ns; /* 0 if it only adds to the weight of another */
     uint64_t weight;
+    uint32_t earlier_holds; /* whose waiting is part of the length */
 };
 
 /* Waiters go on waiting after an unlock, until one of them has woken. Only that one knows for how
@@ -33,8 +34,6 @@ struct lock_sampler {
     /* Only the thread itself uses these. */
     struct contention *waits_in; /* NULL unless a wait is under way */
     int64_t wait_start_ns;
-    int64_t last_release_ns;
-    bool is_hurried; /* its last two releases of a contended lock were close together */
     int64_t last_flush_ns;
     unsigned next_hold;
     struct sampled_hold holds[SAMPLED_HOLD_COUNT];
