@@ -116,6 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     int file = memfd_create("input", 0);
     write_input(file, data[0], data + 1, size - 1);
     struct load_options options = {.skip_symbols = true, .keep_timeline = true};
+    options.frames = (enum frame_view)(size % (FRAMES_SCRIPT + 1));
     options.count = data[0] & COUNTED;
     options.event = events[(data[0] >> EVENT_SHIFT) % COUNT_OF(events)];
     const char *ignored = "1$";

@@ -30,10 +30,23 @@ def lock_chunks() -> list[bytes]:
     return [epoch.content() for epoch in (first, other)]
 
 
+def script_chunks() -> list[bytes]:
+    first = xag.started(event="wall").module(3, "/gone/python3").runtime(module=3, torn=2)
+    first.code(1, "old", "a.py", 3, 1, b"\x00\x01\x08\xff").code(2, "ten", "<s>", 1, 2, b"\x04\x80")
+    first.code(3, "A.new", "/a.py", 9, 3, b"\x80\x00\xe9\x43\x01\xd8\x01\x02\xf8")
+    frames = [1, (3, 5, True), xag.script(1, 8), xag.script(2, 2), (0, 9, True), xag.script(3, 6)]
+    first.sample(*frames, xag.GC, 2).sample(*frames, xag.GIL, state=xag.OFF_CPU)
+    first.sample(xag.script(9), root=2).end()
+    other = xag.started(2, pid=101, event="wall").runtime("3.99", status=xag.UNKNOWN_VERSION)
+    return [epoch.content() for epoch in (first, other.sample(1))]
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for name, chunks, events in ("heap", heap_chunks(), (1, 2, 3)), ("lock", lock_chunks(), (4, 5)):
+    kinds = [("heap", heap_chunks(), [1, 2, 3]), ("lock", lock_chunks(), [4, 5]),
+             ("script", script_chunks(), [0])]
+    for name, chunks, events in kinds:
         body = b"\xfe\xfe".join(chunk[HEADER_SIZE:] for chunk in chunks)
         for event in events:
             for flags in 0, WITH_FILTERS, COUNTED:

@@ -6,6 +6,7 @@
 #include "tools/analysis/heap_findings.h"
 #include "tools/analysis/lock_findings.h"
 #include "tools/analysis/runtimes.h"
+#include "tools/analysis/script_findings.h"
 #include "tools/analysis/summary.h"
 #include "tools/analysis/unfinished.h"
 #include "tools/base/text.h"
@@ -455,6 +456,7 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
                             summary_why_empty(summary, profile));
     }
     lock_add_findings(summary, profile);
+    script_add_findings(summary, profile);
     find_cut_stacks(summary, profile);
     find_unnamed(summary, profile);
     find_interpreter(summary, profile);

@@ -97,9 +97,17 @@ static void try_directories(struct source_file *file, const char *path,
     }
 }
 
+bool source_file_is_made_up(const char *path) {
+    return path[0] == '<' && text_ends_with(path, ">");
+}
+
 bool source_file_load(struct source_file *file, const char *path,
                       const struct source_options *options) {
     *file = (struct source_file){0};
+    if (source_file_is_made_up(path)) {
+        file->problem = memory_copy_string("that code was not read from a file");
+        return false;
+    }
     for (size_t index = 0; index < options->remaps.count; index++) {
         try_remap(file, path, options->remaps.items[index]);
     }
@@ -163,6 +171,9 @@ char *source_file_line(const struct source_file *file, uint32_t number) {
 bool source_file_is_newer(const struct source_file *file, const struct profile *profile,
                           const struct profile_module *module,
                           const struct source_options *options) {
+    if (file->path != NULL && module->kind == PROFILE_MODULE_SCRIPT) {
+        return file->modified_ns > profile->start_real_ns;
+    }
     if (file->path == NULL || module->kind != PROFILE_MODULE_FILE) {
         return false;
     }

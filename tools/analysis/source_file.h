@@ -36,6 +36,9 @@ bool source_file_is_newer(const struct source_file *file, const struct profile *
                           const struct profile_module *module,
                           const struct source_options *options);
 
+/* Whether it is no path, but a name such as <string>. */
+bool source_file_is_made_up(const char *path);
+
 void source_file_free(struct source_file *file);
 
 #endif

@@ -31,6 +31,9 @@ static const struct profile_frame *find_entry(const struct own_code *own, uint32
         if (location->mark != PROFILE_MARK_NONE) {
             continue;
         }
+        if (profile_has_role(profile, location, PROFILE_SCRIPT_GIL)) {
+            return location->frames;
+        }
         if (own->modules[location->module] != ORIGIN_RUNTIME) {
             break;
         }

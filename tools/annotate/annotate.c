@@ -45,7 +45,11 @@ void annotate_write(struct annotate_view *view) {
         view->whole = view->relative ? subject->amount.total : view->profile.total;
         write_title(view, subject);
         annotate_write_lines(view, subject);
-        if (symbolizer != NULL) {
+        if (symbolizer != NULL && profile_is_script(&view->profile, subject->function->module)) {
+            annotate_say(view, "",
+                         "Python code has no instructions to show; the interpreter's "
+                         "functions have, with --frames native.");
+        } else if (symbolizer != NULL) {
             annotate_write_instructions(view, subject, symbolizer);
         }
     }

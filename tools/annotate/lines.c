@@ -6,6 +6,7 @@
 
 #include "tools/annotate/view.h"
 #include "tools/base/message.h"
+#include "tools/base/text.h"
 #include "tools/base/units.h"
 
 enum { CONTEXT = 4, LONGEST_SHOWN_GAP = 16, MOST_CALLEES = 3, LEAST_LABEL_WIDTH = 4 };
@@ -20,11 +21,19 @@ struct listing {
 static void warn_of_source(const struct annotate_view *view, const struct annotate_source *source,
                            const struct profile_module *module) {
     fflush(stdout);
-    if (source->file.path == NULL) {
+    bool is_newer =
+        source_file_is_newer(&source->file, &view->profile, module, &view->source_options);
+    if (source_file_is_made_up(source->path)) {
+        message_warning("cannot show the source %s: %s", source->path, source->file.problem);
+    } else if (source->file.path == NULL) {
         message_warning("cannot show the source %s: %s. Say where it is with --source-dir DIR or "
                         "--remap FROM=TO",
                         source->path, source->file.problem);
-    } else if (source_file_is_newer(&source->file, &view->profile, module, &view->source_options)) {
+    } else if (is_newer && module->kind == PROFILE_MODULE_SCRIPT) {
+        message_warning("%s has changed since the program started, so its lines may have moved. "
+                        "Give the version that ran with --source-dir",
+                        source->file.path);
+    } else if (is_newer) {
         message_warning("%s is newer than %s, so its lines may have moved. If it was edited, give "
                         "the version that was built with --source-dir",
                         source->file.path, module->name);
@@ -100,6 +109,35 @@ static void write_ending(struct listing *listing, uint32_t first) {
     write_up_to(listing, is_one_line ? 0 : listing->last + CONTEXT);
 }
 
+/* The last line of the Python function that starts here, with its decorators if it has any. */
+static uint32_t find_end_of_block(const struct source_file *source, uint32_t first) {
+    uint32_t last = first;
+    size_t outer = SIZE_MAX; /* the indent of `def`, once that is found */
+    bool goes_on = true;
+    for (uint32_t number = first; number > 0 && number <= source->line_count && goes_on; number++) {
+        char *text = source_file_line(source, number);
+        size_t indent = strspn(text, " ");
+        if (outer == SIZE_MAX) {
+            static const char *const openings[] = {"def *", "async def *", "class *", NULL};
+            outer = text_matches_any(text + indent, openings, 0) ? indent : SIZE_MAX;
+        } else if (text[indent] != '\0' && text[indent] != '#') {
+            goes_on = indent > outer || text[indent] == ')';
+            last = goes_on ? number : last;
+        }
+        free(text);
+    }
+    return last;
+}
+
+/* <module>, <lambda> and their like are no blocks. */
+static void write_script_ending(struct listing *listing, const struct profile_function *function) {
+    uint32_t end = strstr(function->full_name, "> (") != NULL
+                       ? listing->last
+                       : find_end_of_block(listing->source, function->line);
+    bool is_far = end > (uint64_t)listing->last + LONGEST_SHOWN_GAP && !listing->view->show_all;
+    write_up_to(listing, is_far ? listing->last + CONTEXT : end);
+}
+
 static void write_callee(const struct listing *listing, const struct annotate_line *line) {
     const struct annotate_view *view = listing->view;
     char *text = memory_format("-> %.2f%% %s%s", units_percent(line->amount.total, view->whole),
@@ -145,7 +183,11 @@ static void write_file(struct annotate_view *view, const struct profile_function
         write_line(&listing, line->number, &line->amount);
         callees = 0;
     }
-    write_ending(&listing, first);
+    if (profile_is_script(&view->profile, function->module)) {
+        write_script_ending(&listing, function);
+    } else {
+        write_ending(&listing, first);
+    }
 }
 
 void annotate_write_lines(struct annotate_view *view, const struct annotate_subject *subject) {

@@ -23,7 +23,9 @@ static bool is_exactly(const struct profile_function *function, const char *name
 static bool is_last_part_of(const struct profile_function *function, const char *name) {
     size_t whole = strlen(function->name);
     size_t size = strlen(name);
-    return size > 0 && whole > size && function->name[whole - size - 1] == ':' &&
+    bool is_python = function->file != NULL && text_ends_with(function->file, ".py");
+    return size > 0 && whole > size &&
+           function->name[whole - size - 1] == (is_python ? '.' : ':') &&
            strcmp(function->name + whole - size, name) == 0;
 }
 

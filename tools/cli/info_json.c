@@ -29,6 +29,13 @@ static void write_processes(struct json *json, const struct profile *profile) {
         json_unsigned(json, "parent_pid", process->parent_pid);
         json_string(json, "clock", profile_clock_name(process->clock));
         json_bool(json, "ended", !process->unfinished);
+        if (process->runtime.version != NULL) {
+            json_begin_object(json, "python");
+            json_string(json, "version", process->runtime.version);
+            json_bool(json, "frames_read", process->runtime.status == FORMAT_RUNTIME_IS_READ);
+            json_unsigned(json, "torn_samples", process->runtime.torn_samples);
+            json_end_object(json);
+        }
         json_end_object(json);
     }
     json_end_array(json);

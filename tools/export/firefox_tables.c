@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum category { OTHER, NATIVE, INLINED, JIT, KERNEL, OFF_CPU, READY };
+enum category { OTHER, NATIVE, INLINED, JIT, KERNEL, OFF_CPU, READY, PYTHON };
 
 /* The profiler takes the grey one for its default. */
 static const struct {
@@ -13,7 +13,7 @@ static const struct {
     [OTHER] = {"Other", "grey"},          [NATIVE] = {"Native", "yellow"},
     [INLINED] = {"Inlined", "lightblue"}, [JIT] = {"JIT", "green"},
     [KERNEL] = {"Kernel", "orange"},      [OFF_CPU] = {"Off CPU", "blue"},
-    [READY] = {"Ready", "red"},
+    [READY] = {"Ready", "red"},           [PYTHON] = {"Python", "purple"},
 };
 
 void firefox_write_categories(struct json *json) {
@@ -42,6 +42,9 @@ static enum category category_of(const struct profile *profile,
     }
     if (location->mark != PROFILE_MARK_NONE) {
         return location->mark == PROFILE_MARK_OFF_CPU ? OFF_CPU : OTHER;
+    }
+    if (kind == PROFILE_MODULE_SCRIPT) {
+        return PYTHON;
     }
     return frame->inlined ? INLINED : kind == PROFILE_MODULE_JIT ? JIT : NATIVE;
 }

@@ -6,7 +6,8 @@
 #include "tools/base/text.h"
 
 const char *const flame_kind_names[FLAME_KIND_COUNT] = {
-    "native", "inlined", "kernel", "ready", "off-CPU", "JIT", "truncated", "other", "group",
+    "native", "inlined", "kernel",    "ready", "off-CPU",
+    "JIT",    "Python",  "truncated", "other", "group",
 };
 
 /* One profile on its way into a flame. */
@@ -99,6 +100,9 @@ static enum flame_kind kind_of(const struct profile *profile,
     enum profile_module_kind module = profile->modules.items[function->module].kind;
     if (module == PROFILE_MODULE_KERNEL || text_ends_with(function->name, "_[k]")) {
         return FLAME_KERNEL;
+    }
+    if (module == PROFILE_MODULE_SCRIPT) {
+        return function->file != NULL ? FLAME_PYTHON : FLAME_OTHER;
     }
     if (module == PROFILE_MODULE_JIT || text_ends_with(function->name, "_[j]")) {
         return FLAME_JIT;

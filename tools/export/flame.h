@@ -19,6 +19,7 @@ enum flame_kind {
     FLAME_READY,
     FLAME_OFF_CPU,
     FLAME_JIT,
+    FLAME_PYTHON,
     FLAME_TRUNCATED,
     FLAME_OTHER, /* any other mark */
     FLAME_GROUP, /* the root, or a process */

@@ -268,7 +268,8 @@ static void add_location(struct encoder *encoder, size_t index) {
     const struct profile_location *location = &encoder->profile->locations.items[index];
     protobuf_number(&encoder->entry, LOCATION_ID, encoder->earlier_locations + index + 1);
     protobuf_number(&encoder->entry, LOCATION_MAPPING, location->module + 1);
-    if (location->module != PROFILE_NO_MODULE) {
+    if (location->module != PROFILE_NO_MODULE &&
+        !profile_is_script(encoder->profile, location->module)) {
         uint64_t bias = encoder->profile->modules.items[location->module].bias;
         protobuf_number(&encoder->entry, LOCATION_ADDRESS, location->address + bias);
     }

@@ -9,6 +9,7 @@ static const uint32_t kind_colors[FLAME_KIND_COUNT] = {
     [FLAME_NATIVE] = 0xfab870,    [FLAME_INLINED] = 0x9bdcd6, [FLAME_KERNEL] = 0xc9b3f2,
     [FLAME_READY] = 0xe6e35c,     [FLAME_OFF_CPU] = 0xa9c9f5, [FLAME_JIT] = 0xaedb8c,
     [FLAME_TRUNCATED] = 0xf58f9b, [FLAME_OTHER] = 0xcfcbc6,   [FLAME_GROUP] = 0xe7e5e4,
+    [FLAME_PYTHON] = 0x8fdca4,
 };
 static const uint32_t native_shades[] = {0xfab870, 0xfcc581, 0xf9aa6e, 0xfbd189, 0xf7b584};
 

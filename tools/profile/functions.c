@@ -113,13 +113,18 @@ static void attach_stand_in(struct function_index *index, struct profile_locatio
 static void attach_script(struct function_index *index, struct profile_location *location) {
     const struct profile_script *script =
         &index->builder->profile->scripts.items[location->address >> 32];
+    char *full_name = script->file != NULL
+                          ? memory_format("%s (%s)", script->name, text_base_name(script->file))
+                          : NULL;
     struct symbol_frame frame = {.name = script->name,
+                                 .full_name = full_name,
                                  .definition_file = script->file,
                                  .definition_line = script->line,
                                  .line = (uint32_t)location->address,
                                  .file = script->file,
                                  .named = true};
     functions_attach(index, location, &(struct symbol_chain){&frame, 1});
+    free(full_name);
 }
 
 /* Stacks get these frames later, when the names of the interpreter's functions are known. */

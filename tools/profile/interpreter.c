@@ -82,6 +82,10 @@ static const char *const helper_functions[] = {
 
 static const char *const condition_functions[] = {"*pthread_cond_*wait*", NULL};
 
+bool interpreter_owns_module(const struct profile_module *module) {
+    return text_matches_any(module->name, interpreter_files, 0);
+}
+
 static enum code_role role_in_interpreter(const struct profile_module *module,
                                           const struct profile_function *function) {
     if (text_matches_any(function->name, collector_functions, 0)) {
@@ -93,7 +97,7 @@ static enum code_role role_in_interpreter(const struct profile_module *module,
     if (text_matches_any(function->name, api_functions, 0)) {
         return CODE_API;
     }
-    if (text_matches_any(module->name, interpreter_files, 0)) {
+    if (interpreter_owns_module(module)) {
         return text_matches_any(function->name, bundled_functions, 0) ? CODE_BUNDLED
                                                                       : CODE_INTERNAL;
     }
@@ -125,7 +129,7 @@ static enum code_role role_of_function(const struct profile *profile,
     if (text_matches_any(module->name, system_files, 0)) {
         return role_in_system(profile, function);
     }
-    return text_matches_any(module->name, interpreter_files, 0) ? CODE_SYSTEM : CODE_OTHER;
+    return interpreter_owns_module(module) ? CODE_SYSTEM : CODE_OTHER;
 }
 
 enum code_role interpreter_code_role(const struct profile *profile,

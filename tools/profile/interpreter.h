@@ -21,6 +21,9 @@ enum code_role {
     CODE_SYSTEM,     /* the rest of libc, and the program that only starts the interpreter */
 };
 
+/* Whether it is Python's program or library, and not a program that embeds it. */
+bool interpreter_owns_module(const struct profile_module *module);
+
 /* The location must have its frames. */
 enum code_role interpreter_code_role(const struct profile *profile,
                                      const struct profile_location *location);

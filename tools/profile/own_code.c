@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "tools/base/text.h"
+#include "tools/profile/interpreter.h"
 
 /* By name, as a program may bring its own copy of them. */
 static const char *const runtime_libraries[] = {
@@ -41,6 +42,33 @@ static const char *const runtime_functions[] = {
 static const char *const rust_functions[] = {"core::ops::*", "core::ptr::*", "core::fmt::*",
                                              "alloc::*", NULL};
 
+static const char *const package_files[] = {"*/site-packages/*", "*/dist-packages/*", NULL};
+static const char *const installed_files[] = {"*/lib/*", "*/lib64/*", "*/site-packages/*", NULL};
+static const char *const standard_scripts[] = {"*/lib/python3*/*", "*/lib64/python3*/*",
+                                               "<frozen *", NULL};
+
+/* A package's command, such as bin/black, only calls the package. */
+static enum code_origin script_origin(const char *file) {
+    if (file == NULL) {
+        return ORIGIN_RUNTIME;
+    }
+    if (text_matches_any(file, package_files, 0)) {
+        return ORIGIN_PACKAGE_SCRIPT;
+    }
+    bool is_command = strstr(file, "/bin/") != NULL && !text_ends_with(file, ".py");
+    return is_command || text_matches_any(file, standard_scripts, 0) ? ORIGIN_STANDARD_SCRIPT
+                                                                     : ORIGIN_OWN;
+}
+
+/* Python and its packages bring their libraries along, to whatever folder they are installed in. */
+static bool comes_with_python(const struct profile *profile, const struct profile_module *module) {
+    if (profile->scripts.count == 0 || module->kind != PROFILE_MODULE_FILE ||
+        profile->processes.items[module->process].runtime.status != FORMAT_RUNTIME_IS_READ) {
+        return false;
+    }
+    return interpreter_owns_module(module) || text_matches_any(module->path, installed_files, 0);
+}
+
 /* As libpython3.11.so is to python3, where the program itself is little more than `main`. */
 static bool is_named_after_program(const struct profile *profile,
                                    const struct profile_module *module) {
@@ -58,12 +86,16 @@ static bool is_named_after_program(const struct profile *profile,
 static enum code_origin module_origin(const struct profile *profile,
                                       const struct profile_module *module) {
     if (module->flags & FORMAT_MODULE_IS_PROGRAM) {
-        return ORIGIN_OWN;
+        return interpreter_owns_module(module) && comes_with_python(profile, module) ? ORIGIN_SYSTEM
+                                                                                     : ORIGIN_OWN;
     }
     if (module->kind == PROFILE_MODULE_KERNEL ||
         (module->flags & (FORMAT_MODULE_IS_VDSO | FORMAT_MODULE_IS_AGENT)) ||
         text_matches_any(module->name, runtime_libraries, 0)) {
         return ORIGIN_RUNTIME;
+    }
+    if (comes_with_python(profile, module)) {
+        return ORIGIN_SYSTEM;
     }
     bool is_shared = text_matches_any(module->path, system_libraries, FNM_PATHNAME) &&
                      !is_named_after_program(profile, module);
@@ -77,6 +109,9 @@ enum code_origin own_code_origin(const struct own_code *own,
     const char *file = function->file != NULL ? function->file : frame->file;
     if (location->mark != PROFILE_MARK_NONE) {
         return ORIGIN_MARK;
+    }
+    if (profile_is_script(own->profile, location->module)) {
+        return script_origin(file);
     }
     if (own->modules[location->module] == ORIGIN_RUNTIME ||
         text_matches_any(function->name, runtime_functions, 0) ||

@@ -10,7 +10,9 @@ enum code_origin {
     ORIGIN_MARK,    /* no code at all */
     ORIGIN_RUNTIME, /* the kernel, libc, the agent, a language's standard library, inlined or not */
     ORIGIN_SYSTEM,  /* another library or header that the system provides for all programs */
-    ORIGIN_OWN,     /* the program, the libraries that come with it, and JIT code */
+    ORIGIN_STANDARD_SCRIPT, /* Python's standard library */
+    ORIGIN_PACKAGE_SCRIPT,  /* the Python code of an installed package */
+    ORIGIN_OWN,             /* the program, the libraries that come with it, and JIT code */
 };
 
 /* The innermost frame of the best origin that a stack has. So a thread that a system library

@@ -459,6 +459,13 @@ static inline bool profile_is_script(const struct profile *profile, uint32_t mod
     return profile->modules.items[module].kind == PROFILE_MODULE_SCRIPT;
 }
 
+static inline bool profile_has_role(const struct profile *profile,
+                                    const struct profile_location *location,
+                                    enum profile_script_role role) {
+    return profile_is_script(profile, location->module) &&
+           location->address == profile_script_address(role, 0);
+}
+
 /* The innermost location of a stack that is not the empty one. */
 static inline const struct profile_location *profile_stack_location(const struct profile *profile,
                                                                     uint32_t stack) {

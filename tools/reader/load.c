@@ -35,13 +35,11 @@ static void complete_before_naming(struct builder *builder) {
 }
 
 static bool complete_after_naming(struct profile *profile, const struct load_options *options) {
+    script_view_apply(profile, options->frames);
     if (profile->event_type.is_heap) {
         allocators_drop(profile);
     } else if (profile->event_type.is_lock) {
         lock_calls_drop(profile);
-    }
-    if (profile->has_code_names) {
-        script_view_apply(profile, options->frames);
     }
     if (!filter_by_function(profile, &options->filter)) {
         return false;

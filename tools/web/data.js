@@ -2,8 +2,8 @@
 import { byId } from "./dom.js";
 
 /**
- * @typedef {"native" | "inlined" | "kernel" | "ready" | "off-CPU" | "JIT" | "truncated" | "other"
- *   | "group"} Kind
+ * @typedef {"native" | "inlined" | "kernel" | "ready" | "off-CPU" | "JIT" | "Python"
+ *   | "truncated" | "other" | "group"} Kind
  *
  * @typedef {object} FunctionData
  * @property {string} name

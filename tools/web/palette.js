@@ -13,6 +13,7 @@ const TINTS = {
   ready: [62, 78],
   "off-CPU": [214, 72],
   JIT: [98, 52],
+  Python: [136, 52],
   truncated: [352, 86],
   other: [30, 7],
   group: [30, 6],
@@ -82,7 +83,7 @@ export function frameColor(state, frame) {
     return changeColor(state, frame);
   }
   const kind = profile.kindOf(frame.id, frame.isInlined);
-  const turn = kind === "native" ? turnOf(profile.functions[frame.id].name) : 0;
+  const turn = ["native", "Python"].includes(kind) ? turnOf(profile.functions[frame.id].name) : 0;
   return tint(state, kind, matches ? 0.55 : 1, turn);
 }
 
@@ -95,7 +96,7 @@ export function frameColor(state, frame) {
 export function kindBadge(state, id, isInlined) {
   const kind = state.profile.kindOf(id, isInlined);
   const isInName = state.profile.functions[id].name === `[${kind}]`;
-  if (isInName || !["inlined", "kernel", "JIT"].includes(kind)) {
+  if (isInName || !["inlined", "kernel", "JIT", "Python"].includes(kind)) {
     return "";
   }
   const badge = element("span", "badge", kind);

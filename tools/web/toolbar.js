@@ -8,7 +8,7 @@ import { AFTER, BEFORE } from "./state.js";
 
 const NARROWEST_SLICE_NS = 1e6;
 const LEGEND_KINDS = /** @type {const} */ (
-  ["native", "inlined", "kernel", "ready", "off-CPU", "JIT", "truncated"]
+  ["Python", "native", "inlined", "kernel", "ready", "off-CPU", "JIT", "truncated"]
 );
 
 /**
