@@ -92,7 +92,10 @@ int64_t off_cpu_on_signal(struct off_cpu *off_cpu, const struct interrupt *inter
     struct switches switches = take_switches(off_cpu);
     bool was_ready = !hrtimer_is_backed_off(off_cpu->hrtimer) && was_preempted(finding, switches);
     int64_t unmeasured_ns = MAX(0, finding->away_ns - off_cpu->measured_ns);
-    int64_t time_ns = unmeasured_part_ns(off_cpu, finding, unmeasured_ns);
+    /* Other waits since the last signal met no instant, and are not this measured call's. */
+    bool is_measured_call = host_of(off_cpu)->wait.is_ending && off_cpu->measured_ns > 0 &&
+                            !was_ready && !hrtimer_is_backed_off(off_cpu->hrtimer);
+    int64_t time_ns = is_measured_call ? 0 : unmeasured_part_ns(off_cpu, finding, unmeasured_ns);
     off_cpu->measured_ns = 0;
     off_cpu->balance.owed_ns += finding->off_cpu_ns - time_ns;
     off_cpu->uncounted_waits += switches.voluntary;
@@ -180,7 +183,15 @@ static void measure_call(struct off_cpu *off_cpu) {
         agent_stack_call(record_blocked_call, &call);
 }
 
-/* A wait in a signal handler takes the measuring over, and leaves the outer one to the signals. */
+/* A wait in a signal handler takes the measuring over. The outer one counts up to here, and any
+ * rest of it is left to the signals. */
+void off_cpu_end_outer_wait(struct off_cpu *off_cpu, const struct wait *wait) {
+    const struct wait_state *outer = &wait->thread->wait;
+    if (off_cpu->is_measuring && outer->is_under_way &&
+        outer->registers.stack_pointer > wait->registers.stack_pointer)
+        measure_call(off_cpu);
+}
+
 void off_cpu_after_wait(struct off_cpu *off_cpu, const struct wait *wait) {
     if (off_cpu->is_measuring)
         measure_call(off_cpu);

@@ -49,6 +49,9 @@ void off_cpu_take_sleep(struct off_cpu *off_cpu, int64_t now_ns, bool is_last);
 uint64_t off_cpu_leaf(const struct off_cpu *off_cpu);
 uint64_t off_cpu_leaf_at_signal(const struct off_cpu *off_cpu);
 
+/* Before hrtimer_before_wait. It keeps errno. */
+void off_cpu_end_outer_wait(struct off_cpu *off_cpu, const struct wait *wait);
+
 /* After hrtimer_before_wait, and before hrtimer_after_wait. They keep errno. */
 void off_cpu_before_wait(struct off_cpu *off_cpu, const struct wait *wait);
 void off_cpu_after_wait(struct off_cpu *off_cpu, const struct wait *wait);

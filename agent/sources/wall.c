@@ -168,6 +168,7 @@ static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason
 
 static void before_wait(struct sampler *sampler, const struct wait *wait) {
     struct hrtimer *hrtimer = hrtimer_of(sampler);
+    off_cpu_end_outer_wait(&wall_of(sampler)->off_cpu, wait);
     hrtimer_before_wait(hrtimer, sampler->host, wait->stops_timers);
     off_cpu_before_wait(&wall_of(sampler)->off_cpu, wait);
     if (timer_exists(&hrtimer->timer))

@@ -28,3 +28,15 @@ def test_a_sleeper_is_known_after_a_failed_exec_and_a_late_start(folder, how, fl
 def test_taking_down_large_children_is_no_missing_process(folder):
     recording = record(folder, [program(), "fork"])
     assert not any("not in the recording" in note for note in recording.info["notes"])
+
+
+def test_a_wait_in_a_handler_does_not_take_the_time_of_the_wait_that_it_interrupts(folder):
+    wall = record(folder, [program(), "nested"], settings={"event": "wall"})
+    assert wall.weight("wait_for_alarms") >= 0.9 * 500e6
+    assert wall.of("wait").weight("reap") < 0.1 * 500e6
+    assert wall.of("wait", "--count").weight("wait_for_alarms") == 5
+
+
+def test_waits_that_are_not_wrapped_add_nothing_to_the_count_of_a_wrapped_one(folder):
+    wall = record(folder, [program(), "mixed"], settings={"event": "wall"})
+    assert wall.of("wait", "--count").weight("nap") == pytest.approx(300, rel=0.03)

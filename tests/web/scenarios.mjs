@@ -152,8 +152,8 @@ async function switchKeepsChoices(report) {
   await report.search("");
   deepEqual(await names(report), ["m+0x50", "m+0x10"]);
   deepEqual(await report.cells("#lanes button"), [
-    ["main", "100", "66.7%"],
-    ["loader", "101", "33.3%"],
+    ["main", "100", "100.0%"],
+    ["loader", "101", "0.0%"],
   ]);
 
   await report.page.focus("#flame");
