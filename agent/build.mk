@@ -16,14 +16,15 @@ AGENT_LINK_FLAGS = -shared -pthread -Wl,-soname,$(@F) \
 VERSION_SCRIPT := $(BUILD)/objects/agent/versions.map
 # Before glibc 2.34, librt has aio_suspend. It must be there at start-up, not only after a dlopen.
 WRAPPED_LIBRARIES := -Wl,--push-state,--no-as-needed -lrt -Wl,--pop-state
+LINK_AGENT = $(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) -Wl,--version-script=$(VERSION_SCRIPT) \
+    $(filter %.o,$^) -o $@ $(LZ4_LIBRARY) -ldl $(WRAPPED_LIBRARIES)
 
 .PHONY: agent
 all: agent
 agent: $(BUILD)/libxagent.so $(BUILD)/libxagent-hooks.so
 
 $(BUILD)/libxagent.so $(BUILD)/libxagent-hooks.so: $(AGENT_OBJECTS) $(VERSION_SCRIPT)
-	$(CC) $(CFLAGS) $(LDFLAGS) $(AGENT_LINK_FLAGS) -Wl,--version-script=$(VERSION_SCRIPT) \
-	    $(filter %.o,$^) -o $@ $(LZ4_LIBRARY) -ldl $(WRAPPED_LIBRARIES)
+	$(LINK_AGENT)
 
 # agent/hooks/next_operators.c edits the symbol table, and relies on these flags.
 $(BUILD)/libxagent-hooks.so: $(HOOKS_OBJECTS)

@@ -18,7 +18,8 @@ from running import AGENT, Failure, write_back
 # Each is a module in sections/ whose `measure` yields its rows.
 DEFAULT_SECTIONS = ["pause", "walk", "startup", "cc1plus", "memory", "large", "llvm", "threads",
                     "libraries", "idle", "converter", "report", "peers", "steady", "heap",
-                    "locks"]
+                    "locks",
+                    "python"]
 SECTIONS = [*DEFAULT_SECTIONS, "diff"]
 
 

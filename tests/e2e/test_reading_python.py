@@ -1,6 +1,8 @@
 """Python frames in recordings of known content: lines, the three views, sites and source."""
 import json
 import os
+import re
+import shutil
 from collections import Counter
 
 import pytest
@@ -8,7 +10,7 @@ import pytest
 import pythons
 import viewers
 import xag
-from support import Recording, run, xagent
+from support import BUILD, ROOT, Recording, run, xagent
 from symbolizing import build, build_id, functions
 from xag import GC, GIL, OFF_CPU, PERIOD, save, script
 
@@ -32,8 +34,8 @@ print(json.dumps([
      lines(code)) for text in texts for code in walk(compile(text, "f", "exec"))]))
 """
 
-INTERPRETER = "main Py_RunMain _PyEval_EvalFrameDefault list_contains PyLong_FromLong deflate " \
-              "longest_match gc_collect_main visit_decref take_gil"
+INTERPRETER = "_start main Py_RunMain _PyEval_EvalFrameDefault list_contains PyLong_FromLong " \
+              "deflate longest_match gc_collect_main visit_decref take_gil"
 FILES = {
     "python3.11": INTERPRETER,
     "editor": INTERPRETER + " run_plugin insert_text cfunction_call",
@@ -44,7 +46,7 @@ SCRIPTS = {"job": "/app/job.py", "Packer.pack": "/app/job.py",
            "Queue.get": "/usr/lib/python3.11/queue.py",
            "ones": "/env/lib/python3.11/site-packages/numpy/numeric.py",
            "launcher": "/env/bin/tool"}
-START = "__libc_start_main main Py_RunMain _PyEval_EvalFrameDefault"
+START = "_start __libc_start_main main Py_RunMain _PyEval_EvalFrameDefault"
 
 
 def rows(*arguments):
@@ -124,6 +126,8 @@ def test_lines_are_those_that_the_interpreter_gives(folder, python):
     ("job gc_collect_main visit_decref", "job [gc]", "job [gc]"),
     ("job [gc] gc_collect_main visit_decref", "job [gc]", "job [gc]"),
     ("job gc_collect_main _PyEval_EvalFrameDefault ones [gc]", "job [gc] ones", "job [gc] ones"),
+    ("job [gc] scan list_contains malloc", "job scan [gc]", "job [gc]"),
+    ("job [GIL] scan take_gil pthread_cond_timedwait", "job scan [GIL]", "job [GIL]"),
     ("job take_gil pthread_cond_timedwait futex_wait", "job [GIL]", "job [GIL]"),
     ("job list_contains pthread_cond_timedwait", "job [GIL]", "job [GIL]"),
     ("job scan pthread_cond_timedwait", "job scan pthread_cond_timedwait", "job"),
@@ -249,3 +253,16 @@ def test_the_exports_have_python(folder, with_source):
     assert "5.00 ms, 100.00%, Python" in (folder / "svg").read_text()
     for figures in viewers.pprof(folder / "pprof"), viewers.callgrind(folder / "callgrind"):
         assert figures.own["Packer.pack"] == figures.inclusive["<module>"] == 5 * PERIOD
+
+
+def test_the_manual_finds_the_slow_line(folder):
+    recipe = (ROOT / "docs/python.md").read_text().split("\n## ")[1]
+    shutil.copy(ROOT / "tests/workloads/job.py", folder)
+    path = {"PATH": f"{BUILD}:{os.path.dirname(pythons.SYSTEM)}:{os.environ['PATH']}"}
+    _, table, source = [run(["sh", "-c", command], cwd=folder, env=path).stdout
+                        for command in re.findall(r"^    (xagent .*)", recipe, re.MULTILINE)]
+    assert re.search(r"Function.*\n.* dedupe ", table) and "libz" in table
+    assert "_PyEval" not in table and "__libc_start" not in table
+    shares = {line: float(share)
+              for share, line in re.findall(r"([\d.]+)% +[\d.]+% +\d+ +(.*)", source)}
+    assert max(shares, key=shares.get) == "if word not in seen:"

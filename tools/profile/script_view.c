@@ -19,9 +19,12 @@ struct path {
     uint32_t shown; /* if the stack ends here */
     uint32_t outer; /* if a Python frame follows */
     uint32_t root;  /* empty, or [truncated] */
+    /* The agent's [gc] or [GIL]. It follows the Python frame, but belongs inside any extension. */
+    uint32_t pending;
     enum owner owner;
-    bool has_host;  /* it has code that is neither libc's nor the interpreter's */
-    bool is_inside; /* `shown` has a frame of the script module */
+    bool has_host;   /* it has code that is neither libc's nor the interpreter's */
+    bool is_inside;  /* `shown` has a frame of the script module */
+    bool has_script; /* and so has `outer` */
     bool is_in_gc;
 };
 
@@ -70,13 +73,15 @@ static void keep(struct rewriting *rewriting, struct path *path, uint32_t locati
     path->outer = push(rewriting, path->outer, location);
 }
 
-/* How libc started the interpreter is of interest only around a program that embeds it. */
+/* How libc started the interpreter is of interest only around a program that embeds it. As _start
+ * lies in the interpreter's file too, the first entry may not be the real one. */
 static void enter_interpreter(struct rewriting *rewriting, struct path *path) {
+    bool is_start = !path->has_host && !path->has_script;
     path->owner = OWNER_INTERPRETER;
-    if (path->is_inside) {
+    if (path->is_inside && !is_start) {
         return;
     }
-    if (!path->has_host || rewriting->view == FRAMES_SCRIPT) {
+    if (is_start || rewriting->view == FRAMES_SCRIPT) {
         path->outer = path->root;
     }
     path->shown =
@@ -88,6 +93,7 @@ static void enter_script(struct rewriting *rewriting, struct path *path, uint32_
     enter_interpreter(rewriting, path);
     path->outer = push(rewriting, path->outer, location);
     path->shown = path->outer;
+    path->has_script = true;
 }
 
 static bool ends_in(const struct rewriting *rewriting, const struct path *path, uint32_t location) {
@@ -101,7 +107,15 @@ static void enter_role(struct rewriting *rewriting, struct path *path, uint32_t 
     if (!ends_in(rewriting, path, location) && !(is_gc && path->is_in_gc)) {
         keep(rewriting, path, location);
     }
+    path->has_script = true;
     path->is_in_gc |= is_gc;
+    path->pending = path->pending != location ? path->pending : PROFILE_NONE;
+}
+
+static void settle(struct rewriting *rewriting, struct path *path) {
+    if (path->pending != PROFILE_NONE) {
+        enter_role(rewriting, path, path->pending);
+    }
 }
 
 static void enter_native(struct rewriting *rewriting, struct path *path, uint32_t location,
@@ -116,7 +130,7 @@ static void enter_native(struct rewriting *rewriting, struct path *path, uint32_
 static void enter_system(struct rewriting *rewriting, struct path *path, uint32_t location,
                          enum code_role role) {
     uint32_t gil = rewriting->role_locations[PROFILE_SCRIPT_GIL];
-    if (path->owner == OWNER_INTERPRETER && role == CODE_CONDITION) {
+    if (path->owner == OWNER_INTERPRETER && (role == CODE_CONDITION || path->pending == gil)) {
         enter_role(rewriting, path, gil);
     }
     if (path->owner == OWNER_HIDDEN || ends_in(rewriting, path, gil) ||
@@ -131,13 +145,14 @@ static void follow(struct rewriting *rewriting, struct path *path, uint32_t loca
                    enum code_role role) {
     switch (role) {
     case CODE_MARK:
+        settle(rewriting, path);
         keep(rewriting, path, location);
         break;
     case CODE_SCRIPT:
         enter_script(rewriting, path, location);
         break;
     case CODE_SCRIPT_ROLE:
-        enter_role(rewriting, path, location);
+        path->pending = location;
         break;
     case CODE_COLLECTOR:
     case CODE_GIL:
@@ -173,7 +188,7 @@ static void follow(struct rewriting *rewriting, struct path *path, uint32_t loca
 }
 
 static struct path start_path(struct rewriting *rewriting, uint32_t root) {
-    struct path path = {.shown = root, .outer = root, .root = root};
+    struct path path = {.shown = root, .outer = root, .root = root, .pending = PROFILE_NONE};
     if (rewriting->view == FRAMES_SCRIPT) {
         path.shown = push(rewriting, root, rewriting->role_locations[PROFILE_SCRIPT_NATIVE]);
     }
@@ -198,7 +213,9 @@ static uint32_t *rewrite_stacks(struct rewriting *rewriting, const enum code_rol
         } else {
             paths[index] = paths[stack.parent];
             follow(rewriting, &paths[index], stack.location, roles[stack.location]);
-            targets[index] = paths[index].shown;
+            struct path ended = paths[index];
+            settle(rewriting, &ended);
+            targets[index] = ended.shown;
         }
     }
     free(paths);
