@@ -137,7 +137,8 @@ def test_each_view_keeps_its_frames(folder, binaries, recorded, mixed, alone):
     path = Process(binaries).save(folder, f"{START} {recorded}")
     assert stacks(path) == [mixed]
     assert stacks(path, "--frames", "script") == [alone]
-    native = [name for name in f"{START} {recorded}".split() if name not in {*SCRIPTS, "[gc]"}]
+    native = [name for name in f"{START} {recorded}".split()
+              if name not in {*SCRIPTS, "[gc]", "[GIL]"}]
     assert stacks(path, "--frames", "native") == [
         " ".join(native).replace("trampoline", "[jit]+0x40")]
 

@@ -96,7 +96,7 @@ export function frameColor(state, frame) {
 export function kindBadge(state, id, isInlined) {
   const kind = state.profile.kindOf(id, isInlined);
   const isInName = state.profile.functions[id].name === `[${kind}]`;
-  if (isInName || !["inlined", "kernel", "JIT", "Python"].includes(kind)) {
+  if (isInName || !["inlined", "kernel", "JIT"].includes(kind)) {
     return "";
   }
   const badge = element("span", "badge", kind);

@@ -9,11 +9,11 @@ numpy = importlib.import_module("numpy")  # by name, so that type checks do not 
 def crunch(rounds: int) -> None:
     values = numpy.random.default_rng(1).random(400_000)
     for _ in range(rounds):
-        numpy.sort(values)
-        numpy.sin(values * 1000)
-        numpy.cumsum(values)
-        sum(range(600_000))
-        values[:50_000].tolist()
+        numpy.sort(values[:200_000])
+        numpy.sin(values * 1e9)
+        numpy.cumsum(values[:200_000])
+        sum(range(400_000))
+        values[:20_000].tolist()
 
 
 threads = [threading.Thread(target=crunch, args=[int(sys.argv[1])]) for _ in range(2)]
