@@ -192,7 +192,8 @@ const struct setting settings_table[] = {
      "cpu (default), wall, alloc, lock, all, ...; or a list",
      "cpu, wall, alloc, lock, all (which is those four), one of perf's generic events "
      "(page-faults, cycles, cache-misses, ...), a raw code such as r01c2, or up to 8 of those with "
-     "commas between them; hardware events may end in :p, :pp or :ppp",
+     "commas between them; hardware events may end in :p, :pp or :ppp. The profiles wait, live, "
+     "peak and lock-holder come with wall, alloc and lock",
      parse_events},
     {"XAGENT_PERIOD", "period", 'c', "COUNT", "sample every COUNT events instead of at a rate",
      "a whole number of events, such as 100000 or 1M", parse_period},

@@ -98,7 +98,8 @@ static const char *why_no_contention(const struct summary *summary, const struct
                "recording.";
     }
     return "No lock was contended, or too briefly to be sampled. `-e wall` shows other waits, such "
-           "as those for a condition, a semaphore or a lock of the program's own making.";
+           "as those for a condition (with the retaking of its mutex), a semaphore or a lock of "
+           "the program's own making.";
 }
 
 const char *summary_why_empty(const struct summary *summary, const struct profile *profile) {

@@ -40,7 +40,7 @@ static void write_wait(const struct profile *profile, const struct profile_stuck
     char *site = describe_site(profile, stuck);
     char *lock = lock_name(profile, stuck->lock);
     char *holder = describe_holder(profile, stuck);
-    terminal_write_line(terminal, "  - ", "%s has waited %s%s for %s, held by %s", thread,
+    terminal_write_line(terminal, "  - ", "%s has waited at least %s%s for %s, held by %s", thread,
                         units_duration(stuck->waited_ns).text, site, lock, holder);
     free(holder);
     free(lock);
