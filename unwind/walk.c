@@ -12,6 +12,7 @@ enum {
     /* Callers lie higher on the stack, except where a signal or a coroutine switched stacks. */
     MOST_STACK_SWITCHES = 8,
     MOST_SCANS = 4,
+    LARGEST_TRAMPOLINE_FRAME = 2 * WORD_SIZE,
 };
 
 struct unwind_known unwind_known;
@@ -79,16 +80,37 @@ static bool follow_scanned_rule(struct walk *walk, unwind_rule rule) {
     return false;
 }
 
+/* With -X perf, Python calls each function through its own copy of one trampoline. */
+static bool follow_like_last_trampoline(struct walk *walk) {
+    struct registers caller = walk->registers;
+    return walk->trampoline_caller != 0 && !caller.exact &&
+           step_by_rule(&walk->memory, walk->trampoline_rule, &caller) == STEP_DONE &&
+           caller.pc == walk->trampoline_caller && follow_scanned_rule(walk, walk->trampoline_rule);
+}
+
 /* Generated code can change, so its rules are not cached and each scan costs a system call. Scans
- * get past prologues and frameless stubs, and end once the code shows a frame pointer. */
+ * get past prologues and frameless stubs, and end once the code shows a frame pointer. A
+ * trampoline that a module has called does not count. */
 static bool scan_generated_code(struct walk *walk) {
     if (walk->scans_left == 0)
         return false;
     const struct registers *registers = &walk->registers;
     uintptr_t record_end = registers->value[ARCH_FP] + 2 * WORD_SIZE;
-    bool found = follow_scanned_rule(
-        walk, rule_scan(walk->memory.space, registers->pc, registers->exact, SHORT_SCAN));
-    walk->scans_left = found && registers->value[ARCH_SP] != record_end ? walk->scans_left - 1 : 0;
+    if (follow_like_last_trampoline(walk))
+        return true;
+    uintptr_t sp = registers->value[ARCH_SP];
+    bool is_leaf = registers->exact;
+    unwind_rule rule = rule_scan(walk->memory.space, registers->pc, is_leaf, SHORT_SCAN);
+    bool found = follow_scanned_rule(walk, rule);
+    if (!found || registers->value[ARCH_SP] == record_end) {
+        walk->scans_left = 0;
+    } else if (!is_leaf && walk->place.module != NULL &&
+               registers->value[ARCH_SP] - sp <= LARGEST_TRAMPOLINE_FRAME) {
+        walk->trampoline_rule = rule;
+        walk->trampoline_caller = registers->pc;
+    } else {
+        walk->scans_left--;
+    }
     return found;
 }
 
@@ -135,6 +157,7 @@ static enum step_result walk_from(struct walk *walk, const ucontext_t *context) 
     walk->depth = 0;
     walk->stack_switches = 0;
     walk->scans_left = MOST_SCANS;
+    walk->trampoline_caller = 0;
     for (size_t i = 0; i < UNWIND_NOTES; i++)
         walk->runtime_notes[i] = 0;
     walk->place = (struct place){0};

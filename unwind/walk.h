@@ -23,6 +23,8 @@ struct walk {
     unsigned stack_switches;
     unsigned scans_left;
     unsigned modules_found;
+    unwind_rule trampoline_rule; /* of the last one that was scanned */
+    uintptr_t trampoline_caller; /* 0 if there was none */
     uintptr_t runtime_notes[UNWIND_NOTES];
     struct place place;
     struct registers registers;

@@ -25,6 +25,7 @@ struct wall_sampler {
     struct off_cpu off_cpu;
     struct run_delay run_delay;
     struct sleep_ration ration;
+    int64_t remembered_wait_ns; /* the start of the wrapped call whose stack the track has */
     atomic_bool is_written_asleep;
     atomic_bool withholds_sleep; /* the next write only takes back an earlier sleep */
 };
@@ -97,8 +98,10 @@ static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt
     bool was_backed_off = hrtimer_is_backed_off(hrtimer);
     wall->run_delay.preempted_ns += off_cpu_on_signal(&wall->off_cpu, interrupt, &finding);
     hrtimer_follow(hrtimer, &finding);
-    if (hrtimer_is_backed_off(hrtimer))
+    if (hrtimer_is_backed_off(hrtimer)) {
         recorder_remember(sampler->stream->track, interrupt->context, 0);
+        wall->remembered_wait_ns = -1;
+    }
     if (hrtimer_is_backed_off(hrtimer) && !was_backed_off)
         begin_sleep(wall, arch_stack_pointer(interrupt->context), interrupt->now_ns);
     take_running(wall, interrupt, &finding);
@@ -119,6 +122,11 @@ static bool find_sleep(struct sampler *sampler, enum collect_reason reason) {
         return true;
     if (reason == COLLECT_RUNNING || !wait->is_under_way)
         return false;
+    /* The first walk is the true one: at exit, an interpreter frees the frames of its sleepers. */
+    int64_t start_ns = hrtimer_of(sampler)->wait_start_ns;
+    if (start_ns > 0 && wall_of(sampler)->remembered_wait_ns == start_ns)
+        return true;
+    wall_of(sampler)->remembered_wait_ns = start_ns;
     ucontext_t context;
     arch_make_context(&wait->registers, &context);
     recorder_remember(sampler->stream->track, &context, off_cpu_leaf(&wall_of(sampler)->off_cpu));

@@ -18,7 +18,8 @@ each_compiler = pytest.mark.parametrize("compiler", ["gcc", "clang"])
 
 PYTHON = "/usr/bin/python3"
 PYTHON_TESTS = ["test_signal", "test_threading", "test_subprocess", "test_faulthandler",
-                "test_thread", "test_threadsignals", "test_os", "test_select"]
+                "test_thread", "test_threadsignals", "test_os", "test_select", "test_generators",
+                "test_coroutines", "test_gc", "test_asyncio.test_tasks"]
 
 
 @functools.cache
@@ -215,6 +216,8 @@ def take_outcomes(folder):
 
 @functools.cache
 def outcomes_without_agent(name):
+    if run([PYTHON, "-c", f"import test.{name}"], status=None).returncode != 0:
+        pytest.skip("Python's test suite is not installed")
     folder = stage() / name
     folder.mkdir()
     folder.chmod(0o777)
@@ -226,12 +229,21 @@ def outcomes_without_agent(name):
 @pytest.mark.parametrize("mode", ALL_MODES)
 @pytest.mark.parametrize("name", PYTHON_TESTS)
 def test_python_regression_tests(folder, name, mode):
-    if run([PYTHON, "-c", f"import test.{name}"], status=None).returncode != 0:
-        pytest.skip("Python's test suite is not installed")
     expected = outcomes_without_agent(name)
     recording, cpu_ns = record_and_time(folder, python_command(name), mode, status=None,
                                         timeout=600)
     assert take_outcomes(folder) == expected != {}, recording.result.stdout
     # They start hundreds of short threads and processes, and kill some.
     assert_usable(recording, cpu_ns, mode, sampled=0.6, tolerance=0.2)
-    assert share(recording, "_PyEval_EvalFrameDefault") > 0.3
+    assert share(recording.of(recording.info["event"], "--frames", "native"),
+                 "_PyEval_EvalFrameDefault") > 0.3
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("name", PYTHON_TESTS)
+def test_python_regression_tests_at_10_khz(folder, name):
+    expected = outcomes_without_agent(name)
+    recording = record(folder, python_command(name), settings={"hz": 10000}, status=None,
+                       timeout=600)
+    assert take_outcomes(folder) == expected != {}, recording.result.stdout
+    assert share(recording, "TestCase.run") > 0

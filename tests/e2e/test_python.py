@@ -1,0 +1,244 @@
+"""The agent in real CPython interpreters: Python frames among the native ones."""
+import functools
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import pythons
+from support import ROOT, record, require, run, xagent
+
+CASES = ROOT / "tests/programs/python_cases.py"
+MIXED = ROOT / "tests/workloads/mixed.py"
+START = "__libc_start_main"
+EMBEDDER = """
+#include <dlfcn.h>
+int main(int count, char **arguments) {
+    void *library = dlopen(arguments[1], RTLD_NOW | RTLD_GLOBAL);
+    int (*python_main)(int, char **) = dlsym(library, "Py_BytesMain");
+    return python_main(count - 2, arguments + 2);
+}
+"""
+
+
+def ask(python, expression):
+    return run([python, "-c", f"import sys, sysconfig; print({expression})"]).stdout.strip()
+
+
+@functools.cache
+def version_of(python):
+    return ask(python, "'%d.%d' % sys.version_info[:2] + "
+                       "'t' * ('t' in getattr(sys, 'abiflags', ''))")
+
+
+def interpreters(is_slow):
+    """Each one that is installed, and a skip for each version that is not."""
+    marks = [pytest.mark.soak] if is_slow else []
+    system = pythons.executable(pythons.SYSTEM)
+    found = [pytest.param(path, id=version_of(path), marks=marks if path != system else [])
+             for path in pythons.installed() if version_of(path) in pythons.VERSIONS]
+    missing = [pytest.param(None, id=version,
+                            marks=[*marks, pytest.mark.skip(f"Python {version} is not installed")])
+               for version in pythons.VERSIONS if version not in {each.id for each in found}]
+    return pytest.mark.parametrize("python", found + missing)
+
+
+each_python = interpreters(is_slow=False)
+each_python_in_soak = interpreters(is_slow=True)
+
+
+def profile(folder, command, *cases, script=CASES, deny=None, **settings):
+    """Interpreters may lie where only their owner can run them."""
+    return record(folder, [*command, shutil.copy(script, folder), *cases], deny=deny,
+                  settings=settings, unprivileged=False)
+
+
+def weight(recording, *path):
+    """Of the stacks that hold these frames in this order. Qualifiers are left out."""
+    def holds(frames):
+        names = iter(frame.rsplit(".", 1)[-1] for frame in frames[1:])
+        return all(name in names for name in path)
+    return sum(value for frames, value in recording.stacks if holds(frames))
+
+
+def assert_spins(recording, *path, seconds=0.1):
+    assert weight(recording, *path) == pytest.approx(seconds * 1e9, rel=0.4), path
+
+
+@each_python
+def test_time_in_python_and_in_c_goes_to_the_right_functions(folder, python):
+    recording = profile(folder, [python], script=MIXED)
+    truth = {name: int(ns) for name, ns in map(str.split, recording.result.stdout.splitlines())}
+    # The kernel's part, which only the tick sees, may have no stack.
+    stacks = [(frames, ns) for frames, ns in recording.stacks if len(frames) > 2]
+    measured = {name: weight(recording, START, "<module>", "main", name) for name in truth}
+    scale = sum(truth.values()) / sum(measured.values())
+    assert scale == pytest.approx(1, abs=0.1)
+    assert {name: ns * scale for name, ns in measured.items()} == pytest.approx(truth, rel=0.05)
+    assert weight(recording, "pack", "deflate") > 0.9 * measured["pack"]
+    assert weight(recording, "order", "slow_key", "<genexpr>") > 0.3 * measured["order"]
+    in_evaluator = recording.of("cpu", "--frames", "native").weight("_PyEval_EvalFrameDefault")
+    assert weight(recording, START, "<module>") > 0.98 * in_evaluator > 0  # start-up runs code too
+    (process,) = recording.info["process_list"]
+    assert process["python"]["torn_samples"] < 0.01 * recording.info["samples"]
+    assert weight(recording, START) > 0.99 * sum(ns for _, ns in stacks)
+
+
+@each_python_in_soak
+def test_every_way_of_running_code_has_its_frames(folder, python):
+    recording = profile(folder, [python], "generators", "coroutines", "imports", "größe_測",
+                        "constructors", "callbacks", "children", "threads")
+    assert_spins(recording, "generators", "produce", "spin")
+    assert_spins(recording, "coroutines", "outer", "inner", "spin")
+    assert_spins(recording, "imports", "import_module", "<module>", "spin")
+    assert_spins(recording, "größe_測", "spin")
+    assert_spins(recording, "constructors", "__init__", "spin")
+    assert weight(recording, "constructors", "__init__", "__init__") == 0
+    assert_spins(recording, START, "callbacks", *["descend"] * 31, "spin")
+    assert_spins(recording, "_bootstrap_inner", "spin", seconds=0.2)
+    assert_spins(recording, "_bootstrap_inner", "compress", "deflate")
+    assert_spins(recording, "children", "forked", "spin")
+    assert_spins(recording, "spawn_main", "spawned", "spin")
+
+
+@each_python_in_soak
+def test_a_frame_has_the_line_that_runs_in_any_thread(folder, python):
+    recording = profile(folder, [python], "threads")
+    line = 1 + [text.endswith("hot line") for text in CASES.read_text().splitlines()].index(True)
+    table = xagent("report", "--by", "line", "--frames", "script", recording.path).stdout
+    shares = {int(number): float(share) for share, number in
+              re.findall(r"^ *([\d.]+)%.*python_cases.py:(\d+)", table, re.MULTILINE)}
+    assert shares.get(line, 0) + shares.get(line + 1, 0) > 4 * shares.get(line - 1, 0) + 20
+
+
+@each_python_in_soak
+def test_short_lived_code_never_gets_the_name_of_other_code(folder, python):
+    recording = profile(folder, [python], "short_lived").of("cpu", "--frames", "script")
+    calls = {(frames[-4], frames[-2]) for frames, _ in recording.stacks
+             if frames[-1] == "spin" and "make_and_run" in frames}
+    assert len(calls) > 100
+    assert [(caller, name) for caller, name in calls if not name.startswith(caller)] == []
+
+
+@each_python_in_soak
+def test_the_collector_is_marked(folder, python):
+    recording = profile(folder, [python], "collect", "generators")
+    assert weight(recording, "collect", "[gc]") > 0.15e9
+    assert weight(recording, "spin", "[gc]") < 0.01e9
+
+
+@each_python_in_soak
+def test_waits_locks_and_allocations_have_python_frames(folder, python):
+    recording = profile(folder, [python], "sleepers", "threads", "allocate", "contend", event="all")
+    waits = recording.of("wait")
+    assert weight(waits, "sleepers", "nap") > 0.25e9
+    assert weight(waits, "sleep_for_ever") > 0.25e9
+    if not version_of(python).endswith("t"):
+        assert weight(waits, "spin", "[GIL]") > 0.03e9
+    assert weight(waits, "nap", "[GIL]") < 0.1e9
+    assert weight(recording.of("lock"), "wait_for_mutex") > 0.05e9
+    assert weight(recording.of("lock-holder"), "contend") > 0.05e9
+    assert weight(recording.of("alloc"), "allocate") == pytest.approx(50 << 20, rel=0.3)
+
+
+@each_python_in_soak
+def test_stacks_are_whole_through_perf_trampolines(folder, python):
+    if ask(python, "sysconfig.get_config_var('PY_HAVE_PERF_TRAMPOLINE')") != "1":
+        pytest.skip("this Python has no -X perf")
+    recording = profile(folder, [python, "-X", "perf"], "callbacks")
+    try:
+        assert_spins(recording, START, "callbacks", *["descend"] * 31, "spin")
+    finally:
+        Path(f"/tmp/perf-{recording.info['process_list'][0]['pid']}.map").unlink(missing_ok=True)
+
+
+@each_python_in_soak
+def test_an_interpreter_that_is_loaded_late_is_found(folder, python):
+    library = Path(ask(python, "'%(LIBDIR)s/libpython%(LDVERSION)s.so.1.0' % "
+                               "sysconfig.get_config_vars()"))
+    if not library.exists():
+        pytest.skip("this Python has no shared library")
+    require("cc")
+    (folder / "embedder.c").write_text(EMBEDDER)
+    run(["cc", "embedder.c", "-o", "embedder", "-ldl"], cwd=folder)
+    recording = profile(folder, [folder / "embedder", library, python], "generators")
+    assert_spins(recording, "main", "generators", "produce", "spin")
+
+
+@pytest.mark.parametrize("answer", ["ERRNO | 1", "KILL_PROCESS"])
+def test_frames_are_read_under_a_filter_that_forbids_process_vm_calls(folder, answer):
+    require("cc")
+    (folder / "filter.c").write_text("""
+        #include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int main(int count, char **arguments) {
+            struct sock_filter steps[] = {
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 2, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_writev, 1, 0),
+                BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+                BPF_STMT(BPF_RET, ANSWER)};
+            return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+                   prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, steps}) ||
+                   execv(arguments[1], arguments + 1);
+        }""")
+    run(["cc", f"-DANSWER=SECCOMP_RET_{answer}", "filter.c", "-o", "filter"], cwd=folder)
+    recording = profile(folder, [folder / "filter", pythons.SYSTEM], "generators")
+    assert_spins(recording, "generators", "produce", "spin")
+
+
+def fake_python(folder, version):
+    """It exports what an interpreter does, and all its pointers lead nowhere."""
+    require("cc")
+    (folder / "fake.c").write_text("""
+        #include <time.h>
+        const unsigned long Py_Version = VERSION;
+        long _PyRuntime[512] = {[0 ... 511] = 1L << 46}, PyCode_Type[64];
+        void PyEval_EvalFrameEx(void) {}
+        int main(void) { while (clock() < CLOCKS_PER_SEC / 10) {} }""")
+    run(["cc", f"-DVERSION={version}", "-rdynamic", "fake.c", "-o", "fake"], cwd=folder)
+    return record(folder, [folder / "fake"])
+
+
+def test_an_unknown_version_gets_native_stacks_and_a_sentence(folder):
+    recording = fake_python(folder, 0x036300f0)
+    assert weight(recording, "main") > 0
+    assert "3.99.0" in xagent("report", recording.path).stdout
+
+
+def test_wild_pointers_in_the_interpreter_do_no_harm(folder):
+    assert weight(fake_python(folder, 0x030b00f0), "main") > 0
+
+
+def test_a_torn_chain_is_dropped_and_counted(folder):
+    if version_of(pythons.SYSTEM) != "3.11":
+        pytest.skip("it tears a frame of Python 3.11")
+    script = folder / "source" / "tear.py"
+    script.parent.mkdir()
+    script.write_text("""if 1:
+        import ctypes, sys, time
+        def torn():
+            frame = ctypes.c_size_t.from_address(id(sys._getframe()) + 24).value
+            previous = ctypes.c_size_t.from_address(frame + 48)
+            right = previous.value
+            for previous.value in (frame, 1 << 46):
+                end = time.thread_time() + 0.1
+                while time.thread_time() < end:
+                    for _ in range(5000):
+                        pass
+            previous.value = right
+        torn()""")
+    recording = profile(folder, [pythons.SYSTEM], script=script)
+    assert weight(recording, "torn") < 0.02e9 < 0.15e9 < weight(recording, START)
+    assert recording.info["process_list"][0]["python"]["torn_samples"] > 0.5 * recording.info["samples"]
+
+
+@pytest.mark.soak
+def test_code_made_without_end_leaves_room_for_the_programs_own(folder):
+    recording = profile(folder, [pythons.SYSTEM], "endless", event="cpu,alloc", alloc_interval=0)
+    assert weight(recording.of("alloc"), "endless", "[unnamed Python code]") > 0
+    assert_spins(recording.of("cpu"), "endless", "größe_測", "spin")
