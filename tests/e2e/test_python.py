@@ -11,7 +11,6 @@ from support import ROOT, record, require, run, xagent
 
 CASES = ROOT / "tests/programs/python_cases.py"
 MIXED = ROOT / "tests/workloads/mixed.py"
-START = "__libc_start_main"
 EMBEDDER = """
 #include <dlfcn.h>
 int main(int count, char **arguments) {
@@ -66,23 +65,29 @@ def assert_spins(recording, *path, seconds=0.1):
     assert weight(recording, *path) == pytest.approx(seconds * 1e9, rel=0.4), path
 
 
+def assert_whole(recording):
+    """Time that no sample saw has no stack, and does not count."""
+    stacks = recording.of("cpu", "--frames", "native").stacks
+    walked = [(frames, ns) for frames, ns in stacks if len(frames) > 2]
+    assert sum(ns for frames, ns in walked if frames[1] == "_start") > \
+        0.99 * sum(ns for _, ns in walked)
+
+
 @each_python
 def test_time_in_python_and_in_c_goes_to_the_right_functions(folder, python):
     recording = profile(folder, [python], script=MIXED)
     truth = {name: int(ns) for name, ns in map(str.split, recording.result.stdout.splitlines())}
-    # The kernel's part, which only the tick sees, may have no stack.
-    stacks = [(frames, ns) for frames, ns in recording.stacks if len(frames) > 2]
-    measured = {name: weight(recording, START, "<module>", "main", name) for name in truth}
+    measured = {name: weight(recording, "<module>", "main", name) for name in truth}
     scale = sum(truth.values()) / sum(measured.values())
     assert scale == pytest.approx(1, abs=0.1)
     assert {name: ns * scale for name, ns in measured.items()} == pytest.approx(truth, rel=0.05)
     assert weight(recording, "pack", "deflate") > 0.9 * measured["pack"]
     assert weight(recording, "order", "slow_key", "<genexpr>") > 0.3 * measured["order"]
     in_evaluator = recording.of("cpu", "--frames", "native").weight("_PyEval_EvalFrameDefault")
-    assert weight(recording, START, "<module>") > 0.98 * in_evaluator > 0  # start-up runs code too
+    assert weight(recording, "<module>") > 0.98 * in_evaluator > 0  # start-up runs code too
     (process,) = recording.info["process_list"]
     assert process["python"]["torn_samples"] < 0.01 * recording.info["samples"]
-    assert weight(recording, START) > 0.99 * sum(ns for _, ns in stacks)
+    assert_whole(recording)
 
 
 @each_python_in_soak
@@ -95,7 +100,7 @@ def test_every_way_of_running_code_has_its_frames(folder, python):
     assert_spins(recording, "größe_測", "spin")
     assert_spins(recording, "constructors", "__init__", "spin")
     assert weight(recording, "constructors", "__init__", "__init__") == 0
-    assert_spins(recording, START, "callbacks", *["descend"] * 31, "spin")
+    assert_spins(recording, "callbacks", *["descend"] * 31, "spin")
     assert_spins(recording, "_bootstrap_inner", "spin", seconds=0.2)
     assert_spins(recording, "_bootstrap_inner", "compress", "deflate")
     assert_spins(recording, "children", "forked", "spin")
@@ -148,7 +153,8 @@ def test_stacks_are_whole_through_perf_trampolines(folder, python):
         pytest.skip("this Python has no -X perf")
     recording = profile(folder, [python, "-X", "perf"], "callbacks")
     try:
-        assert_spins(recording, START, "callbacks", *["descend"] * 31, "spin")
+        assert_spins(recording, "callbacks", *["descend"] * 31, "spin")
+        assert_whole(recording)
     finally:
         Path(f"/tmp/perf-{recording.info['process_list'][0]['pid']}.map").unlink(missing_ok=True)
 
@@ -233,8 +239,9 @@ def test_a_torn_chain_is_dropped_and_counted(folder):
             previous.value = right
         torn()""")
     recording = profile(folder, [pythons.SYSTEM], script=script)
-    assert weight(recording, "torn") < 0.02e9 < 0.15e9 < weight(recording, START)
-    assert recording.info["process_list"][0]["python"]["torn_samples"] > 0.5 * recording.info["samples"]
+    assert weight(recording, "torn") < 0.02e9 < 0.15e9 < recording.weight()
+    (process,) = recording.info["process_list"]
+    assert process["python"]["torn_samples"] > 0.5 * recording.info["samples"]
 
 
 @pytest.mark.soak

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from real_programs import ALL_MODES, DEFAULT_MODES, SOURCES, assert_usable, record_and_time, share
-from support import ROOT, preloaded, require, run, stage
+from support import ROOT, preloaded, record, require, run, stage
 
 each_mode = pytest.mark.parametrize("mode", [
     mode if mode in DEFAULT_MODES else pytest.param(mode, marks=pytest.mark.soak)

@@ -160,7 +160,8 @@ def contend():
 
 
 def allocate():
-    return [bytearray(1 << 20) for _ in range(50)]
+    """Free-threaded builds take no object from malloc, however large."""
+    return [ctypes.CDLL(None).malloc(1 << 20) for _ in range(50)]
 
 
 if __name__ == "__main__":

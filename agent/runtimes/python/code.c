@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "agent/runtimes/python/describe.h"
+#include "agent/runtimes/script_codes.h"
 
 enum {
     SET_BITS = 11,
@@ -75,7 +76,8 @@ static uintptr_t copy_entry(uintptr_t copies, const struct python_frame *frame) 
 
 /* Returns where it will be in the batch. */
 static uint16_t plan(struct batch *batch, uintptr_t address, size_t size) {
-    batch->ranges[batch->range_count++] = (struct iovec){(void *)address, size};
+    if (size > 0)
+        batch->ranges[batch->range_count++] = (struct iovec){(void *)address, size};
     batch->size += size;
     return (uint16_t)(batch->size - size);
 }
@@ -109,10 +111,12 @@ static uint64_t hash_item(const struct python_layout *layout, const struct batch
         python_word(header, layout->object.type),    python_word(header, layout->code.name),
         python_word(header, layout->code.file),      python_word(header, layout->code.line_table),
         python_int(header, layout->code.first_line), copies_of(layout, header),
+        python_int(header, layout->object.length),
     };
     uint64_t hash = XXH3_64bits_withSeed(fields, sizeof fields, id);
     for (size_t i = 0; i < PYTHON_TEXT_COUNT; i++)
-        hash = XXH64(batch->bytes + item->texts[i], item->sizes[i], hash);
+        hash = hash * UINT64_C(0x9e3779b97f4a7c15) +
+               XXH3_64bits(batch->bytes + item->texts[i], item->sizes[i]);
     return hash;
 }
 
@@ -147,8 +151,9 @@ static bool learn(const struct python *python, struct batch *batch, struct pytho
         (slot.id = python_describe(layout, header, texts)) == 0)
         return false;
     slot.copies = copies_of(layout, header);
-    texts[PYTHON_TEXT_LINES].iov_len =
-        MIN(texts[PYTHON_TEXT_LINES].iov_len, (size_t)MOST_CHECKED_LINES_SIZE);
+    /* Code from a file is told apart well enough by its name, first line and size. */
+    size_t checked_size = script_codes_get(slot.id)->file[0] == '<' ? MOST_CHECKED_LINES_SIZE : 0;
+    texts[PYTHON_TEXT_LINES].iov_len = MIN(texts[PYTHON_TEXT_LINES].iov_len, checked_size);
     for (size_t i = 0; i < PYTHON_TEXT_COUNT; i++) {
         slot.texts[i] = (uintptr_t)texts[i].iov_base;
         slot.sizes[i] = (uint16_t)texts[i].iov_len;
