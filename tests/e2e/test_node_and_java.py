@@ -57,7 +57,8 @@ def test_a_descendant_node_gets_names_and_leaves_no_files(folder, script):
 
 def test_builtins_and_forked_children_of_node_have_names(folder, script):
     code = """for (let i = 0; i < 20; i++) require('child_process').execSync('true');
-              const seen = {}; for (let i = 0; i < 3e5; i++) seen['k' + i % 999] = `${i}`.split('');"""
+              const seen = {};
+              for (let i = 0; i < 3e5; i++) seen['k' + i % 999] = `${i}`.split('');"""
     recording = record(folder, "node", "-e", code)
     assert recording.weight() > 0
     unnamed = sum(weight for frames, weight in recording.stacks if "[jit]+" in "".join(frames))

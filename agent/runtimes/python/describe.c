@@ -90,8 +90,8 @@ static bool hash_code(const struct writer_script_code *code, uint64_t *hash) {
 
 uint32_t python_describe(const struct python_layout *layout, const uint8_t *header,
                          struct iovec texts[PYTHON_TEXT_COUNT]) {
-    char name[UTF8_SIZE];
-    char file[UTF8_SIZE];
+    char name[UTF8_SIZE] = "";
+    char file[UTF8_SIZE] = "";
     struct writer_script_code code = {
         .language = FORMAT_LANGUAGE_PYTHON,
         .first_line = python_int(header, layout->code.first_line),
