@@ -57,7 +57,7 @@ int main(int argc, char **argv) {
     uint64_t seed = strtoull(argv[1], NULL, 10);
     struct writer_process process = {
         .image = seed, .pid = 1, .name = "driver", .events = {{"cpu"}}, .event_count = 1};
-    struct writer_source source = {&process, next_epoch, describe_module, note, emit};
+    struct writer_source source = {&process, next_epoch, describe_module, note, emit, NULL};
     void *memory = calloc(1, writer_memory_size(TABLE_SIZE));
     struct writer *writer = writer_create(memory, TABLE_SIZE, &source);
     size_t depth = 0;
