@@ -57,7 +57,11 @@ int main(int argc, char **argv) {
     uint64_t seed = strtoull(argv[1], NULL, 10);
     struct writer_process process = {
         .image = seed, .pid = 1, .name = "driver", .events = {{"cpu"}}, .event_count = 1};
-    struct writer_source source = {&process, next_epoch, describe_module, note, emit, NULL};
+    struct writer_source source = {.process = &process,
+                                   .next_epoch = next_epoch,
+                                   .module = describe_module,
+                                   .note = note,
+                                   .emit = emit};
     void *memory = calloc(1, writer_memory_size(TABLE_SIZE));
     struct writer *writer = writer_create(memory, TABLE_SIZE, &source);
     size_t depth = 0;
