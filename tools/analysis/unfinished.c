@@ -71,7 +71,7 @@ static void add_last_losses(struct summary *summary, const struct profile *profi
                              "threads were asleep in a wait that the agent does not wrap."
                            : "up to 100 ms a thread may be missing.";
     char *if_unknown = memory_format(
-        " did not end (killed, still running, or left by a raw exit as Go's): %s", loss);
+        " did not end (killed, still running, or exited without libc, as Go does): %s", loss);
     char *if_killed = memory_format(", so %s", loss);
     add_about(summary, profile, has_unknown_fate, true, "The recording of ", if_unknown);
     add_about(summary, profile, was_killed, true, "A signal ended ", if_killed);

@@ -199,6 +199,8 @@ void annotate_write_lines(struct annotate_view *view, const struct annotate_subj
                          "%s has no line numbers for it. Build with -g, install its debug package, "
                          "or give --debug-dir.%s",
                          module->name, view->with_asm ? "" : " --asm shows the instructions.");
+        } else if (module->kind == PROFILE_MODULE_JIT) {
+            annotate_say(view, "", "It was compiled at run time, and its runtime gave no lines.");
         } else {
             annotate_say(view, "", "It is not code from a file, so it has no source to show.");
         }
