@@ -51,6 +51,7 @@ typedef struct arch_jump arch_signal_function(int number, siginfo_t *info, ucont
 void arch_mend_moved_context(ucontext_t *moved, intptr_t shift);
 
 uintptr_t arch_stack_pointer(const ucontext_t *context);
+uintptr_t arch_program_counter(const ucontext_t *context);
 
 /* Of the system call that a signal has interrupted. */
 uintptr_t arch_first_argument(const ucontext_t *context);

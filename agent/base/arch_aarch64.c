@@ -78,6 +78,10 @@ uintptr_t arch_first_argument(const ucontext_t *context) {
     return context->uc_mcontext.regs[0];
 }
 
+uintptr_t arch_program_counter(const ucontext_t *context) {
+    return context->uc_mcontext.pc;
+}
+
 uintptr_t arch_stack_pointer(const ucontext_t *context) {
     return context->uc_mcontext.sp;
 }

@@ -81,6 +81,10 @@ uintptr_t arch_first_argument(const ucontext_t *context) {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RDI];
 }
 
+uintptr_t arch_program_counter(const ucontext_t *context) {
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}
+
 uintptr_t arch_stack_pointer(const ucontext_t *context) {
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }

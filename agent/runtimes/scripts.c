@@ -64,6 +64,8 @@ struct unwind_result scripts_walk(const struct unwind_space *space, struct runti
         struct unwind_result walk = unwind_walk(space, context, frames, SCRIPTS_MAX_DEPTH);
         if (!find_interpreter())
             return walk;
+    } else {
+        find_interpreter(); /* only to warn of another */
     }
     return scripts.found->status == FORMAT_RUNTIME_IS_READ
                ? walk_and_merge(space, thread, context, frames)

@@ -19,6 +19,34 @@ int main(int count, char **arguments) {
     return python_main(count - 2, arguments + 2);
 }
 """
+RELOADER = """
+#include <dlfcn.h>
+#include <sys/mman.h>
+int main(int count, char **arguments) {
+    for (int i = 1; i < count; i++) {
+        void *library = dlopen(arguments[i], RTLD_NOW);
+        void (*initialize)(void) = dlsym(library, "Py_Initialize");
+        int (*run)(const char *) = dlsym(library, "PyRun_SimpleString");
+        void (*finalize)(void) = dlsym(library, "Py_Finalize");
+        initialize();
+        run("for i in range(3000000): pass");
+        finalize();
+        dlclose(library);
+        /* So that the next copy lies elsewhere. */
+        mmap((void *)((long)initialize & -65536), 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    }
+}
+"""
+RECOMPILER = r"""
+def run(blank_lines):
+    names = {}
+    source = "def f():\n x = 0\n" + "\n" * blank_lines + " for i in range(3000000): pass\n"
+    exec(compile(source, "/edited.py", "exec"), names)
+    names.pop("f")()
+for blank_lines in range(4, 14):
+    run(blank_lines)
+"""
+LIBRARY = "'%(LIBDIR)s/libpython%(LDVERSION)s.so.1.0' % sysconfig.get_config_vars()"
 
 
 def ask(python, expression):
@@ -161,8 +189,7 @@ def test_stacks_are_whole_through_perf_trampolines(folder, python):
 
 @each_python_in_soak
 def test_an_interpreter_that_is_loaded_late_is_found(folder, python):
-    library = Path(ask(python, "'%(LIBDIR)s/libpython%(LDVERSION)s.so.1.0' % "
-                               "sysconfig.get_config_vars()"))
+    library = Path(ask(python, LIBRARY))
     if not library.exists():
         pytest.skip("this Python has no shared library")
     require("cc")
@@ -249,3 +276,39 @@ def test_code_made_without_end_leaves_room_for_the_programs_own(folder):
     recording = profile(folder, [pythons.SYSTEM], "endless", event="cpu,alloc", alloc_interval=0)
     assert weight(recording.of("alloc"), "endless", "[unnamed Python code]") > 0
     assert_spins(recording.of("cpu"), "endless", "größe_測", "spin")
+
+
+@each_python
+def test_recompiled_code_has_its_new_lines(folder, python):
+    script = folder / "source" / "recompile.py"
+    script.parent.mkdir()
+    script.write_text(RECOMPILER)
+    recording = profile(folder, [python], script=script)
+    table = xagent("report", "--by", "line", "--limit", "0", recording.path).stdout
+    assert {int(line) for line in re.findall(r"edited.py:(\d+)", table)} >= set(range(7, 17))
+
+
+def test_an_interpreter_that_is_loaded_again_is_warned_of(folder):
+    library = Path(ask(pythons.executable(pythons.SYSTEM), LIBRARY))
+    if not library.exists():
+        pytest.skip("this Python has no shared library")
+    require("cc")
+    (folder / "reloader.c").write_text(RELOADER)
+    run(["cc", "reloader.c", "-o", "reloader", "-ldl"], cwd=folder)
+    for loads in 1, 2:
+        recording = record(folder, [folder / "reloader", *[library] * loads])
+        assert ("second copy of CPython" in recording.result.stderr) == (loads == 2)
+        recording.path.unlink()
+
+
+@each_python
+def test_a_subinterpreter_is_warned_of(folder, python):
+    if ask(python, "sys.version_info >= (3, 13)") == "True":
+        enter = "import _interpreters as sub; sub.exec"
+    else:
+        enter = "import _xxsubinterpreters as sub; sub.run_string"
+    loop = "for i in range(4000000): pass"
+    for code in loop, f"{enter}(sub.create(), '{loop}')":
+        recording = record(folder, [python, "-c", code], unprivileged=False)
+        assert ("subinterpreter" in recording.result.stderr) == (code != loop)
+        recording.path.unlink()

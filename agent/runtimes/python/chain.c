@@ -7,6 +7,7 @@
  *   from 3.12   the markers are frames in the chain, each after those that its evaluator runs */
 #include "agent/runtimes/python/chain.h"
 
+#include "agent/base/notes.h"
 #include "agent/runtimes/python/threads.h"
 #include "agent/runtimes/scripts.h"
 
@@ -169,6 +170,10 @@ bool python_chain_read(const struct python *python, const struct runtime_stack *
     chain->depth = 0;
     python_view_open(&view, stack);
     if (python_thread_find(python, &view, stack, &thread)) {
+        /* The main interpreter is the last of their list. */
+        if (python_view_word(&view, thread.interpreter + python->layout.interpreter.next) != 0)
+            NOTE_WARNING("Python ran in a subinterpreter. Those stacks lack the Python functions "
+                         "of any other interpreter that called it.");
         chain->mark = python_thread_mark(python, &view, stack, &thread);
         is_whole = read_frames(
             &(struct reading){.python = python, .stack = stack, .view = &view, .chain = chain},

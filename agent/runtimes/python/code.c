@@ -8,12 +8,11 @@
 #include <xxhash.h>
 
 #include "agent/runtimes/python/describe.h"
-#include "agent/runtimes/script_codes.h"
 
 enum {
     SET_BITS = 11,
     WAYS = 4,
-    MOST_CHECKED_LINES_SIZE = 128, /* of a line table: its length, and its start */
+    MOST_CHECKED_LINES_SIZE = 1024, /* of a line table: its length, and its start */
     BATCH_FRAMES = 64,
     BATCH_SIZE = 14 << 10,
     MOST_FRAME_SIZE = 4 << 10, /* of all that is copied for one frame */
@@ -151,9 +150,8 @@ static bool learn(const struct python *python, struct batch *batch, struct pytho
         (slot.id = python_describe(layout, header, texts)) == 0)
         return false;
     slot.copies = copies_of(layout, header);
-    /* Code from a file is told apart well enough by its name, first line and size. */
-    size_t checked_size = script_codes_get(slot.id)->file[0] == '<' ? MOST_CHECKED_LINES_SIZE : 0;
-    texts[PYTHON_TEXT_LINES].iov_len = MIN(texts[PYTHON_TEXT_LINES].iov_len, checked_size);
+    struct iovec *lines = &texts[PYTHON_TEXT_LINES];
+    lines->iov_len = MIN(lines->iov_len, (size_t)MOST_CHECKED_LINES_SIZE);
     for (size_t i = 0; i < PYTHON_TEXT_COUNT; i++) {
         slot.texts[i] = (uintptr_t)texts[i].iov_base;
         slot.sizes[i] = (uint16_t)texts[i].iov_len;

@@ -18,6 +18,7 @@ struct python {
     uintptr_t runtime;   /* _PyRuntime */
     uintptr_t code_type; /* PyCode_Type */
     uint32_t module;
+    uintptr_t bias;
     struct unwind_range image;
     struct unwind_range evaluator; /* the ELF addresses of its main part */
 };

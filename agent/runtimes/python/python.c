@@ -51,17 +51,32 @@ static const char *name_version(uint32_t version) {
     return name;
 }
 
+static void warn_of_second_copy(void) {
+    NOTE_WARNING("A second copy of CPython ran, or the first was unloaded and loaded again. "
+                 "Stacks lack its Python functions.");
+}
+
+/* Only the first interpreter is read. */
+static bool claim(uint32_t module) {
+    static _Atomic uint32_t claimed;
+    uint32_t first = 0;
+    if (atomic_compare_exchange_strong(&claimed, &first, module))
+        return true;
+    if (first != module)
+        warn_of_second_copy();
+    return false;
+}
+
 static struct writer_runtime *adopt(const struct elf_image *image, uint32_t module) {
-    static atomic_bool is_claimed;
     struct exports exports = exports_of(image);
-    if (exports_find(&exports, "PyEval_EvalFrameEx").start == 0 ||
-        atomic_exchange(&is_claimed, true))
+    if (exports_find(&exports, "PyEval_EvalFrameEx").start == 0 || !claim(module))
         return NULL;
     struct unwind_range evaluator = exports_find(&exports, "_PyEval_EvalFrameDefault");
     python = (struct python){
         .runtime = find_variable(&exports, "_PyRuntime"),
         .code_type = find_variable(&exports, "PyCode_Type"),
         .module = module,
+        .bias = exports.bias,
         .image = image->span,
         .evaluator = {evaluator.start - exports.bias, evaluator.end - exports.bias},
     };
@@ -105,8 +120,18 @@ static void interleave(struct runtime_stack *stack, const struct python_chain *c
         stack->walk.stop = UNWIND_STOP_TOO_DEEP;
 }
 
+/* A library that is loaded again keeps its module id, but not always its address. */
+static bool has_moved(const struct runtime_stack *stack) {
+    uintptr_t address = arch_program_counter(stack->context) - python.bias;
+    return stack->walk.depth > 0 && writer_frame_module(stack->frames[0]) == python.module &&
+           (stack->frames[0] & WRITER_FRAME_EXACT) != 0 &&
+           stack->frames[0] != writer_frame(python.module, address, true);
+}
+
 static void merge(struct runtime_stack *stack) {
     struct python_chain chain;
+    if (has_moved(stack))
+        warn_of_second_copy();
     if (!python_chain_read(&python, stack, &chain) || !python_code_name_frames(&python, &chain))
         description.torn_samples++;
     else if (chain.depth > 0)
