@@ -4,13 +4,16 @@
 #include "agent/lock_calls.h"
 
 #include <errno.h>
+#include <sched.h>
 
 #include "agent/agent.h"
 #include "agent/base/installed.h"
+#include "agent/base/notes.h"
 #include "agent/blocking_call.h"
 #include "agent/events.h"
 #include "agent/flush.h"
 #include "agent/recorder/recorder.h"
+#include "agent/sources/lock/announcements.h"
 #include "agent/sources/lock/thinning.h"
 
 /* A waiter says that it is stuck after the first, and again at doubling intervals, which shows how
@@ -22,6 +25,10 @@
 #define WRITE_INTERVAL_NS (50 * NS_PER_MS)
 /* An unlock can miss a waiter that is just arriving. Such a debt is no sign of an unseen holder. */
 #define MISSED_UNLOCK_NS (20 * NS_PER_US)
+/* If a process-shared lock is not taken this soon after an unlock, another process has it. */
+#define HANDOVER_NS (2 * NS_PER_MS)
+/* How long a thread's scheduling policy is trusted, since asking for it is a system call. */
+#define POLICY_LIFE_NS NS_PER_MS
 
 enum action { TAKE, TAKE_HOLD, TAKE_UNWALKED, TAKE_STUCK };
 
@@ -111,12 +118,17 @@ static void charge_absent_holder(struct contention *contention, struct lock_samp
 }
 
 static void settle_last_hold(struct contention *contention, const void *lock, int64_t now_ns) {
-    charge_absent_holder(contention, (struct lock_sample){
-                                         .kind = contention_kind(contention),
-                                         .lock = lock,
-                                         .time_ns = now_ns,
-                                         .length_ns = contention_take_debt(contention, now_ns),
-                                     });
+    struct lock_sample sample = {.kind = contention_kind(contention),
+                                 .lock = lock,
+                                 .time_ns = now_ns,
+                                 .length_ns = contention_take_debt(contention, now_ns)};
+    if (contention_is_process_shared(contention) && sample.length_ns > HANDOVER_NS &&
+        contention->released_by != NULL) {
+        sample.length_ns -= HANDOVER_NS;
+        charge_absent_holder(NULL, sample);
+        sample.length_ns = HANDOVER_NS;
+    }
+    charge_absent_holder(contention, sample);
 }
 
 static void begin_hold(struct contention *contention) {
@@ -146,9 +158,14 @@ void lock_calls_begin_release(struct lock_release *release, const void *lock,
     uint64_t weight = thinning_weigh(FORMAT_LOCK_HOLDER, debt_ns, now_ns);
     if (weight == 0)
         return;
-    release->sample = (struct lock_sample){
-        FORMAT_LOCK_HOLDER,           contention_kind(contention), lock, now_ns, debt_ns, weight,
-        .earlier_holds = releases - 1};
+    release->sample = (struct lock_sample){FORMAT_LOCK_HOLDER,
+                                           contention_kind(contention),
+                                           lock,
+                                           now_ns,
+                                           debt_ns,
+                                           weight,
+                                           .earlier_holds = releases - 1,
+                                           .released_by = site.caller};
     release->hold = lock_samples_reserve_hold(sampler, lock);
     contention->last_hold = release->hold;
 }
@@ -187,6 +204,18 @@ static bool is_before(const struct timespec *left, const struct timespec *right)
                                          : left->tv_nsec < right->tv_nsec;
 }
 
+/* The kernel queues real-time threads by priority and arrival. A spin lock has no queue. */
+static bool is_in_real_time_queue(const struct lock_wait *wait, int64_t now_ns) {
+    static __thread int64_t known_until_ns;
+    static __thread bool is_real_time;
+    if (now_ns >= known_until_ns) {
+        known_until_ns = now_ns + POLICY_LIFE_NS;
+        long policy = SYS(SYS_sched_getscheduler, 0) & ~SCHED_RESET_ON_FORK;
+        is_real_time = policy == SCHED_FIFO || policy == SCHED_RR || policy == SCHED_DEADLINE;
+    }
+    return is_real_time && wait->request->method->kind != FORMAT_LOCK_SPIN;
+}
+
 /* In a deadlock no other thread is awake to say who waits. */
 static int take_in_stages(struct lock_wait *wait) {
     const struct lock_request *request = wait->request;
@@ -200,22 +229,27 @@ static int take_in_stages(struct lock_wait *wait) {
         if (error != ETIMEDOUT)
             return error;
         announce(wait);
+        if (is_in_real_time_queue(wait, sys_monotonic_ns()))
+            return request->method->take(request, request->end);
     }
 }
 
 /* Such a waiter can only speak before it sleeps, and cannot afford to every time. */
 static int take_at_once(struct lock_wait *wait) {
-    enum { BURST = 32 };
-    static __thread int64_t paid_until_ns;
-    if (paid_until_ns - wait->start_ns < BURST * WRITE_INTERVAL_NS) {
-        paid_until_ns = MAX(paid_until_ns, wait->start_ns) + WRITE_INTERVAL_NS;
+    static atomic_bool has_warned;
+    if (announcements_allow(wait->request->caller, wait->start_ns)) {
         announce(wait);
+    } else if (!has_warned && !atomic_exchange(&has_warned, true)) {
+        NOTE_WARNING("Some waits for locks with priorities were too frequent to be written as they "
+                     "began. Those that ended are counted, but a deadlock may be missing.");
+        announce(wait); /* which writes the warning too */
     }
     return wait->request->method->take(wait->request, wait->request->end);
 }
 
 static int take(struct lock_wait *wait) {
-    return wait->request->keeps_place ? take_at_once(wait) : take_in_stages(wait);
+    bool keeps_place = wait->request->keeps_place || is_in_real_time_queue(wait, wait->start_ns);
+    return keeps_place ? take_at_once(wait) : take_in_stages(wait);
 }
 
 static int take_as_blocking_call(struct lock_wait *wait) {
@@ -266,8 +300,8 @@ int lock_calls_wait(const struct lock_request *request) {
         return request->method->take(request, request->end);
     lock_samples_drop_wait(wait.sampler);
     wait.start_ns = wait.sampler->wait_start_ns = sys_monotonic_ns();
-    wait.contention = wait.sampler->waits_in =
-        contention_enter(request->lock, request->method->kind, wait.start_ns);
+    wait.contention = wait.sampler->waits_in = contention_enter(
+        request->lock, request->method->kind, request->is_process_shared, wait.start_ns);
     int error = take_as_blocking_call(&wait);
     finish(&wait, error);
     return error;

@@ -24,8 +24,10 @@ struct lock_request {
     void *lock;
     clockid_t clock;            /* CLOCK_REALTIME or CLOCK_MONOTONIC */
     const struct timespec *end; /* valid, or NULL */
-    bool keeps_place;           /* waking on the way would change who gets the lock next */
+    bool keeps_place;           /* waking on the way would change its turn or its priority */
     void *function; /* where a wall profile shows the wait; NULL if it is no blocking call */
+    void *caller;   /* of the hook; it may be NULL */
+    bool is_process_shared;
 };
 
 /* Takes a lock that was found busy, and returns what the real call does. */

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MUTEX_TID_MASK = 0x3fffffff, MUTEX_TYPE_MASK = 3 };
+enum { MUTEX_TID_MASK = 0x3fffffff, MUTEX_TYPE_MASK = 3, MUTEX_PROCESS_SHARED = 128 };
 
 static inline int mutex_field(const pthread_mutex_t *mutex, int index) {
     return ((const volatile int *)mutex)[index];
@@ -16,7 +16,7 @@ static inline int mutex_field(const pthread_mutex_t *mutex, int index) {
 #ifdef __GLIBC__
 enum { MUTEX_WORD = 0, MUTEX_DEPTH = 1, MUTEX_OWNER = 2, MUTEX_KIND = 4 };
 enum { MUTEX_OUTERMOST_DEPTH = 1, MUTEX_ROBUST = 16, MUTEX_INHERITS = 32, MUTEX_PROTECTS = 64 };
-enum { MUTEX_STATE_BELOW_CEILING = 3 };
+enum { MUTEX_STATE_BELOW_CEILING = 3, MUTEX_HAS_PRIORITY = MUTEX_INHERITS | MUTEX_PROTECTS };
 
 /* A try leaves a robust mutex locked if it is not recoverable, and changes the thread's priority
  * for one that has a ceiling. */
@@ -38,7 +38,7 @@ static inline uint32_t mutex_owner(const void *mutex) {
 }
 #else
 enum { MUTEX_KIND = 0, MUTEX_WORD = 1, MUTEX_DEPTH = 5 };
-enum { MUTEX_OUTERMOST_DEPTH = 0, MUTEX_INHERITS = 8, MUTEX_HAS_OWNER = 15 };
+enum { MUTEX_OUTERMOST_DEPTH = 0, MUTEX_HAS_PRIORITY = 8, MUTEX_HAS_OWNER = 15 };
 
 /* musl's lock begins with a try itself. */
 static inline bool mutex_bears_a_try(const pthread_mutex_t *mutex) {
@@ -56,8 +56,14 @@ static inline uint32_t mutex_owner(const void *mutex) {
 }
 #endif
 
-static inline bool mutex_inherits_priority(const pthread_mutex_t *mutex) {
-    return (mutex_field(mutex, MUTEX_KIND) & MUTEX_INHERITS) != 0;
+/* Whether it inherits priority, or has a ceiling. */
+static inline bool mutex_has_priority(const pthread_mutex_t *mutex) {
+    return (mutex_field(mutex, MUTEX_KIND) & MUTEX_HAS_PRIORITY) != 0;
+}
+
+/* glibc marks every robust mutex so. */
+static inline bool mutex_is_process_shared(const pthread_mutex_t *mutex) {
+    return (mutex_field(mutex, MUTEX_KIND) & MUTEX_PROCESS_SHARED) != 0;
 }
 
 /* For its holder: whether it is a recursive one that has been locked more than once. */

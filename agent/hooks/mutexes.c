@@ -20,15 +20,18 @@ static bool is_own(const pthread_mutex_t *mutex) {
     return host_thread_self != NULL && mutex_owner(mutex) == host_thread_self->tid;
 }
 
-/* The kernel hands a priority-inheriting mutex to the waiters in their order. */
+/* The kernel hands a priority-inheriting mutex to the waiters in their order. After a timeout at
+ * a mutex with a ceiling, glibc leaves the thread at that priority. */
 __attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex, clockid_t clock,
-                                                 const struct timespec *end) {
+                                                 const struct timespec *end, void *caller) {
     struct lock_request request = {&method,
                                    mutex,
                                    clock,
                                    end,
-                                   mutex_inherits_priority(mutex),
-                                   (void *)NEXT(pthread_mutex_lock)};
+                                   mutex_has_priority(mutex),
+                                   (void *)NEXT(pthread_mutex_lock),
+                                   caller,
+                                   mutex_is_process_shared(mutex)};
     bool is_relock =
         is_own(mutex) && (mutex_field(mutex, MUTEX_KIND) & MUTEX_TYPE_MASK) != PTHREAD_MUTEX_NORMAL;
     if (is_relock || (!mutex_bears_a_try(mutex) && !mutex_looks_busy(mutex)))
@@ -47,7 +50,9 @@ static inline int try_lock(pthread_mutex_t *mutex) {
 __attribute__((always_inline)) static inline int lock(pthread_mutex_t *mutex, clockid_t clock,
                                                       const struct timespec *end) {
     int error = __builtin_expect(mutex_bears_a_try(mutex), 1) ? try_lock(mutex) : EBUSY;
-    return __builtin_expect(error != EBUSY, 1) ? error : lock_slowly(mutex, clock, end);
+    return __builtin_expect(error != EBUSY, 1)
+               ? error
+               : lock_slowly(mutex, clock, end, __builtin_return_address(0));
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {

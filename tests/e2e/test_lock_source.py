@@ -1,5 +1,6 @@
 """Lock profiles of real programs, against the waiting that those measure themselves."""
 import os
+import platform
 import signal
 import time
 
@@ -91,10 +92,50 @@ def test_short_waits_are_sampled_and_a_long_one_among_them_is_kept(folder):
     assert waiters.info["samples"] < 4000
 
 
-@pytest.mark.parametrize("event", ["lock", "all"])
-def test_a_deadlock_is_named_while_it_lasts_and_after_kill_9(folder, event):
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 calls are decoded")
+def test_a_holder_that_ends_in_its_unlock_is_blamed_and_a_helper_is_not(folder):
+    recording = record_case(folder, "tail-calls")
+    _, holders = profiles(recording)
+    assert len(truths(recording)) == 2
+    for name, truth in truths(recording).items():
+        blamed = sum(weight for frames, weight in holders.stacks if frames[-1] == name)
+        assert blamed == pytest.approx(truth, rel=0.1, abs=SLACK_NS), name
+    assert holders.weight("call_holder") == holders.weight("hold_to_the_end")
+
+
+def test_a_brief_reader_is_not_blamed_for_a_long_one(folder):
+    recording = record_case(folder, "readers")
+    _, holders = profiles(recording)
+    assert holders.weight("read_briefly") == 0
+    assert holders.weight("read_for_long") == pytest.approx(truths(recording)["writer"], rel=0.1)
+
+
+def test_the_last_local_holder_is_not_blamed_for_another_process(folder):
+    recording = record_case(folder, "hand-to-child")
+    waiters, holders = profiles(recording)
+    waits = truths(recording)
+    local = pytest.approx(waits["hand_to_child"], rel=0.2)
+    assert holders.weight("hand_to_child") == local
+    assert holders.weight() == pytest.approx(waiters.weight(), rel=0.01)
+
+
+@pytest.mark.parametrize("case", ["real-time", "ceiling"])
+def test_real_time_waiters_keep_their_turn_and_priority(folder, case):
+    require("chrt")
+    if run(["chrt", "-f", "5", "true"], status=None).returncode != 0:
+        pytest.skip("real-time priorities are not allowed")
+    recording = record(folder, [stage() / "programs/lock_cases", case], unprivileged=False,
+                       settings={"event": "lock"})
+    assert truths(recording) == {"early_turn": 0, "late_turn": 1,
+                                 "early_priority": 1, "late_priority": 1}
+    assert recording.of("lock").weight("wait_in_real_time") > 0
+
+
+@pytest.mark.parametrize("case, event", [("deadlock", "lock"), ("deadlock", "all"),
+                                         ("inheriting-deadlock", "lock")])
+def test_a_deadlock_is_named_while_it_lasts_and_after_kill_9(folder, case, event):
     path = folder / "test.xag"
-    command = preloaded([stage() / "programs/lock_cases", "deadlock"], event=event, output=path)
+    command = preloaded([stage() / "programs/lock_cases", case], event=event, output=path)
     with start(command, cwd=folder) as process:
         try:
             for _ in range(100):
@@ -109,8 +150,11 @@ def test_a_deadlock_is_named_while_it_lasts_and_after_kill_9(folder, event):
     [(one, other)] = waiters.info["deadlocks"]
     assert {one["lock"], other["lock"]} == {"first", "second"}
     assert (one["holder_tid"], other["holder_tid"]) == (other["tid"], one["tid"])
-    assert min(waiters.weight("lock_forwards"), waiters.weight("lock_backwards")) >= 40e6
-    assert holders.weight() == waiters.weight()
+    if case == "deadlock":
+        assert min(waiters.weight("lock_forwards"), waiters.weight("lock_backwards")) >= 40e6
+        assert holders.weight() == waiters.weight()
+    else:
+        assert "a deadlock may be missing" in str(waiters.info)
 
 
 def test_the_plain_library_says_what_to_preload(folder):

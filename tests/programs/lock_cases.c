@@ -237,6 +237,163 @@ static void deadlock(void) {
     lock_backwards();
 }
 
+/* The mutexes are first so busy that not every wait can be announced. */
+static void *queue_often(void *unused) {
+    for (int i = 0; i < 200; i++) {
+        pthread_mutex_lock(&first);
+        usleep(300);
+        pthread_mutex_unlock(&first);
+    }
+    return unused;
+}
+
+static void *queue_and_lock_forwards(void *unused) {
+    queue_often(unused);
+    pthread_barrier_wait(&both_hold);
+    return lock_forwards(unused);
+}
+
+static void inheriting_deadlock(void) {
+    init_mutex(&first, PTHREAD_MUTEX_NORMAL, pthread_mutexattr_setprotocol, PTHREAD_PRIO_INHERIT);
+    init_mutex(&second, PTHREAD_MUTEX_NORMAL, pthread_mutexattr_setprotocol, PTHREAD_PRIO_INHERIT);
+    MUST(pthread_barrier_init(&both_hold, NULL, 2) == 0);
+    start_thread(queue_and_lock_forwards, NULL);
+    queue_often(NULL);
+    pthread_barrier_wait(&both_hold);
+    lock_backwards();
+}
+
+/* Both of these end in a jump. Only the first has held the mutex. */
+KEEP __attribute__((optimize("O2", "optimize-sibling-calls"))) static void hold_to_the_end(void) {
+    pthread_mutex_lock(&first);
+    let_waiter_wait();
+    pthread_mutex_unlock(&first);
+}
+
+KEEP __attribute__((optimize("O2", "optimize-sibling-calls"))) static void only_unlock(void) {
+    pthread_mutex_unlock(&first);
+}
+
+KEEP static void only_lock(void) {
+    pthread_mutex_lock(&first);
+    NO_TAIL_CALL;
+}
+
+KEEP static void *call_holder(void *unused) {
+    hold_to_the_end();
+    return unused;
+}
+
+KEEP static void *hold_by_helpers(void *unused) {
+    only_lock();
+    let_waiter_wait();
+    only_unlock();
+    return unused;
+}
+
+static void wait_behind(void *(*body)(void *), const char *name) {
+    pthread_t holder = start_holder(body, NULL);
+    printf("%s %ld\n", name, TIMED(pthread_mutex_lock(&first)));
+    pthread_mutex_unlock(&first);
+    join_thread(holder);
+}
+
+static void tail_calls(void) {
+    wait_behind(call_holder, "hold_to_the_end");
+    wait_behind(hold_by_helpers, "hold_by_helpers");
+}
+
+/* Brief readers come and go during one long read. */
+KEEP static void read_briefly(void) {
+    pthread_rwlock_rdlock(&rwlock);
+    pthread_rwlock_unlock(&rwlock);
+    NO_TAIL_CALL;
+}
+
+KEEP static void *read_for_long(void *unused) {
+    pthread_rwlock_rdlock(&rwlock);
+    sem_post(&is_held);
+    for (int i = 0; i < 20; i++) {
+        usleep(5 * MS);
+        read_briefly();
+    }
+    pthread_rwlock_unlock(&rwlock);
+    return unused;
+}
+
+static void readers(void) {
+    pthread_t reader = start_holder(read_for_long, NULL);
+    printf("writer %ld\n", TIMED(pthread_rwlock_wrlock(&rwlock)));
+    join_thread(reader);
+}
+
+/* A thread unlocks, and a child that came before the local waiter holds the mutex next. */
+static void *wait_second(void *mutex) {
+    printf("waiter %ld\n", TIMED(pthread_mutex_lock(mutex)));
+    pthread_mutex_unlock(mutex);
+    return NULL;
+}
+
+KEEP static void hand_to_child(void) {
+    pthread_mutex_t *mutex =
+        mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    init_mutex(mutex, PTHREAD_MUTEX_NORMAL, pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
+    pthread_mutex_lock(mutex);
+    pid_t child = fork();
+    if (child == 0) {
+        pthread_mutex_lock(mutex);
+        usleep(300 * MS);
+        exit(pthread_mutex_unlock(mutex));
+    }
+    /* Both are then in their third stage of waiting, and the child began its own first. */
+    usleep(60 * MS);
+    pthread_t waiter = start_thread(wait_second, mutex);
+    printf("hand_to_child %ld\n", TIMED(usleep(220 * MS)));
+    pthread_mutex_unlock(mutex);
+    join_thread(waiter);
+    expect_exit(child, 0);
+}
+
+/* Real-time waiters print their turn, and their priority once they have unlocked. */
+static void *wait_in_real_time(void *name) {
+    static int turn;
+    struct sched_param priority = {.sched_priority = 1};
+    MUST(pthread_setschedparam(pthread_self(), SCHED_FIFO, &priority) == 0);
+    sem_post(&is_held);
+    MUST(pthread_mutex_lock(&first) == 0);
+    int own_turn = turn++;
+    pthread_mutex_unlock(&first);
+    MUST(sched_getparam(0, &priority) == 0);
+    printf("%s_turn %d\n%s_priority %d\n", (char *)name, own_turn, (char *)name,
+           priority.sched_priority);
+    return NULL;
+}
+
+/* At the unlock, stages would have sent the early waiter to the back, but not yet the late one. */
+static void real_time(void) {
+    MUST(pthread_mutex_lock(&first) == 0);
+    pthread_t early = start_holder(wait_in_real_time, "early");
+    usleep(35 * MS);
+    pthread_t late = start_holder(wait_in_real_time, "late");
+    usleep(35 * MS);
+    pthread_mutex_unlock(&first);
+    join_thread(early);
+    join_thread(late);
+}
+
+static void ceiling(void) {
+#ifdef __GLIBC__
+    pthread_mutexattr_t attributes;
+    MUST(pthread_mutexattr_init(&attributes) == 0 &&
+         pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_PROTECT) == 0 &&
+         pthread_mutexattr_setprioceiling(&attributes, 5) == 0 &&
+         pthread_mutex_init(&first, &attributes) == 0);
+#endif
+    MUST(pthread_setschedparam(pthread_self(), SCHED_FIFO,
+                               &(struct sched_param){.sched_priority = 1}) == 0);
+    real_time();
+}
+
 int main(int count, char **arguments) {
     static const struct {
         const char *name;
@@ -245,6 +402,12 @@ int main(int count, char **arguments) {
                  {"forms", forms},
                  {"storm", storm},
                  {"other-process", other_process},
+                 {"tail-calls", tail_calls},
+                 {"readers", readers},
+                 {"hand-to-child", hand_to_child},
+                 {"real-time", real_time},
+                 {"ceiling", ceiling},
+                 {"inheriting-deadlock", inheriting_deadlock},
                  {"deadlock", deadlock}};
     for (int i = 0; i < COUNT(cases); i++)
         if (count == 2 && strcmp(arguments[1], cases[i].name) == 0) {

@@ -147,7 +147,10 @@ bool locks_take_sample(struct chunk_state *state, uint32_t stack, uint64_t weigh
                                       .kind = details[FORMAT_LOCK_DETAIL_KIND]};
     enum format_lock_role role = details[FORMAT_LOCK_DETAIL_ROLE];
     if (role == FORMAT_LOCK_HOLDER) {
-        note_release(state->locks, &lock, state->time_us);
+        /* A sample without a length adds to an earlier hold, and may be written long after it. */
+        if (details[FORMAT_LOCK_DETAIL_LENGTH] > 0) {
+            note_release(state->locks, &lock, state->time_us);
+        }
     } else {
         note_wait_ended(state->locks, state->thread, state->time_us);
     }

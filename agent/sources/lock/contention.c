@@ -14,6 +14,7 @@ bool contention_is_watched;
 
 /* Beside the table, so that a bucket stays one cache line. */
 static _Atomic uint8_t kinds[2 << CONTENTION_BUCKET_BITS];
+enum { PROCESS_SHARED = 0x80 }; /* added to a kind */
 static atomic_bool is_used;
 
 static _Atomic uint8_t *kind_of(const struct contention *entry) {
@@ -60,12 +61,14 @@ static struct contention *claim(const void *lock) {
     return entry;
 }
 
-struct contention *contention_enter(const void *lock, enum format_lock_kind kind, int64_t now_ns) {
+struct contention *contention_enter(const void *lock, enum format_lock_kind kind,
+                                    bool is_process_shared, int64_t now_ns) {
     struct contention *entry = claim(lock);
     if (entry == NULL)
         return NULL;
-    if (*kind_of(entry) != kind)
-        *kind_of(entry) = (uint8_t)kind;
+    uint8_t marked_kind = (uint8_t)(kind | (is_process_shared ? PROCESS_SHARED : 0));
+    if (*kind_of(entry) != marked_kind)
+        *kind_of(entry) = marked_kind;
     if (atomic_fetch_add(&entry->balance, 1 - time_as_base(now_ns)) == 0)
         atomic_store_explicit(&entry->released_by, NULL, memory_order_relaxed);
     return entry;
@@ -89,7 +92,11 @@ uint64_t contention_take_debt(struct contention *contention, int64_t now_ns) {
 }
 
 enum format_lock_kind contention_kind(const struct contention *contention) {
-    return *kind_of(contention);
+    return *kind_of(contention) & ~PROCESS_SHARED;
+}
+
+bool contention_is_process_shared(const struct contention *contention) {
+    return (*kind_of(contention) & PROCESS_SHARED) != 0;
 }
 
 bool contention_has_waiters(const struct contention *contention) {

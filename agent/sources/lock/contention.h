@@ -50,13 +50,15 @@ void contention_begin_process(void);
 struct contention *contention_find(const void *lock);
 
 /* A wait begins. The result is NULL if other contended locks fill the bucket. */
-struct contention *contention_enter(const void *lock, enum format_lock_kind kind, int64_t now_ns);
+struct contention *contention_enter(const void *lock, enum format_lock_kind kind,
+                                    bool is_process_shared, int64_t now_ns);
 void contention_leave(struct contention *contention, int64_t now_ns);
 
 /* Returns the debt in nanoseconds, and clears it. */
 uint64_t contention_take_debt(struct contention *contention, int64_t now_ns);
 
 enum format_lock_kind contention_kind(const struct contention *contention);
+bool contention_is_process_shared(const struct contention *contention);
 bool contention_has_waiters(const struct contention *contention);
 
 #endif

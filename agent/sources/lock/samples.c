@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/code/modules.h"
+#include "agent/code/tail_calls.h"
 #include "agent/recorder/recorder.h"
 
 unsigned lock_event_id;
@@ -41,6 +42,20 @@ static struct buffer_entry *walk(struct stream *stream, const ucontext_t *contex
     return entry;
 }
 
+/* A function that ends with its unlock jumps there, and would never be blamed. */
+static void restore_holder(struct buffer_entry *entry, void *released_by) {
+    if (entry->depth == 0 || entry->depth >= WRITER_MAX_DEPTH ||
+        entry->frames[0] != modules_frame_at((uintptr_t)released_by, false))
+        return;
+    unwind_frame holder = tail_calls_lost_frame((uintptr_t)released_by);
+    if (holder == 0)
+        return;
+    for (size_t i = buffer_entry_details_start(entry); i > 0; i--)
+        entry->frames[i] = entry->frames[i - 1];
+    entry->frames[0] = holder;
+    entry->depth++;
+}
+
 void lock_samples_take(struct stream *stream, const ucontext_t *context,
                        const struct lock_sample *sample) {
     struct buffer_entry *entry = walk(stream, context);
@@ -74,6 +89,7 @@ void lock_samples_take_unwalked(struct stream *stream, void *caller,
     *entry = (struct buffer_entry){.depth = caller != NULL};
     if (caller != NULL)
         entry->frames[0] = modules_frame_at((uintptr_t)caller, false);
+    restore_holder(entry, caller);
     commit(stream, entry, sample);
 }
 
@@ -123,6 +139,7 @@ void lock_samples_take_hold(struct stream *stream, const ucontext_t *context,
     hold->added_before_ns = 0;
     struct buffer_entry *entry = walk(stream, context);
     if (entry != NULL) {
+        restore_holder(entry, sample->released_by);
         keep_stack(hold, entry);
         hold->sample = *sample;
         commit(stream, entry, sample);

@@ -16,6 +16,7 @@ struct lock_sample {
     uint64_t length_ns; /* 0 if it only adds to the weight of another */
     uint64_t weight;
     uint32_t earlier_holds; /* whose waiting is part of the length */
+    void *released_by;      /* for a hold: the return address of its unlock */
 };
 
 /* Waiters go on waiting after an unlock, until one of them has woken. Only that one knows for how
