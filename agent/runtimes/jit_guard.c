@@ -20,16 +20,34 @@ extern void node_since_16_14(void) OF_HOST("node_api_create_syntax_error");
 extern void node_since_18_18(void) OF_HOST("node_api_create_external_string_latin1");
 extern void v8_set_flags(const char *flags) OF_HOST("_ZN2v82V818SetFlagsFromStringEPKc");
 
-enum { MAP_PATH_SIZE = 32, ARGUMENTS_SIZE = 2048 };
+enum { MAP_PATH_SIZE = 32, READ_SIZE = 1024, WORD_SIZE = 64 };
 
 static char *find_flags(const char *variable, const char *flags) {
     const char *value = getenv(variable);
     return value != NULL ? strstr(value, flags) : NULL;
 }
 
-static void withdraw(char *flags, const char *reason) {
-    memset(flags, ' ', strlen(JIT_NODE_FLAGS));
+/* Nested runs of `record` have each put in a copy. */
+static void overwrite_flags(const char *variable, const char *flags, const char *replacement) {
+    size_t length = strlen(flags);
+    for (char *at = find_flags(variable, flags); at != NULL; at = strstr(at + length, flags)) {
+        if (replacement != NULL)
+            memcpy(at, replacement, length);
+        else
+            memset(at, ' ', length);
+    }
+}
+
+static void withdraw(const char *reason) {
+    overwrite_flags(JIT_NODE_VARIABLE, JIT_NODE_FLAGS, NULL);
     NOTE_WARNING("Generated code gets no names, as ", reason, ".");
+}
+
+static void name_map(char path[MAP_PATH_SIZE]) {
+    struct string_buffer text = string_in(path, MAP_PATH_SIZE);
+    string_add(&text, "/tmp/perf-");
+    string_add_number(&text, (uint64_t)SYS(SYS_getpid));
+    string_add(&text, ".map");
 }
 
 static bool can_write(const char *path) {
@@ -39,10 +57,7 @@ static bool can_write(const char *path) {
 /* Node aborts if it cannot, and Java complains on stdout. */
 static bool can_write_map(void) {
     char path[MAP_PATH_SIZE];
-    struct string_buffer text = string_in(path, sizeof path);
-    string_add(&text, "/tmp/perf-");
-    string_add_number(&text, (uint64_t)SYS(SYS_getpid));
-    string_add(&text, ".map");
+    name_map(path);
     struct stat status;
     long result = SYS(SYS_newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW);
     if (result == -ENOENT)
@@ -51,29 +66,77 @@ static bool can_write_map(void) {
            can_write(path);
 }
 
-struct node_arguments {
+/* What the user's own options ask of the runtime. */
+struct options {
     bool is_jitless;
     bool wants_log;
+    bool wants_map;
+    bool may_take_value; /* the previous word */
+    bool is_past_script;
 };
 
-static struct node_arguments read_node_arguments(void) {
-    struct node_arguments found = {.is_jitless =
-                                       find_flags(JIT_NODE_VARIABLE, "--jitless") != NULL};
-    char words[ARGUMENTS_SIZE] = {0};
+typedef void word_reader(struct options *options, const char *word);
+
+/* Gives `read_word` the start of each argument, with - for _ as V8 reads it. */
+static void read_arguments(struct options *options, word_reader *read_word) {
     long fd = SYS(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return found;
-    long size = SYS(SYS_read, fd, words, sizeof words - 1);
-    SYS(SYS_close, fd);
-    bool is_before_script = true;
-    for (long at = (long)strlen(words) + 1; at < size; at += (long)strlen(words + at) + 1) {
-        const char *word = words + at;
-        is_before_script &= word[0] == '-';
-        found.is_jitless |= strcmp(word, "--jitless") == 0;
-        found.wants_log |=
-            strcmp(word, "--prof") == 0 || (is_before_script && string_starts_with(word, "--log"));
+        return;
+    char bytes[READ_SIZE] = {0};
+    char word[WORD_SIZE];
+    size_t length = 0;
+    bool is_program = true;
+    for (long size; (size = SYS(SYS_read, fd, bytes, sizeof bytes)) > 0;) {
+        for (long i = 0; i < size; i++) {
+            if (bytes[i] == '\0') {
+                word[length] = '\0';
+                if (!is_program)
+                    read_word(options, word);
+                is_program = false;
+                length = 0;
+            } else if (length < sizeof word - 1) {
+                word[length++] = (char)(bytes[i] == '_' ? '-' : bytes[i]);
+            }
+        }
     }
-    return found;
+    SYS(SYS_close, fd);
+}
+
+/* Which options take a value differs by version. So a word that may be a value is not taken for
+ * the script: at worst, a file stays that nobody asked for. */
+static void read_node_word(struct options *options, const char *word) {
+    bool is_option = word[0] == '-';
+    const char *name = word + strspn(word, "-");
+    options->is_past_script |= is_option ? *name == '\0' : !options->may_take_value;
+    options->may_take_value = is_option && strchr(word, '=') == NULL;
+    if (!is_option || options->is_past_script)
+        return;
+    options->is_jitless |= strcmp(name, "jitless") == 0;
+    options->wants_map |= string_starts_with(name, "perf-basic-prof");
+    options->wants_log |= strcmp(name, "prof") == 0 || strcmp(name, "prof-cpp") == 0 ||
+                          string_starts_with(name, "log");
+}
+
+static void read_java_word(struct options *options, const char *word) {
+    options->wants_map |= strstr(word, JIT_JAVA_MAP_FLAG) != NULL;
+}
+
+/* Takes _ for -. */
+static size_t count_flags(const char *variable, const char *flags) {
+    size_t count = 0;
+    for (const char *at = getenv(variable); at != NULL && *at != '\0'; at++) {
+        size_t i = 0;
+        while (flags[i] != '\0' && (at[i] == '_' ? '-' : at[i]) == flags[i])
+            i++;
+        count += flags[i] == '\0';
+    }
+    return count;
+}
+
+static void note_own_map(void) {
+    char path[MAP_PATH_SIZE];
+    name_map(path);
+    NOTE_INFO(path, JIT_OWN_MAP_NOTE);
 }
 
 /* NODE_OPTIONS takes none of these. */
@@ -87,34 +150,47 @@ static void set_v8_flags(bool wants_log) {
         v8_set_flags("--logfile=+ --no-logfile-per-isolate");
 }
 
-static void guard_node(char *flags) {
-    struct node_arguments arguments = read_node_arguments();
+static void guard_node(void) {
+    bool has_flags = find_flags(JIT_NODE_VARIABLE, JIT_NODE_FLAGS) != NULL;
+    struct options options = {.is_jitless = find_flags(JIT_NODE_VARIABLE, "--jitless") != NULL,
+                              .wants_map = count_flags(JIT_NODE_VARIABLE, JIT_NODE_MAP_FLAG) >
+                                           (has_flags ? 1U : 0U)};
+    read_arguments(&options, read_node_word);
+    if (options.wants_map)
+        note_own_map();
+    if (!has_flags)
+        return;
     if (node_since_16_14 == NULL || v8_set_flags == NULL)
-        withdraw(flags, "a node before 16.14 may refuse the flags for them");
-    else if (arguments.is_jitless)
-        withdraw(flags, "node may refuse the flags for them with --jitless");
+        withdraw("a node before 16.14 may refuse the flags for them");
+    else if (options.is_jitless)
+        withdraw("node may refuse the flags for them with --jitless");
     else if (!can_write_map())
-        withdraw(flags, "node cannot write /tmp/perf-PID.map");
+        withdraw("node cannot write /tmp/perf-PID.map");
     else
-        set_v8_flags(arguments.wants_log);
+        set_v8_flags(options.wants_log);
 }
 
-/* Any program may start a JVM, so the flags that a parent had become the placeholder again. */
-static void guard_java(char *flags) {
-    bool takes_flags = java_launcher_since_9 != NULL && can_write_map();
-    memcpy(flags, takes_flags ? JIT_JAVA_TOLERANT_FLAGS : JIT_JAVA_PLACEHOLDER,
-           sizeof JIT_JAVA_PLACEHOLDER - 1);
-    if (java_launcher_since_9 != NULL && !takes_flags)
+static void guard_java(void) {
+    struct options options = {.wants_map =
+                                  find_flags(JIT_JAVA_VARIABLE, JIT_JAVA_MAP_FLAG) != NULL ||
+                                  find_flags("JDK_JAVA_OPTIONS", JIT_JAVA_MAP_FLAG) != NULL ||
+                                  find_flags("_JAVA_OPTIONS", JIT_JAVA_MAP_FLAG) != NULL};
+    read_arguments(&options, read_java_word);
+    if (options.wants_map)
+        note_own_map();
+    if (find_flags(JIT_JAVA_VARIABLE, JIT_JAVA_PLACEHOLDER) == NULL)
+        return;
+    if (can_write_map())
+        overwrite_flags(JIT_JAVA_VARIABLE, JIT_JAVA_PLACEHOLDER, JIT_JAVA_TOLERANT_FLAGS);
+    else
         NOTE_WARNING("Generated code gets no names, as java cannot write /tmp/perf-PID.map.");
 }
 
 void jit_guard_start(void) {
-    char *flags = node_start != NULL ? find_flags(JIT_NODE_VARIABLE, JIT_NODE_FLAGS) : NULL;
-    if (flags != NULL)
-        guard_node(flags);
-    flags = find_flags(JIT_JAVA_VARIABLE, JIT_JAVA_PLACEHOLDER);
-    if (flags == NULL)
-        flags = find_flags(JIT_JAVA_VARIABLE, JIT_JAVA_TOLERANT_FLAGS);
-    if (flags != NULL)
-        guard_java(flags);
+    if (node_start != NULL)
+        guard_node();
+    /* Any program may start a JVM, so the flags that a parent had become the placeholder again. */
+    overwrite_flags(JIT_JAVA_VARIABLE, JIT_JAVA_TOLERANT_FLAGS, JIT_JAVA_PLACEHOLDER);
+    if (java_launcher_since_9 != NULL)
+        guard_java();
 }

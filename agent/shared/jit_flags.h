@@ -2,8 +2,12 @@
 #ifndef XAGENT_AGENT_SHARED_JIT_FLAGS_H
 #define XAGENT_AGENT_SHARED_JIT_FLAGS_H
 
+/* After the path of a map, this is the note that keeps `record` from deleting it. */
+#define JIT_OWN_MAP_NOTE " was asked for in the options of its process."
+
 #define JIT_NODE_VARIABLE "NODE_OPTIONS"
-#define JIT_NODE_FLAGS "--perf-basic-prof --interpreted-frames-native-stack"
+#define JIT_NODE_MAP_FLAG "--perf-basic-prof"
+#define JIT_NODE_FLAGS JIT_NODE_MAP_FLAG " --interpreted-frames-native-stack"
 
 #define JIT_JAVA_VARIABLE "JAVA_TOOL_OPTIONS"
 #define JIT_JAVA_MAP_FLAG "-XX:+DumpPerfMapAtExit"

@@ -92,6 +92,42 @@ def test_files_that_the_user_asked_for_stay(folder, script):
     assert "profiler,begin" in log.read_text()
 
 
+@pytest.mark.parametrize("line", ["node --perf-basic-prof", "node --perf_basic_prof",
+                                  "NODE_OPTIONS=--perf_basic_prof node",
+                                  'NODE_OPTIONS="$NODE_OPTIONS --perf-basic-prof" node'])
+def test_only_the_node_that_asked_for_its_map_keeps_it(folder, script, line):
+    (folder / "run.sh").write_text(f"{line} -p process.pid; node -p process.pid")
+    asked, other = record(folder, "sh", "run.sh").result.stdout.split()
+    Path(f"/tmp/perf-{asked}.map").unlink()
+    assert not Path(f"/tmp/perf-{other}.map").exists()
+
+
+@pytest.mark.parametrize("line", ['JDK_JAVA_OPTIONS="$F" java', '_JAVA_OPTIONS="$F" java',
+                                  "java -Dlong=$(printf %05000d 0) $F"])
+def test_a_java_that_asked_for_its_map_keeps_it(folder, line):
+    require("java")
+    (folder / "run.sh").write_text(f"echo $$; exec env {line} -version")
+    flags = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
+    map_of(record(folder, "sh", "run.sh", env={"F": flags})).unlink()
+
+
+@pytest.mark.parametrize("line, logs", [("-r ./empty.js --log-deopt empty.js", 1),
+                                        ("empty.js --prof", 0),
+                                        ("-r ./empty.js empty.js --prof", 0),
+                                        ("--no-warnings -- empty.js --prof", 0),
+                                        ("empty.js --jitless", 0)])
+def test_node_s_options_are_told_from_the_script_s(folder, script, line, logs):
+    (folder / "empty.js").touch()
+    assert "node got flags" in record(folder, "node", *line.split()).result.stderr
+    assert len(list(folder.glob("isolate-*.log"))) == logs
+
+
+def test_the_flags_of_nested_runs_are_all_withdrawn(folder, script):
+    recording = record(folder, stage() / "xagent", "record", "-o", "inner.xag", "node", "--jitless",
+                       "-p", "process.env.NODE_OPTIONS")
+    assert recording.result.stdout.strip() == ""
+
+
 def test_nothing_is_said_of_other_programs_and_the_flags_can_be_left_out(folder):
     assert "flags" not in record(folder, "true").result.stderr
     show = 'echo "$NODE_OPTIONS$JAVA_TOOL_OPTIONS"'

@@ -191,7 +191,7 @@ static int run(const char *path, const char *const *words, const struct settings
     struct record_output output = {0};
     /* The flags are safe only where the agent is there to check them. */
     if (!flags->omits_jit_flags && obstacle == NULL && !discards_recording())
-        record_jit_add_flags(&output.jit, words);
+        record_jit_add_flags(&output.jit);
     if (!child_fork(&child, path, words))
         return STATUS_FAILED;
     if (!record_output_prepare(&output, settings,

@@ -28,7 +28,7 @@ static const struct jit_runtime {
     const char *map_flag;
     const char *map_labels[2]; /* one of them is near the start of each of its maps */
 } runtimes[RECORD_JIT_RUNTIMES] = {
-    {"node", JIT_NODE_VARIABLE, JIT_NODE_FLAGS, "--perf-basic-prof", {" Builtin:", " JS:"}},
+    {"node", JIT_NODE_VARIABLE, JIT_NODE_FLAGS, JIT_NODE_MAP_FLAG, {" Builtin:", " JS:"}},
     {"java",
      JIT_JAVA_VARIABLE,
      JIT_JAVA_PLACEHOLDER,
@@ -43,6 +43,7 @@ struct perf_map {
     size_t runtime;
     bool is_of_run;
     bool is_in_use;
+    bool is_asked_for;
 };
 
 struct perf_maps {
@@ -53,7 +54,7 @@ static uint64_t nanoseconds(int64_t seconds, int64_t fraction) {
     return (uint64_t)seconds * UNITS_NS_PER_SECOND + (uint64_t)fraction;
 }
 
-void record_jit_add_flags(struct record_jit *jit, const char *const *words) {
+void record_jit_add_flags(struct record_jit *jit) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
     *jit = (struct record_jit){.has_flags = true, .start_ns = nanoseconds(now.tv_sec, now.tv_nsec)};
@@ -61,8 +62,6 @@ void record_jit_add_flags(struct record_jit *jit, const char *const *words) {
         const struct jit_runtime *runtime = &runtimes[i];
         const char *own = getenv(runtime->variable);
         jit->user_wants_maps[i] = own != NULL && strstr(own, runtime->map_flag) != NULL;
-        for (const char *const *word = words; *word != NULL; word++)
-            jit->user_wants_maps[i] |= strstr(*word, runtime->map_flag) != NULL;
         /* The last of two flags wins, so the user's own come last. */
         char *value = own != NULL ? memory_format("%s %s", runtime->flags, own)
                                   : memory_copy_string(runtime->flags);
@@ -109,6 +108,15 @@ static bool was_written_by(const struct perf_map *map, const struct profile_proc
            (process->end_real_ns == 0 || map->created_ns <= process->end_real_ns + TICK_NS);
 }
 
+static bool is_noted_as_asked_for(const struct perf_map *map, const struct profile *profile) {
+    char *note = memory_format("%s" JIT_OWN_MAP_NOTE, map->path);
+    bool is_noted = false;
+    for (size_t i = 0; i < profile->notes.count; i++)
+        is_noted |= strcmp(profile->notes.items[i].text, note) == 0;
+    free(note);
+    return is_noted;
+}
+
 /* Marks the maps of the file's processes, and packs their names. */
 static bool keep_names(const char *file, struct perf_maps *maps, bool is_packed) {
     struct profile profile;
@@ -118,6 +126,7 @@ static bool keep_names(const char *file, struct perf_maps *maps, bool is_packed)
     bool has_maps = false;
     for (size_t i = 0; i < maps->list.count; i++) {
         struct perf_map *map = &maps->list.items[i];
+        map->is_asked_for |= is_noted_as_asked_for(map, &profile);
         for (size_t j = 0; j < profile.processes.count; j++) {
             const struct profile_process *process = &profile.processes.items[j];
             if (!was_written_by(map, process))
@@ -162,7 +171,8 @@ bool record_jit_finish(const struct record_jit *jit, const struct string_list *f
         is_kept &= keep_names(files->items[i], &maps, are_packed);
     for (size_t i = 0; is_kept && i < maps.list.count; i++) {
         const struct perf_map *map = &maps.list.items[i];
-        if (map->is_of_run && !map->is_in_use && !jit->user_wants_maps[map->runtime])
+        if (map->is_of_run && !map->is_in_use && !map->is_asked_for &&
+            !jit->user_wants_maps[map->runtime])
             unlink(map->path);
     }
     if (!is_quiet)

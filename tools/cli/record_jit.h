@@ -17,8 +17,8 @@ struct record_jit {
     uint64_t start_ns; /* on CLOCK_REALTIME */
 };
 
-/* Puts the flags into the environment, which the command `words` is about to inherit. */
-void record_jit_add_flags(struct record_jit *jit, const char *const *words);
+/* Puts the flags into the environment, which the command is about to inherit. */
+void record_jit_add_flags(struct record_jit *jit);
 
 /* Packs the names into the run's `files`, unless they `are_packed`, and deletes the maps that the
  * flags caused. If it fails it says why, and the maps stay. */
