@@ -34,6 +34,10 @@ static inline uint64_t writer_script_frame(uint32_t code, uint32_t position) {
                         (uint64_t)code << FORMAT_SCRIPT_POSITION_BITS | position, true);
 }
 
+static inline uint32_t writer_script_frame_code(uint64_t frame) {
+    return (uint32_t)((frame & WRITER_FRAME_ADDRESS_MASK) >> FORMAT_SCRIPT_POSITION_BITS);
+}
+
 struct writer_event {
     const char *name;
     enum format_unit unit;
@@ -94,10 +98,12 @@ struct writer_runtime {
     _Atomic uint64_t torn_samples; /* a writer takes them away */
 };
 
+enum { WRITER_THREAD_NAME_SIZE = 64 + 1 };
+
 struct writer_thread {
     uint64_t serial;
     uint32_t tid;
-    char name[16];
+    char name[WRITER_THREAD_NAME_SIZE];
     enum format_clock clock;
     uint64_t period;
     uint32_t event; /* of the samples that follow; the clock and the period are for that event */

@@ -211,7 +211,7 @@ static void put_code_of_frame_once(struct writer *writer, uint64_t frame) {
         put_module_once(writer, writer_frame_module(frame));
         return;
     }
-    uint32_t id = (uint32_t)((frame & WRITER_FRAME_ADDRESS_MASK) >> FORMAT_SCRIPT_POSITION_BITS);
+    uint32_t id = writer_script_frame_code(frame);
     if (id < FORMAT_FIRST_SCRIPT_CODE || set_bit(writer->script_code_is_written, id))
         return;
     make_room(writer);

@@ -137,7 +137,7 @@ static void put_unsampled(struct writer *writer, const struct stream *stream, in
 
 static void put_stream(struct writer *writer, struct stream *stream, int64_t now_ns,
                        struct writer_counters counters) {
-    struct writer_thread thread = stream->track->identity;
+    struct writer_thread thread = track_identity(stream->track);
     thread.event = stream->event;
     thread.clock = stream->clock;
     thread.period = stream->period;

@@ -76,8 +76,8 @@ void live_set_add(struct track *track, const ucontext_t *context,
     recorder_walk_from_hook(track, context, stack);
     if (!journal_lock())
         return;
-    struct origin *origin =
-        origins_intern(track != NULL ? &track->identity : &(struct writer_thread){0}, stack);
+    struct writer_thread thread = track != NULL ? track_identity(track) : (struct writer_thread){0};
+    struct origin *origin = origins_intern(&thread, stack);
     if (origin != NULL)
         add(allocation, origin);
     else

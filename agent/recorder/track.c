@@ -26,11 +26,20 @@ void track_begin(struct track *track, uint64_t serial, uint32_t tid) {
     track->identity = (struct writer_thread){.serial = serial, .tid = tid};
     if (serial != 0)
         SYS(SYS_prctl, PR_GET_NAME, track->identity.name);
+    track->scripts.has_name = false;
+    track->scripts.name_tries = 0;
     buffer_clear(track->buffer);
     FOR_EACH_STREAM(stream, track) {
         *stream = (struct stream){.track = track, .event = (uint8_t)(stream - track->streams)};
     }
     track_forget_totals(track);
+}
+
+struct writer_thread track_identity(const struct track *track) {
+    struct writer_thread identity = track->identity;
+    if (track->scripts.has_name && identity.serial != 1)
+        memcpy(identity.name, track->scripts.name, sizeof identity.name - 1);
+    return identity;
 }
 
 void track_forget_totals(struct track *track) {

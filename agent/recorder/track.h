@@ -73,6 +73,9 @@ void track_set_signal_stack(struct track *track, struct unwind_range stack);
 /* Empties the track for the calling thread. Serial 0 makes one that belongs to no thread. */
 void track_begin(struct track *track, uint64_t serial, uint32_t tid);
 
+/* As it is written: an interpreter's name for any thread but the first goes before the kernel's. */
+struct writer_thread track_identity(const struct track *track);
+
 /* Forgets the weight and the counts that are in no sample yet. */
 void track_forget_totals(struct track *track);
 

@@ -16,6 +16,9 @@ struct runtime_thread {
     size_t search_debt;
     size_t hint_count;
     uint64_t hints[RUNTIME_MOST_HINTS]; /* the memory that the last walk needed */
+    _Atomic bool has_name;
+    _Atomic unsigned name_tries;        /* set to 0 to have the name read again */
+    char name[WRITER_THREAD_NAME_SIZE]; /* the interpreter's for it; the last byte stays 0 */
 };
 
 /* A native stack, which a merge changes in place. */

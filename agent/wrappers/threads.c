@@ -61,10 +61,12 @@ EXPORT int thrd_create(thrd_t *handle, thrd_start_t routine, void *argument) {
 
 /* A thread that is asleep when it is written cannot be asked for its name. */
 void wrapper_note_thread_name(pthread_t handle, const char *name) {
+    enum { MOST_KERNEL_NAME_SIZE = 15 };
     FOR_EACH_THREAD(thread) {
         if (thread->host.handle == handle && agent_tracks_process()) {
             struct string_buffer text = STRING_IN(thread->track.identity.name);
-            string_add_bytes(&text, name, strnlen(name, sizeof thread->track.identity.name - 1));
+            string_add_bytes(&text, name, strnlen(name, MOST_KERNEL_NAME_SIZE));
+            thread->track.scripts.name_tries = 0; /* an interpreter may have renamed it */
         }
     }
 }

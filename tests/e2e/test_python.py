@@ -1,5 +1,6 @@
 """The agent in real CPython interpreters: Python frames among the native ones."""
 import functools
+import json
 import re
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from support import ROOT, record, require, run, xagent
 
 CASES = ROOT / "tests/programs/python_cases.py"
 MIXED = ROOT / "tests/workloads/mixed.py"
+THREADS = ROOT / "tests/programs/python_threads.py"
 EMBEDDER = """
 #include <dlfcn.h>
 int main(int count, char **arguments) {
@@ -133,6 +135,33 @@ def test_every_way_of_running_code_has_its_frames(folder, python):
     assert_spins(recording, "_bootstrap_inner", "compress", "deflate")
     assert_spins(recording, "children", "forked", "spin")
     assert_spins(recording, "spawn_main", "spawned", "spin")
+
+
+def threads_of(recording, *flags):
+    report = json.loads(xagent("report", "--by", "thread", "--json", *flags, recording.path).stdout)
+    return sorted(row["plain_name"] for row in report["rows"] if row["tid"] != 0)
+
+
+@each_python
+def test_threads_have_their_python_names(folder, python):
+    recording = profile(folder, [python], script=THREADS)
+    program, fetcher = Path(python).name, "fetcher-of-the-daily-prices"
+    tells_kernel = ask(python, "sys.version_info >= (3, 14)") == "True"
+    assert threads_of(recording) == sorted([
+        program, program,  # the main thread, and the one whose name is no string
+        fetcher, "after" if tells_kernel else "before", "subclass", "crowded", "slotted", "größe",
+        "工人-🐍", "x" * 63, "with-dict", "odd-keys", "pool_0"])
+    for name in (fetcher, "工人-🐍"):
+        assert threads_of(recording, "--thread", name) == [name]
+    assert recording.result.stdout.strip() == (fetcher[:15] if tells_kernel else program)
+
+
+def test_allocations_have_the_python_name_of_their_thread(folder):
+    script = folder / "source" / "hoard.py"
+    script.parent.mkdir()
+    script.write_text("import threading\n"
+                      "threading.Thread(target=bytearray, args=[50 << 20], name='hoarder').start()")
+    assert "hoarder" in threads_of(profile(folder, [pythons.SYSTEM], script=script, event="alloc"))
 
 
 @each_python_in_soak

@@ -44,9 +44,10 @@ static bool place_at(struct reading *reading, uintptr_t marker) {
            reading->view->stack.end == 0;
 }
 
-static void add_frame(const struct python_layout *layout, const uint8_t *record,
+static void add_frame(const struct python_layout *layout, uintptr_t address, const uint8_t *record,
                       struct python_chain *chain) {
     struct python_frame *frame = &chain->frames[chain->depth++];
+    chain->outermost = address;
     frame->code = python_word(record, layout->frame.code) & ~(uintptr_t)CODE_TAG_MASK;
     frame->instruction = python_int(record, layout->frame.instruction);
     if (layout->minor == 10)
@@ -77,7 +78,7 @@ static bool follow(struct reading *reading, uintptr_t address, uintptr_t c_frame
         uintptr_t next = python_word(record, layout->frame.previous);
         uint8_t owner = record[layout->frame.owner];
         if (layout->minor < 12 || owner < FIRST_MARKER_OWNER)
-            add_frame(layout, record, chain);
+            add_frame(layout, address, record, chain);
         else if (!place_at(reading, address))
             return false;
         if (layout->minor == 11 && owner != 0 && !leave_c_frame(reading, &c_frame, next))

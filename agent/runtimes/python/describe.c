@@ -6,8 +6,6 @@
 #include "agent/runtimes/script_codes.h"
 
 enum {
-    MOST_TEXT_SIZE = 1024, /* in the interpreter's memory; longer ones are cut */
-    UTF8_SIZE = 2 * MOST_TEXT_SIZE + 1,
     STRING_KIND_MASK = 7,
     STRING_IS_COMPACT = 8,
     STRING_IS_ASCII = 16,
@@ -26,9 +24,9 @@ static char *put_utf8(char *out, uint32_t letter) {
     return out;
 }
 
-static bool read_string(const struct python_layout *layout, uintptr_t address, char out[UTF8_SIZE],
-                        struct iovec *text) {
-    uint8_t bytes[MOST_TEXT_SIZE];
+bool python_read_string(const struct python_layout *layout, uintptr_t address,
+                        char out[PYTHON_UTF8_SIZE], struct iovec *text) {
+    uint8_t bytes[PYTHON_MOST_TEXT_SIZE];
     if (!sys_read_memory(address, bytes, layout->string.ascii_text))
         return false;
     uint32_t state = python_int(bytes, layout->string.state) >> layout->string.kind_shift;
@@ -90,8 +88,8 @@ static bool hash_code(const struct writer_script_code *code, uint64_t *hash) {
 
 uint32_t python_describe(const struct python_layout *layout, const uint8_t *header,
                          struct iovec texts[PYTHON_TEXT_COUNT]) {
-    char name[UTF8_SIZE] = "";
-    char file[UTF8_SIZE] = "";
+    char name[PYTHON_UTF8_SIZE] = "";
+    char file[PYTHON_UTF8_SIZE] = "";
     struct writer_script_code code = {
         .language = FORMAT_LANGUAGE_PYTHON,
         .first_line = python_int(header, layout->code.first_line),
@@ -99,10 +97,10 @@ uint32_t python_describe(const struct python_layout *layout, const uint8_t *head
         .file = file,
     };
     uint64_t hash;
-    if (!read_string(layout, python_word(header, layout->code.name), name,
-                     &texts[PYTHON_TEXT_NAME]) ||
-        !read_string(layout, python_word(header, layout->code.file), file,
-                     &texts[PYTHON_TEXT_FILE]) ||
+    if (!python_read_string(layout, python_word(header, layout->code.name), name,
+                            &texts[PYTHON_TEXT_NAME]) ||
+        !python_read_string(layout, python_word(header, layout->code.file), file,
+                            &texts[PYTHON_TEXT_FILE]) ||
         !find_line_table(layout, python_word(header, layout->code.line_table), &code,
                          &texts[PYTHON_TEXT_LINES]) ||
         !hash_code(&code, &hash))

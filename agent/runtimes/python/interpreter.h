@@ -1,4 +1,4 @@
-/* What the parts of the CPython reader share. Types and pure functions only: signal-safe.
+/* What the parts of the CPython reader share. Signal-safe.
  *
  * Nothing in the interpreter is called, and the kernel copies all that is read of it, so no read
  * can fault. A walk needs two system calls as a rule: one for the thread's chain of frames
@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "agent/base/sys.h"
 #include "agent/runtimes/python/layout.h"
 #include "agent/runtimes/runtime.h"
 
@@ -36,6 +37,7 @@ struct python_frame {
 struct python_chain {
     size_t depth;
     bool is_cut;
+    uintptr_t outermost;                          /* the address of the last frame */
     uint32_t mark;                                /* FORMAT_SCRIPT_MARK_*, or 0 */
     struct python_frame frames[PYTHON_MAX_DEPTH]; /* innermost first */
 };
@@ -50,6 +52,12 @@ static inline uint32_t python_int(const uint8_t *record, size_t offset) {
     uint32_t number;
     memcpy(&number, record + offset, sizeof number);
     return number;
+}
+
+/* 0 if it cannot be read. */
+static inline uintptr_t python_word_at(uintptr_t address) {
+    uintptr_t word;
+    return sys_read_memory(address, &word, sizeof word) ? word : 0;
 }
 
 static inline bool python_range_holds(struct unwind_range range, uintptr_t address) {

@@ -8,6 +8,7 @@
 #include "agent/runtimes/python/chain.h"
 #include "agent/runtimes/python/code.h"
 #include "agent/runtimes/python/interpreter.h"
+#include "agent/runtimes/python/thread_name.h"
 #include "agent/runtimes/script_codes.h"
 #include "agent/shared/string_buffer.h"
 
@@ -134,8 +135,10 @@ static void merge(struct runtime_stack *stack) {
         warn_of_second_copy();
     if (!python_chain_read(&python, stack, &chain) || !python_code_name_frames(&python, &chain))
         description.torn_samples++;
-    else if (chain.depth > 0)
+    else if (chain.depth > 0) {
+        python_thread_name_learn(&python.layout, &chain, stack->thread);
         interleave(stack, &chain);
+    }
 }
 
 const struct runtime runtime_python = {.adopt = adopt, .merge = merge};

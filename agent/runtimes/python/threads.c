@@ -39,11 +39,6 @@ static bool read_thread(const struct python_layout *layout, struct python_view *
     return thread->frame != 0 || python_range_holds(view->stack, thread->c_frame);
 }
 
-static uintptr_t word_at(uintptr_t address) {
-    uintptr_t word;
-    return sys_read_memory(address, &word, sizeof word) ? word : 0;
-}
-
 /* Looks through the interpreters from the newest, up to `end`. A long search is paid off by short
  * ones. */
 static bool search(const struct python_layout *layout, struct python_view *view,
@@ -53,14 +48,14 @@ static bool search(const struct python_layout *layout, struct python_view *view,
     size_t steps = 0;
     uint8_t record[PYTHON_MOST_RECORD_SIZE];
     for (int i = 0; i < MOST_INTERPRETERS && interpreter != 0 && interpreter != end; i++) {
-        thread->address = word_at(interpreter + layout->interpreter.threads);
+        thread->address = python_word_at(interpreter + layout->interpreter.threads);
         for (; thread->address != 0 && steps < limit; thread->address = thread->next, steps++) {
             if (!sys_read_memory(thread->address, record, record_size(layout)))
                 break;
             if (read_thread(layout, view, record, thread))
                 return true;
         }
-        interpreter = word_at(interpreter + layout->interpreter.next);
+        interpreter = python_word_at(interpreter + layout->interpreter.next);
     }
     view->thread->search_debt = debt > 0 ? debt - 1 : steps / FREE_STEPS;
     return false;
