@@ -48,23 +48,14 @@ bool drain_is_urgent(struct track *track) {
     return recorder_is_nearly_full(track) || time_at_risk_ns(track, true) >= URGENT_NS;
 }
 
-/* A wrapper that only passed a call on is no part of the program's stack. Where the time is the
- * agent's own, its outermost frame stays, and names what the program called. */
+/* Of the agent's frames only the outermost stays: it names what the program called. */
 static size_t drop_agent_frames(uint64_t *frames, size_t depth) {
     uint32_t agent_module = modules_agent_id();
     size_t kept = 0;
-    while (kept < depth && writer_frame_module(frames[kept]) != agent_module)
-        kept++;
-    bool is_innermost = kept == 0 || writer_frame_module(frames[kept - 1]) == FORMAT_MODULE_KERNEL;
-    for (size_t i = kept; i < depth; i++) {
-        if (writer_frame_module(frames[i]) != agent_module) {
-            is_innermost = false;
+    for (size_t i = 0; i < depth; i++)
+        if (writer_frame_module(frames[i]) != agent_module || i + 1 == depth ||
+            writer_frame_module(frames[i + 1]) != agent_module)
             frames[kept++] = frames[i];
-        } else if (is_innermost &&
-                   (i + 1 == depth || writer_frame_module(frames[i + 1]) != agent_module)) {
-            frames[kept++] = frames[i];
-        }
-    }
     return kept;
 }
 

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import random
+import re
 
 import pytest
 
@@ -242,6 +243,22 @@ CLEAN = "app;f(int, char) 5\napp;[truncated];g\u00e9\U0001f600;[kernel] 12\n"
 def test_folded_text_reads_the_same_however_it_was_saved(folder, data):
     result = xagent("convert", "--format", "folded", save(folder, data, name="in.txt"))
     assert sorted(result.stdout.splitlines()) == sorted(CLEAN.splitlines())
+
+
+def test_differential_folded_text_is_refused_with_commands_that_split_it(folder):
+    path = save(folder, b"a;operator new 120 300\r\na;b 0\t4.0\r\n", name="in.folded")
+    refusal = xagent("report", path, status=1).stderr
+    assert "two counts" in refusal
+    path.write_text("a;operator new 120 300\na;b 0 4\n")
+    halves = [run(["awk", script, path]).stdout for script in re.findall("`awk '(.*?)'`", refusal)]
+    assert halves == ["a;operator new 120\na;b 0\n", "a;operator new 300\na;b 4\n"]
+
+
+@pytest.mark.parametrize("text, expected", [("a;worker 1 5\na;b 2\n", {"a;worker 1": 5, "a;b": 2}),
+                                            ("a;worker 1; 5\n", {"a;worker 1": 5}),
+                                            ("a;sha256 5\n", {"a;sha256": 5})])
+def test_a_name_in_folded_text_may_end_in_a_number(folder, text, expected):
+    assert folded(save(folder, text.encode(), name="in.folded")) == expected
 
 
 @pytest.mark.parametrize("line", ["a;b", "a;b -1", "a;b 1,000", "7", "a 1e30", "a nan"])

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/base/text.h"
+#include "tools/profile/wrappers.h"
 
 static const char *clean(struct builder *builder, const char *text) {
     return builder_text(builder, text, strlen(text));
@@ -83,8 +84,8 @@ static uint32_t find_function(struct function_index *index, const struct profile
     return id;
 }
 
-void functions_attach(struct function_index *index, struct profile_location *location,
-                      const struct symbol_chain *chain) {
+static void attach_chain(struct function_index *index, struct profile_location *location,
+                         const struct symbol_chain *chain) {
     size_t skipped = index->builder->options->no_inline && chain->count > 0 ? chain->count - 1 : 0;
     size_t count = chain->count - skipped;
     struct profile_frame *frames =
@@ -100,13 +101,43 @@ void functions_attach(struct function_index *index, struct profile_location *loc
     location->frame_count = (uint32_t)count;
 }
 
+void functions_attach(struct function_index *index, struct profile_location *location,
+                      const struct symbol_chain *chain) {
+    struct builder *builder = index->builder;
+    if (!wrappers_own_module(builder->profile, location->module)) {
+        attach_chain(index, location, chain);
+    } else if (chain->count > 0) {
+        const struct symbol_frame *frame = &chain->frames[chain->count - 1];
+        const char *name = clean(builder, frame->name);
+        *ARRAY_APPEND(index->in_agent) = (struct agent_location){
+            location, name,
+            frame->linkage_name != NULL ? clean(builder, frame->linkage_name) : name};
+    }
+}
+
+static void attach_wrapped_functions(struct function_index *index) {
+    struct profile *profile = index->builder->profile;
+    for (size_t id = 0; id < index->in_agent.count; id++) {
+        const struct agent_location *wrapper = &index->in_agent.items[id];
+        struct profile_frame frame = {
+            .function = wrappers_find_function(profile, wrapper->name, wrapper->linkage_name)};
+        if (frame.function != PROFILE_NONE) {
+            frame.file = profile->functions.items[frame.function].file;
+            frame.line = profile->functions.items[frame.function].line;
+            wrapper->location->frames = arena_copy(&profile->arena, &frame, sizeof(frame));
+            wrapper->location->frame_count = 1;
+        }
+    }
+    free(index->in_agent.items);
+}
+
 static void attach_stand_in(struct function_index *index, struct profile_location *location) {
     const char *module = index->builder->profile->modules.items[location->module].name;
     bool is_mark = location->mark != PROFILE_MARK_NONE;
     char *name = is_mark ? memory_copy_string(profile_mark_name(location->mark))
                          : memory_format("%s+0x%" PRIx64, module, location->address);
     struct symbol_frame frame = {.name = name, .named = is_mark};
-    functions_attach(index, location, &(struct symbol_chain){&frame, 1});
+    attach_chain(index, location, &(struct symbol_chain){&frame, 1});
     free(name);
 }
 
@@ -123,7 +154,7 @@ static void attach_script(struct function_index *index, struct profile_location 
                                  .line = (uint32_t)location->address,
                                  .file = script->file,
                                  .named = true};
-    functions_attach(index, location, &(struct symbol_chain){&frame, 1});
+    attach_chain(index, location, &(struct symbol_chain){&frame, 1});
     free(full_name);
 }
 
@@ -198,6 +229,7 @@ static void name_namesakes(struct builder *builder) {
 
 void functions_finish(struct function_index *index) {
     struct profile *profile = index->builder->profile;
+    attach_wrapped_functions(index);
     for (size_t id = 0; id < profile->locations.count; id++) {
         struct profile_location *location = &profile->locations.items[id];
         if (profile_is_script(profile, location->module)) {

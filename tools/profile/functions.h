@@ -6,11 +6,18 @@
 #include "tools/profile/builder.h"
 #include "tools/symbols/symbols.h"
 
+struct agent_location {
+    struct profile_location *location;
+    const char *name;
+    const char *linkage_name;
+};
+
 struct function_index {
     struct builder *builder;
     struct map functions;
     struct intern_table identities;
     struct map paths; /* a path's id in the profile's strings, to that of its plain form */
+    ARRAY(struct agent_location) in_agent; /* named last, after the functions that they wrap */
 };
 
 /* Copies what it needs from the chain. */

@@ -6,8 +6,8 @@
 static const char *const interpreter_files[] = {"python", "python[0-9]*", "libpython[0-9]*",
                                                 "platform-python*", NULL};
 
-static const char *const system_files[] = {"libc.*", "libc-[0-9]*", "libpthread[.-]*",
-                                           "ld-*",   "libxagent*",  NULL};
+static const char *const system_files[] = {"libc.*", "libc-[0-9]*", "libpthread[.-]*", "ld-*",
+                                           NULL};
 
 static const char *const api_functions[] = {"Py[A-Z_]*", "_Py[A-Z_]*", "_TAIL_CALL_*", NULL};
 

@@ -10,9 +10,9 @@
 
 /* By name, as a program may bring its own copy of them. */
 static const char *const runtime_libraries[] = {
-    "libc.*",        "libc-[0-9]*", "libpthread[.-]*", "libm[.-]*",  "librt[.-]*",
-    "libdl[.-]*",    "ld-*",        "libstdc++.*",     "libc++.*",   "libc++abi.*",
-    "libgcc_s[.-]*", "libstd-*",    "libxagent*",      "libunwind*", NULL,
+    "libc.*",        "libc-[0-9]*", "libpthread[.-]*", "libm[.-]*", "librt[.-]*",
+    "libdl[.-]*",    "ld-*",        "libstdc++.*",     "libc++.*",  "libc++abi.*",
+    "libgcc_s[.-]*", "libstd-*",    "libunwind*",      NULL,
 };
 
 /* A folder below these, such as /usr/lib/postgresql, belongs to one program. */

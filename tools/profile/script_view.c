@@ -4,6 +4,7 @@
 
 #include "tools/profile/interpreter.h"
 #include "tools/profile/prune.h"
+#include "tools/profile/stack_index.h"
 
 /* Whose work the innermost frame of a stack does. */
 enum owner {
@@ -31,26 +32,9 @@ struct path {
 struct rewriting {
     struct profile *profile;
     enum frame_view view;
-    struct map stacks;
+    struct stack_index stacks;
     uint32_t role_locations[PROFILE_SCRIPT_ROLES];
 };
-
-static uint32_t index_stack(struct rewriting *rewriting, const struct profile_stack *stack,
-                            size_t index) {
-    return map_intern(&rewriting->stacks, (uint64_t)stack->stop << 32 | stack->parent,
-                      stack->location, index);
-}
-
-static uint32_t push(struct rewriting *rewriting, uint32_t parent, uint32_t location) {
-    struct profile *profile = rewriting->profile;
-    const struct profile_stack *outer = &profile->stacks.items[parent];
-    struct profile_stack stack = {parent, location, (uint16_t)(outer->depth + 1), outer->stop};
-    uint32_t index = index_stack(rewriting, &stack, profile->stacks.count);
-    if (index == profile->stacks.count) {
-        *ARRAY_APPEND(profile->stacks) = stack;
-    }
-    return index;
-}
 
 static uint32_t add_role_location(struct profile *profile, enum profile_script_role role) {
     struct profile_frame frame = {.function = profile->role_functions[role]};
@@ -69,8 +53,8 @@ static uint32_t add_role_location(struct profile *profile, enum profile_script_r
 }
 
 static void keep(struct rewriting *rewriting, struct path *path, uint32_t location) {
-    path->shown = push(rewriting, path->shown, location);
-    path->outer = push(rewriting, path->outer, location);
+    path->shown = stack_index_push(&rewriting->stacks, path->shown, location);
+    path->outer = stack_index_push(&rewriting->stacks, path->outer, location);
 }
 
 /* How libc started the interpreter is of interest only around a program that embeds it. As _start
@@ -84,14 +68,14 @@ static void enter_interpreter(struct rewriting *rewriting, struct path *path) {
     if (is_start || rewriting->view == FRAMES_SCRIPT) {
         path->outer = path->root;
     }
-    path->shown =
-        push(rewriting, path->outer, rewriting->role_locations[PROFILE_SCRIPT_INTERPRETER]);
+    path->shown = stack_index_push(&rewriting->stacks, path->outer,
+                                   rewriting->role_locations[PROFILE_SCRIPT_INTERPRETER]);
     path->is_inside = true;
 }
 
 static void enter_script(struct rewriting *rewriting, struct path *path, uint32_t location) {
     enter_interpreter(rewriting, path);
-    path->outer = push(rewriting, path->outer, location);
+    path->outer = stack_index_push(&rewriting->stacks, path->outer, location);
     path->shown = path->outer;
     path->has_script = true;
 }
@@ -190,7 +174,8 @@ static void follow(struct rewriting *rewriting, struct path *path, uint32_t loca
 static struct path start_path(struct rewriting *rewriting, uint32_t root) {
     struct path path = {.shown = root, .outer = root, .root = root, .pending = PROFILE_NONE};
     if (rewriting->view == FRAMES_SCRIPT) {
-        path.shown = push(rewriting, root, rewriting->role_locations[PROFILE_SCRIPT_NATIVE]);
+        path.shown = stack_index_push(&rewriting->stacks, root,
+                                      rewriting->role_locations[PROFILE_SCRIPT_NATIVE]);
     }
     return path;
 }
@@ -201,9 +186,7 @@ static uint32_t *rewrite_stacks(struct rewriting *rewriting, const enum code_rol
     size_t count = profile->stacks.count;
     struct path *paths = memory_zeroed(count, sizeof(*paths));
     uint32_t *targets = memory_zeroed(count, sizeof(*targets));
-    for (uint32_t index = PROFILE_EMPTY_STACK + 1; index < count; index++) {
-        index_stack(rewriting, &profile->stacks.items[index], index);
-    }
+    stack_index_build(&rewriting->stacks, profile);
     paths[PROFILE_EMPTY_STACK] = start_path(rewriting, PROFILE_EMPTY_STACK);
     for (uint32_t index = PROFILE_EMPTY_STACK + 1; index < count; index++) {
         struct profile_stack stack = profile->stacks.items[index];
@@ -235,7 +218,7 @@ void script_view_apply(struct profile *profile, enum frame_view view) {
         roles[index] = interpreter_code_role(profile, &profile->locations.items[index]);
     }
     uint32_t *targets = rewrite_stacks(&rewriting, roles);
-    map_free(&rewriting.stacks);
+    stack_index_free(&rewriting.stacks);
     prune_move_samples(profile, targets);
     free(targets);
     free(roles);

@@ -19,6 +19,7 @@ struct folded {
     struct builder *builder;
     uint64_t stacks;
     uint64_t rounded;
+    uint64_t with_two_counts;
 };
 
 static bool is_blank(char character) {
@@ -104,6 +105,14 @@ static const char *parse_count(struct folded *folded, const char *text, uint64_t
     return builder_admit_weight(folded->builder, *count) ? NULL : "the counts add up to too much";
 }
 
+static bool ends_in_number(const char *text) {
+    const char *word = text + strlen(text);
+    while (word > text && strchr(DIGITS ".", word[-1]) != NULL) {
+        word--;
+    }
+    return word > text && is_blank(word[-1]) && strpbrk(word, DIGITS) != NULL;
+}
+
 static const char *parse_line(struct folded *folded, char *line) {
     struct builder *builder = folded->builder;
     char *last_word = line + strlen(line);
@@ -116,6 +125,7 @@ static const char *parse_line(struct folded *folded, char *line) {
         return problem;
     }
     *last_word = '\0';
+    folded->with_two_counts += ends_in_number(trim(line));
     for (char *rest = line; rest != NULL;) {
         const char *name = trim(strsep(&rest, ";"));
         if (*name == '\0') {
@@ -176,6 +186,14 @@ bool folded_read(struct builder *builder, const struct input *input) {
                              "`outer;inner;leaf COUNT`)",
                              input->path, folded.stacks == 0 ? "an xagent recording, and not " : "",
                              reader.number, problem);
+    }
+    if (folded.stacks > 0 && folded.with_two_counts == folded.stacks) {
+        return message_error(
+            "%s has two counts on every line, as differential folded text does, so it holds two "
+            "profiles. Get the first with `awk '{NF--} 1'` and the second with "
+            "`awk '{$(NF-1) = $NF; NF--} 1'`, and give both to `xagent diff`. If the first number "
+            "is part of a name, put a semicolon after it.",
+            input->path);
     }
     if (folded.rounded > 0) {
         builder_warn(builder, PROFILE_NOTE_READER,

@@ -7,6 +7,7 @@
 #include "tools/profile/filter.h"
 #include "tools/profile/lock_calls.h"
 #include "tools/profile/script_view.h"
+#include "tools/profile/wrappers.h"
 #include "tools/reader/reader.h"
 #include "tools/reader/symbolize.h"
 #include "tools/reader/symbolize_set.h"
@@ -35,6 +36,7 @@ static void complete_before_naming(struct builder *builder) {
 }
 
 static bool complete_after_naming(struct profile *profile, const struct load_options *options) {
+    wrappers_drop(profile);
     script_view_apply(profile, options->frames);
     if (profile->event_type.is_heap) {
         allocators_drop(profile);
