@@ -9,6 +9,8 @@ void *memmove(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
 int memcmp(const void *left, const void *right, size_t size);
 size_t strlen(const char *text);
+size_t strnlen(const char *text, size_t most);
+int strcmp(const char *left, const char *right);
 #pragma GCC visibility pop
 
 typedef struct __attribute__((packed, may_alias)) {
@@ -57,4 +59,17 @@ size_t strlen(const char *text) {
     while (text[length] != '\0')
         length++;
     return length;
+}
+
+size_t strnlen(const char *text, size_t most) {
+    size_t length = 0;
+    while (length < most && text[length] != '\0')
+        length++;
+    return length;
+}
+
+int strcmp(const char *left, const char *right) {
+    for (; *left != '\0' && *left == *right; left++)
+        right++;
+    return (uint8_t)*left - (uint8_t)*right;
 }
