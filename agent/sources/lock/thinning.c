@@ -5,7 +5,7 @@
 #include "agent/base/sys.h"
 
 /* From 16 us, which is several times the cost of a sample, to 34 ms. */
-enum { LEAST_INTERVAL_SHIFT = 14, MAX_DOUBLINGS = 11, PHASE_BITS = 32, ROLE_COUNT = 2 };
+enum { LEAST_INTERVAL_SHIFT = 14, MAX_DOUBLINGS = 11, ROLE_COUNT = 2 };
 
 /* Each sample adds to a backlog, which runs down in real time. Past a free part, each step of it
  * doubles the interval. */
@@ -17,14 +17,16 @@ enum { LEAST_INTERVAL_SHIFT = 14, MAX_DOUBLINGS = 11, PHASE_BITS = 32, ROLE_COUN
 /* A race loses a sample from the backlog, which biases no weight. */
 static _Alignas(64) _Atomic int64_t backlog_ends_ns[ROLE_COUNT];
 
-/* How far the thread is from its last sample to its next, as a fraction. 0 before the first. */
-static __thread uint32_t phases[ROLE_COUNT];
+/* How much waiting the thread's last sample has paid for in advance. 0 before its first wait. */
+static __thread uint64_t prepaid_ns[ROLE_COUNT];
 
-static bool reaches_next_sample(uint32_t *phase, uint64_t length_ns, unsigned interval_shift) {
-    if (*phase == 0)
-        *phase = (uint32_t)sys_random();
-    return __builtin_add_overflow(*phase, (uint32_t)(length_ns << (PHASE_BITS - interval_shift)),
-                                  phase);
+/* Counting in nanoseconds keeps the sum of the weights right while the interval changes. */
+static bool reaches_next_sample(uint64_t *prepaid, uint64_t length_ns, uint64_t interval_ns) {
+    if (*prepaid == 0)
+        *prepaid = 1 + (sys_random() & (interval_ns - 1));
+    bool is_used_up = *prepaid <= length_ns;
+    *prepaid += (is_used_up ? interval_ns : 0) - length_ns;
+    return is_used_up;
 }
 
 uint64_t thinning_weigh(enum format_lock_role role, uint64_t length_ns, int64_t now_ns) {
@@ -34,9 +36,8 @@ uint64_t thinning_weigh(enum format_lock_role role, uint64_t length_ns, int64_t 
     int64_t doublings = MIN(MAX(backlog_ns - FREE_BACKLOG_NS, 0) / STEP_NS, MAX_DOUBLINGS);
     /* A holder is walked after its unlock, so its sample keeps nobody waiting. */
     bool is_certain = role == FORMAT_LOCK_HOLDER && doublings == 0;
-    unsigned interval_shift = LEAST_INTERVAL_SHIFT + (unsigned)doublings;
-    uint64_t interval_ns = is_certain ? 0 : UINT64_C(1) << interval_shift;
-    if (length_ns < interval_ns && !reaches_next_sample(&phases[role], length_ns, interval_shift))
+    uint64_t interval_ns = is_certain ? 0 : UINT64_C(1) << (LEAST_INTERVAL_SHIFT + doublings);
+    if (length_ns < interval_ns && !reaches_next_sample(&prepaid_ns[role], length_ns, interval_ns))
         return 0;
     backlog_ends_ns[role] = now_ns + MIN(backlog_ns + SAMPLE_NS, MAX_BACKLOG_NS);
     return MAX(length_ns, interval_ns);
