@@ -27,6 +27,7 @@ START_UP = {"agent_start", "next_resolve", "next_operator_resolve", "find_alloca
 # Called through a pointer, but only by start-up or by libc at a thread's start or end.
 ORDINARY_CALLBACKS = re.compile(r"parse_\w+|\w+_source_open|try_real_event|probe_read_line|"
                                 r"name_real_pmu|library_imports_find|add_if_permanent|modules_init|"
+                                r"read_\w+_word@jit_guard|"
                                 r"begin_thread@threads|on_thread_exit|\w+_hooks_check")
 # They stand in for operators that throw.
 THROWING = {"plain_or_abort@operators", "aligned_or_abort@operators"}

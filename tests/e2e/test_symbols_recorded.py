@@ -1,11 +1,13 @@
 """Names in real recordings."""
 import json
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 import xag
-from support import record, stage, xagent
+from support import record, run, stage, xagent
 from symbolizing import build, build_id, functions
 
 
@@ -25,17 +27,29 @@ def self_shares(recording, *options):
     return shares
 
 
+def library_share_by_addr2line(recording, program):
+    """Which instruction an interrupt lands on depends on the processor, and so does this share."""
+    hidden = program.rename(program.with_name("hidden"))
+    shares = {name.split("+")[1]: share for name, share in self_shares(recording).items()
+              if name.startswith(f"{program.name}+0x")}
+    places = run(["addr2line", "-e", hidden, *shares]).stdout.splitlines()
+    hidden.rename(program)
+    return sum(share for share, place in zip(shares.values(), places) if "/random." in place)
+
+
 def test_inlined_library_code_carries_the_time_under_main(folder):
-    # The share is near 88%, and a clock that follows the tick takes 250 samples a run.
-    recording = record(folder, ["sh", "-c", '"$0"; "$0"; "$0"', stage() / "workloads/inlined"])
+    program = Path(shutil.copy(stage() / "workloads/inlined", folder))
+    recording = record(folder, [program])
+    expected = pytest.approx(library_share_by_addr2line(recording, program), abs=0.02)
+    assert expected.expected > 0.5
     in_code = sum(weight for frames, weight in recording.stacks if is_code(frames[-1]))
     in_library = sum(weight for frames, weight in recording.stacks
                      if "main" in frames and frames[-1].startswith("std::"))
-    assert in_library >= 0.8 * in_code
+    assert in_library / in_code == expected
     by_function = self_shares(recording)
-    assert sum(share for name, share in by_function.items() if name.startswith("std::")) >= 0.8
+    assert sum(share for name, share in by_function.items() if name.startswith("std::")) == expected
     by_line = self_shares(recording, "--by", "line")
-    assert sum(share for name, share in by_line.items() if "random." in name) >= 0.8
+    assert sum(share for name, share in by_line.items() if "random." in name) == expected
     assert self_shares(recording, "--no-inline")["main"] >= 0.8
 
 
