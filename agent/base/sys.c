@@ -113,15 +113,25 @@ static bool page_is_readable(uintptr_t address) {
     return page != 0 && SYS(SYS_rt_sigprocmask, -1, page, NULL, sizeof(signal_mask)) == -EINVAL;
 }
 
-bool sys_read_memory(uintptr_t address, void *out, size_t size) {
-    if (!sys_is_forbidden(SYS_process_vm_readv)) {
-        struct iovec local = {out, size};
-        struct iovec remote = {(void *)address, size};
-        long result = SYS(SYS_process_vm_readv, SYS(SYS_gettid), &local, 1, &remote, 1, 0);
-        if (result >= 0 || result == -EFAULT)
-            return result == (long)size;
+bool sys_can_copy_memory(void) {
+    return !sys_is_forbidden(SYS_process_vm_readv);
+}
+
+bool sys_copy_memory(uintptr_t address, void *out, size_t size) {
+    if (!sys_can_copy_memory())
+        return false;
+    struct iovec local = {out, size};
+    struct iovec remote = {(void *)address, size};
+    long result = SYS(SYS_process_vm_readv, SYS(SYS_gettid), &local, 1, &remote, 1, 0);
+    if (result < 0 && result != -EFAULT && result != -ENOMEM)
         sys_forbid(SYS_process_vm_readv);
-    }
+    return result == (long)size;
+}
+
+bool sys_read_memory(uintptr_t address, void *out, size_t size) {
+    bool is_copied = sys_copy_memory(address, out, size);
+    if (is_copied || sys_can_copy_memory())
+        return is_copied;
     /* Second best: another thread could unmap a page between the check and the copy. */
     if (address + size < address)
         return false;
@@ -146,7 +156,7 @@ size_t sys_read_pieces(uintptr_t address, size_t stride, void *out, size_t size,
 static size_t read_ranges_singly(const struct iovec *ranges, size_t count, char *out) {
     size_t size = 0;
     for (size_t i = 0; i < count; size += ranges[i++].iov_len)
-        if (!sys_read_memory((uintptr_t)ranges[i].iov_base, out + size, ranges[i].iov_len))
+        if (!sys_copy_memory((uintptr_t)ranges[i].iov_base, out + size, ranges[i].iov_len))
             break;
     return size;
 }

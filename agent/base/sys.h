@@ -79,8 +79,13 @@ void *sys_map(size_t size);
 size_t sys_page_size(void);
 long sys_stat(const char *path, struct stat *status);
 
-/* Fails instead of faulting. */
+/* Fails instead of faulting. Where a filter forbids the kernel's copy, it tests each page and then
+ * reads it, so it is only for memory that no other thread is likely to unmap. */
 bool sys_read_memory(uintptr_t address, void *out, size_t size);
+
+/* Has the kernel copy it, so it never faults. It always fails once sys_can_copy_memory is false. */
+bool sys_copy_memory(uintptr_t address, void *out, size_t size);
+bool sys_can_copy_memory(void);
 
 /* The same for pieces that lie `stride` apart. Returns how many it has read, which may be none. */
 size_t sys_read_pieces(uintptr_t address, size_t stride, void *out, size_t size, size_t count);

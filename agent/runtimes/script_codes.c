@@ -67,7 +67,7 @@ uint32_t script_codes_add(uint64_t hash, const struct writer_script_code *code) 
     entry->code.name = memcpy(text, code->name, name_size);
     entry->code.file = memcpy(text + name_size, code->file, file_size);
     entry->code.line_table = line_table;
-    if (!sys_read_memory((uintptr_t)code->line_table, line_table, code->line_table_size))
+    if (!sys_copy_memory((uintptr_t)code->line_table, line_table, code->line_table_size))
         entry->code.line_table_kind = entry->code.line_table_size = 0;
     /* If another thread comes between these, one of the two is added again later. */
     entry->next = store->buckets[hash % BUCKET_COUNT];

@@ -228,8 +228,8 @@ def test_an_interpreter_that_is_loaded_late_is_found(folder, python):
     assert_spins(recording, "main", "generators", "produce", "spin")
 
 
-@pytest.mark.parametrize("answer", ["ERRNO | 1", "KILL_PROCESS"])
-def test_frames_are_read_under_a_filter_that_forbids_process_vm_calls(folder, answer):
+def forbidding(folder, call, answer):
+    """A library that forbids the call in `forbid`, and a program that runs another under that."""
     require("cc")
     (folder / "filter.c").write_text("""
         #include <linux/filter.h>
@@ -237,20 +237,50 @@ def test_frames_are_read_under_a_filter_that_forbids_process_vm_calls(folder, an
         #include <sys/prctl.h>
         #include <sys/syscall.h>
         #include <unistd.h>
-        int main(int count, char **arguments) {
+        int forbid(void) {
             struct sock_filter steps[] = {
                 BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 2, 0),
-                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_writev, 1, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, CALL, 1, 0),
                 BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
                 BPF_STMT(BPF_RET, ANSWER)};
             return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
-                   prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){5, steps}) ||
-                   execv(arguments[1], arguments + 1);
+                   prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps});
+        }
+        int main(int count, char **arguments) {
+            return forbid() || execv(arguments[1], arguments + 1);
         }""")
-    run(["cc", f"-DANSWER=SECCOMP_RET_{answer}", "filter.c", "-o", "filter"], cwd=folder)
-    recording = profile(folder, [folder / "filter", pythons.SYSTEM], "generators")
+    command = ["cc", f"-DCALL=SYS_{call}", f"-DANSWER=SECCOMP_RET_{answer}", "filter.c"]
+    run([*command, "-shared", "-fPIC", "-o", "filter.so"], cwd=folder)
+    run([*command, "-o", "filter"], cwd=folder)
+    return folder / "filter.so", folder / "filter"
+
+
+def test_frames_are_read_under_a_filter_that_forbids_process_vm_writev(folder):
+    _, launcher = forbidding(folder, "process_vm_writev", "KILL_PROCESS")
+    recording = profile(folder, [launcher, pythons.SYSTEM], "generators")
     assert_spins(recording, "generators", "produce", "spin")
+
+
+@pytest.mark.parametrize("answer", ["ERRNO | 1", "KILL_PROCESS"])
+def test_without_the_kernels_copy_stacks_are_native_and_a_sentence_says_why(folder, answer):
+    _, launcher = forbidding(folder, "process_vm_readv", answer)
+    recording = profile(folder, [launcher, pythons.SYSTEM], "generators")
+    assert weight(recording, "spin") == 0 < weight(recording, "_PyEval_EvalFrameDefault")
+    report = xagent("report", recording.path)
+    assert "process_vm_readv" in report.stdout + report.stderr
+
+
+def test_reading_ends_when_python_itself_forbids_the_kernels_copy(folder):
+    library, _ = forbidding(folder, "process_vm_readv", "KILL_PROCESS")
+    recording = record(folder, [pythons.SYSTEM, "-c", f"""if 1:
+        import ctypes
+        def before(): sum(range(5000000))
+        def after(): sum(range(5000000))
+        before()
+        assert ctypes.CDLL("{library}").forbid() == 0
+        after()"""])
+    assert weight(recording, "after") == 0 < weight(recording, "before")
+    assert "process_vm_readv" in recording.result.stderr
 
 
 def fake_python(folder, version):

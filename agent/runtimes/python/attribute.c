@@ -94,7 +94,7 @@ static struct table table_of_instance(const struct python_layout *layout, uintpt
 static struct entries entries_of(const struct python_layout *layout, uintptr_t keys) {
     enum { PLAIN_SIZE = 2 * WORD, HASHED_SIZE = 3 * WORD, MOST_LOG_SIZE = 32 };
     uint8_t header[OLD_KEYS_INDEX];
-    if (!sys_read_memory(keys, header, sizeof header))
+    if (!sys_copy_memory(keys, header, sizeof header))
         return (struct entries){0};
     if (layout->minor < 11) {
         size_t slots = python_word(header, OLD_KEYS_SLOTS);

@@ -145,7 +145,7 @@ static bool learn(const struct python *python, struct batch *batch, struct pytho
     uint8_t header[PYTHON_MOST_RECORD_SIZE];
     struct iovec texts[PYTHON_TEXT_COUNT];
     struct slot slot = {.code = frame->code};
-    if (!sys_read_memory(frame->code, header, header_size(layout)) ||
+    if (!sys_copy_memory(frame->code, header, header_size(layout)) ||
         python_word(header, layout->object.type) != python->code_type ||
         (slot.id = python_describe(layout, header, texts)) == 0)
         return false;

@@ -27,7 +27,7 @@ static char *put_utf8(char *out, uint32_t letter) {
 bool python_read_string(const struct python_layout *layout, uintptr_t address,
                         char out[PYTHON_UTF8_SIZE], struct iovec *text) {
     uint8_t bytes[PYTHON_MOST_TEXT_SIZE];
-    if (!sys_read_memory(address, bytes, layout->string.ascii_text))
+    if (!sys_copy_memory(address, bytes, layout->string.ascii_text))
         return false;
     uint32_t state = python_int(bytes, layout->string.state) >> layout->string.kind_shift;
     size_t width = state & STRING_KIND_MASK;
@@ -41,11 +41,11 @@ bool python_read_string(const struct python_layout *layout, uintptr_t address,
     uintptr_t first = address + layout->object.length;
     *text = (struct iovec){(void *)first, start + size - first};
     if ((state & STRING_IS_COMPACT) == 0) {
-        if (!sys_read_memory(start, &start, sizeof start))
+        if (!sys_copy_memory(start, &start, sizeof start))
             return false;
         *text = (struct iovec){(void *)start, size};
     }
-    if (!sys_read_memory(start, bytes, size))
+    if (!sys_copy_memory(start, bytes, size))
         return false;
     for (size_t at = 0; at < size; at += width) {
         uint32_t letter = 0;
@@ -59,7 +59,7 @@ bool python_read_string(const struct python_layout *layout, uintptr_t address,
 static bool find_line_table(const struct python_layout *layout, uintptr_t address,
                             struct writer_script_code *code, struct iovec *text) {
     size_t size;
-    if (!sys_read_memory(address + layout->object.length, &size, sizeof size))
+    if (!sys_copy_memory(address + layout->object.length, &size, sizeof size))
         return false;
     code->line_table = (const uint8_t *)(address + layout->object.bytes);
     if (size <= FORMAT_MAX_LINE_TABLE_SIZE) {
@@ -79,7 +79,7 @@ static bool hash_code(const struct writer_script_code *code, uint64_t *hash) {
     uint8_t part[4096];
     for (size_t at = 0; at < code->line_table_size; at += sizeof part) {
         size_t size = MIN(sizeof part, code->line_table_size - at);
-        if (!sys_read_memory((uintptr_t)code->line_table + at, part, size))
+        if (!sys_copy_memory((uintptr_t)code->line_table + at, part, size))
             return false;
         *hash = XXH64(part, size, *hash);
     }

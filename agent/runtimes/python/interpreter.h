@@ -57,7 +57,7 @@ static inline uint32_t python_int(const uint8_t *record, size_t offset) {
 /* 0 if it cannot be read. */
 static inline uintptr_t python_word_at(uintptr_t address) {
     uintptr_t word;
-    return sys_read_memory(address, &word, sizeof word) ? word : 0;
+    return sys_copy_memory(address, &word, sizeof word) ? word : 0;
 }
 
 static inline bool python_range_holds(struct unwind_range range, uintptr_t address) {

@@ -116,7 +116,7 @@ static bool fits_the_copies(const struct python_layout *layout) {
 static bool read_description(uint32_t version, uintptr_t runtime, struct python_layout *layout) {
     enum { UTF8_FIELDS_SIZE = 16 };
     uint64_t words[WORD_COUNT];
-    if (!sys_read_memory(runtime, words, sizeof words) ||
+    if (!sys_copy_memory(runtime, words, sizeof words) ||
         memcmp(words, "xdebugpy", sizeof *words) != 0 || words[WORD_VERSION] != version)
         return false;
     layout->is_free_threaded = words[WORD_FREE_THREADED] != 0;

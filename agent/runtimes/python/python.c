@@ -29,7 +29,7 @@ static uint32_t find_version(const struct exports *exports) {
     uint32_t version;
     uintptr_t address = exports_find(exports, "Py_Version").start;
     if (address != 0)
-        return sys_read_memory(address, &version, sizeof version) ? version : 0;
+        return sys_copy_memory(address, &version, sizeof version) ? version : 0;
     if (exports_find(exports, "Py_NewRef").start != 0)
         return VERSION_3_10;
     return exports_find(exports, "PyFrame_GetCode").start != 0 ? VERSION_3_9 : 0;
@@ -55,6 +55,15 @@ static const char *name_version(uint32_t version) {
 static void warn_of_second_copy(void) {
     NOTE_WARNING("A second copy of CPython ran, or the first was unloaded and loaded again. "
                  "Stacks lack its Python functions.");
+}
+
+/* Any thread may unmap the interpreter's memory at any time, so only the kernel may read it. */
+static bool may_read(void) {
+    if (sys_can_copy_memory())
+        return true;
+    NOTE_WARNING("Stacks lack their Python functions: the agent reads them with process_vm_readv, "
+                 "which a seccomp filter or the kernel does not allow here.");
+    return false;
 }
 
 /* Only the first interpreter is read. */
@@ -84,6 +93,8 @@ static struct writer_runtime *adopt(const struct elf_image *image, uint32_t modu
     uint32_t version = find_version(&exports);
     bool is_known = python.runtime != 0 && python.code_type != 0 &&
                     python_layout_find(version, python.runtime, &python.layout);
+    if (!may_read())
+        return NULL;
     if (is_known && !(script_codes_init() && python_code_init())) {
         NOTE_WARNING("Stacks have no Python frames: there was no memory for their names.");
         return NULL;
@@ -131,6 +142,8 @@ static bool has_moved(const struct runtime_stack *stack) {
 
 static void merge(struct runtime_stack *stack) {
     struct python_chain chain;
+    if (!may_read())
+        return;
     if (has_moved(stack))
         warn_of_second_copy();
     if (!python_chain_read(&python, stack, &chain) || !python_code_name_frames(&python, &chain))

@@ -50,7 +50,7 @@ static bool search(const struct python_layout *layout, struct python_view *view,
     for (int i = 0; i < MOST_INTERPRETERS && interpreter != 0 && interpreter != end; i++) {
         thread->address = python_word_at(interpreter + layout->interpreter.threads);
         for (; thread->address != 0 && steps < limit; thread->address = thread->next, steps++) {
-            if (!sys_read_memory(thread->address, record, record_size(layout)))
+            if (!sys_copy_memory(thread->address, record, record_size(layout)))
                 break;
             if (read_thread(layout, view, record, thread))
                 return true;

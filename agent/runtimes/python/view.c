@@ -84,7 +84,7 @@ static const uint8_t *find_in_window(struct python_view *view, struct unwind_ran
         if (wanted.end - start > sizeof view->window)
             start = wanted.end - sizeof view->window;
         view->window_range = (struct unwind_range){0};
-        if (!sys_read_memory(start, view->window, wanted.end - start))
+        if (!sys_copy_memory(start, view->window, wanted.end - start))
             return NULL;
         view->window_range = (struct unwind_range){start, wanted.end};
     }
