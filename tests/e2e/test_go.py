@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from real_programs import SOURCES
-from support import BUILD, record, require, run, stage
+from support import BUILD, record, require, run, stage, xagent
 from symbolizing import address_file, addresses_of, functions, identity, section, symbolize
 
 PACKAGE = SOURCES / "go_switches"
@@ -74,6 +74,16 @@ def test_a_stripped_program_has_whole_stacks_with_names(folder):
     assert_whole(stacks)
     assert_callers(stacks, "main.mix", r".*;main\.spinInGo;main\.mix")
     assert_callers(stacks, "main._Cfunc_spin_in_c", rf"{MAIN}|.*;main\.calledBack;")
+
+
+def test_a_stripped_program_gets_advice_for_go_and_takes_short_names(folder):
+    program = build("-ldflags=-s -w")
+    path = record(folder, [program]).path
+    assert "main.mix" in xagent("annotate", "mix", path).stdout
+    for result in (xagent("annotate", "spin_in_c", path),
+                   run([stage() / "xagent", "doctor", program])):
+        text = " ".join((result.stdout + result.stderr).split())
+        assert "-ldflags" in text and "debug package" not in text
 
 
 def stripped_copy(program, folder):

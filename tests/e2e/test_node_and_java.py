@@ -53,6 +53,7 @@ def test_a_descendant_node_gets_names_and_leaves_no_files(folder, script):
     assert "NODE_OPTIONS" in recording.result.stderr and "JAVA" not in recording.result.stderr
     assert sorted(os.listdir(folder)) == ["spin.js", "test.xag"]
     assert "spin.js:2" in report(recording, "--by", "line")
+    assert "--perf-prof" in xagent("annotate", "fibonacci", recording.path).stdout
 
 
 def test_builtins_and_forked_children_of_node_have_names(folder, script):
@@ -70,7 +71,8 @@ def test_a_dump_of_node_gives_the_line_being_run(folder, script):
     recording = record(folder, "node", "--perf-prof", script)
     (folder / f"jit-{recording.result.stdout.split()[0]}.dump").unlink()
     assert "spin.js:3" in hottest_lines(recording)[:2]
-    assert re.search(r"% +3 +return n < 2", xagent("annotate", "fibonacci", recording.path).stdout)
+    listing = xagent("annotate", "fibonacci", recording.path).stdout
+    assert re.search(r"% +3 +return n < 2", listing) and "--perf-prof" not in listing
 
 
 def test_node_keeps_its_options_and_its_output_where_it_cannot_write(folder, script):
@@ -140,6 +142,7 @@ def test_a_descendant_java_gets_names_and_keeps_its_options(folder, classes):
     assert_named_and_whole(recording, "Spin.fibonacci")
     assert "java got flags" in recording.result.stderr
     assert re.search("Picked up.*-Xmx64m\n", recording.result.stderr)
+    assert "Spin.fibonacci" in xagent("annotate", "fibonacci", recording.path).stdout
 
 
 def test_remedies_for_java_are_java_s(folder, classes):
@@ -176,7 +179,8 @@ def test_a_live_jvm_gets_names_from_jcmd(folder):
                                            ("node", "--perf-basic-prof")])
 def test_doctor_gives_the_flags(program, flag):
     require(program)
-    assert flag in run([stage() / "xagent", "doctor", program]).stdout
+    text = run([stage() / "xagent", "doctor", program]).stdout
+    assert flag in text and "-g," not in text and "debug package" not in " ".join(text.split())
 
 
 def test_llvm_s_dump_is_found_with_its_lines(folder):

@@ -205,6 +205,30 @@ def test_waits_locks_and_allocations_have_python_frames(folder, python):
 
 
 @each_python_in_soak
+def test_the_helpers_of_multiprocessing_are_idle_and_its_children_are_not(folder, python):
+    script = folder / "source" / "pools.py"
+    script.parent.mkdir()
+    script.write_text("""if 1:
+        import multiprocessing, time
+        from concurrent.futures import ProcessPoolExecutor
+        def nap(): time.sleep(0.2)
+        if __name__ == "__main__":
+            multiprocessing.set_start_method("forkserver")
+            with multiprocessing.Pool(1) as pool, ProcessPoolExecutor(1) as other:
+                pool.apply(nap)
+                other.submit(nap).result()""")
+    recording = profile(folder, [python], script=script, event="wall")
+    sites = json.loads(xagent("report", "--json", recording.path).stdout)["wait_sites"]
+    naps = [site for site in sites if site["function"] == "nap"]
+    assert sum(site["total_ns"] for site in naps if not site["idle"]) > 0.3e9
+    stacks = recording.of("wait")
+    in_helpers = sum(weight(stacks, name) for name in (
+        "_handle_results", "_wait_for_updates", "wait_result_broken_or_wakeup"))
+    in_helpers += weight(stacks, "<module>", "main") - weight(stacks, "main", "_serve_one")
+    assert sum(site["total_ns"] for site in sites if site["idle"]) > 0.9 * in_helpers > 1e9
+
+
+@each_python_in_soak
 def test_stacks_are_whole_through_perf_trampolines(folder, python):
     if ask(python, "sysconfig.get_config_var('PY_HAVE_PERF_TRAMPOLINE')") != "1":
         pytest.skip("this Python has no -X perf")

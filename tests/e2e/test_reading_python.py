@@ -192,9 +192,10 @@ def test_diff_matches_a_function_that_has_moved(folder):
     ("job Packer.pack Queue.get take_gil pthread_cond_timedwait", "Packer.pack", "[GIL]"),
     ("job [GIL] list_contains futex_wait", "job", "[GIL]"),
 ])
-def test_a_wait_site_is_the_programs_python(folder, binaries, recorded, function, call):
+@pytest.mark.parametrize("view", ["mixed", "script"])
+def test_a_wait_site_is_the_programs_python(folder, binaries, recorded, function, call, view):
     path = Process(binaries, event="wall").save(folder, f"{START} {recorded}", state=OFF_CPU)
-    site, = json.loads(xagent("report", "--json", path).stdout)["wait_sites"]
+    site, = json.loads(xagent("report", "--json", "--frames", view, path).stdout)["wait_sites"]
     assert (site["function"], site["call"]) == (function, call)
 
 
@@ -246,6 +247,23 @@ def test_annotate_shows_the_whole_function_and_no_more(folder, with_source):
     (folder / "job.py").touch()
     assert "has changed since the program started" in words("annotate", "pack", with_source)
     assert "not read from a file" in words("annotate", "<module>", with_source)
+
+
+def test_annotate_shows_the_heaviest_module_and_lists_the_others(folder):
+    epoch = xag.started().runtime()
+    for number, file in enumerate(["/light.py", "/heavy.py"], 1):
+        epoch.code(number, "<module>", file, 1, 1).sample(script(number, 0), times=2 * number - 1)
+    path = save(folder, epoch.end().chunk())
+    text = words("annotate", "<module>", path)
+    assert text.count("Shares are of") == 1 and "<module> (heavy.py:1) Self 75.00%" in text
+    assert "25.00% <module> (light.py:1)" in text
+    assert "Self 25.00%" in words("annotate", "<module> (light.py:1)", path)
+    assert words("annotate", "--all", "<module>", path).count("Shares are of") == 2
+
+
+def test_the_collector_has_no_line(folder, binaries):
+    path = Process(binaries).save(folder, f"{START} job [gc]")
+    assert rows("--by", "line", path)[0]["name"] == "[gc]"
 
 
 def test_the_exports_have_python(folder, with_source):

@@ -187,6 +187,9 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
         remedy = "Report as root, before the machine restarts";
     } else if (module->kind == PROFILE_MODULE_LOST) {
         remedy = "The recording does not say which file that is";
+    } else {
+        const char *fitting = runtime_remedy_for_stripped(profile, module);
+        remedy = fitting != NULL ? fitting : remedy;
     }
     double share = units_percent(summary->unnamed_weight, profile->total);
     if (share >= NOTABLE_UNNAMED) {

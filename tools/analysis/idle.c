@@ -1,6 +1,7 @@
 #include "tools/analysis/idle.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,6 +18,7 @@ enum sign {
     IS_HELD_UP = 8, /* by a lock or by I/O, which programs also build from the calls above */
     IS_CALLER =
         16, /* not the library: a signal handler's waits are not the one that it interrupts */
+    IS_HELPER = 32, /* a part of Python's library that serves the program, whatever the call */
 };
 
 /* A sleep is not among them: it may be the very delay that is being looked for. */
@@ -47,6 +49,43 @@ static const char *const transfer_words[] = {"read",    "write", "recv", "send",
                                              "connect", "flush", "sync", NULL};
 static const char *const loop_words[] = {"loop", NULL};
 
+/* Where the helper processes and threads of multiprocessing wait to be needed. */
+static const struct {
+    const char *file, *function;
+} python_helpers[] = {
+    {"/multiprocessing/resource_tracker.py", "main"},
+    {"/multiprocessing/forkserver.py", "main"},
+    {"/multiprocessing/pool.py", "*_wait_for_updates"},
+    {"/multiprocessing/pool.py", "*_handle_results"},
+    {"/concurrent/futures/process.py", "*wait_result_broken_or_wakeup"},
+};
+static const char *const helpers_callees[] = {"*/selectors.py", "*/multiprocessing/connection.py",
+                                              NULL};
+
+static const struct profile_script *script_at(const struct profile *profile,
+                                              const struct profile_location *location) {
+    return profile_is_script(profile, location->module)
+               ? &profile->scripts.items[location->address >> 32]
+               : NULL;
+}
+
+static bool is_helper(const struct profile_script *script) {
+    for (size_t i = 0; script != NULL && script->file != NULL && i < COUNT_OF(python_helpers);
+         i++) {
+        if (text_ends_with(script->file, python_helpers[i].file) &&
+            fnmatch(python_helpers[i].function, script->name, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The children of the fork server do all their work below its `main`. */
+static bool leaves_helper(const struct profile_script *script) {
+    return script != NULL &&
+           (script->file == NULL || !text_matches_any(script->file, helpers_callees, 0));
+}
+
 /* Words end at punctuation and at capitals: LWLockAcquire has "lock", and clock_nanosleep not. */
 static bool has_word(const char *name, const char *const *words) {
     for (; *words != NULL; words++) {
@@ -62,7 +101,7 @@ static bool has_word(const char *name, const char *const *words) {
 }
 
 static uint8_t signs_of(const struct own_code *own, const struct profile_location *location) {
-    uint8_t signs = 0;
+    uint8_t signs = is_helper(script_at(own->profile, location)) ? IS_HELPER : 0;
     for (const struct profile_frame *frame = location->frames;
          frame < location->frames + location->frame_count; frame++) {
         const char *name = own->profile->functions.items[frame->function].name;
@@ -90,6 +129,10 @@ static uint8_t *find_signs(const struct own_code *own) {
         const struct profile_stack *stack = &profile->stacks.items[index];
         uint8_t inner = by_location[stack->location];
         uint8_t ended = inner & IS_CALLER ? AWAITS_EVENT | POLLS : 0;
+        if ((signs[stack->parent] & IS_HELPER) &&
+            leaves_helper(script_at(profile, profile_stack_location(profile, index)))) {
+            ended |= IS_HELPER;
+        }
         signs[index] = (signs[stack->parent] & ~ended) | inner;
     }
     free(by_location);
@@ -97,14 +140,15 @@ static uint8_t *find_signs(const struct own_code *own) {
 }
 
 static bool awaits_work(uint8_t signs) {
-    return !(signs & IS_HELD_UP) &&
-           ((signs & AWAITS_EVENT) || ((signs & POLLS) && (signs & IN_LOOP)));
+    bool awaits_event = (signs & AWAITS_EVENT) || ((signs & POLLS) && (signs & IN_LOOP));
+    return (signs & IS_HELPER) || (awaits_event && !(signs & IS_HELD_UP));
 }
 
 struct thread_time {
     uint64_t for_work_ns;
     uint64_t other_ns;
     bool is_shown;
+    bool is_helper; /* idle, however long it took to start and whatever its name */
 };
 
 static struct thread_time *sum_waits(const struct idle *idle, const struct profile *profile) {
@@ -113,6 +157,7 @@ static struct thread_time *sum_waits(const struct idle *idle, const struct profi
         const struct profile_sample *sample = &profile->samples.items[index];
         struct thread_time *time = &times[sample->thread];
         time->is_shown = true;
+        time->is_helper |= (idle->signs[sample->stack] & IS_HELPER) && sample->waits.ns > 0;
         *(awaits_work(idle->signs[sample->stack]) ? &time->for_work_ns : &time->other_ns) +=
             sample->waits.ns;
     }
@@ -139,7 +184,8 @@ void idle_find(struct idle *idle, const struct own_code *own) {
     struct map busy_programs = {0};
     for (size_t index = 0; index < profile->threads.count; index++) {
         const struct profile_thread *thread = &profile->threads.items[index];
-        idle->threads[index] = only_idles(&times[index], thread->running_ns);
+        idle->threads[index] =
+            times[index].is_helper || only_idles(&times[index], thread->running_ns);
         bool counts = times[index].is_shown || (!profile->is_filtered && thread->running_ns > 0);
         if (!idle->threads[index] && counts && thread->serial != 0) {
             map_set(&busy_programs, program_of(profile, index), 0, 0);
@@ -147,6 +193,7 @@ void idle_find(struct idle *idle, const struct own_code *own) {
     }
     for (size_t index = 0; index < profile->threads.count; index++) {
         idle->threads[index] &=
+            times[index].is_helper ||
             map_find(&busy_programs, program_of(profile, index), 0) != MAP_ABSENT;
         idle->thread_count += idle->threads[index];
     }

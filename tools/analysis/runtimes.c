@@ -20,7 +20,10 @@ static const struct runtime runtimes[] = {
                 .without_names = MAP_OR_MISREAD},
     {"Node", "@(node|nodejs|libnode.so*)",
      .without_table = "V8 has none in some stubs, and no flag changes that. Self time is right",
-     .without_names = "Use `xagent record`, or the flags that `xagent doctor node` gives"},
+     .without_names = "Use `xagent record`, or the flags that `xagent doctor node` gives",
+     .without_lines = "All of its time is shown at its first line. For the line being run, record "
+                      "`node --perf-prof`",
+     .language = "JavaScript"},
     {"Java", "@(java|libjvm.so)",
      .without_table =
          "Java needs -XX:+PreserveFramePointer, which `xagent record` adds from Java 9 on. "
@@ -28,17 +31,21 @@ static const struct runtime runtimes[] = {
      .without_names =
          "Java 17 and later write the names at a normal exit, under `xagent record` or "
          "with the flags that `xagent doctor java` gives. While it runs, use `jcmd PID "
-         "Compiler.perfmap`"},
+         "Compiler.perfmap`",
+     .language = "Java"},
     {"Go", .function = "runtime.",
      .without_table = "Go has none in some assembly and where it switches stacks, and no flag "
                       "changes that. Self time is right",
-     .without_names = "Go generates no code, so a frame was misread where it switches stacks"},
+     .without_names = "Go generates no code, so a frame was misread where it switches stacks",
+     .without_symbols = "Go's own table covers only Go code. For the C code, build without "
+                        "-ldflags='-s -w' and do not strip the file"},
     {"Python", "@(python|python[0-9]*|libpython[0-9]*)",
      .without_table =
          "Run Python without -X perf and PYTHONPERFSUPPORT, whose trampolines have none",
      .without_names =
          "It comes from a JIT, such as Numba's or Python's own. Have that write a perf "
-         "map, or turn it off"},
+         "map, or turn it off",
+     .language = "Python"},
     {"Ruby", "@(ruby|ruby[0-9]*|libruby[-.0-9]*)", .hides_script = true,
      .without_table = "If YJIT is on, run Ruby 3.3 or later with --yjit-perf. " IN_EXTENSION,
      .without_names = "Run Ruby 3.3 or later with --yjit-perf"},
@@ -131,6 +138,16 @@ const struct runtime *runtime_of_process(const struct profile *profile, uint32_t
     const struct runtime *runtime = &runtimes[by_process[process]];
     free(by_process);
     return runtime;
+}
+
+const char *runtime_remedy_for_stripped(const struct profile *profile,
+                                        const struct profile_module *module) {
+    bool is_program = (module->flags & FORMAT_MODULE_IS_PROGRAM) != 0;
+    return is_program ? runtime_of_process(profile, module->process)->without_symbols : NULL;
+}
+
+const struct runtime *runtime_of_program(const char *file_name) {
+    return &runtimes[runtime_of_file(file_name)];
 }
 
 const struct runtime *runtime_hiding_script(const struct profile *profile) {

@@ -65,7 +65,9 @@ static struct table_row *frame_row(struct tally *tally, const struct profile_loc
     const struct profile_module *module = &tally->profile->modules.items[location->module];
     const char *place = *module->name != '\0' ? module->name : "[unknown]";
     uint32_t id = frame->function;
-    if (tally->key == TABLE_BY_FUNCTION || (tally->key == TABLE_BY_LINE && location->mark)) {
+    bool is_no_code = location->mark != PROFILE_MARK_NONE ||
+                      (module->kind == PROFILE_MODULE_SCRIPT && frame->file == NULL);
+    if (tally->key == TABLE_BY_FUNCTION || (tally->key == TABLE_BY_LINE && is_no_code)) {
         struct table_row *row = find_row(tally, 0, id, id);
         row->name = function->name;
         return row;

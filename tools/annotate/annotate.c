@@ -1,10 +1,18 @@
 #include "tools/annotate/annotate.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
+#include "tools/base/text.h"
 #include "tools/symbols/symbols.h"
+
+enum { MOST_LISTED = 8 };
+
+/* What Python and V8 call code that has no name. Those of one name have nothing in common. */
+static const char *const stand_in_names[] = {"<module>*", "*<lambda>*",   "*<genexpr>*",
+                                             "*<*comp>*", "(anonymous)*", NULL};
 
 static void write_title(const struct annotate_view *view, const struct annotate_subject *subject) {
     const struct profile *profile = &view->profile;
@@ -38,9 +46,39 @@ bool annotate_prepare(struct annotate_view *view, const char *name) {
     return true;
 }
 
-void annotate_write(struct annotate_view *view) {
-    struct symbolizer *symbolizer = view->with_asm ? annotate_start_symbolizer(view) : NULL;
+static size_t count_shown(const struct annotate_view *view) {
     for (size_t index = 0; index < view->subjects.count; index++) {
+        const struct profile_function *function = view->subjects.items[index].function;
+        if (view->show_all ||
+            view->profile.modules.items[function->module].kind == PROFILE_MODULE_FILE ||
+            !text_matches_any(function->name, stand_in_names, 0)) {
+            return view->subjects.count;
+        }
+    }
+    return 1;
+}
+
+static void list_others(const struct annotate_view *view, size_t shown) {
+    size_t others = view->subjects.count - shown;
+    if (others == 0) {
+        return;
+    }
+    putchar('\n');
+    annotate_say(view, "",
+                 "%zu more with this name. Give one as it stands here, or use --all. The heaviest, "
+                 "with their total shares:",
+                 others);
+    for (size_t index = shown; index < shown + MIN(others, (size_t)MOST_LISTED); index++) {
+        const struct annotate_subject *subject = &view->subjects.items[index];
+        printf("%6.2f%%  %s\n", units_percent(subject->amount.total, view->profile.total),
+               profile_qualified_name(subject->function));
+    }
+}
+
+void annotate_write(struct annotate_view *view) {
+    size_t shown = count_shown(view);
+    struct symbolizer *symbolizer = view->with_asm ? annotate_start_symbolizer(view) : NULL;
+    for (size_t index = 0; index < shown; index++) {
         const struct annotate_subject *subject = &view->subjects.items[index];
         view->whole = view->relative ? subject->amount.total : view->profile.total;
         write_title(view, subject);
@@ -53,6 +91,7 @@ void annotate_write(struct annotate_view *view) {
             annotate_write_instructions(view, subject, symbolizer);
         }
     }
+    list_others(view, shown);
     if (symbolizer != NULL) {
         symbolizer_destroy(symbolizer);
     }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "tools/analysis/runtimes.h"
 #include "tools/annotate/view.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
@@ -190,15 +191,41 @@ static void write_file(struct annotate_view *view, const struct profile_function
     }
 }
 
+/* A perf map gives only the line at which a function begins. */
+static bool has_only_first_lines(const struct profile *profile, uint32_t module) {
+    for (size_t index = 0; index < profile->locations.count; index++) {
+        const struct profile_location *location = &profile->locations.items[index];
+        const struct profile_frame *frame = location->frames;
+        if (location->module == module &&
+            frame->line != profile->functions.items[frame->function].line) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void advise_on_generated_lines(const struct annotate_view *view, uint32_t id) {
+    const struct profile_module *module = &view->profile.modules.items[id];
+    if (module->kind != PROFILE_MODULE_JIT || !has_only_first_lines(&view->profile, id)) {
+        return;
+    }
+    const char *advice = runtime_of_process(&view->profile, module->process)->without_lines;
+    if (advice != NULL) {
+        annotate_say(view, view->terminal.yellow, "%s.", advice);
+    }
+}
+
 void annotate_write_lines(struct annotate_view *view, const struct annotate_subject *subject) {
     const struct annotate_line *lines = subject->lines.items;
     if (lines[0].file == NULL) {
         const struct profile_module *module = &view->profile.modules.items[lines[0].module];
         if (module->kind == PROFILE_MODULE_FILE) {
-            annotate_say(view, view->terminal.yellow,
-                         "%s has no line numbers for it. Build with -g, install its debug package, "
-                         "or give --debug-dir.%s",
-                         module->name, view->with_asm ? "" : " --asm shows the instructions.");
+            const char *remedy = runtime_remedy_for_stripped(&view->profile, module);
+            annotate_say(
+                view, view->terminal.yellow, "%s has no line numbers for it. %s.%s", module->name,
+                remedy != NULL ? remedy
+                               : "Build with -g, install its debug package, or give --debug-dir",
+                view->with_asm ? "" : " --asm shows the instructions.");
         } else if (module->kind == PROFILE_MODULE_JIT) {
             annotate_say(view, "", "It was compiled at run time, and its runtime gave no lines.");
         } else {
@@ -206,6 +233,7 @@ void annotate_write_lines(struct annotate_view *view, const struct annotate_subj
         }
         return;
     }
+    advise_on_generated_lines(view, lines[0].module);
     for (size_t first = 0, end = 0; first < subject->lines.count; first = end) {
         while (end < subject->lines.count && lines[end].file == lines[first].file) {
             end++;

@@ -14,6 +14,9 @@
 enum { MOST_SUGGESTIONS = 8, MOST_COMPARED = 128, MOST_TYPOS = 3, SHARE_WIDTH = 10 };
 enum { FAR = MOST_TYPOS + 1 };
 
+/* As in cache::find, net/http.Get and java.util.Map$Entry.getKey. */
+static const char SCOPE_ENDS[] = ":./$";
+
 static bool is_exactly(const struct profile_function *function, const char *name) {
     return strcmp(name, function->name) == 0 ||
            strcmp(name, profile_qualified_name(function)) == 0 ||
@@ -23,9 +26,8 @@ static bool is_exactly(const struct profile_function *function, const char *name
 static bool is_last_part_of(const struct profile_function *function, const char *name) {
     size_t whole = strlen(function->name);
     size_t size = strlen(name);
-    bool is_python = function->file != NULL && text_ends_with(function->file, ".py");
-    return size > 0 && whole > size &&
-           function->name[whole - size - 1] == (is_python ? '.' : ':') &&
+    return function->named && size > 0 && whole > size &&
+           strchr(SCOPE_ENDS, function->name[whole - size - 1]) != NULL &&
            strcmp(function->name + whole - size, name) == 0;
 }
 
@@ -52,9 +54,12 @@ static size_t count_typos(const char *typed, const char *name) {
 }
 
 static size_t distance(const char *typed, const char *name) {
-    const char *colon = strrchr(name, ':');
+    const char *part = name + strlen(name);
+    while (part > name && strchr(SCOPE_ENDS, part[-1]) == NULL) {
+        part--;
+    }
     size_t whole = count_typos(typed, name);
-    size_t last = colon != NULL ? count_typos(typed, colon + 1) : whole;
+    size_t last = part > name ? count_typos(typed, part) : whole;
     size_t typos = MIN(whole, last);
     if (typos < FAR && typos <= strlen(typed) / 2) {
         return typos;

@@ -22,7 +22,8 @@ int command_annotate(int argc, char **argv) {
     const struct cli_option options[] = {
         {"asm", NULL, "also show the instructions, among their lines", .flag = &view.with_asm},
         {"intel", NULL, "the same, in Intel syntax instead of AT&T", .flag = &view.intel},
-        {"all", NULL, "do not skip long runs of lines without samples", .flag = &view.show_all},
+        {"all", NULL, "skip no lines without samples, and no <module> or <lambda>",
+         .flag = &view.show_all},
         {"relative", NULL, "shares of the function, not of the whole profile",
          .flag = &view.relative},
         cli_reading_innermost_option(&reading),
@@ -34,8 +35,8 @@ int command_annotate(int argc, char **argv) {
         .operands = "FUNCTION FILE...",
         .description = "Shows a function's source, with a share for each line. Self is the time in "
                        "the line's own code; total includes what it calls, inlined or not. "
-                       "FUNCTION is a name as `xagent report` shows it; the namespace may be left "
-                       "out.",
+                       "FUNCTION is a name as `xagent report` shows it; its namespace, package or "
+                       "class may be left out.",
         .options = options,
         .shared_options = cli_reading_start(&reading),
         .least_operands = 2,

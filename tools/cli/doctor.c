@@ -7,6 +7,7 @@
 #include "agent/shared/hooks_library.h"
 #include "agent/shared/jit_flags.h"
 #include "agent/shared/perf_plan.h"
+#include "tools/analysis/runtimes.h"
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/base/terminal.h"
@@ -156,7 +157,7 @@ static void check_jit(const struct executable *program) {
                              : "    " JIT_NODE_VARIABLE "='" JIT_NODE_FLAGS "'");
 }
 
-static void check_contents(const struct executable *program) {
+static void check_unwind_tables(const struct executable *program) {
     if (program->is_go)
         say("unwind tables", YES, "Go needs none, as it keeps frame pointers.");
     else if (program->has_unwind_table)
@@ -165,6 +166,20 @@ static void check_contents(const struct executable *program) {
         say("unwind tables", NO,
             "Its stacks depend on frame pointers. Build it with "
             "-fasynchronous-unwind-tables, and link with --eh-frame-hdr.");
+}
+
+static void check_names(const struct executable *program, const char *file) {
+    const char *language = runtime_of_program(text_base_name(file))->language;
+    if (language != NULL) {
+        say("symbols", YES, "%s functions need no symbols or debug data in this file.", language);
+        return;
+    }
+    if (program->is_go && !program->has_debug_data) {
+        say("symbols", YES,
+            "Go's own table gives names, lines and inlined functions. C code in it has those only "
+            "if it is built without -ldflags='-s -w' and not stripped.");
+        return;
+    }
     const char *elsewhere = program->has_build_id
                                 ? "install its debug package, or set DEBUGINFOD_URLS or --debug-dir"
                                 : "give its debug file with --debug-dir";
@@ -197,8 +212,10 @@ static bool check_program(const char *name, const char *agent_path) {
         say("can be preloaded", YES, "It is dynamically linked.");
     else
         say("can be preloaded", FACT, "Unknown: it cannot be read, or is no ELF file.");
-    if (is_readable)
-        check_contents(&program);
+    if (is_readable) {
+        check_unwind_tables(&program);
+        check_names(&program, file);
+    }
     if (is_readable && obstacle == NULL) {
         check_heap(&program);
         check_jit(&program);

@@ -22,6 +22,7 @@ struct path {
     uint32_t root;  /* empty, or [truncated] */
     /* The agent's [gc] or [GIL]. It follows the Python frame, but belongs inside any extension. */
     uint32_t pending;
+    uint32_t call; /* by which it last entered libc, in the view of scripts alone */
     enum owner owner;
     bool has_host;   /* it has code that is neither libc's nor the interpreter's */
     bool is_inside;  /* `shown` has a frame of the script module */
@@ -122,14 +123,30 @@ static void enter_system(struct rewriting *rewriting, struct path *path, uint32_
         path->owner = OWNER_HIDDEN;
     } else {
         enter_native(rewriting, path, location, OWNER_OTHER);
+        if (rewriting->view == FRAMES_SCRIPT && path->call == PROFILE_NONE) {
+            path->call = location;
+        }
+    }
+}
+
+/* Only its call says what a wait was for, so that is shown in every view. */
+static void show_call(struct rewriting *rewriting, struct path *path) {
+    if (path->call != PROFILE_NONE) {
+        keep(rewriting, path, path->call);
     }
 }
 
 static void follow(struct rewriting *rewriting, struct path *path, uint32_t location,
                    enum code_role role) {
+    if (role != CODE_MARK && role != CODE_HELPER && role != CODE_CONDITION && role != CODE_SYSTEM) {
+        path->call = PROFILE_NONE;
+    }
     switch (role) {
     case CODE_MARK:
         settle(rewriting, path);
+        if (rewriting->profile->locations.items[location].mark == PROFILE_MARK_OFF_CPU) {
+            show_call(rewriting, path);
+        }
         keep(rewriting, path, location);
         break;
     case CODE_SCRIPT:
@@ -172,7 +189,8 @@ static void follow(struct rewriting *rewriting, struct path *path, uint32_t loca
 }
 
 static struct path start_path(struct rewriting *rewriting, uint32_t root) {
-    struct path path = {.shown = root, .outer = root, .root = root, .pending = PROFILE_NONE};
+    struct path path = {
+        .shown = root, .outer = root, .root = root, .pending = PROFILE_NONE, .call = PROFILE_NONE};
     if (rewriting->view == FRAMES_SCRIPT) {
         path.shown = stack_index_push(&rewriting->stacks, root,
                                       rewriting->role_locations[PROFILE_SCRIPT_NATIVE]);
@@ -198,6 +216,9 @@ static uint32_t *rewrite_stacks(struct rewriting *rewriting, const enum code_rol
             follow(rewriting, &paths[index], stack.location, roles[stack.location]);
             struct path ended = paths[index];
             settle(rewriting, &ended);
+            if (profile->event_type.view == EVENT_VIEW_BLOCKED) {
+                show_call(rewriting, &ended);
+            }
             targets[index] = ended.shown;
         }
     }

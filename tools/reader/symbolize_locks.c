@@ -20,6 +20,12 @@ static const char *describe(const struct lock_naming *naming, const struct symbo
     char *raw = address > variable->start
                     ? memory_format("%s+0x%" PRIx64, name, address - variable->start)
                     : memory_copy_string(name);
+    /* CPython builds its other locks from semaphores and atomics. */
+    if (strcmp(variable->name, "_PyRuntime") == 0) {
+        char *place = raw;
+        raw = memory_format("the GIL's mutex (%s)", place);
+        free(place);
+    }
     char *clean = text_clean(raw, strlen(raw));
     const char *text = intern_string(&naming->profile->strings, clean);
     free(clean);
