@@ -1,4 +1,4 @@
-#include "unwind/scan.h"
+#include "unwind/scan_path.h"
 
 #ifdef __aarch64__
 #include <signal.h>
@@ -117,11 +117,7 @@ static uint32_t fetch(struct memory *code, uintptr_t address) {
 }
 
 static struct scan_value *tracked(struct scan_path *path, uint32_t number) {
-    if (number == ARCH_FP)
-        return &path->fp;
-    if (number == ARCH_RETURN)
-        return &path->link;
-    return number == ARCH_SP ? &path->sp : NULL;
+    return number >= ARCH_FP ? &path->registers[number] : NULL;
 }
 
 static struct scan_value get(struct scan_path *path, uint32_t number) {
@@ -197,7 +193,7 @@ enum scan_effect arch_simulate(struct memory *code, struct scan_path *path, uint
     if (is(instruction, call) || is(instruction, call_register))
         return SCAN_CALL;
     if (is(instruction, jump_x17) && enters_resolver(code, address))
-        path->sp = scan_add(path->sp, 2 * WORD_SIZE);
+        set(path, ARCH_SP, scan_add(get(path, ARCH_SP), 2 * WORD_SIZE));
     if (is(instruction, return_to_link) || is(instruction, return_authenticated) ||
         is(instruction, jump_x17))
         return SCAN_RETURN;

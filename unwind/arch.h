@@ -12,13 +12,18 @@ struct memory;
 enum { ARCH_FP = 6, ARCH_SP = 7, ARCH_RETURN = 16, ARCH_REGISTERS = 17 };
 enum { ARCH_RED_ZONE = 128, ARCH_HAS_LINK_REGISTER = 0 };
 #define ARCH_CALLEE_SAVED UINT32_C(0xf048)
+/* Assembly also relies on the scratch registers that its own helpers leave alone. */
+#define ARCH_MAY_OUTLIVE_CALL UINT32_C(0xff7f)
 #elif defined(__aarch64__)
 enum { ARCH_FP = 29, ARCH_RETURN = 30, ARCH_SP = 31, ARCH_REGISTERS = 32 };
 enum { ARCH_RED_ZONE = 0, ARCH_HAS_LINK_REGISTER = 1 };
 #define ARCH_CALLEE_SAVED UINT32_C(0x3ff80000)
+#define ARCH_MAY_OUTLIVE_CALL ARCH_CALLEE_SAVED
 #else
 #error "xagent unwinds x86-64 and aarch64 only"
 #endif
+
+enum { ARCH_STACK_ALIGNMENT = 16 }; /* at a call */
 
 #define REGISTER_BIT(number) (UINT32_C(1) << (number))
 #define ALL_REGISTERS (UINT32_MAX >> (32 - ARCH_REGISTERS))

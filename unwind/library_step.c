@@ -243,7 +243,7 @@ static enum step_result apply_row(struct request *request, struct registers *cal
         library_api.get_reg(&request->cursor, SPARE_REGISTER, &caller->value[ARCH_SP]) < 0)
         return request->failure;
     for (int number = 0; number < ARCH_REGISTERS; number++) {
-        bool is_kept = (ARCH_CALLEE_SAVED & REGISTER_BIT(number)) != 0 ||
+        bool is_kept = (ARCH_MAY_OUTLIVE_CALL & REGISTER_BIT(number)) != 0 ||
                        row->saved[number].kind != LOCATION_SAME;
         if (!is_kept || number == ARCH_SP || number == ARCH_RETURN ||
             (has_rule_for_sp && number == SPARE_REGISTER))

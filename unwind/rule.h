@@ -15,6 +15,8 @@ enum rule_kind {
     RULE_OUTERMOST, /* a thread starts here */
     RULE_COROUTINE, /* outermost too, and the return address is a function's first byte */
     RULE_RUNTIME,   /* a language runtime finds the caller */
+    RULE_RESCAN,    /* the machine code says more than a rule can hold */
+    RULE_PLANTED,   /* a function's first byte, which no call precedes: a fiber may return to it */
 };
 
 /* Whether a step that no table vouched for may end at this address. Found out on first need. */

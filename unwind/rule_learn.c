@@ -1,6 +1,5 @@
 #include "unwind/rule_learn.h"
 
-#include "unwind/scan.h"
 #include "unwind/table.h"
 
 /* The entry points that have no table make their last call within this many bytes. */
@@ -46,10 +45,14 @@ static unwind_rule rule_from_row(const struct row *row) {
 }
 
 unwind_rule rule_scan(const struct unwind_space *space, uintptr_t pc, bool exact, size_t limit) {
-    struct rule_parts parts;
-    if (!scan_code(space, pc, exact, limit, &parts))
+    struct scan_path end;
+    enum scan_outcome outcome =
+        scan_code(space, &(struct scan_request){pc, exact, limit, NULL}, &end);
+    if (outcome == SCAN_FAILED)
         return rule_of_kind(RULE_NO_TABLE);
-    return pack(&parts, RULE_NO_TABLE);
+    struct rule_parts parts;
+    return outcome == SCAN_RETURNED && scan_to_rule(&end, &parts) ? pack(&parts, RULE_NO_TABLE)
+                                                                  : rule_of_kind(RULE_RESCAN);
 }
 
 static bool is_in_entry(const struct unwind_module *module, uintptr_t entry, uintptr_t pc) {
@@ -87,6 +90,11 @@ static unwind_rule rule_from_runtime(const struct unwind_module *module, uintptr
     }
 }
 
+static bool starts_function(const struct unwind_module *module, uintptr_t pc) {
+    struct row row;
+    return table_find_row(module, pc, &row) == ROW_FOUND && row.function == pc;
+}
+
 static unwind_rule rule_from_code(const struct unwind_space *space,
                                   const struct unwind_module *module, uintptr_t pc, bool exact) {
     unwind_rule rule = rule_from_runtime(module, pc, exact);
@@ -98,6 +106,13 @@ static unwind_rule rule_from_code(const struct unwind_space *space,
         return rule_of_kind(RULE_OUTERMOST);
     if (!exact && unwind_known.is_coroutine_entry != NULL && unwind_known.is_coroutine_entry(pc))
         return rule_of_kind(RULE_COROUTINE);
+    if (!exact && !arch_follows_call(space, pc, &(uintptr_t){0})) {
+        if (starts_function(module, pc))
+            return rule_of_kind(RULE_PLANTED);
+        /* Boost.Context's fibers return to a stub that only exits. */
+        if (scan_is_dead_end(space, pc))
+            return rule_of_kind(RULE_COROUTINE);
+    }
     return rule_scan(space, pc, exact, LONG_SCAN);
 }
 

@@ -2,15 +2,12 @@
 #ifndef XAGENT_UNWIND_RULE_LEARN_H
 #define XAGENT_UNWIND_RULE_LEARN_H
 
-#include "unwind/rule.h"
+#include "unwind/scan.h"
 
 /* Works out the rule for an address in the module, from its table or else from its code. `reach`
  * becomes the exact addresses for which the same rule is known to hold, which may be none. */
 unwind_rule rule_learn(const struct unwind_space *space, const struct unwind_module *module,
                        uintptr_t pc, bool exact, struct unwind_range *reach);
-
-/* In instructions. */
-enum { SHORT_SCAN = 64, LONG_SCAN = 512 };
 
 /* Works it out from the code alone. The kind is RULE_NO_TABLE if that fails. */
 unwind_rule rule_scan(const struct unwind_space *space, uintptr_t pc, bool exact, size_t limit);

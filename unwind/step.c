@@ -1,8 +1,5 @@
 #include "unwind/step.h"
 
-/* Off the known stack, a frame pointer that is further away than this is taken for garbage. */
-enum { LARGEST_GUESSED_FRAME = 1 << 20 };
-
 enum step_result step_by_rule(struct memory *memory, unwind_rule rule,
                               struct registers *registers) {
     uintptr_t fp = registers->value[ARCH_FP];
@@ -26,7 +23,7 @@ enum step_result step_by_frame_pointer(struct memory *memory, struct registers *
     uintptr_t record = registers->value[ARCH_FP];
     bool is_near = memory_view_holds(&memory->direct, sp)
                        ? memory_view_holds(&memory->direct, record)
-                       : record - sp <= LARGEST_GUESSED_FRAME;
+                       : record - sp <= STEP_LARGEST_GUESSED_FRAME;
     if (record < sp || record % WORD_SIZE != 0 || !is_near)
         return STEP_BAD_FRAME;
     uintptr_t fp = 0;
@@ -112,7 +109,7 @@ static enum step_result recover_all(const struct row_step *step, struct register
     for (unsigned number = 0; number < ARCH_REGISTERS; number++) {
         bool is_needed = number == ARCH_RETURN || number == ARCH_SP;
         bool may_stay = number == ARCH_RETURN ? ARCH_HAS_LINK_REGISTER
-                                              : (ARCH_CALLEE_SAVED & REGISTER_BIT(number)) != 0;
+                                              : (ARCH_MAY_OUTLIVE_CALL & REGISTER_BIT(number)) != 0;
         if (step->row.saved[number].kind == LOCATION_SAME && !may_stay)
             continue;
         enum step_result result = recover(step, number, &caller->value[number]);

@@ -18,6 +18,9 @@ enum step_result {
     STEP_LOST_REGISTER, /* it needs a register that earlier steps did not keep */
 };
 
+/* Where no table vouches for it, a frame that is larger than this is taken for garbage. */
+enum { STEP_LARGEST_GUESSED_FRAME = 1 << 20 };
+
 /* These two keep only the stack and frame pointers. The rule is one of the first four kinds. */
 enum step_result step_by_rule(struct memory *memory, unwind_rule rule, struct registers *registers);
 enum step_result step_by_frame_pointer(struct memory *memory, struct registers *registers);

@@ -2,20 +2,30 @@
  * module, have plain cached rules and lie in memory at hand. Anything else takes one general step.
  *
  * Plain rules keep only the stack and frame pointers. In the rare walk that meets a frame which
- * needs another register, it starts again and applies each table row in full. */
+ * needs another register, it starts again and applies each table row and each scan in full. */
 #include "unwind/walk.h"
 
+#include "unwind/fiber.h"
 #include "unwind/rule_learn.h"
+#include "unwind/scan_step.h"
 #include "unwind/table.h"
 
 enum {
     /* Callers lie higher on the stack, except where a signal or a coroutine switched stacks. */
     MOST_STACK_SWITCHES = 8,
     MOST_SCANS = 4,
+    MOST_RESCANS = 8,
+    MOST_MISLED_FRAMES = 3,
     LARGEST_TRAMPOLINE_FRAME = 2 * WORD_SIZE,
 };
 
 struct unwind_known unwind_known;
+
+bool walk_is_at_fiber_start(struct walk *walk) {
+    size_t count =
+        walk->modules_found < REMEMBERED_MODULES ? walk->modules_found : REMEMBERED_MODULES;
+    return fiber_starts_here(&walk->memory, &walk->registers, walk->modules, count);
+}
 
 static enum step_result step_by_table(struct walk *walk) {
     const struct place *place = &walk->place;
@@ -44,7 +54,10 @@ enum step_result walk_follow_table(struct walk *walk) {
     if ((caller_sp == sp && !may_have_no_frame) ||
         (caller_sp < sp && ++walk->stack_switches > MOST_STACK_SWITCHES))
         return STEP_BAD_FRAME;
-    return walk_locate(walk, false) ? STEP_DONE : STEP_BAD_FRAME;
+    if (walk_locate(walk, false))
+        return STEP_DONE;
+    return walk->registers.pc == 0 && walk_is_at_fiber_start(walk) ? STEP_OUTERMOST
+                                                                   : STEP_BAD_FRAME;
 }
 
 /* On aarch64 a frame record may lie anywhere in its frame, so following one gives only a lower
@@ -114,12 +127,59 @@ static bool scan_generated_code(struct walk *walk) {
     return found;
 }
 
+/* Rules keep too little for assembly that holds its old stack pointer, or where to go next, in a
+ * register. A scan that fails on the way to such a frame leaves the cached rule to be tried. */
+static enum step_result follow_file_code(struct walk *walk) {
+    unwind_rule rule = walk->place.rule;
+    struct registers callee = walk->registers;
+    bool has_rule = rule_kind(rule) == RULE_SCANNED_SP || rule_kind(rule) == RULE_SCANNED_FP;
+    bool wants_scan = has_rule ? walk->keeps_all_registers && !ARCH_HAS_LINK_REGISTER
+                               : rule_kind(rule) == RULE_RESCAN;
+    enum step_result result = STEP_NO_TABLE;
+    if (wants_scan && walk->rescans_left > 0) {
+        walk->rescans_left--;
+        result = step_by_scan(&walk->memory, &walk->registers);
+    }
+    if (result == STEP_LOST_REGISTER && !walk->keeps_all_registers)
+        return result;
+    if (result != STEP_DONE && has_rule)
+        result = step_by_rule(&walk->memory, rule, &walk->registers);
+    if (result == STEP_DONE && walk->registers.value[ARCH_SP] >= callee.value[ARCH_SP]) {
+        if (walk_locate(walk, true))
+            return STEP_DONE;
+        if (walk->registers.pc == 0 && walk_is_at_fiber_start(walk))
+            return STEP_OUTERMOST;
+    }
+    walk->registers = callee;
+    return STEP_NO_TABLE;
+}
+
 static enum step_result follow_without_table(struct walk *walk) {
     if (unwind_known.mode == UNWIND_DWARF)
         return STEP_NO_TABLE;
-    bool scanned = walk->place.module == NULL ? scan_generated_code(walk)
-                                              : follow_scanned_rule(walk, walk->place.rule);
-    return scanned || walk_follow_frame_pointer(walk) == STEP_DONE ? STEP_DONE : STEP_NO_TABLE;
+    enum step_result result = walk->place.module != NULL  ? follow_file_code(walk)
+                              : scan_generated_code(walk) ? STEP_DONE
+                                                          : STEP_NO_TABLE;
+    if (result != STEP_NO_TABLE)
+        return result;
+    bool is_in_file = walk->place.module != NULL;
+    if (walk_follow_frame_pointer(walk) != STEP_DONE)
+        return STEP_NO_TABLE;
+    if (is_in_file)
+        walk->depth_at_guess = walk->depth;
+    return STEP_DONE;
+}
+
+/* In assembly the frame pointer is often data, which can look like a record. A walk that fails
+ * soon after following it was most likely misled. */
+static enum step_result drop_misled_frames(struct walk *walk, enum step_result result) {
+    bool has_failed =
+        result == STEP_NO_TABLE || result == STEP_BAD_MEMORY || result == STEP_BAD_FRAME;
+    if (!has_failed || walk->depth_at_guess == 0 ||
+        walk->depth - walk->depth_at_guess > MOST_MISLED_FRAMES)
+        return result;
+    walk->depth = walk->depth_at_guess;
+    return STEP_NO_TABLE;
 }
 
 static enum step_result follow_runtime(struct walk *walk) {
@@ -139,10 +199,13 @@ enum step_result walk_follow_rule(struct walk *walk) {
     case RULE_OUTERMOST:
     case RULE_COROUTINE:
         return STEP_OUTERMOST;
+    case RULE_PLANTED:
+        return walk_is_at_fiber_start(walk) ? STEP_OUTERMOST : STEP_BAD_FRAME;
     case RULE_RUNTIME:
         return follow_runtime(walk);
     case RULE_SCANNED_SP:
     case RULE_SCANNED_FP:
+    case RULE_RESCAN:
     case RULE_NO_TABLE:
         return follow_without_table(walk);
     default:
@@ -157,6 +220,8 @@ static enum step_result walk_from(struct walk *walk, const ucontext_t *context) 
     walk->depth = 0;
     walk->stack_switches = 0;
     walk->scans_left = MOST_SCANS;
+    walk->rescans_left = MOST_RESCANS;
+    walk->depth_at_guess = 0;
     walk->trampoline_caller = 0;
     for (size_t i = 0; i < UNWIND_NOTES; i++)
         walk->runtime_notes[i] = 0;
@@ -172,7 +237,7 @@ static enum step_result walk_from(struct walk *walk, const ucontext_t *context) 
             walk_follow_cached_rules(walk);
         result = is_blind ? walk_follow_blindly(walk) : walk_follow_rule(walk);
     }
-    return result;
+    return drop_misled_frames(walk, result);
 }
 
 struct unwind_result unwind_walk_placing(const struct unwind_space *space,

@@ -21,7 +21,9 @@ struct walk {
     size_t capacity;
     bool keeps_all_registers;
     unsigned stack_switches;
-    unsigned scans_left;
+    unsigned scans_left;   /* of generated code */
+    unsigned rescans_left; /* of a file's */
+    size_t depth_at_guess; /* when a file's code was last left by its frame pointer, or 0 */
     unsigned modules_found;
     unwind_rule trampoline_rule; /* of the last one that was scanned */
     uintptr_t trampoline_caller; /* 0 if there was none */
@@ -41,6 +43,9 @@ static inline uintptr_t walk_frame_offset(const struct unwind_module *module) {
  * `guessed` says that no table vouched for the step that led here. */
 bool walk_locate(struct walk *walk, bool guessed);
 void walk_write_frame(struct walk *walk);
+
+/* For a return address that is null or was planted. */
+bool walk_is_at_fiber_start(struct walk *walk);
 
 /* The hot loops. They write as many frames as they easily can, which may be none. */
 void walk_follow_cached_rules(struct walk *walk);

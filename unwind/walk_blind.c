@@ -33,7 +33,7 @@ static bool finish_in_startup_code(struct walk *walk) {
 static bool is_boundary(unwind_rule rule) {
     enum rule_kind kind = rule_kind(rule);
     return kind == RULE_OUTERMOST || kind == RULE_COROUTINE || kind == RULE_SIGNAL ||
-           kind == RULE_RUNTIME;
+           kind == RULE_RUNTIME || kind == RULE_PLANTED;
 }
 
 /* Within the program's own module, rules do not matter. */
@@ -72,5 +72,10 @@ enum step_result walk_follow_blindly(struct walk *walk) {
     if (!walk->registers.exact && is_startup_module(walk->place.module) &&
         finish_in_startup_code(walk))
         return STEP_OUTERMOST;
-    return walk_follow_frame_pointer(walk);
+    enum step_result result = walk_follow_frame_pointer(walk);
+    /* A null return address counts only if the table says that the record is this function's. */
+    return result == STEP_BAD_FRAME && rule_kind(walk->place.rule) == RULE_FP &&
+                   walk->registers.pc == 0 && walk_is_at_fiber_start(walk)
+               ? STEP_OUTERMOST
+               : result;
 }

@@ -77,8 +77,9 @@ bool walk_locate(struct walk *walk, bool guessed) {
 
 void walk_write_frame(struct walk *walk) {
     enum rule_kind kind = rule_kind(walk->place.rule);
-    /* No call led to these two, so the byte before them belongs to another function. */
-    bool exact = walk->registers.exact || kind == RULE_SIGNAL || kind == RULE_COROUTINE;
+    /* No call led to these, so the byte before them belongs to another function. */
+    bool exact = walk->registers.exact || kind == RULE_SIGNAL || kind == RULE_COROUTINE ||
+                 kind == RULE_PLANTED;
     if (walk->stack_pointers != NULL)
         walk->stack_pointers[walk->depth] = walk->registers.value[ARCH_SP];
     walk->frames[walk->depth++] = make_frame(walk->place.module, walk->registers.pc, exact);

@@ -12,16 +12,16 @@ static const char one_byte_forms[] = "wwrrbz..wwrrbz.." /* 00 */
                                      "wwrrbzp.mmmmbzp." /* 30 */
                                      "................" /* 40 */
                                      "----------------" /* 50 */
-                                     "...rppp.zSbR...." /* 60 */
+                                     "...rppppzSbR...." /* 60 */
                                      "bbbbbbbbbbbbbbbb" /* 70 */
-                                     "WT.Wmmxxwwrr.r.." /* 80 */
-                                     "----..----.-...." /* 90 */
+                                     "WT.Wmmxxwwrr.r.w" /* 80 */
+                                     "----..----.---.." /* 90 */
                                      "....----bz------" /* a0 */
                                      "bbbbbbbbvvvvvvvv" /* b0 */
                                      "WW.-..WT.-......" /* c0 */
                                      "wwww....mmmmmmmm" /* d0 */
-                                     "........zz.b...." /* e0 */
-                                     "p.pp..ww--..--ww" /* f0 */;
+                                     "bbbb....zz.b...." /* e0 */
+                                     "p.pp.-ww--..--ww" /* f0 */;
 static const char two_byte_forms[] = ".....-.......m.." /* 00 */
                                      "mmmmmmmmmmmmmmmm" /* 10 */
                                      "........mmmmrrmm" /* 20 */
@@ -34,7 +34,7 @@ static const char two_byte_forms[] = ".....-.......m.." /* 00 */
                                      "wwwwwwwwwwwwwwww" /* 90 */
                                      "..-mWw.....wWwmr" /* a0 */
                                      "ww.w..rrr.Wwrrrr" /* b0 */
-                                     "xxMmMRM.----..--" /* c0 */
+                                     "xxMmMRM.--------" /* c0 */
                                      "mmmmmmmrmmmmmmmm" /* d0 */
                                      "mmmmmmmmmmmmmmmm" /* e0 */
                                      "mmmmmmmmmmmmmmm." /* f0 */;
@@ -68,49 +68,98 @@ static void read_operands(struct cursor *bytes, struct instruction *instruction)
         instruction->displacement = read_signed(bytes, mode == 1 ? 1 : 4);
 }
 
+/* Returns the number of the opcode's map. The prefix holds its register bits inverted. */
+static unsigned read_vex(struct cursor *bytes, uint8_t first, struct instruction *instruction) {
+    enum { IMPLIES_REPEAT = 2 };
+    bool is_short = first == OP_VEX_SHORT;
+    uint8_t head = cursor_byte(bytes);
+    uint8_t tail = is_short ? head : cursor_byte(bytes);
+    if (first == OP_EVEX)
+        cursor_byte(bytes);
+    instruction->is_vex = true;
+    instruction->rex = REX | ((uint8_t)~head >> 5 & (is_short ? REX_REG : 7));
+    instruction->repeats = (tail & 3) == IMPLIES_REPEAT;
+    instruction->vex_operand = (uint8_t)~tail >> 3 & 15;
+    return is_short ? MAP_TWO_BYTE : head & 7;
+}
+
 /* Returns the opcode with the number of its map above it. */
-static unsigned read_opcode(struct cursor *bytes, uint8_t first) {
+static unsigned read_opcode(struct cursor *bytes, uint8_t first, struct instruction *instruction) {
     unsigned map = MAP_TWO_BYTE;
     if (first == OP_ESCAPE) {
         uint8_t second = cursor_byte(bytes);
         if (second != OP_ESCAPE_38 && second != OP_ESCAPE_3A)
             return map << 8 | second;
         map = second == OP_ESCAPE_38 ? MAP_38 : MAP_3A;
-    } else if (first == OP_VEX_SHORT) {
-        cursor_byte(bytes);
-    } else if (first == OP_VEX || first == OP_EVEX) {
-        map = cursor_byte(bytes) & 7;
-        cursor_take(bytes, first == OP_VEX ? 1 : 2);
+    } else if (first == OP_VEX_SHORT || first == OP_VEX || first == OP_EVEX) {
+        map = read_vex(bytes, first, instruction);
+        if (map == 0)
+            return OP_ESCAPE; /* whose form is unknown */
     } else {
         return first;
     }
     return map << 8 | cursor_byte(bytes);
 }
 
-static char form_of(unsigned opcode) {
-    unsigned map = opcode >> 8;
-    if (map == MAP_38 || map == MAP_3A)
-        return map == MAP_38 ? 'm' : 'M';
-    if (map > MAP_3A)
+static char two_byte_form(uint8_t code, const struct instruction *instruction) {
+    switch (code) {
+    case 0x41 ... 0x4b: /* with VEX, these work on mask registers */
+    case 0x90 ... 0x92:
+    case 0x98 ... 0x99:
+    case 0x78 ... 0x7b: /* and these convert */
+        return (char)(instruction->is_vex ? 'm' : two_byte_forms[code]);
+    case 0x93: /* kmov to a general register */
+        return instruction->is_vex ? 'r' : 'w';
+    case 0x7e: /* movq, to a vector or from one */
+        return instruction->repeats ? 'm' : 'w';
+    default:
+        return two_byte_forms[code];
+    }
+}
+
+static char form_of(unsigned opcode, const struct instruction *instruction) {
+    uint8_t code = opcode & 0xff;
+    switch (opcode >> 8) {
+    case 0:
+        return one_byte_forms[code];
+    case MAP_TWO_BYTE:
+        return two_byte_form(code, instruction);
+    case MAP_38: /* movbe, crc32, adcx and BMI */
+        return code >= 0xf0 && code != 0xf3 ? 'r' : 'm';
+    case MAP_3A: /* rorx, and the extractions from a vector */
+        return (char)(code == 0xf0 ? 'R' : code >= 0x14 && code <= 0x17 ? 'W' : 'M');
+    default:
         return '.';
-    return (map == MAP_TWO_BYTE ? two_byte_forms : one_byte_forms)[opcode & 0xff];
+    }
+}
+
+static bool has_modrm(char form) {
+    return form == 'm' || form_is_among(form, "rwMRWxST");
 }
 
 bool x86_64_decode(struct cursor *bytes, struct instruction *instruction) {
     *instruction = (struct instruction){.reg = NONE, .rm = NONE, .base = NONE};
     unsigned full_size = 4;
+    bool has_short_address = false;
     uint8_t byte = cursor_byte(bytes);
-    for (; one_byte_forms[byte] == 'p'; byte = cursor_byte(bytes))
+    for (; one_byte_forms[byte] == 'p'; byte = cursor_byte(bytes)) {
         full_size = byte == PREFIX_16_BITS ? 2 : full_size;
+        has_short_address |= byte == PREFIX_SHORT_ADDRESS;
+        instruction->repeats |= byte == PREFIX_REPEAT;
+    }
     if ((byte & 0xf0) == REX) {
         instruction->rex = byte;
         full_size = byte & REX_WIDE ? 4 : full_size;
         byte = cursor_byte(bytes);
     }
-    unsigned opcode = read_opcode(bytes, byte);
-    char form = form_of(opcode);
-    if (form_is_among(form, "mrwxMRWST"))
+    unsigned opcode = read_opcode(bytes, byte, instruction);
+    char form = form_of(opcode, instruction);
+    if (has_modrm(form))
         read_operands(bytes, instruction);
+    if (has_short_address)
+        instruction->base = NONE;
+    if (opcode == OP_POP_TO_RM && instruction->reg != 0) /* AMD's XOP */
+        form = '.';
     if ((opcode == OP_UNARY || opcode == OP_UNARY_BYTE) && instruction->reg == EXTENSION_TEST)
         form = opcode == OP_UNARY ? 'z' : 'b';
     if (form_is_among(form, "bMRW"))

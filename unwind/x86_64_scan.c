@@ -1,52 +1,60 @@
-/* Works out where control goes after an instruction, and what happens to rsp and rbp. Anything
- * unknown ends the path. */
-#include "unwind/scan.h"
+/* Works out where control goes after an instruction, and what it does to the general registers.
+ * Anything unknown ends the path. */
+#include "unwind/scan_path.h"
 #include "unwind/x86_64_decode.h"
 
 #ifdef __x86_64__
+static const uint8_t dwarf_numbers[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+
 static struct scan_value get(const struct scan_path *path, int number) {
-    if (number == RSP)
-        return path->sp;
-    return number == RBP ? path->fp : (struct scan_value){0};
+    if (number == RIP)
+        return scan_add((struct scan_value){.origin = SCAN_PC}, (int64_t)(path->pc - path->start));
+    return number == NONE ? (struct scan_value){0} : path->registers[dwarf_numbers[number]];
 }
 
 static void set(struct scan_path *path, int number, struct scan_value value) {
-    if (number == RSP)
-        path->sp = value;
-    else if (number == RBP)
-        path->fp = value;
+    if (number != NONE)
+        path->registers[dwarf_numbers[number]] = value;
+}
+
+static void move_sp(struct scan_path *path, int64_t distance) {
+    set(path, RSP, scan_add(get(path, RSP), distance));
 }
 
 static struct scan_value pop(struct scan_path *path) {
-    struct scan_value value = scan_load(path, path->sp);
-    path->sp = scan_add(path->sp, WORD_SIZE);
+    struct scan_value value = scan_load(path, get(path, RSP));
+    move_sp(path, WORD_SIZE);
     return value;
 }
 
 static void push(struct scan_path *path, int number) {
-    path->sp = scan_add(path->sp, -WORD_SIZE);
-    if (number == RBP)
-        scan_store(path, path->sp, path->fp);
+    struct scan_value value = get(path, number);
+    move_sp(path, -WORD_SIZE);
+    scan_store(path, get(path, RSP), value);
 }
 
-/* What the instruction writes, if that derives from rsp or rbp. */
+static struct scan_value address_of(const struct instruction *instruction,
+                                    const struct scan_path *path) {
+    return scan_add(get(path, instruction->base), instruction->displacement);
+}
+
+/* What the instruction writes, if it only moves a word or adds a constant to one. */
 static struct scan_value result_of(const struct instruction *instruction,
                                    const struct scan_path *path) {
-    struct scan_value address = scan_add(get(path, instruction->base), instruction->displacement);
-    struct scan_value rm = get(path, instruction->rm);
     switch (instruction->rex & REX_WIDE ? instruction->opcode : 0) {
     case OP_MOVE_TO_RM:
         return get(path, instruction->reg);
     case OP_MOVE_TO_REG:
-        return instruction->rm == NONE ? scan_load(path, address) : rm;
+        return instruction->rm == NONE ? scan_load(path, address_of(instruction, path))
+                                       : get(path, instruction->rm);
     case OP_ADDRESS:
-        return address;
+        return address_of(instruction, path);
     case OP_ARITHMETIC_FULL:
     case OP_ARITHMETIC_SHORT:
         if (instruction->reg == EXTENSION_ADD)
-            return scan_add(rm, instruction->immediate);
+            return scan_add(get(path, instruction->rm), instruction->immediate);
         if (instruction->reg == EXTENSION_SUBTRACT)
-            return scan_add(rm, -instruction->immediate);
+            return scan_add(get(path, instruction->rm), -instruction->immediate);
         return (struct scan_value){0};
     default:
         return (struct scan_value){0};
@@ -54,16 +62,15 @@ static struct scan_value result_of(const struct instruction *instruction,
 }
 
 static void apply_data(const struct instruction *instruction, struct scan_path *path) {
-    if (instruction->opcode >= OP_ARITHMETIC_BYTES && instruction->opcode <= OP_ARITHMETIC_SHORT &&
-        instruction->reg == EXTENSION_COMPARE)
+    unsigned written = x86_64_written_registers(instruction);
+    bool is_store = instruction->opcode == OP_MOVE_TO_RM && instruction->rm == NONE;
+    if (written == 0 && !is_store)
         return;
     struct scan_value result = result_of(instruction, path);
-    if (instruction->opcode == OP_MOVE_TO_RM && instruction->reg == RBP && instruction->base == RSP)
-        scan_store(path, scan_add(path->sp, instruction->displacement), result);
-    if (form_is_among(instruction->form, "rRSx"))
-        set(path, instruction->reg, result);
-    if (form_is_among(instruction->form, "wWTx"))
-        set(path, instruction->rm, result);
+    if (is_store)
+        scan_store(path, address_of(instruction, path), result);
+    for (; written != 0; written &= written - 1)
+        set(path, __builtin_ctz(written), result);
 }
 
 /* A PLT's header ends `push GOT+8(%rip); jmp *GOT+16(%rip)`, and the resolver drops two words. */
@@ -74,21 +81,23 @@ static bool enters_resolver(struct memory *code, uintptr_t jump) {
 }
 
 static enum scan_effect apply_indirect(const struct instruction *instruction, struct memory *code,
-                                       uintptr_t start, struct scan_path *path) {
+                                       uintptr_t start, struct scan_path *path, uintptr_t *target) {
     switch (instruction->reg) {
     case EXTENSION_CALL:
+        *target = instruction->base == RIP ? SCAN_IMPORTED_CALLEE : SCAN_COMPUTED_CALLEE;
         return SCAN_CALL;
     case EXTENSION_PUSH:
         push(path, NONE);
         return SCAN_NEXT;
     case EXTENSION_JUMP:
         /* Through the GOT it is a tail call. Through a register it may be a switch. */
+        path->destination = get(path, instruction->rm);
         if (instruction->base != RIP)
-            return SCAN_LOST;
+            return SCAN_COMPUTED_JUMP;
         if (enters_resolver(code, start))
-            path->sp = scan_add(path->sp, 2 * WORD_SIZE);
-        path->link = pop(path);
-        return SCAN_RETURN;
+            move_sp(path, 2 * WORD_SIZE);
+        path->registers[ARCH_RETURN] = pop(path);
+        return SCAN_TAIL_CALL;
     default:
         apply_data(instruction, path);
         return instruction->reg < EXTENSION_CALL ? SCAN_NEXT : SCAN_LOST;
@@ -99,6 +108,7 @@ static enum scan_effect apply(const struct instruction *instruction, struct scan
     int in_opcode = (int)(instruction->opcode & 7) | (instruction->rex & REX_BASE ? 8 : 0);
     switch (instruction->opcode) {
     case OP_BRANCH_SHORT ... OP_BRANCH_SHORT + 15:
+    case OP_LOOP ... OP_LOOP + 3:
     case OP_BRANCH ... OP_BRANCH + 15:
         return SCAN_BRANCH;
     case OP_JUMP:
@@ -107,11 +117,16 @@ static enum scan_effect apply(const struct instruction *instruction, struct scan
     case OP_CALL:
         return SCAN_CALL;
     case OP_RETURN:
-        path->link = pop(path);
+        path->registers[ARCH_RETURN] = pop(path);
         return SCAN_RETURN;
     case OP_PUSH ... OP_PUSH + 7:
         push(path, in_opcode);
         break;
+    case OP_POP_FLAGS:
+    case OP_POP_TO_RM:
+        set(path, instruction->rm, pop(path));
+        break;
+    case OP_PUSH_FLAGS:
     case OP_PUSH_FULL:
     case OP_PUSH_BYTE:
         push(path, NONE);
@@ -123,8 +138,8 @@ static enum scan_effect apply(const struct instruction *instruction, struct scan
         set(path, in_opcode, (struct scan_value){0});
         break;
     case OP_LEAVE:
-        path->sp = path->fp;
-        path->fp = pop(path);
+        set(path, RSP, get(path, RBP));
+        set(path, RBP, pop(path));
         break;
     default:
         apply_data(instruction, path);
@@ -144,7 +159,8 @@ enum scan_effect arch_simulate(struct memory *code, struct scan_path *path, uint
         return SCAN_LOST;
     path->pc += bytes.at - (uintptr_t)words;
     *target = path->pc + (uintptr_t)instruction.immediate;
-    return instruction.opcode == OP_INDIRECT ? apply_indirect(&instruction, code, start, path)
-                                             : apply(&instruction, path);
+    return instruction.opcode == OP_INDIRECT
+               ? apply_indirect(&instruction, code, start, path, target)
+               : apply(&instruction, path);
 }
 #endif

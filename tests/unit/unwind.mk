@@ -49,7 +49,11 @@ $(BUILD)/tests/unit/unwind_differential.so: tests/unit/unwind_differential.c $(U
 	@mkdir -p $(@D)
 	$(UNWIND_LINK) -shared -fPIC -lunwind
 
-TEST_PRODUCTS += $(BUILD)/tests/unit/unwind_differential.so
+$(BUILD)/tests/unit/unwind_shadow.so: tests/unit/unwind_shadow.c $(UNWIND_OBJECTS)
+	@mkdir -p $(@D)
+	$(UNWIND_LINK) -shared -fPIC
+
+TEST_PRODUCTS += $(BUILD)/tests/unit/unwind_differential.so $(BUILD)/tests/unit/unwind_shadow.so
 
 # Other targets, where their compilers are installed. The last is built only on request, as
 # its libunwind has to be fetched.

@@ -57,7 +57,8 @@ static bool has_no_table(uintptr_t pc, bool exact) {
         return true;
     enum rule_kind kind =
         rule_kind(rule_learn(&space, &module, pc, exact, &(struct unwind_range){0}));
-    return kind == RULE_NO_TABLE || kind == RULE_SCANNED_SP || kind == RULE_SCANNED_FP;
+    return kind == RULE_NO_TABLE || kind == RULE_SCANNED_SP || kind == RULE_SCANNED_FP ||
+           kind == RULE_RESCAN;
 }
 
 /* UNWIND_DWARF may stop sooner only at a frame for which our decoder finds no table either. */

@@ -11,7 +11,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum { MOST_MODULES = 64 };
+enum { MOST_MODULES = 512 };
 
 _Atomic unsigned long test_space_reads;
 static struct unwind_module modules[MOST_MODULES];
