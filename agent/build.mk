@@ -37,8 +37,9 @@ $(VERSION_SCRIPT): agent/base/versions.map
 	@mkdir -p $(@D)
 	$(CC) -E -P -imacros features.h -x c $< -o $@
 
-# The wrappers of sigsetjmp are wrong without tail calls, whatever CFLAGS says.
-$(BUILD)/objects/agent/agent/wrappers/jumps.o: AGENT_FLAGS += -foptimize-sibling-calls
+# The wrappers of sigsetjmp and dlopen are wrong without tail calls, whatever CFLAGS says.
+$(BUILD)/objects/agent/agent/wrappers/jumps.o \
+    $(BUILD)/objects/agent/agent/wrappers/isolated_libraries.o: AGENT_FLAGS += -foptimize-sibling-calls
 
 # Else the compiler turns these loops into calls of the functions that they define.
 $(BUILD)/objects/agent/agent/base/bytes.o: AGENT_FLAGS += -ffreestanding

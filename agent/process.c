@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "agent/adoption.h"
 #include "agent/base/installed.h"
 #include "agent/base/notes.h"
 #include "agent/code/loader.h"
@@ -21,6 +22,7 @@
 #include "agent/recorder/destination.h"
 #include "agent/recorder/writers.h"
 #include "agent/shared/string_buffer.h"
+#include "agent/strangers.h"
 #include "agent/thread_life.h"
 
 enum { NAME_SIZE = 64 };
@@ -93,6 +95,8 @@ static void begin_forked_image(void *unused) {
     host_action_after_fork();
     held_signal_discard_all();
     thread_forget_others();
+    adoption_after_fork();
+    strangers_after_fork();
     if (agent.phase != AGENT_OFF) {
         destination_open(DESTINATION_FORKED);
         process_begin();
@@ -107,6 +111,8 @@ void process_after_fork(void) {
 }
 
 static void end_image(void *reason) {
+    if (agent_is_sampling())
+        strangers_name_remaining();
     control_end(*(enum format_end *)reason);
 }
 

@@ -10,6 +10,7 @@
 #include "agent/host/seccomp.h"
 #include "agent/host/wait.h"
 #include "agent/recorder/recording.h"
+#include "agent/strangers.h"
 
 /* A filter outlives an exec, but what the agent has learned of it does not. */
 static void warn_next_image(void) {
@@ -35,6 +36,7 @@ static void adapt_to_filter(void *program) {
         control_set_phase(AGENT_OFF);
     }
     if (agent.phase == AGENT_OFF) {
+        strangers_withdraw_invitations();
         host_action_give_back();
         other_actions_give_back();
     }

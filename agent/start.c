@@ -14,6 +14,7 @@
 #include "agent/base/installed.h"
 #include "agent/base/next.h"
 #include "agent/base/notes.h"
+#include "agent/base/spare_tls.h"
 #include "agent/code/modules.h"
 #include "agent/dormant.h"
 #include "agent/events.h"
@@ -147,6 +148,7 @@ static void start(void) {
     if ((agent.session.sandbox & SESSION_SANDBOX_FORBIDS_AGENT) != 0)
         return;
     arch_init();
+    spare_tls_init();
     process_describe();
     notes_init(agent.settings.log_level, !is_inherited || agent.session.announced == 0);
     jit_guard_start();

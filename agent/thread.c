@@ -16,13 +16,13 @@ enum {
 };
 
 static struct {
-    pthread_mutex_t mutex; /* never taken in a signal handler */
+    struct lock lock;
     struct thread *first;
     size_t count;
     char *unused; /* the rest of the newest mapping */
     size_t unused_count;
     size_t made_count;
-} pool = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+} pool;
 
 static size_t round_up(size_t size, size_t unit) {
     return (size + unit - 1) / unit * unit;
@@ -60,7 +60,7 @@ static void guard(char *page) {
         SYS(SYS_mprotect, page, sys_page_size(), PROT_NONE);
 }
 
-/* The caller holds the pool's mutex. */
+/* The caller holds the pool's lock. */
 static struct thread *make_block(void) {
     size_t count = MIN(1 + pool.made_count / SPARE_BLOCKS_DIVISOR, (size_t)MAX_BLOCKS_A_MAPPING);
     if (pool.unused_count == 0 && !map_slots(count) && !map_slots(1))
@@ -79,8 +79,9 @@ static struct thread *make_block(void) {
     return thread;
 }
 
-struct thread *thread_take(const struct thread_launch *launch) {
-    pthread_mutex_lock(&pool.mutex);
+static struct thread *take_from_pool(void) {
+    if (!lock_wait(&pool.lock, &(struct deadline){0}))
+        return NULL;
     struct thread *thread = pool.first;
     if (thread != NULL) {
         pool.first = thread->next_free;
@@ -88,12 +89,20 @@ struct thread *thread_take(const struct thread_launch *launch) {
     } else {
         thread = make_block();
     }
-    pthread_mutex_unlock(&pool.mutex);
+    lock_release(&pool.lock);
+    return thread;
+}
+
+struct thread *thread_take(const struct thread_launch *launch) {
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    struct thread *thread = take_from_pool();
+    sys_change_mask(SIG_SETMASK, mask);
     if (thread == NULL)
         return NULL;
     track_count++;
     thread->launch = *launch;
-    thread->host.mask = host_thread_self != NULL ? host_thread_self->mask : (struct host_mask){0};
+    thread->host.mask = (struct host_mask){0};
+    thread->host.is_adopted = launch->origin != THREAD_WRAPPED;
     return thread;
 }
 
@@ -109,14 +118,17 @@ void thread_give_back(struct thread *thread) {
         SYS(SYS_madvise, thread_stack_bottom(thread), AGENT_STACK_SIZE, MADV_DONTNEED);
         SYS(SYS_madvise, (char *)thread + kept, block_size() - kept, MADV_DONTNEED);
     }
-    pthread_mutex_lock(&pool.mutex);
-    add_to_pool(thread);
-    pthread_mutex_unlock(&pool.mutex);
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    if (lock_wait(&pool.lock, &(struct deadline){0})) {
+        add_to_pool(thread);
+        lock_release(&pool.lock);
+    }
+    sys_change_mask(SIG_SETMASK, mask);
     track_count--;
 }
 
 void thread_forget_others(void) {
-    pool.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    lock_release(&pool.lock);
     pool.first = NULL;
     pool.count = 0;
     pool.unused_count = 0; /* another thread may have been changing it */

@@ -11,6 +11,10 @@
 #include "agent/host/signal_stack.h"
 #include "agent/samplers.h"
 
+enum { REMEMBERED_ENDS = 256 };
+
+static _Atomic uint32_t ended_tids[REMEMBERED_ENDS];
+static _Atomic unsigned end_count;
 static _Atomic uint64_t last_serial;
 static pthread_key_t exit_key;
 
@@ -21,6 +25,8 @@ static void begin_sampling(void *argument) {
     host_thread_begin(&thread->host);
     track_begin(&thread->track, ++last_serial, thread->host.tid);
     samplers_begin(thread);
+    if (thread->launch.origin == THREAD_FOUND) /* its past may be written, as the process's */
+        samplers_skip_past(thread);
     thread->host.is_live = true; /* before the phase is read, so that no change of it is missed */
     size_t note_count = notes_count();
     samplers_follow_phase(thread);
@@ -30,15 +36,43 @@ static void begin_sampling(void *argument) {
     lock_release(&thread->track.lock);
 }
 
+static void stop_signals(struct thread *thread) {
+    samplers_detach(thread);
+    ended_tids[end_count++ % REMEMBERED_ENDS] = thread->host.tid;
+    thread->host.is_live = false;
+}
+
+void thread_life_stop(struct thread *thread) {
+    if (thread->host.is_live && agent_is_sampling())
+        flush_ending_thread(thread);
+    stop_signals(thread);
+}
+
+bool thread_life_has_just_ended(uint32_t tid) {
+    for (size_t i = 0; i < REMEMBERED_ENDS; i++)
+        if (ended_tids[i] == tid)
+            return true;
+    return false;
+}
+
 static void end_sampling(void *argument) {
     struct thread *thread = argument;
-    bool is_locked = lock_wait(&thread->track.lock, &(struct deadline){0});
-    if (is_locked && agent_is_sampling())
-        flush_ending_thread(thread);
-    samplers_detach(thread);
-    thread->host.is_live = false;
-    if (is_locked)
+    if (lock_wait(&thread->track.lock, &(struct deadline){0})) {
+        thread_life_stop(thread);
         lock_release(&thread->track.lock);
+    } else {
+        stop_signals(thread);
+    }
+}
+
+signal_mask thread_life_leave(struct thread *thread, signal_mask mask) {
+    agent_stack_call_blocked(end_sampling, thread);
+    signal_stack_detach(&thread->host);
+    mask = host_mask_as_seen(&thread->host.mask, mask);
+    host_thread_self = NULL;
+    agent_stack.bottom = NULL;
+    thread_give_back(thread);
+    return mask;
 }
 
 static void on_thread_exit(void *argument) {
@@ -50,13 +84,7 @@ static void on_thread_exit(void *argument) {
     if (!agent_tracks_process())
         return;
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
-    agent_stack_call_blocked(end_sampling, thread);
-    signal_stack_detach(&thread->host);
-    mask = host_mask_as_seen(&thread->host.mask, mask);
-    host_thread_self = NULL;
-    agent_stack.bottom = NULL;
-    thread_give_back(thread);
-    sys_change_mask(SIG_SETMASK, mask);
+    sys_change_mask(SIG_SETMASK, thread_life_leave(thread, mask));
 }
 
 struct thread *thread_life_init(void) {
@@ -71,6 +99,8 @@ struct thread *thread_life_prepare(const struct thread_launch *launch) {
     struct thread *thread = thread_take(launch);
     if (thread == NULL)
         NOTE_WARNING("Some threads are not sampled at all: there was no memory for them.");
+    else if (host_thread_self != NULL)
+        thread->host.mask = host_thread_self->mask;
     return thread;
 }
 
@@ -80,20 +110,25 @@ static void let_walks_read_signal_stack(struct thread *thread) {
     track_set_signal_stack(&thread->track, (struct unwind_range){start, start + stack.ss_size});
 }
 
-void thread_life_begin(struct thread *thread) {
-    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+void thread_life_enter(struct thread *thread, signal_mask mask, struct unwind_range stack) {
     agent_stack.bottom = thread_stack_bottom(thread);
-    thread->host.handle = pthread_self();
+    /* The handle of a thread that ends unseen is soon another's. */
+    thread->host.handle = thread->host.is_adopted ? 0 : pthread_self();
     thread->exit_rounds = 0;
     thread->track.start_routine = thread->launch.routine;
     labels_clear(&thread->track.labels);
-    track_set_stack(&thread->track, stack_bounds_of_caller(thread->launch.stack_size));
+    track_set_stack(&thread->track, stack);
     signal_stack_attach(&thread->host);
     let_walks_read_signal_stack(thread);
     host_mask_adopt(&thread->host.mask, mask);
-    pthread_setspecific(exit_key, thread);
     host_thread_self = &thread->host;
     agent_stack_call_blocked(begin_sampling, thread);
+}
+
+void thread_life_begin(struct thread *thread) {
+    signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
+    pthread_setspecific(exit_key, thread);
+    thread_life_enter(thread, mask, stack_bounds_of_caller(thread->launch.stack_size));
     sys_change_mask(SIG_SETMASK, mask & ~AGENT_SIGNAL_BIT);
 }
 

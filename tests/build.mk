@@ -21,7 +21,7 @@ $(BUILD)/tests/%: tests/%.cc $(SAMPLE_HEADERS)
 	@mkdir -p $(@D)
 	$(CXX) $(SAMPLE_FLAGS) -I. $< -o $@
 
-$(BUILD)/tests/%.plugin.so: tests/%.c tests/hosts/host.h
+$(BUILD)/tests/%.plugin.so: tests/%.c $(SAMPLE_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(SAMPLE_FLAGS) -I. -DPLUGIN=1 -shared -fPIC $< -o $@
 

@@ -47,7 +47,7 @@ static struct arch_jump enter_handler(struct host_thread *thread, ucontext_t *co
 
 static void offer_to_other_threads(const struct host_thread *self) {
     FOR_EACH_HOST_THREAD(thread) {
-        if (thread != self && accepts(thread)) {
+        if (thread != self && !thread->is_adopted && accepts(thread)) {
             held_signal_redeliver(thread);
             return;
         }

@@ -46,6 +46,7 @@ struct wait_state {
 struct host_thread {
     struct host_thread *next; /* in the list of all entries */
     atomic_bool is_live;
+    bool is_adopted; /* it may sleep outside the wrappers, and end unseen */
     uint32_t tid;
     pthread_t handle;
     struct host_mask mask;

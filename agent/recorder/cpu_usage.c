@@ -19,12 +19,13 @@ void cpu_usage_skip_process(void) {
 }
 
 int64_t cpu_usage_unreported_ns(const struct track *track) {
-    return MAX(0, sys_thread_cpu_ns(track->identity.tid) - track->reported_ns);
+    return MAX(0, track_cpu_ns(track) - track->reported_ns);
 }
 
 uint64_t cpu_usage_take(struct track *track) {
     int64_t used_ns = cpu_usage_unreported_ns(track);
     track->reported_ns += used_ns;
+    track->last_cpu_ns = track->reported_ns;
     usage.recorded_ns += used_ns;
     return (uint64_t)used_ns;
 }

@@ -28,6 +28,8 @@ void track_begin(struct track *track, uint64_t serial, uint32_t tid) {
         SYS(SYS_prctl, PR_GET_NAME, track->identity.name);
     track->scripts.has_name = false;
     track->scripts.name_tries = 0;
+    track->last_cpu_ns = 0;
+    track->is_gone = false;
     buffer_clear(track->buffer);
     FOR_EACH_STREAM(stream, track) {
         *stream = (struct stream){.track = track, .event = (uint8_t)(stream - track->streams)};
@@ -40,6 +42,10 @@ struct writer_thread track_identity(const struct track *track) {
     if (track->scripts.has_name && identity.serial != 1)
         memcpy(identity.name, track->scripts.name, sizeof identity.name - 1);
     return identity;
+}
+
+int64_t track_cpu_ns(const struct track *track) {
+    return MAX(track->last_cpu_ns, track->is_gone ? 0 : sys_thread_cpu_ns(track->identity.tid));
 }
 
 void track_forget_totals(struct track *track) {

@@ -57,6 +57,9 @@ struct track {
     struct budget budget;
     uint64_t handler_ns; /* since the last drain */
     int64_t reported_ns; /* how much of the thread's CPU clock the recording holds */
+    /* For a thread that can end unseen: its CPU clock at its last signal, and whether it has. */
+    int64_t last_cpu_ns;
+    bool is_gone;
     struct stream streams[SETTINGS_MAX_EVENTS]; /* by event */
     struct labels labels;
     struct runtime_thread scripts; /* needs no lock either */
@@ -75,6 +78,9 @@ void track_begin(struct track *track, uint64_t serial, uint32_t tid);
 
 /* As it is written: an interpreter's name for any thread but the first goes before the kernel's. */
 struct writer_thread track_identity(const struct track *track);
+
+/* The thread's CPU clock, or its last reading once the thread is gone. */
+int64_t track_cpu_ns(const struct track *track);
 
 /* Forgets the weight and the counts that are in no sample yet. */
 void track_forget_totals(struct track *track);

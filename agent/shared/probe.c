@@ -15,9 +15,9 @@
 enum { GVISOR_TICK_HZ = 100 };
 
 /* The likeliest to kill is last, so that one child is usually enough. */
-static const long risky_calls[] = {SYS_timer_create,   SYS_getrusage,         SYS_close_range,
-                                   SYS_unshare,        SYS_process_vm_writev, SYS_process_vm_readv,
-                                   SYS_perf_event_open};
+static const long risky_calls[] = {SYS_timer_create,     SYS_get_robust_list, SYS_getrusage,
+                                   SYS_close_range,      SYS_unshare,         SYS_process_vm_writev,
+                                   SYS_process_vm_readv, SYS_perf_event_open};
 enum { RISKY_COUNT = sizeof risky_calls / sizeof risky_calls[0] };
 
 /* After unshare(CLONE_NEWPID), the first child is the new namespace's init, and its end would

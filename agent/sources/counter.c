@@ -23,7 +23,12 @@ static long attach(struct sampler *sampler) {
     *counter = (struct counter_sampler){.base = *sampler};
     sampler->stream->clock = FORMAT_CLOCK_PERF;
     sampler->stream->period = sampler->event->settings.period;
-    return perf_samples_open(&counter->samples, sampler);
+    if (!sampler->host->is_adopted || !sampler->event->interrupts_calls)
+        return perf_samples_open(&counter->samples, sampler);
+    NOTE_WARNING("The ", sampler->event->description.name,
+                 " profile lacks the threads from clone, from libc itself, and from libraries "
+                 "loaded with RTLD_DEEPBIND or dlmopen: its signals could end their sleeps early.");
+    return 0;
 }
 
 static void detach(struct sampler *sampler) {

@@ -1,5 +1,9 @@
 #include "agent/sources/timer.h"
 
+#include <errno.h>
+
+#include "agent/base/spare_tls.h"
+
 /* The kernel's struct sigevent; C libraries name the thread's field differently. */
 struct kernel_signal_event {
     void *value;
@@ -46,6 +50,16 @@ void timer_restart_at(const struct timer *timer, int64_t instant_ns, int64_t int
 
 void timer_stop(const struct timer *timer) {
     set(timer, 0, 0, 0);
+}
+
+WITHOUT_TLS bool timer_has_lost_thread(const struct timer *timer, uint32_t tid) {
+    struct itimerspec never = {0};
+    long error = timer_exists(timer)
+                     ? SYS(SYS_timer_settime, timer->id_plus_one - 1, 0, &never, NULL)
+                     : -EPERM;
+    if (error == 0 || error == -ESRCH)
+        return error == -ESRCH;
+    return SYS(SYS_clock_gettime, sys_thread_cpu_clock(tid), &never.it_value) == -EINVAL;
 }
 
 void timer_remove(struct timer *timer) {

@@ -22,6 +22,10 @@ long timer_start(struct timer *timer, uint32_t tid, struct signal_origin origin,
 void timer_restart_at(const struct timer *timer, int64_t instant_ns, int64_t interval_ns);
 void timer_stop(const struct timer *timer);
 
+/* Whether the thread of a CPU timer has ended, even if its tid is in use again. It stops the timer.
+ * Without one it goes by the tid. It needs no thread-local storage. */
+bool timer_has_lost_thread(const struct timer *timer, uint32_t tid);
+
 void timer_remove(struct timer *timer);
 
 /* A point in the first period, so that threads shorter than a period are seen in proportion. */

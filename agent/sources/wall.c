@@ -11,6 +11,7 @@
 #include "agent/sources/off_cpu.h"
 #include "agent/sources/run_delay.h"
 #include "agent/sources/sleep_ration.h"
+#include "agent/sources/wall_ticks.h"
 
 /* A running thread writes itself sooner. */
 #define SILENCE_NS (100 * NS_PER_MS)
@@ -25,6 +26,7 @@ struct wall_sampler {
     struct off_cpu off_cpu;
     struct run_delay run_delay;
     struct sleep_ration ration;
+    struct wall_ticks ticks;    /* in place of all those, in an adopted thread */
     int64_t remembered_wait_ns; /* the start of the wrapped call whose stack the track has */
     atomic_bool is_written_asleep;
     atomic_bool withholds_sleep; /* the next write only takes back an earlier sleep */
@@ -47,6 +49,8 @@ static void begin_process(const struct open_event *event, bool leaves_out_past) 
 
 static long attach(struct sampler *sampler) {
     struct wall_sampler *wall = wall_of(sampler);
+    if (sampler->host->is_adopted)
+        return wall_ticks_start(&wall->ticks, sampler, tick_ns);
     long error = hrtimer_start(&wall->hrtimer, sampler);
     off_cpu_start(&wall->off_cpu, &wall->hrtimer);
     run_delay_start(&wall->run_delay, sampler, wall->hrtimer.last_cpu_ns);
@@ -55,6 +59,7 @@ static long attach(struct sampler *sampler) {
 
 static void detach(struct sampler *sampler) {
     hrtimer_remove(hrtimer_of(sampler));
+    timer_remove(&wall_of(sampler)->ticks.timer);
 }
 
 static void take_running(struct wall_sampler *wall, const struct interrupt *interrupt,
@@ -90,6 +95,8 @@ static int64_t take_tick_weight(struct wall_sampler *wall) {
 static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt) {
     struct wall_sampler *wall = wall_of(sampler);
     struct hrtimer *hrtimer = &wall->hrtimer;
+    if (timer_exists(&wall->ticks.timer))
+        wall_ticks_on_signal(&wall->ticks, sampler, interrupt);
     if (!hrtimer_has_fired(hrtimer, interrupt))
         return false;
     struct hrtimer_finding finding = hrtimer_examine(hrtimer, interrupt);
@@ -110,6 +117,8 @@ static bool on_signal(struct sampler *sampler, const struct interrupt *interrupt
 
 static bool is_overdue(const struct sampler *sampler, int64_t now_ns) {
     const struct wall_sampler *wall = (const struct wall_sampler *)sampler;
+    if (timer_exists(&wall->ticks.timer))
+        return now_ns - wall->ticks.last_seen_ns > SILENCE_NS;
     return timer_exists(&wall->hrtimer.timer) &&
            now_ns - wall->hrtimer.grid.due_ns >
                (wall->is_written_asleep ? LONG_SLEEP_NS : SILENCE_NS);
@@ -158,10 +167,12 @@ static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason
     stream->presence = FORMAT_PRESENCE_GONE;
     wall->is_written_asleep = false;
     wait_tally_close_window(&wall->off_cpu.tally);
+    bool is_last = reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END;
+    if (timer_exists(&wall->ticks.timer))
+        wall_ticks_collect(&wall->ticks, sampler, now_ns, is_last);
     if (!timer_exists(&hrtimer->timer))
         return;
     bool is_asleep = find_sleep(sampler, reason);
-    bool is_last = reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END;
     run_delay_settle(&wall->run_delay, sampler, now_ns, is_last);
     if (is_asleep)
         off_cpu_take_sleep(&wall->off_cpu, now_ns, is_last);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "agent/adoption.h"
 #include "agent/control.h"
 #include "agent/launch.h"
 #include "agent/process.h"
@@ -194,6 +195,15 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     void *thread_data = va_arg(rest, void *);
     pid_t *child_tid = va_arg(rest, pid_t *);
     va_end(rest);
+    bool is_thread = function != NULL && (flags & (CLONE_THREAD | CLONE_VFORK)) == CLONE_THREAD;
+    struct thread *thread = is_thread ? adoption_prepare_clone(function, argument) : NULL;
+    if (thread != NULL) {
+        int tid = NEXT(clone)(adoption_run_clone, stack, flags, thread, parent_tid, thread_data,
+                              child_tid);
+        if (tid < 0)
+            thread_give_back(thread);
+        return tid;
+    }
     if (function == NULL || !wrapper_is_fork((unsigned)flags) || !agent_tracks_process())
         return NEXT(clone)(function, stack, flags, argument, parent_tid, thread_data, child_tid);
     return NEXT(clone)(begin_cloned_process, stack, flags,

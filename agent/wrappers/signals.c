@@ -186,7 +186,8 @@ static bool kill_known_thread(int number, const pthread_t *handle, pid_t tid) {
     if (number != AGENT_SIGNAL || !is_host_calling())
         return false;
     FOR_EACH_HOST_THREAD(thread) {
-        if (handle != NULL ? thread->handle == *handle : thread->tid == (uint32_t)tid) {
+        if (!thread->is_adopted &&
+            (handle != NULL ? thread->handle == *handle : thread->tid == (uint32_t)tid)) {
             host_signal_kill_thread(thread);
             return true;
         }

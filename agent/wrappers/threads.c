@@ -20,7 +20,7 @@ static void *begin_thread(void *argument) {
     return routine(routine_argument);
 }
 
-static size_t stack_size_of(const pthread_attr_t *attributes) {
+size_t wrapper_stack_size_of(const pthread_attr_t *attributes) {
     pthread_attr_t defaults;
     size_t size = 0;
     if (attributes != NULL) {
@@ -34,8 +34,8 @@ static size_t stack_size_of(const pthread_attr_t *attributes) {
 
 static struct thread *take_block(const pthread_attr_t *attributes, void *routine, void *argument) {
     agent_start();
-    return thread_life_prepare(
-        &(struct thread_launch){routine, argument, stack_size_of(attributes)});
+    return thread_life_prepare(&(struct thread_launch){
+        routine, argument, wrapper_stack_size_of(attributes), THREAD_WRAPPED});
 }
 
 EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes,

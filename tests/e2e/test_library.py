@@ -13,7 +13,9 @@ Symbol = namedtuple("Symbol", "name version is_default address")
 NOT_WRAPPERS = {"__asan_default_options", "xagent_interface_1", "xagent_hooks_1"}
 each_library = pytest.mark.parametrize("library", ["libxagent.so", "libxagent-hooks.so"])
 # Waits on the old layout of condition variables carry on by themselves after a signal.
-LEFT_TO_LIBC = {("pthread_cond_wait", "GLIBC_2.2.5"), ("pthread_cond_timedwait", "GLIBC_2.2.5")}
+# So old a timer_create has ids of another type, and its threads are found later.
+LEFT_TO_LIBC = {("timer_create", "GLIBC_2.2.5"),
+                ("pthread_cond_wait", "GLIBC_2.2.5"), ("pthread_cond_timedwait", "GLIBC_2.2.5")}
 # In glibc it is the same store as pthread_spin_unlock, but it releases nobody.
 SAME_CODE = {"pthread_spin_init"}
 

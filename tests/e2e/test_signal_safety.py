@@ -28,11 +28,15 @@ START_UP = {"agent_start", "next_resolve", "next_operator_resolve", "find_alloca
 ORDINARY_CALLBACKS = re.compile(r"parse_\w+|\w+_source_open|try_real_event|probe_read_line|"
                                 r"name_real_pmu|library_imports_find|add_if_permanent|modules_init|"
                                 r"read_\w+_word@jit_guard|"
+                                r"\w+@(isolated_libraries|notifications|rebinding)|"
+                                r"pthread_create@threads|"  # its address is only compared
                                 r"begin_thread@threads|on_thread_exit|\w+_hooks_check")
 # They stand in for operators that throw.
 THROWING = {"plain_or_abort@operators", "aligned_or_abort@operators"}
 # What they wrap is not signal-safe either.
-UNSAFE_WRAPPERS = {"pthread_create", "thrd_create"}
+UNSAFE_WRAPPERS = {"pthread_create", "thrd_create", "dlopen", "dlmopen", "mq_notify",
+                   "timer_create", "versioned_timer_create_VERSION_2_34"}
+UNSAFE_WRAPPERS |= {f"aio_{name}{size}" for name in ("read", "write", "fsync") for size in ("", 64)}
 
 BRANCH = re.compile(r"(notrack |bnd )?(call|j[a-z]+|bl?|b\.\w+|[ct]bn?z)\s")
 UNNEEDED_SECTION = re.compile(r"\.(debug|eh_frame|init_array|rodata)")
@@ -146,4 +150,4 @@ def test_hooks_add_no_unsafe_call_to_what_they_wrap():
 def test_the_check_sees_the_writer_and_what_start_up_calls():
     symbols = graph().symbols
     assert "LZ4_compress_fast_extState" in graph().imports(symbols["handler_on_signal"])
-    assert {"dlopen", "dl_iterate_phdr", "snprintf"} <= graph().imports(symbols["agent_start"], ())
+    assert {"dlsym", "dl_iterate_phdr", "snprintf"} <= graph().imports(symbols["agent_start"], ())

@@ -52,7 +52,8 @@ def test_host_is_unharmed_and_profiled(folder, host, deny):
 @pytest.mark.parametrize("mode", INTERRUPTING_MODES)
 @pytest.mark.parametrize("host", ["blocking_calls", "no_eintr", "sigurg_awaited", "sigurg_handled",
                                   "spawn_family", "cxx_cancel", "exec_inherits",
-                                  "seccomp_allow_list", "symbol_versions"])
+                                  "seccomp_allow_list", "symbol_versions", "cloned_threads",
+                                  "isolated_threads", "notified_threads"])
 def test_waiting_host_is_unharmed_by_the_clocks_that_interrupt(folder, host, mode):
     check_host(folder, host, deny="eperm", settings=INTERRUPTING_MODES[mode])
 

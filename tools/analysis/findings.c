@@ -144,7 +144,7 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
     }
     if (summary->recorded_amount >= UNITS_NS_PER_SECOND / 10) {
         return "No samples: the time went where the agent cannot sample, such as into libraries' "
-               "constructors, or into threads that libc starts itself.";
+               "constructors, or into threads that block signals.";
     }
     if (has_wall_time(profile)) {
         return profile->event_type.includes_sleep
@@ -366,7 +366,7 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
         summary_add_finding(
             summary, true,
             "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in the "
-            "loader and libraries' constructors, in threads that libc starts itself, and in "
+            "loader and libraries' constructors, in threads that block signals, and in "
             "threads and processes that live less than a period.%s%s",
             unsampled, unsampled_remedy(summary, profile),
             wakes_sleepers(summary, profile) ? " With wall or hrtimer, it also holds the cost of "

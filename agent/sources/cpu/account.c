@@ -28,7 +28,7 @@ void account_open(struct cpu_account *account, struct stream *stream, int64_t cp
 }
 
 static int64_t cpu_clock_ns(const struct cpu_account *account) {
-    return sys_thread_cpu_ns(account->stream->track->identity.tid);
+    return track_cpu_ns(account->stream->track);
 }
 
 int64_t account_debt_ns(const struct cpu_account *account) {

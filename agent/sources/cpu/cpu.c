@@ -51,7 +51,12 @@ static long switch_clock(struct cpu_sampler *sampler, const struct cpu_clock *cl
 static long attach(struct sampler *base) {
     struct cpu_sampler *sampler = cpu_of(base);
     sampler->has_sampled = false;
-    sampler->has_fallen_back = false;
+    sampler->has_fallen_back = base->host->is_adopted && base->event->interrupts_calls;
+    if (sampler->has_fallen_back) {
+        NOTE_INFO("Threads from clone, from libc itself, and from libraries loaded with "
+                  "RTLD_DEEPBIND or dlmopen use a CPU timer, which cannot end their sleeps early.");
+        return try_clock(sampler, &timer_clock);
+    }
     /* A timer takes a tenth of the time to set up. */
     bool starts_on_timer =
         clock_of_process == &perf_clock && account_expects_short_life(&sampler->account);

@@ -38,6 +38,8 @@ void lockstep_check_total(const struct lockstep *lockstep, const struct cpu_acco
     if (MAX(cpu_ns / step_ns, lockstep->signals) < LEAST_STEPS)
         return;
     int64_t user_ticks_ns = sys_thread_user_ticks_ns(account->stream->track->identity.tid);
+    if (user_ticks_ns < 0) /* the thread is gone */
+        return;
     int64_t seen_ns =
         MAX(lockstep->signals * step_ns, user_ticks_ns - lockstep->start_user_ticks_ns);
     if (cpu_ns > TOTALS_FACTOR * seen_ns || seen_ns > TOTALS_FACTOR * cpu_ns)

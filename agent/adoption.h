@@ -1,0 +1,36 @@
+/* The life of threads that the wrapper of pthread_create has not started. Such a thread may end
+ * without a word, so another takes its last samples and its block back. It may sleep where no
+ * wrapper guards it, so it gets only signals that come while it runs. Signal-safe. */
+#ifndef XAGENT_AGENT_ADOPTION_H
+#define XAGENT_AGENT_ADOPTION_H
+
+#include "agent/thread.h"
+
+/* For the creator of a thread, before it takes a block: keeps ended threads from piling up. */
+void adoption_make_room(void);
+
+/* For a thread of any libc, around its start routine. The first is not signal-safe. */
+void adoption_begin(struct thread *thread);
+void adoption_end(struct thread *thread);
+
+/* The same for one that is running already, in the signal's handler. */
+void adoption_begin_at_signal(ucontext_t *context);
+
+/* For the creator of a thread of clone(2): its block, or NULL. The thread is then to run
+ * adoption_run_clone with that. Neither needs thread-local storage. */
+struct thread *adoption_prepare_clone(int (*function)(void *), void *argument);
+int adoption_run_clone(void *block);
+
+/* The caller's block if it is such a thread, or else NULL. The second calls a function with the
+ * agent's storage and stack. The caller has all signals blocked. */
+struct thread *adoption_find_clone(void);
+bool adoption_call_in_clone(struct thread *thread, void (*function)(void *), void *argument);
+
+/* Takes back what ended threads have left. The caller has all signals blocked, and holds no lock.
+ */
+void adoption_reap(void);
+
+/* In a forked child, before the caller's sampling starts anew. */
+void adoption_after_fork(void);
+
+#endif

@@ -1,0 +1,95 @@
+/* Libraries that are loaded with RTLD_DEEPBIND or dlmopen, and the threads that they start. */
+#include <dlfcn.h>
+
+#include "agent/adoption.h"
+#include "agent/host/rebinding.h"
+#include "agent/strangers.h"
+#include "agent/thread_life.h"
+#include "agent/wrappers/stand_ins.h"
+#include "agent/wrappers/wrapper.h"
+
+#ifdef __GLIBC__
+typedef int create_function(pthread_t *handle, const pthread_attr_t *attributes,
+                            void *(*routine)(void *), void *argument);
+
+/* The pthread_create of each libc. */
+static void *_Atomic creators[STAND_IN_COUNT];
+
+/* A second libc numbers its keys anew, so the agent's key cannot tell of the thread's end. */
+static void *run_isolated_thread(void *argument) {
+    struct thread *thread = argument;
+    void *(*routine)(void *) = thread->launch.routine;
+    adoption_begin(thread);
+    void *result = routine(thread->launch.argument);
+    adoption_end(thread);
+    return result;
+}
+
+static __attribute__((noinline)) int create_isolated(pthread_t *handle,
+                                                     const pthread_attr_t *attributes,
+                                                     void *(*routine)(void *), void *argument,
+                                                     create_function *create) {
+    adoption_make_room();
+    struct thread *thread = thread_life_prepare(&(struct thread_launch){
+        routine, argument, wrapper_stack_size_of(attributes), THREAD_ISOLATED});
+    if (thread == NULL)
+        return create(handle, attributes, routine, argument);
+    int error = create(handle, attributes, run_isolated_thread, thread);
+    if (error != 0)
+        thread_give_back(thread);
+    return error;
+}
+
+#define DEFINE(index)                                                                   \
+    static int create_##index(pthread_t *handle, const pthread_attr_t *attributes,      \
+                              void *(*routine)(void *), void *argument) {               \
+        return create_isolated(handle, attributes, routine, argument, creators[index]); \
+    }
+#define LIST(index) create_##index,
+FOR_EACH_STAND_IN(DEFINE)
+
+static void look_for_threads(void *unused) {
+    (void)unused;
+    strangers_look_for_new();
+}
+
+/* Workers often block all signals. The wrapper of pthread_sigmask suits any libc, as it sets no
+ * errno. Threads that constructors have started are running by now. */
+static void *take_in_library(void *handle, unsigned long long load_count) {
+    static create_function *const stand_ins[] = {FOR_EACH_STAND_IN(LIST)};
+    if (handle == NULL || rebinding_load_count() == load_count)
+        return handle;
+    int saved_errno = errno;
+    void *create = dlsym(handle, "pthread_create");
+    int index = create != NULL && create != pthread_create ? stand_in_for(creators, create) : -1;
+    if (index >= 0) {
+        const struct rebinding list[] = {{"pthread_create", stand_ins[index]},
+                                         {"pthread_sigmask", pthread_sigmask}};
+        rebinding_apply(handle, load_count, list, COUNT_OF(list));
+    }
+    dlerror();
+    agent_stack_call_or_borrow(look_for_threads, NULL);
+    errno = saved_errno;
+    return handle;
+}
+
+/* The loader searches the paths of its caller, whom it knows by the return address. So unless that
+ * makes no difference, these must end in a tail call. */
+static bool may_stay_on_stack(const char *path) {
+    return agent_tracks_process() && rebinding_path_is_same_for_all(path);
+}
+
+EXPORT void *dlopen(const char *path, int flags) {
+    if ((flags & RTLD_DEEPBIND) == 0 || !may_stay_on_stack(path))
+        return NEXT(dlopen)(path, flags);
+    unsigned long long load_count = rebinding_load_count();
+    return take_in_library(NEXT(dlopen)(path, flags), load_count);
+}
+
+EXPORT void *dlmopen(Lmid_t space, const char *path, int flags) {
+    if ((space == LM_ID_BASE && (flags & RTLD_DEEPBIND) == 0) || !may_stay_on_stack(path))
+        return NEXT(dlmopen)(space, path, flags);
+    unsigned long long load_count = rebinding_load_count();
+    return take_in_library(NEXT(dlmopen)(space, path, flags), load_count);
+}
+#endif
