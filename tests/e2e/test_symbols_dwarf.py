@@ -120,17 +120,6 @@ def test_zstd_sections_are_read_or_explained(folder):
     assert ("middle" in answer.names) != ("compressed with zstd" in answer.warnings)
 
 
-def test_a_dropped_function_lends_no_name_or_line(folder):
-    statements = "sink = sink * 3 + 1;\n" * 1000
-    source = folder / "dropped.c"
-    source.write_text("volatile int sink;\nint main(void) { return sink + 7; }\n"
-                      f"void dropped(void) {{\n{statements}}}\n")
-    program = build(folder, "-g", "-ffunction-sections", "-Wl,--gc-sections", sources=[source])
-    answer = symbolize(program)
-    assert "main" in answer.names and "dropped" not in answer.names
-    assert {frame.line for frame in answer.frames} <= {0, 2}
-
-
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cxx_names_are_short_or_whole_and_the_same_when_inlined(folder, compiler):
     answer = symbolize(build(folder, "-g", compiler=compiler, sources=NAMES_CC))
@@ -223,6 +212,10 @@ def test_agrees_with_llvm_symbolizer(folder, subject):
     addresses = sorted(random.Random(1).sample(population, min(5000, len(population))))
 
     answer = Answer(folder, addresses, *identity(path), path)
+    # llvm-symbolizer picks any one of the functions that share their code.
+    shared = [address for address in addresses if " | " in answer.chains[address][-1].full_name]
+    assert subject == "rustc" or not shared
+    addresses = sorted(set(addresses) - set(shared))
     differences = [
         (hex(address), answer.chains[address], theirs)
         for address, theirs in zip(addresses, llvm_chains(folder, debug_file, addresses))

@@ -11,6 +11,10 @@ $(BUILD)/fuzz/unwind: tests/fuzz/unwind_fuzz.c $(wildcard unwind/*.[ch])
 FUZZ_TARGETS += go_table
 $(BUILD)/fuzz/go_table: tests/fuzz/go_table_fuzz.c $(wildcard agent/shared/go_table.[ch])
 
+FUZZ_TARGETS += line_program
+$(BUILD)/fuzz/line_program: tests/fuzz/line_program_fuzz.c tools/base/memory.c \
+    $(wildcard tools/symbols/line_program.[ch] tools/symbols/range_index.[ch])
+
 $(BUILD)/fuzz/%:
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(PROJECT_FLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(FUZZ_LIBRARIES)

@@ -68,6 +68,16 @@ static const struct symbol_frame *find_frame(const struct host *host, struct sym
     return NULL;
 }
 
+/* In folded code, the chain of the function that is being annotated. */
+static struct symbol_chain own_chain(const struct host *host, struct symbol_chain chain) {
+    for (size_t index = 0; index < chain.candidate_count; index++) {
+        if (find_frame(host, chain.candidates[index]) != NULL) {
+            return chain.candidates[index];
+        }
+    }
+    return chain;
+}
+
 static const struct profile_function *real_function(const struct host *host) {
     const struct profile_location *location = host->location;
     return &host->view->profile.functions
@@ -99,6 +109,7 @@ static void build_rows(struct host *host, size_t spot) {
     }
     symbol_module_resolve(host->module, addresses, count, chains);
     for (size_t index = 0; index < count; index++) {
+        chains[index] = own_chain(host, chains[index]);
         struct row row = {.instruction = &host->listing.instructions.items[index],
                           .chain = chains[index],
                           .frame = find_frame(host, chains[index])};

@@ -99,6 +99,23 @@ static void attach_chain(struct function_index *index, struct profile_location *
     }
     location->frames = frames;
     location->frame_count = (uint32_t)count;
+    location->callee = chain->callee != NULL ? clean(index->builder, chain->callee) : NULL;
+}
+
+static void attach_candidates(struct function_index *index, struct profile_location *location,
+                              const struct symbol_chain *chain) {
+    struct profile_candidate *candidates = arena_allocate(
+        &index->builder->profile->arena, chain->candidate_count, sizeof(*candidates));
+    for (size_t position = 0; position < chain->candidate_count; position++) {
+        const struct symbol_chain *own = &chain->candidates[position];
+        candidates[position] = (struct profile_candidate){
+            .name = clean(index->builder, own->frames[own->count - 1].name),
+            .full_name = clean(index->builder, own->frames[own->count - 1].full_name),
+            .location = {.module = location->module, .address = location->address}};
+        attach_chain(index, &candidates[position].location, own);
+    }
+    location->candidates = candidates;
+    location->candidate_count = (uint32_t)chain->candidate_count;
 }
 
 void functions_attach(struct function_index *index, struct profile_location *location,
@@ -106,6 +123,9 @@ void functions_attach(struct function_index *index, struct profile_location *loc
     struct builder *builder = index->builder;
     if (!wrappers_own_module(builder->profile, location->module)) {
         attach_chain(index, location, chain);
+        if (chain->candidate_count > 0) {
+            attach_candidates(index, location, chain);
+        }
     } else if (chain->count > 0) {
         const struct symbol_frame *frame = &chain->frames[chain->count - 1];
         const char *name = clean(builder, frame->name);
@@ -137,7 +157,7 @@ static void attach_stand_in(struct function_index *index, struct profile_locatio
     char *name = is_mark ? memory_copy_string(profile_mark_name(location->mark))
                          : memory_format("%s+0x%" PRIx64, module, location->address);
     struct symbol_frame frame = {.name = name, .named = is_mark};
-    attach_chain(index, location, &(struct symbol_chain){&frame, 1});
+    attach_chain(index, location, &(struct symbol_chain){.frames = &frame, .count = 1});
     free(name);
 }
 
@@ -154,7 +174,7 @@ static void attach_script(struct function_index *index, struct profile_location 
                                  .line = (uint32_t)location->address,
                                  .file = script->file,
                                  .named = true};
-    attach_chain(index, location, &(struct symbol_chain){&frame, 1});
+    attach_chain(index, location, &(struct symbol_chain){.frames = &frame, .count = 1});
     free(full_name);
 }
 

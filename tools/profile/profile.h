@@ -138,6 +138,17 @@ struct profile_location {
     uint64_t address;
     const struct profile_frame *frames; /* innermost first; the last is the real function */
     uint32_t frame_count;               /* at least 1 */
+    /* For folded code, until its callers have decided: see candidates.h. */
+    uint32_t candidate_count;
+    const struct profile_candidate *candidates;
+    const char *callee;
+};
+
+/* One of the functions that share the code of a location. */
+struct profile_candidate {
+    const char *name;
+    const char *full_name;
+    struct profile_location location;
 };
 
 /* A node of the prefix tree of stacks. A parent's index is always lower than its children's. */

@@ -4,6 +4,7 @@
 
 #include "tools/base/message.h"
 #include "tools/profile/allocators.h"
+#include "tools/profile/candidates.h"
 #include "tools/profile/filter.h"
 #include "tools/profile/lock_calls.h"
 #include "tools/profile/script_view.h"
@@ -37,6 +38,7 @@ static void complete_before_naming(struct builder *builder) {
 
 static bool complete_after_naming(struct profile *profile, const struct load_options *options) {
     wrappers_drop(profile);
+    candidates_decide(profile);
     script_view_apply(profile, options->frames);
     if (profile->event_type.is_heap) {
         allocators_drop(profile);

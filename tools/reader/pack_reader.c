@@ -58,7 +58,28 @@ static void read_function(struct group *group, struct cursor *body) {
     }
 }
 
-static void read_address(struct pack_reader *reader, struct group *group, struct cursor *body) {
+static void add_address(struct pack_reader *reader, const struct group *group,
+                        const struct symbol_chain *chain) {
+    size_t id = map_intern(&reader->chain_ids, group->module, group->address, reader->chains.count);
+    struct packed_address *known =
+        id == reader->chains.count ? ARRAY_APPEND(reader->chains) : &reader->chains.items[id];
+    known->takes_candidates = pack_chain_detail(chain) > pack_chain_detail(&known->chain);
+    if (known->takes_candidates) {
+        known->chain = *chain;
+        known->candidates.count = 0;
+    }
+}
+
+static void add_candidate(struct pack_reader *reader, const struct group *group,
+                          const struct symbol_chain *chain) {
+    uint32_t id = map_find(&reader->chain_ids, group->module, group->address);
+    if (id != MAP_ABSENT && reader->chains.items[id].takes_candidates) {
+        *ARRAY_APPEND(reader->chains.items[id].candidates) = *chain;
+    }
+}
+
+static void read_chain(struct pack_reader *reader, struct group *group, uint8_t kind,
+                       struct cursor *body) {
     struct symbol_frame frames[PACK_MAX_FRAMES];
     group->address += cursor_field(body);
     uint64_t count = cursor_field(body);
@@ -75,17 +96,12 @@ static void read_address(struct pack_reader *reader, struct group *group, struct
         frames[index].file = read_string_id(group, body);
         frames[index].line = (uint32_t)cursor_field(body);
     }
+    struct symbol_chain chain = {.count = count, .callee = read_string_id(group, body)};
     if (body->failed) {
         return;
     }
-    struct symbol_chain chain = {arena_copy(&reader->arena, frames, count * sizeof(*frames)),
-                                 count};
-    size_t id = map_intern(&reader->chain_ids, group->module, group->address, reader->chains.count);
-    if (id == reader->chains.count) {
-        *ARRAY_APPEND(reader->chains) = chain;
-    } else if (pack_chain_detail(&chain) > pack_chain_detail(&reader->chains.items[id])) {
-        reader->chains.items[id] = chain;
-    }
+    chain.frames = arena_copy(&reader->arena, frames, count * sizeof(*frames));
+    (kind == PACK_RECORD_ADDRESS ? add_address : add_candidate)(reader, group, &chain);
 }
 
 static void read_record(struct pack_reader *reader, struct group *group, uint8_t kind,
@@ -98,8 +114,8 @@ static void read_record(struct pack_reader *reader, struct group *group, uint8_t
         *ARRAY_APPEND(group->strings) = read_text(reader, body);
     } else if (kind == PACK_RECORD_FUNCTION) {
         read_function(group, body);
-    } else if (kind == PACK_RECORD_ADDRESS) {
-        read_address(reader, group, body);
+    } else if (kind == PACK_RECORD_ADDRESS || kind == PACK_RECORD_CANDIDATE) {
+        read_chain(reader, group, kind, body);
     } else if (kind == PACK_RECORD_WARNING) {
         *ARRAY_APPEND(reader->warnings.items[group->module]) = read_text(reader, body);
     }
@@ -133,7 +149,10 @@ struct string_list pack_reader_find(struct pack_reader *reader, const struct pro
     for (size_t index = 0; index < count; index++) {
         uint32_t chain = map_find(&reader->chain_ids, id, addresses[index]);
         if (chain != MAP_ABSENT) {
-            chains[index] = reader->chains.items[chain];
+            const struct packed_address *packed = &reader->chains.items[chain];
+            chains[index] = packed->chain;
+            chains[index].candidates = packed->candidates.items;
+            chains[index].candidate_count = packed->candidates.count;
         }
     }
     return reader->warnings.items[id];
@@ -146,6 +165,9 @@ void pack_reader_free(struct pack_reader *reader) {
     free(reader->warnings.items);
     intern_free(&reader->keys);
     map_free(&reader->chain_ids);
+    for (size_t index = 0; index < reader->chains.count; index++) {
+        free(reader->chains.items[index].candidates.items);
+    }
     free(reader->chains.items);
     arena_free(&reader->arena);
 }
@@ -153,6 +175,11 @@ void pack_reader_free(struct pack_reader *reader) {
 enum chain_detail pack_chain_detail(const struct symbol_chain *chain) {
     if (chain->count == 0) {
         return CHAIN_ABSENT;
+    }
+    for (size_t index = 0; index < chain->candidate_count; index++) {
+        if (pack_chain_detail(&chain->candidates[index]) == CHAIN_SCOPES) {
+            return CHAIN_SCOPES;
+        }
     }
     const struct symbol_frame *real = &chain->frames[chain->count - 1];
     if (chain->count > 1 || real->definition_file != NULL) {

@@ -7,12 +7,18 @@
 #include "tools/profile/profile.h"
 #include "tools/symbols/symbols.h"
 
+struct packed_address {
+    struct symbol_chain chain;
+    ARRAY(struct symbol_chain) candidates;
+    bool takes_candidates; /* those that follow belong to this chain, not to one passed over */
+};
+
 struct pack_reader {
     const struct profile *profile;
     struct intern_table keys;           /* a module's key, to its id here */
     ARRAY(struct string_list) warnings; /* by that id */
     struct map chain_ids;               /* by that id and an address */
-    ARRAY(struct symbol_chain) chains;
+    ARRAY(struct packed_address) chains;
     struct arena arena;
 };
 

@@ -79,8 +79,8 @@ static uint64_t function_id(struct pack_writer *writer, const struct symbol_fram
     return id;
 }
 
-static void put_address(struct pack_writer *writer, uint64_t address,
-                        const struct symbol_chain *chain) {
+static void put_chain(struct pack_writer *writer, uint8_t kind, uint64_t address,
+                      const struct symbol_chain *chain) {
     uint64_t functions[PACK_MAX_FRAMES];
     uint64_t files[PACK_MAX_FRAMES];
     size_t limit = ADDRESS_BUDGET / STRINGS_PER_FRAME / chain->count;
@@ -88,6 +88,7 @@ static void put_address(struct pack_writer *writer, uint64_t address,
         functions[index] = function_id(writer, &chain->frames[index], limit);
         files[index] = string_id(writer, chain->frames[index].file, limit);
     }
+    uint64_t callee = string_id(writer, chain->callee, limit);
     pack_put_number(&writer->body, address - writer->address);
     pack_put_number(&writer->body, chain->count);
     for (size_t index = 0; index < chain->count; index++) {
@@ -95,8 +96,22 @@ static void put_address(struct pack_writer *writer, uint64_t address,
         pack_put_number(&writer->body, files[index]);
         pack_put_number(&writer->body, chain->frames[index].line);
     }
-    put_record(writer, PACK_RECORD_ADDRESS);
+    if (callee != 0) {
+        pack_put_number(&writer->body, callee);
+    }
+    put_record(writer, kind);
     writer->address = address;
+}
+
+static void put_address(struct pack_writer *writer, const struct pack_bytes *key, uint64_t address,
+                        const struct symbol_chain *chain) {
+    put_chain(writer, PACK_RECORD_ADDRESS, address, chain);
+    for (size_t index = 0; index < chain->candidate_count; index++) {
+        if (writer->chunk.data.count > CHUNK_TARGET) {
+            open_group(writer, key);
+        }
+        put_chain(writer, PACK_RECORD_CANDIDATE, address, &chain->candidates[index]);
+    }
 }
 
 void pack_writer_add(struct pack_writer *writer, const struct profile *profile,
@@ -109,7 +124,7 @@ void pack_writer_add(struct pack_writer *writer, const struct profile *profile,
             open_group(writer, &key);
         }
         if (index < names->count) {
-            put_address(writer, names->addresses[index], &names->chains[index]);
+            put_address(writer, &key, names->addresses[index], &names->chains[index]);
         } else {
             const char *warning = names->warnings.items[index - names->count];
             pack_put_string(&writer->body, warning, strnlen(warning, FORMAT_MAX_STRING_SIZE));

@@ -5,6 +5,7 @@
 
 #include "tools/base/message.h"
 #include "tools/profile/functions.h"
+#include "tools/reader/call_sites.h"
 #include "tools/reader/pack_reader.h"
 
 struct naming {
@@ -110,9 +111,9 @@ static void resolve_module(struct naming *naming, struct module_names *names) {
     bool improved = false;
     if (is_worth_looking_up(names, packed_warnings.count)) {
         struct symbol_chain *found = memory_zeroed(names->count, sizeof(*found));
+        names->source = symbolize_open_module(naming->symbolizer, naming->profile, names->module);
         (naming->is_of_data ? symbol_module_resolve_variables : symbol_module_resolve)(
-            symbolize_open_module(naming->symbolizer, naming->profile, names->module),
-            names->addresses, names->count, found);
+            names->source, names->addresses, names->count, found);
         for (size_t position = 0; position < names->count; position++) {
             enum chain_detail known = pack_chain_detail(&names->chains[position]);
             if (pack_chain_detail(&found[position]) > known) {
@@ -130,7 +131,7 @@ static void resolve_module(struct naming *naming, struct module_names *names) {
         *ARRAY_APPEND(naming->warnings) = packed_warnings.items[index];
     }
     names->warnings = naming->warnings;
-    naming->warnings.count = 0;
+    naming->warnings = (struct string_list){0};
 }
 
 static int compare_locations(const void *left_pointer, const void *right_pointer) {
@@ -154,6 +155,7 @@ static void visit_modules(struct naming *naming,
         sorted[position] = &naming->locations[position];
     }
     qsort(sorted, count, sizeof(struct profile_location *), compare_locations);
+    ARRAY(struct module_names) modules = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
         for (; end < count && sorted[end]->module == sorted[first]->module; end++) {
             addresses[end] = sorted[end]->address;
@@ -169,9 +171,19 @@ static void visit_modules(struct naming *naming,
             (!naming->only_generated_code || names.module->kind == PROFILE_MODULE_JIT)) {
             message_progress("naming the code of", names.module->name, first, count);
             resolve_module(naming, &names);
-            visit(context, &names);
+            *ARRAY_APPEND(modules) = names;
         }
     }
+    struct arena arena = {0};
+    if (!naming->is_of_data) {
+        call_sites_read(profile, modules.items, modules.count, &arena);
+    }
+    for (size_t index = 0; index < modules.count; index++) {
+        visit(context, &modules.items[index]);
+        free(modules.items[index].warnings.items);
+    }
+    arena_free(&arena);
+    free(modules.items);
     free(chains);
     free(addresses);
     free(sorted);

@@ -3,17 +3,7 @@
 #define XAGENT_TOOLS_READER_SYMBOLIZE_H
 
 #include "tools/profile/builder.h"
-#include "tools/symbols/symbols.h"
-
-/* The locations of one module, by address, and what is known of them. */
-struct module_names {
-    const struct profile_module *module;
-    struct profile_location *const *locations;
-    const uint64_t *addresses;
-    struct symbol_chain *chains;
-    size_t count;
-    struct string_list warnings;
-};
+#include "tools/reader/module_names.h"
 
 /* Names each module's addresses, from its packed records or its files, and passes them to `visit`,
  * which may not keep them. False if some packed records were malformed, and so left out. */

@@ -30,6 +30,6 @@ struct symbol_frame context_unnamed_frame(struct symbol_context *context, const 
 
 struct symbol_chain context_chain(struct symbol_context *context, const struct symbol_frame *frames,
                                   size_t count) {
-    return (struct symbol_chain){arena_copy(&context->arena, frames, count * sizeof *frames),
-                                 count};
+    return (struct symbol_chain){
+        .frames = arena_copy(&context->arena, frames, count * sizeof *frames), .count = count};
 }

@@ -4,12 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/symbols/foreign_names.h"
 #include "tools/symbols/names.h"
 
 /* Bounds on what corrupt references could make endless. */
 enum { MAX_REFERENCES = 16, MAX_NESTING = 64 };
 /* Newer than some dwarf.h. */
-enum { LANGUAGE_CXX_17 = 0x2a, LANGUAGE_CXX_20 = 0x2b };
+enum {
+    LANGUAGE_CXX_17 = 0x2a,
+    LANGUAGE_CXX_20 = 0x2b,
+    LANGUAGE_C_17 = 0x2c,
+    LANGUAGE_ADA_2005 = 0x2e,
+    LANGUAGE_ADA_2012 = 0x2f
+};
 
 /* Moves to the entry that an attribute refers to, if there is one. */
 static bool step(Dwarf_Die *die, unsigned reference) {
@@ -21,6 +28,10 @@ static bool step(Dwarf_Die *die, unsigned reference) {
     if (attribute.form == DW_FORM_ref_sup4)
         attribute.form = DW_FORM_GNU_ref_alt;
     if (dwarf_formref_die(&attribute, &target) == NULL)
+        return false;
+    /* gcc -flto -gsplit-dwarf leaves references at 0, where libdw takes a header for an entry. */
+    Dwarf_Die root;
+    if (dwarf_diecu(&target, &root, NULL, NULL) == NULL || target.addr <= root.addr)
         return false;
     *die = target;
     return true;
@@ -48,6 +59,16 @@ static Dwarf_Attribute *inherited(Dwarf_Die die, unsigned name, Dwarf_Attribute 
 static const char *inherited_string(Dwarf_Die die, unsigned name) {
     Dwarf_Attribute attribute;
     return dwarf_formstring(inherited(die, name, &attribute));
+}
+
+bool debug_names_has_lost_origin(Dwarf_Die *die) {
+    Dwarf_Die origin = *die;
+    return dwarf_hasattr(die, DW_AT_abstract_origin) &&
+           (!step(&origin, DW_AT_abstract_origin) || dwarf_tag(&origin) != DW_TAG_subprogram);
+}
+
+bool debug_names_is_assembly(Dwarf_Die *root) {
+    return dwarf_srclang(root) == DW_LANG_Mips_Assembler;
 }
 
 void debug_names_note_symbol(struct debug_names *names, Dwarf_Die *subprogram, const char *symbol) {
@@ -160,14 +181,46 @@ static const char *linkage_name_of(Dwarf_Die *die) {
     return name != NULL ? name : inherited_string(*die, DW_AT_MIPS_linkage_name);
 }
 
+const char *debug_names_symbol_of(Dwarf_Die *subprogram) {
+    const char *name = linkage_name_of(subprogram);
+    return name != NULL ? name : inherited_string(*subprogram, DW_AT_name);
+}
+
+static bool is_foreign(const char *symbol) {
+    char *name = foreign_name(symbol);
+    bool is_known = name != NULL;
+    free(name);
+    return is_known;
+}
+
+static enum name_language naming_of(int language) {
+    switch (language) {
+    case DW_LANG_C89:
+    case DW_LANG_C:
+    case DW_LANG_C99:
+    case DW_LANG_C11:
+    case LANGUAGE_C_17:
+        return NAME_OF_C;
+    case DW_LANG_Ada83:
+    case DW_LANG_Ada95:
+    case LANGUAGE_ADA_2005:
+    case LANGUAGE_ADA_2012:
+        return NAME_OF_ADA;
+    default:
+        return NAME_OF_ANY_LANGUAGE;
+    }
+}
+
 static void name_function(struct debug_names *names, Dwarf_Die *origin, int language,
                           struct symbol_frame *frame) {
     uint32_t symbol_id = map_find(&names->symbol_ids, (uintptr_t)origin->addr, 0);
     const char *symbol = symbol_id != MAP_ABSENT ? names->symbols.items[symbol_id] : NULL;
     const char *linkage_name = linkage_name_of(origin);
     const char *name = inherited_string(*origin, DW_AT_name);
+    enum name_language naming = naming_of(language);
     if (name == NULL || name[0] == '\0' ||
-        (linkage_name != NULL && name_is_mangled(linkage_name))) {
+        (linkage_name != NULL && (name_is_mangled(linkage_name) || is_foreign(linkage_name)))) {
+        naming = naming == NAME_OF_C ? NAME_OF_ANY_LANGUAGE : naming;
         name = linkage_name != NULL ? linkage_name : symbol;
     } else if (is_cxx(language) && !name_is_mangled(name)) {
         name_local_cxx(names, origin, name, symbol, frame);
@@ -178,7 +231,7 @@ static void name_function(struct debug_names *names, Dwarf_Die *origin, int lang
         name = symbol;
     }
     if (name != NULL && name[0] != '\0')
-        name_frame(names->units->context, name, frame);
+        name_frame_in(names->units->context, name, naming, frame);
 }
 
 static void locate_function(struct debug_names *names, Dwarf_Die *origin,
@@ -209,6 +262,13 @@ struct symbol_frame debug_names_describe(struct debug_names *names, Dwarf_Die *d
         locate_function(names, &origin, frame);
     }
     return names->functions.items[id];
+}
+
+const char *debug_names_callee(struct debug_names *names, Dwarf_Die *site, int language) {
+    Dwarf_Die callee = *site;
+    if (!step(&callee, DW_AT_call_origin) && !step(&callee, DW_AT_abstract_origin))
+        return NULL;
+    return debug_names_describe(names, &callee, language).full_name;
 }
 
 void debug_names_free(struct debug_names *names) {

@@ -27,6 +27,18 @@ void debug_names_note_symbol(struct debug_names *names, Dwarf_Die *subprogram, c
  * of the unit with the code. It is not `named` if nothing names it. */
 struct symbol_frame debug_names_describe(struct debug_names *names, Dwarf_Die *die, int language);
 
+/* Whether an entry refers to an origin that is no function, and so cannot be named. */
+bool debug_names_has_lost_origin(Dwarf_Die *die);
+
+/* The whole name of the function that a call site calls, or NULL. */
+const char *debug_names_callee(struct debug_names *names, Dwarf_Die *site, int language);
+
+/* What the symbol of a subprogram would be called, as far as DWARF says; or NULL. */
+const char *debug_names_symbol_of(Dwarf_Die *subprogram);
+
+/* An assembler describes every symbol as a function, aliases too. */
+bool debug_names_is_assembly(Dwarf_Die *root);
+
 void debug_names_free(struct debug_names *names);
 
 #endif

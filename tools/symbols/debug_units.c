@@ -104,23 +104,18 @@ static bool attach_shared_file(struct debug_units *units) {
     return units->shared_dwarf != NULL;
 }
 
-uint64_t debug_units_add_ranges(struct debug_units *units, Dwarf_Die *die,
-                                struct range_index *index, size_t value) {
+void debug_units_add_ranges(struct debug_units *units, Dwarf_Die *die, struct range_index *index,
+                            size_t value) {
     Dwarf_Addr base = 0;
     Dwarf_Addr start = 0;
     Dwarf_Addr end = 0;
-    uint64_t dropped_end = 0;
     ptrdiff_t next = 0;
     while ((next = dwarf_ranges(die, next, &base, &start, &end)) > 0) {
-        const struct range_index *code = &units->file->code;
-        if (range_index_find(code, start) != NULL)
+        if (range_index_find(&units->file->code, start) != NULL)
             range_index_add(index, start, end, value);
-        else if (code->ranges.count > 0 && start < code->ranges.items[0].start && end > dropped_end)
-            dropped_end = end;
     }
     if (next < 0)
         debug_units_report_damage(units);
-    return dropped_end;
 }
 
 /* Each unit is asked for its ranges, as .debug_aranges is often missing or incomplete. */

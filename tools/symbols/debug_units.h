@@ -33,10 +33,9 @@ void debug_units_report_damage(struct debug_units *units);
 /* The root that has the unit's functions: that in its .dwo file, if it has one. */
 Dwarf_Die debug_units_contents(struct debug_units *units, Dwarf_Die *root);
 
-/* Adds the ranges of `die` that hold code. The linker leaves those of the functions that it dropped
- * at or near 0; this returns the highest end among them. */
-uint64_t debug_units_add_ranges(struct debug_units *units, Dwarf_Die *die,
-                                struct range_index *index, size_t value);
+/* Adds the ranges of `die` that hold code, and so not those of functions that were dropped. */
+void debug_units_add_ranges(struct debug_units *units, Dwarf_Die *die, struct range_index *index,
+                            size_t value);
 
 /* The whole path for a name from the line table of `root`. It belongs to the context. */
 const char *debug_units_source(struct debug_units *units, Dwarf_Die *root, const char *name);

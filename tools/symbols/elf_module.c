@@ -9,6 +9,7 @@
 #include "tools/symbols/mini_debug.h"
 #include "tools/symbols/names.h"
 #include "tools/symbols/plt.h"
+#include "tools/symbols/shared_code.h"
 #include "tools/symbols/variables.h"
 
 struct elf_module {
@@ -24,6 +25,7 @@ struct elf_module {
     struct unwind_table unwind;
     struct plt plt;
     struct go_table go;
+    struct shared_code shared;
     struct variables variables; /* read at their first use */
     /* Addresses come in order, so this saves most of the demangling. */
     const struct elf_symbol *last_symbol;
@@ -86,6 +88,10 @@ struct elf_module *elf_module_open(struct symbol_context *context,
     }
     if (elf_file_has_dwarf(best))
         module->debug_info = debug_info_open(context, best, &module->symbols, &module->unwind);
+    module->shared = (struct shared_code){.context = context,
+                                          .symbols = &module->symbols,
+                                          .debug_info = module->debug_info,
+                                          .linker = shared_code_linker_of(best)};
     elf_file_release_descriptor(module->binary);
     elf_file_release_descriptor(module->debug_file);
     return module;
@@ -93,6 +99,7 @@ struct elf_module *elf_module_open(struct symbol_context *context,
 
 void elf_module_close(struct elf_module *module) {
     debug_info_close(module->debug_info);
+    shared_code_free(&module->shared);
     plt_free(&module->plt);
     variables_free(&module->variables);
     unwind_table_free(&module->unwind);
@@ -128,7 +135,9 @@ static struct symbol_frame symbol_frame(struct elf_module *module,
     if (symbol != module->last_symbol) {
         module->last_symbol = symbol;
         module->last_frame.start = symbol_table_original(&module->symbols, symbol)->start;
-        name_frame(module->context, symbol->name, &module->last_frame);
+        bool is_ada = symbol_table_is_ada(&module->symbols, symbol);
+        name_frame_in(module->context, symbol->name, is_ada ? NAME_OF_ADA : NAME_OF_ANY_LANGUAGE,
+                      &module->last_frame);
     }
     return module->last_frame;
 }
@@ -147,12 +156,39 @@ static struct symbol_frame frame_without_dwarf(struct elf_module *module, uint64
     return frame;
 }
 
+static const struct elf_symbol *sized_symbol_at(const struct elf_module *module, uint64_t address) {
+    const struct range *extent = range_index_find(&module->symbols.extents, address);
+    return extent != NULL ? &module->symbols.symbols.items[extent->value] : NULL;
+}
+
+/* Names differ for many harmless reasons. It is a conflict only if the symbol table has DWARF's
+ * function elsewhere. */
+static bool contradicts(struct elf_module *module, const struct symbol_frame *real,
+                        const struct elf_symbol *symbol) {
+    for (size_t i = 0; i <= symbol->alias_count; i++) {
+        if (strstr(symbol_table_alias(&module->symbols, symbol, i)->name, real->linkage_name))
+            return false;
+    }
+    return name_is_mangled(real->linkage_name) == name_is_mangled(symbol->name) &&
+           symbol_frame(module, symbol).name != real->name &&
+           symbol_table_has_name(&module->symbols, real->linkage_name);
+}
+
 struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t address) {
+    const struct elf_symbol *symbol = sized_symbol_at(module, address);
+    if (shared_code_is_shared(&module->shared, symbol))
+        return shared_code_resolve(&module->shared, address);
     struct symbol_frame frames[SYMBOL_MAX_FRAMES];
     size_t count = 1;
     frames[0] = (struct symbol_frame){0};
     if (module->debug_info != NULL)
         count = debug_info_resolve(module->debug_info, address, frames);
+    if (frames[count - 1].named && symbol != NULL &&
+        contradicts(module, &frames[count - 1], symbol)) {
+        debug_info_report_conflict(module->debug_info);
+        frames[0] = (struct symbol_frame){0};
+        count = 1;
+    }
     struct symbol_frame *real = &frames[count - 1];
     size_t go_count =
         real->named ? 0 : go_functions_resolve(&module->go, module->context, address, frames);
@@ -165,6 +201,15 @@ struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t addre
         real->line = position.line;
     }
     return context_chain(module->context, frames, count);
+}
+
+const char *elf_module_callee(struct elf_module *module, uint64_t address) {
+    struct debug_function function;
+    if (module->debug_info == NULL ||
+        shared_code_is_shared(&module->shared, sized_symbol_at(module, address)) ||
+        debug_info_functions_at(module->debug_info, address, false, &function, 1) == 0)
+        return NULL;
+    return debug_info_callee(module->debug_info, function, address);
 }
 
 struct symbol_chain elf_module_resolve_variable(struct elf_module *module, uint64_t address) {

@@ -10,6 +10,7 @@ struct elf_module;
 struct elf_module *elf_module_open(struct symbol_context *context,
                                    const struct symbol_module_identity *identity);
 struct symbol_chain elf_module_resolve(struct elf_module *module, uint64_t address);
+const char *elf_module_callee(struct elf_module *module, uint64_t address);
 struct symbol_chain elf_module_resolve_variable(struct elf_module *module, uint64_t address);
 bool elf_module_function_code(struct elf_module *module, uint64_t address,
                               struct symbol_code *code);

@@ -7,13 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/base/map.h"
+#include "tools/symbols/foreign_names.h"
+
 /* The demangler's use of the stack grows with the symbol, and back references let its output grow
  * exponentially. */
 enum { MAX_MANGLED_SIZE = 16 * 1024, MAX_NAME_SIZE = 60 * 1024 };
 
 static const char *const COPY_SUFFIXES[] = {"part",   "isra", "constprop",   "lto_priv", "llvm",
-                                            "__uniq", "cold", "specialized", "clone"};
-static const char *const UNNUMBERED_SUFFIXES[] = {"cold", "localalias", "argelim", "argprom"};
+                                            "__uniq", "cold", "specialized", "clone",    "__part"};
+static const char *const UNNUMBERED_SUFFIXES[] = {"cold", "eh", "localalias", "argelim", "argprom"};
 /* glibc gives its functions a second name with this prefix, for calls from inside. */
 static const char INTERNAL_PREFIX[] = "__GI_";
 
@@ -25,6 +28,16 @@ struct text {
 
 bool name_is_mangled(const char *symbol) {
     return symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R');
+}
+
+uint64_t name_hash(const char *name, size_t length) {
+    uint64_t hash = length;
+    for (size_t i = 0; i < length; i += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, name + i, length - i < sizeof word ? length - i : sizeof word);
+        hash = map_hash(hash, word);
+    }
+    return hash;
 }
 
 /* The length without a last `.WORD`, if it is one of these; else 0. */
@@ -55,6 +68,15 @@ size_t name_plain_length(const char *symbol) {
     for (size_t shorter; (shorter = without_suffix(symbol, length)) > 0;)
         length = shorter;
     return length;
+}
+
+const char *name_part_suffix(const char *symbol) {
+    static const char *const MARKS[] = {".cold", ".__part.", ".eh"};
+    const char *suffixes = symbol + name_plain_length(symbol);
+    const char *mark = NULL;
+    for (size_t i = 0; i < COUNT_OF(MARKS) && mark == NULL; i++)
+        mark = strstr(suffixes, MARKS[i]);
+    return mark;
 }
 
 size_t name_length_without_arguments(const char *name) {
@@ -240,7 +262,19 @@ static void name_cxx(struct symbol_context *context, char *symbol, struct symbol
     free(memory);
 }
 
-void name_frame(struct symbol_context *context, const char *symbol, struct symbol_frame *frame) {
+static void name_foreign(struct symbol_context *context, enum name_language language,
+                         struct symbol_frame *frame) {
+    char *whole = language == NAME_OF_ADA ? foreign_name_of_ada(frame->linkage_name)
+                                          : foreign_name(frame->linkage_name);
+    if (whole != NULL && whole[0] != '\0' && strlen(whole) <= MAX_NAME_SIZE) {
+        frame->name = context_keep(context, foreign_name_shorten(whole));
+        frame->full_name = intern_string(&context->strings, whole);
+    }
+    free(whole);
+}
+
+void name_frame_in(struct symbol_context *context, const char *symbol, enum name_language language,
+                   struct symbol_frame *frame) {
     size_t prefix = strlen(INTERNAL_PREFIX);
     if (strncmp(symbol, INTERNAL_PREFIX, prefix) == 0 && symbol[prefix] != '\0')
         symbol += prefix;
@@ -250,11 +284,20 @@ void name_frame(struct symbol_context *context, const char *symbol, struct symbo
     frame->name = frame->linkage_name;
     frame->full_name = frame->linkage_name;
     frame->named = true;
-    if (!name_is_mangled(symbol) || length > MAX_MANGLED_SIZE)
+    if (length > MAX_MANGLED_SIZE)
         return;
+    if (!name_is_mangled(symbol)) {
+        if (language != NAME_OF_C)
+            name_foreign(context, language, frame);
+        return;
+    }
     char *plain = memory_copy_string(frame->linkage_name);
     /* Rust's older symbols are valid C++ symbols too, so it goes first. */
     if (!name_rust(context, plain, frame))
         name_cxx(context, plain, frame);
     free(plain);
+}
+
+void name_frame(struct symbol_context *context, const char *symbol, struct symbol_frame *frame) {
+    name_frame_in(context, symbol, NAME_OF_ANY_LANGUAGE, frame);
 }

@@ -1,5 +1,6 @@
 #include "tools/symbols/range_index.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 void range_index_add(struct range_index *index, uint64_t start, uint64_t end, size_t value) {
@@ -46,6 +47,13 @@ const struct range *range_index_find(const struct range_index *index, uint64_t a
     }
     size_t position = first_ending_after(ranges, low, address);
     return position > 0 ? &ranges[position - 1] : NULL;
+}
+
+const struct range *range_index_next_alike(const struct range_index *index,
+                                           const struct range *range) {
+    bool is_alike = range > index->ranges.items && range[-1].start == range->start &&
+                    range[-1].end == range->end;
+    return is_alike ? range - 1 : NULL;
 }
 
 void range_index_free(struct range_index *index) {

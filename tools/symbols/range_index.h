@@ -26,6 +26,10 @@ void range_index_finish(struct range_index *index);
  * with the lowest value. NULL if there is none. */
 const struct range *range_index_find(const struct range_index *index, uint64_t address);
 
+/* Steps from what range_index_find gave to the others with the same bounds; then gives NULL. */
+const struct range *range_index_next_alike(const struct range_index *index,
+                                           const struct range *range);
+
 void range_index_free(struct range_index *index);
 
 /* The position of the first of these ascending addresses that is not below `address`. */

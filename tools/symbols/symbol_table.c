@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tools/base/map.h"
+#include "tools/base/text.h"
 #include "tools/symbols/names.h"
 
 static bool is_function(const struct elf_file *file, const GElf_Sym *symbol, const char *name) {
@@ -16,9 +16,47 @@ static bool is_function(const struct elf_file *file, const GElf_Sym *symbol, con
            range_index_find(&file->code, symbol->st_value) != NULL;
 }
 
+static void add_ada_package(struct symbol_table *table, const char *name, size_t length) {
+    map_intern(&table->ada_packages, name_hash(name, length), length, 0);
+}
+
+/* GNAT names a file after its unit: `parent-child.adb`. Its own library has other file names, but
+ * is known by its functions. */
+static void note_ada(struct symbol_table *table, const GElf_Sym *symbol, const char *name) {
+    static const char *const STANDARD[] = {"ada", "system", "gnat", "interfaces"};
+    if (GELF_ST_TYPE(symbol->st_info) == STT_FILE) {
+        if (text_ends_with(name, ".adb") || text_ends_with(name, ".ads"))
+            add_ada_package(table, name, strcspn(name, "-."));
+    } else if (name[0] == '_' && strncmp(name, "__gnat_", strlen("__gnat_")) == 0) {
+        for (size_t i = 0; i < COUNT_OF(STANDARD); i++)
+            add_ada_package(table, STANDARD[i], strlen(STANDARD[i]));
+    }
+}
+
+bool symbol_table_is_ada(const struct symbol_table *table, const struct elf_symbol *symbol) {
+    if (table->ada_packages.count == 0)
+        return false;
+    const char *end = strstr(symbol->name, "__");
+    size_t length = end != NULL ? (size_t)(end - symbol->name) : 0;
+    return strncmp(symbol->name, "_ada_", strlen("_ada_")) == 0 ||
+           map_find(&table->ada_packages, name_hash(symbol->name, length), length) != MAP_ABSENT;
+}
+
+static enum symbol_version version_of(Elf_Data *versions, int index) {
+    enum { HIDDEN = 0x8000 };
+    GElf_Versym version = 0;
+    if (gelf_getversym(versions, index, &version) == NULL || version <= VER_NDX_GLOBAL)
+        return VERSION_NONE;
+    return version & HIDDEN ? VERSION_OLD : VERSION_DEFAULT;
+}
+
 static bool add_section(struct symbol_table *table, const struct elf_file *file, Elf_Scn *section,
                         const GElf_Shdr *header) {
     Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Shdr unused;
+    Elf_Data *versions = header->sh_type == SHT_DYNSYM
+                             ? elf_getdata(elf_file_section(file, ".gnu.version", &unused), NULL)
+                             : NULL;
     const char *source = NULL;
     bool sound = data != NULL;
     bool has_statics = false;
@@ -28,6 +66,8 @@ static bool add_section(struct symbol_table *table, const struct elf_file *file,
         sound = sound && name != NULL;
         if (name != NULL && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
             source = name[0] != '\0' ? name : NULL;
+        if (name != NULL)
+            note_ada(table, &symbol, name);
         if (name == NULL || !is_function(file, &symbol, name))
             continue;
         uint8_t binding = GELF_ST_BIND(symbol.st_info);
@@ -40,6 +80,7 @@ static bool add_section(struct symbol_table *table, const struct elf_file *file,
             .start = symbol.st_value,
             .size = symbol.st_size,
             .binding = binding,
+            .version = version_of(versions, i),
             .may_extend = has_statics && !is_static && GELF_ST_TYPE(symbol.st_info) == STT_FUNC,
         };
     }
@@ -90,7 +131,26 @@ static int compare_symbols(const void *left, const void *right) {
     return result != 0 ? result : strcmp(a->name, b->name);
 }
 
-static void drop_aliases(struct symbol_table *table) {
+static void add_alias(struct symbol_table *table, struct elf_symbol *best,
+                      const struct elf_symbol *alias) {
+    struct elf_symbol *last =
+        best->alias_count > 0 ? &table->aliases.items[table->aliases.count - 1] : best;
+    /* An exported function is in two tables. */
+    if (strcmp(last->name, alias->name) == 0) {
+        last->version = alias->version > last->version ? alias->version : last->version;
+        return;
+    }
+    if (best->alias_count++ == 0)
+        best->first_alias = (uint32_t)table->aliases.count;
+    *ARRAY_APPEND(table->aliases) = *alias;
+}
+
+const struct elf_symbol *symbol_table_alias(const struct symbol_table *table,
+                                            const struct elf_symbol *symbol, size_t number) {
+    return number == 0 ? symbol : &table->aliases.items[symbol->first_alias + number - 1];
+}
+
+static void set_aliases_aside(struct symbol_table *table) {
     struct elf_symbol *symbols = table->symbols.items;
     size_t kept = 0;
     if (table->symbols.count > 1)
@@ -98,12 +158,14 @@ static void drop_aliases(struct symbol_table *table) {
     for (size_t i = 0; i < table->symbols.count; i++) {
         if (kept == 0 || symbols[kept - 1].start != symbols[i].start)
             symbols[kept++] = symbols[i];
+        else
+            add_alias(table, &symbols[kept - 1], &symbols[i]);
     }
     table->symbols.count = kept;
 }
 
 void symbol_table_finish(struct symbol_table *table, const struct elf_file *file) {
-    drop_aliases(table);
+    set_aliases_aside(table);
     const struct elf_symbol *symbols = table->symbols.items;
     for (size_t i = 0; i < table->symbols.count; i++) {
         uint64_t start = symbols[i].start;
@@ -136,14 +198,13 @@ const struct elf_symbol *symbol_table_find(const struct symbol_table *table,
     return belongs ? symbol : NULL;
 }
 
-static uint64_t hash_name(const char *name, size_t length) {
-    uint64_t hash = length;
-    for (size_t i = 0; i < length; i += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, name + i, length - i < sizeof word ? length - i : sizeof word);
-        hash = map_hash(hash, word);
+bool symbol_table_has_name(struct symbol_table *table, const char *name) {
+    bool is_filled = table->names.count > 0;
+    for (size_t i = 0; i < table->symbols.count && !is_filled; i++) {
+        size_t length = name_plain_length(table->symbols.items[i].name);
+        map_intern(&table->names, name_hash(table->symbols.items[i].name, length), length, i);
     }
-    return hash;
+    return map_find(&table->names, name_hash(name, strlen(name)), strlen(name)) != MAP_ABSENT;
 }
 
 /* Only the names of parts and clones are entered, which keeps the map small. */
@@ -154,11 +215,11 @@ static void link_namesakes(struct symbol_table *table) {
         size_t length = name_plain_length(symbols[i].name);
         symbols[i].next_namesake = (uint32_t)i;
         if (symbols[i].name[length] == '.')
-            map_intern(&first_by_name, hash_name(symbols[i].name, length), length, i);
+            map_intern(&first_by_name, name_hash(symbols[i].name, length), length, i);
     }
     for (size_t i = 0; i < table->symbols.count; i++) {
         size_t length = name_plain_length(symbols[i].name);
-        uint32_t first = map_find(&first_by_name, hash_name(symbols[i].name, length), length);
+        uint32_t first = map_find(&first_by_name, name_hash(symbols[i].name, length), length);
         if (first != MAP_ABSENT && first != i) {
             symbols[i].next_namesake = symbols[first].next_namesake;
             symbols[first].next_namesake = (uint32_t)i;
@@ -194,12 +255,12 @@ static const struct elf_symbol *find_whole(struct symbol_table *table,
     return best;
 }
 
-/* For a cold part, the code that it was split from; else `symbol` itself. */
+/* For a cold part or a basic-block section, the code that it was split from; else `symbol`. */
 static const struct elf_symbol *hot_part(struct symbol_table *table,
                                          const struct elf_symbol *symbol) {
-    const char *cold = strstr(symbol->name + name_plain_length(symbol->name), ".cold");
+    const char *suffix = name_part_suffix(symbol->name);
     const struct elf_symbol *whole =
-        cold != NULL ? find_whole(table, symbol, (size_t)(cold - symbol->name)) : NULL;
+        suffix != NULL ? find_whole(table, symbol, (size_t)(suffix - symbol->name)) : NULL;
     return whole != NULL ? whole : symbol;
 }
 
@@ -233,6 +294,9 @@ void symbol_table_function_ranges(struct symbol_table *table, const struct elf_s
 
 void symbol_table_free(struct symbol_table *table) {
     free(table->symbols.items);
+    free(table->aliases.items);
+    map_free(&table->names);
+    map_free(&table->ada_packages);
     range_index_free(&table->extents);
     range_index_free(&table->gaps);
 }

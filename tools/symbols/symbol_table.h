@@ -3,8 +3,11 @@
 #ifndef XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
 #define XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
 
+#include "tools/base/map.h"
 #include "tools/symbols/elf_file.h"
 #include "tools/symbols/unwind_table.h"
+
+enum symbol_version { VERSION_NONE, VERSION_DEFAULT, VERSION_OLD };
 
 struct elf_symbol {
     const char *name;
@@ -12,13 +15,19 @@ struct elf_symbol {
     uint64_t start;
     uint64_t size;
     uint32_t next_namesake; /* a function with parts or clones forms a ring with its namesakes */
+    uint32_t first_alias;
+    uint32_t alias_count;
     uint8_t binding;
+    uint8_t version; /* enum symbol_version, as far as the dynamic table says */
     bool may_extend; /* it has no size, but the table is complete enough to reach to the next */
 };
 
 struct symbol_table {
     /* Once finished: ascending, and of the aliases of an address only the best. */
     ARRAY(struct elf_symbol) symbols;
+    ARRAY(struct elf_symbol) aliases; /* the others */
+    struct map names;                 /* filled at its first use */
+    struct map ada_packages;          /* the outermost ones, by name */
     struct range_index extents;
     struct range_index gaps; /* from each symbol without a size to the next symbol */
     bool linked;             /* whether `next_namesake` is set, which waits for its first use */
@@ -33,10 +42,20 @@ void symbol_table_finish(struct symbol_table *table, const struct elf_file *file
 const struct elf_symbol *symbol_table_find(const struct symbol_table *table,
                                            struct unwind_table *unwind, uint64_t address);
 
+/* Number 0 is `symbol` itself, and its aliases follow, up to number `alias_count`. */
+const struct elf_symbol *symbol_table_alias(const struct symbol_table *table,
+                                            const struct elf_symbol *symbol, size_t number);
+
+/* Whether any function has this name, apart from a suffix. */
+bool symbol_table_has_name(struct symbol_table *table, const char *name);
+
+/* Whether `symbol` belongs to a package whose source is Ada. */
+bool symbol_table_is_ada(const struct symbol_table *table, const struct elf_symbol *symbol);
+
 /* The one symbol that stands for a function, its cold parts and its clones. */
 const struct elf_symbol *symbol_table_original(struct symbol_table *table,
                                                const struct elf_symbol *symbol);
-/* Adds the extents of the hot and cold parts that `symbol` is one of. */
+/* Adds the extents of the parts of a function that `symbol` is one of. */
 void symbol_table_function_ranges(struct symbol_table *table, const struct elf_symbol *symbol,
                                   struct range_index *ranges);
 

@@ -98,6 +98,10 @@ void symbol_module_resolve(struct symbol_module *module, const uint64_t *address
     }
 }
 
+const char *symbol_module_callee(struct symbol_module *module, uint64_t address) {
+    return module->kind == MODULE_ELF ? elf_module_callee(module->elf, address) : NULL;
+}
+
 void symbol_module_resolve_variables(struct symbol_module *module, const uint64_t *addresses,
                                      size_t count, struct symbol_chain *chains) {
     for (size_t i = 0; i < count && module->kind == MODULE_ELF; i++)

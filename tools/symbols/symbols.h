@@ -32,7 +32,12 @@ struct symbol_module *symbolizer_open_kernel(struct symbolizer *symbolizer, cons
 void symbol_module_resolve(struct symbol_module *module, const uint64_t *addresses, size_t count,
                            struct symbol_chain *chains);
 
-/* The same for addresses of data in a file: each chain's one frame is the variable there. */
+/* For an address that is 1 below a return address: the whole name of the function that was called,
+ * if the debug data has it; else NULL. A chain's candidates come with theirs. */
+const char *symbol_module_callee(struct symbol_module *module, uint64_t address);
+
+/* As symbol_module_resolve, for addresses of data in a file: each chain's one frame is the variable
+ * there. */
 void symbol_module_resolve_variables(struct symbol_module *module, const uint64_t *addresses,
                                      size_t count, struct symbol_chain *chains);
 

@@ -50,6 +50,11 @@ enum { SYMBOL_MAX_FRAMES = 255 };
 struct symbol_chain {
     const struct symbol_frame *frames;
     size_t count;
+    /* Where several functions share the code, `frames` name them all, and each has a chain here. */
+    const struct symbol_chain *candidates;
+    size_t candidate_count;
+    /* The whole name of the function that the instruction calls. NULL if unknown or not asked. */
+    const char *callee;
 };
 
 /* A process that ran code outside any file. */
