@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 
+import pythons
 import viewers
 from support import record, stage, xagent
 from symbolizing import build_id
@@ -41,6 +42,13 @@ def real(folder):
     return record(folder, ["sh", "-c", f"{workloads}/shares 0.1; {workloads}/inlined"]).path
 
 
+def python(folder):
+    """Python that calls C, with functions of one name in two files."""
+    code = "import re, zlib\n" \
+           "for n in range(9): zlib.compress(bytes(n << 18)); re.compile('.' * n * 300)"
+    return record(folder, [pythons.SYSTEM, "-c", code]).path
+
+
 def hostile(folder):
     """Hostile names everywhere, recursion, uneven weights and every kind of mark."""
     epoch = Epoch(name=HOSTILE).module(path=b"/gone/" + HOSTILE.replace(b"/", b""))
@@ -54,7 +62,8 @@ def folded(folder):
     return save(folder, FOLDED, name="text.folded")
 
 
-SOURCES = pytest.mark.parametrize("source", [real, hostile, folded])
+SOURCES = pytest.mark.parametrize("source", [real, hostile, folded,
+                                             pytest.param(python, marks=pytest.mark.soak)])
 
 
 @SOURCES
@@ -120,6 +129,9 @@ def saved_figures(saved):
 
 def test_speedscope_shows_the_figures_of_report(folder):
     paths = [source(folder) for source in (real, hostile, folded)]
+    (folder / "python").mkdir()
+    (folder / "python").chmod(0o777)
+    paths.append(python(folder / "python"))
     results = viewers.speedscope(*(export(path, ".speedscope.json") for path in paths))
     for path, result in zip(paths, results, strict=True):
         assert saved_figures(result["saved"]) == report(path)
@@ -127,6 +139,7 @@ def test_speedscope_shows_the_figures_of_report(folder):
     assert sum("in shares" in profile["name"] for profile in results[0]["saved"]["profiles"]) >= 3
     assert results[1]["saved"]["profiles"][0]["name"].startswith(SCRIPT)
     assert SCRIPT in results[2]["text"]
+    assert "<module>" in results[3]["text"]
 
 
 def test_speedscope_keeps_the_order_of_time(folder):
@@ -157,7 +170,7 @@ def test_the_firefox_profiler_shows_the_figures_of_report(folder, source):
     threads, shown = viewers.firefox(target)
     assert abs(shown.total - expected.total / interval) <= 0.51
     # Each weight that is not a whole number of intervals may move one sample to a neighbour.
-    slack = {real: shown.total / 20, hostile: 1, folded: 0}[source]
+    slack = {hostile: 1, folded: 0}.get(source, shown.total / 20)
     assert shown.inclusive.keys() <= expected.inclusive.keys()
     for name in expected.inclusive:
         assert abs(shown.own[name] - expected.own[name] / interval) <= slack
