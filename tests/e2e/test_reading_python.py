@@ -218,6 +218,17 @@ def test_a_lock_is_charged_to_the_function_that_asked(folder, binaries):
                                       save(folder, process.epoch.end().chunk()))
 
 
+def test_the_gils_mutex_has_a_name(folder):
+    (folder / "f.c").write_text("char _PyRuntime[512];")
+    path = build(folder, "-shared", "-nostdlib", sources=["f.c"], name="python3")
+    address = int(re.search(r"(\w+) B _PyRuntime", run(["nm", path]).stdout)[1], 16)
+    epoch = xag.Epoch(event="lock")
+    epoch.add(xag.record(2, 2, True, 0, 0, 1 << 30, path, bytes.fromhex(build_id(path))))
+    epoch.thread().lock(xag.WAITER, (2, address + 0x1b8), 50, (2, 1, True), at_us=90)
+    assert "the GIL's mutex (_PyRuntime+0x1b8)" in words("report", "--by", "lock",
+                                                         save(folder, epoch.end().chunk()))
+
+
 def test_what_is_missing_is_said(folder):
     torn = xag.started().runtime(torn=1).sample(1, times=10).runtime(torn=2).end()
     assert "In 3 samples (30.0%) Python was changing" in words("report", save(folder, torn.chunk()))
@@ -251,14 +262,14 @@ def test_annotate_shows_the_whole_function_and_no_more(folder, with_source):
 
 def test_annotate_shows_the_heaviest_module_and_lists_the_others(folder):
     epoch = xag.started().runtime()
-    for number, file in enumerate(["/light.py", "/heavy.py"], 1):
-        epoch.code(number, "<module>", file, 1, 1).sample(script(number, 0), times=2 * number - 1)
+    for number, file in enumerate(["/light.py", "/heavy.py", "<string>"], 1):
+        epoch.code(number, "<module>", file, 1, 1).sample(script(number, 0), times=number ** 2 + 2)
     path = save(folder, epoch.end().chunk())
     text = words("annotate", "<module>", path)
-    assert text.count("Shares are of") == 1 and "<module> (heavy.py:1) Self 75.00%" in text
-    assert "25.00% <module> (light.py:1)" in text
-    assert "Self 25.00%" in words("annotate", "<module> (light.py:1)", path)
-    assert words("annotate", "--all", "<module>", path).count("Shares are of") == 2
+    assert text.count("Shares are of") == 1 and "<module> (heavy.py:1) Self 30.00%" in text
+    assert "55.00% <module> (<string>:1) 15.00% <module> (light.py:1)" in text
+    assert "Self 15.00%" in words("annotate", "<module> (light.py:1)", path)
+    assert words("annotate", "--all", "<module>", path).count("Shares are of") == 3
 
 
 def test_the_collector_has_no_line(folder, binaries):

@@ -1,6 +1,7 @@
 #include "tools/annotate/annotate.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "tools/analysis/summary.h"
@@ -58,6 +59,19 @@ static size_t count_shown(const struct annotate_view *view) {
     return 1;
 }
 
+/* The helpers of multiprocessing, which run a <string>, may outweigh the program. */
+static void put_source_first(struct annotate_view *view) {
+    struct annotate_subject *subjects = view->subjects.items;
+    for (size_t index = 0; index < view->subjects.count; index++) {
+        struct annotate_subject subject = subjects[index];
+        if (subject.function->file != NULL && subject.function->file[0] != '<') {
+            memmove(subjects + 1, subjects, index * sizeof(*subjects));
+            subjects[0] = subject;
+            return;
+        }
+    }
+}
+
 static void list_others(const struct annotate_view *view, size_t shown) {
     size_t others = view->subjects.count - shown;
     if (others == 0) {
@@ -77,6 +91,9 @@ static void list_others(const struct annotate_view *view, size_t shown) {
 
 void annotate_write(struct annotate_view *view) {
     size_t shown = count_shown(view);
+    if (shown < view->subjects.count) {
+        put_source_first(view);
+    }
     struct symbolizer *symbolizer = view->with_asm ? annotate_start_symbolizer(view) : NULL;
     for (size_t index = 0; index < shown; index++) {
         const struct annotate_subject *subject = &view->subjects.items[index];
