@@ -9,7 +9,9 @@
 #include "agent/adoption.h"
 #include "agent/base/installed.h"
 #include "agent/base/notes.h"
+#include "agent/code/jit_tables.h"
 #include "agent/code/loader.h"
+#include "agent/code/module_tables.h"
 #include "agent/control.h"
 #include "agent/events.h"
 #include "agent/flush.h"
@@ -92,6 +94,8 @@ static void begin_forked_image(void *unused) {
     agent_stack_after_fork();
     notes_after_fork();
     loader_after_fork();
+    module_tables_after_fork();
+    jit_tables_after_fork();
     host_action_after_fork();
     held_signal_discard_all();
     thread_forget_others();

@@ -11,6 +11,7 @@
 #include "agent/host/wait.h"
 #include "agent/recorder/recording.h"
 #include "agent/strangers.h"
+#include "agent/tables.h"
 
 /* A filter outlives an exec, but what the agent has learned of it does not. */
 static void warn_next_image(void) {
@@ -40,6 +41,8 @@ static void adapt_to_filter(void *program) {
         host_action_give_back();
         other_actions_give_back();
     }
+    if (agent.phase != AGENT_OFF)
+        tables_before_filter(&filter);
     seccomp_obey(&filter);
     warn_next_image();
 }

@@ -15,6 +15,7 @@
 #include "agent/base/next.h"
 #include "agent/base/notes.h"
 #include "agent/base/spare_tls.h"
+#include "agent/code/jit_tables.h"
 #include "agent/code/modules.h"
 #include "agent/dormant.h"
 #include "agent/events.h"
@@ -30,6 +31,7 @@
 #include "agent/runtimes/jit_guard.h"
 #include "agent/runtimes/runtime.h"
 #include "agent/shared/string_buffer.h"
+#include "agent/tables.h"
 #include "agent/thread_life.h"
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *library);
@@ -92,6 +94,8 @@ static void start_unwinder(void) {
         .is_coroutine_entry = runtime_is_coroutine_entry,
         .describe_code = runtime_describe_code,
         .resume = runtime_resume,
+        .find_copied_tables = tables_of_module,
+        .find_generated = jit_tables_find,
     });
     if (problem != NULL)
         NOTE_WARNING(problem);

@@ -56,8 +56,9 @@ static uint64_t read_number(struct cursor *cursor, uint8_t encoding) {
     }
 }
 
-static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding) {
-    uintptr_t here = cursor->at;
+static uintptr_t read_pointer(const struct unwind_section *section, struct cursor *cursor,
+                              uint8_t encoding) {
+    uintptr_t here = section->address + (cursor->at - section->bytes.start);
     uint64_t value = read_number(cursor, encoding);
     int relative_to = encoding & ~POINTER_FORMAT_MASK;
     if (relative_to == POINTER_FROM_HERE)
@@ -65,12 +66,26 @@ static uintptr_t read_pointer(struct cursor *cursor, uint8_t encoding) {
     return relative_to == 0 ? value : cursor_fail(cursor);
 }
 
-static struct cursor open_record(struct unwind_range tables, uintptr_t address) {
-    struct cursor cursor = cursor_at(tables, address);
+struct frame_record eh_frame_open_record(const struct unwind_section *section, uintptr_t address) {
+    struct cursor cursor = cursor_at(section->bytes, address);
     uint64_t size = cursor_unsigned(&cursor, 4);
+    bool is_64_bit = size == UINT32_MAX;
+    if (is_64_bit)
+        size = cursor_unsigned(&cursor, 8);
     if (size > LARGEST_RECORD)
         cursor_fail(&cursor);
-    return cursor_take(&cursor, size);
+    struct frame_record record = {.content = cursor_take(&cursor, size)};
+    uintptr_t here = record.content.at;
+    if (section->is_debug_frame) {
+        uint64_t offset = is_64_bit ? cursor_unsigned(&record.content, 8)
+                                    : (uint64_t)(int32_t)cursor_unsigned(&record.content, 4);
+        record.is_cie = offset == UINT64_MAX;
+        record.cie = section->bytes.start + offset;
+    } else {
+        record.cie = here - cursor_unsigned(&record.content, 4);
+        record.is_cie = record.cie == here;
+    }
+    return record;
 }
 
 static bool read_augmentation(struct cursor letters, struct cursor *cie, struct fde *fde,
@@ -98,15 +113,19 @@ static bool read_augmentation(struct cursor letters, struct cursor *cie, struct 
 }
 
 /* Reads the common entry (CIE) that an FDE refers to. */
-static bool read_cie(uintptr_t address, struct fde *fde, struct augmentation *augmentation) {
-    struct cursor cie = open_record(fde->tables, address);
-    uint64_t id = cursor_unsigned(&cie, 4);
+static bool read_cie(const struct unwind_section *section, uintptr_t address, struct fde *fde,
+                     struct augmentation *augmentation) {
+    struct frame_record record = eh_frame_open_record(section, address);
+    struct cursor cie = record.content;
     uint8_t version = cursor_byte(&cie);
-    if (id != 0 || (version != 1 && version != 3))
+    if (!record.is_cie || (version != 1 && version != 3 && version != 4))
         return false;
     struct cursor letters = cie;
     while (cursor_byte(&cie) != 0)
         continue;
+    /* The size of an address, then that of a segment selector, which must be 0. */
+    if (version == 4 && cursor_unsigned(&cie, 2) != sizeof(uintptr_t))
+        return false;
     fde->code_factor = cursor_uleb(&cie);
     fde->data_factor = cursor_sleb(&cie);
     fde->return_column = version == 1 ? cursor_byte(&cie) : cursor_uleb(&cie);
@@ -116,14 +135,14 @@ static bool read_cie(uintptr_t address, struct fde *fde, struct augmentation *au
     return !cie.failed;
 }
 
-static bool read_fde(uintptr_t address, struct fde *fde) {
-    struct cursor record = open_record(fde->tables, address);
-    uintptr_t here = record.at;
-    uint64_t cie_distance = cursor_unsigned(&record, 4);
+bool eh_frame_read_fde(const struct unwind_section *section, uintptr_t address, struct fde *fde) {
+    struct frame_record opened = eh_frame_open_record(section, address);
+    struct cursor record = opened.content;
     struct augmentation augmentation;
-    if (cie_distance == 0 || !read_cie(here - cie_distance, fde, &augmentation))
+    if (opened.is_cie || !read_cie(section, opened.cie, fde, &augmentation))
         return false;
-    fde->start = read_pointer(&record, augmentation.pointer_encoding);
+    fde->tables = section->bytes;
+    fde->start = read_pointer(section, &record, augmentation.pointer_encoding);
     fde->end = fde->start + read_number(&record, augmentation.pointer_encoding);
     if (augmentation.has_data)
         cursor_take(&record, cursor_uleb(&record));
@@ -191,9 +210,9 @@ bool eh_frame_find(const struct unwind_module *module, uintptr_t address, struct
         return false;
     const struct eh_frame_index_entry *entry =
         search_nearby_first(entries, count, (int64_t)(address - module->eh_frame_hdr), address);
-    fde->tables = module->tables;
+    struct unwind_section in_place = {module->tables, module->tables.start, false};
     uintptr_t record = module->eh_frame_hdr + (uintptr_t)(intptr_t)entry->fde;
     __builtin_prefetch((const void *)(record + CACHE_LINE));
     __builtin_prefetch((const void *)(record + 2 * CACHE_LINE));
-    return read_fde(record, fde) && address >= fde->start && address < fde->end;
+    return eh_frame_read_fde(&in_place, record, fde) && address >= fde->start && address < fde->end;
 }

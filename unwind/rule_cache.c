@@ -1,6 +1,6 @@
 #include "unwind/rule_cache.h"
 
-/* No key, as keys have a module id. */
+/* No key, as keys have a module id or are the serials of generated code. */
 enum { BEING_WRITTEN = 1 };
 
 /* An aligned block of code has one address range: the first that is met and is worth the place. */

@@ -29,7 +29,7 @@ static int64_t slot_of(struct location location) {
                                                                      : -1;
 }
 
-static unwind_rule rule_from_row(const struct row *row) {
+unwind_rule rule_from_row(const struct row *row) {
     if (row->saved[ARCH_RETURN].kind == LOCATION_UNDEFINED)
         return rule_of_kind(RULE_OUTERMOST);
     if ((row->base_register != ARCH_SP && row->base_register != ARCH_FP) ||
@@ -153,7 +153,7 @@ bool unwind_is_first_frame(const struct unwind_module *module, uintptr_t address
 static bool keeps_frame_pointer(const struct unwind_module *module, uintptr_t function) {
     struct fde fde;
     struct row row;
-    return eh_frame_find(module, function, &fde) && row_find(&fde, fde.end - 1, &row) &&
+    return table_find_entry(module, function, &fde) && row_find(&fde, fde.end - 1, &row) &&
            row.has_used_fp;
 }
 

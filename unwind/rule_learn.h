@@ -2,6 +2,7 @@
 #ifndef XAGENT_UNWIND_RULE_LEARN_H
 #define XAGENT_UNWIND_RULE_LEARN_H
 
+#include "unwind/row.h"
 #include "unwind/scan.h"
 
 /* Works out the rule for an address in the module, from its table or else from its code. `reach`
@@ -15,5 +16,8 @@ unwind_rule rule_scan(const struct unwind_space *space, uintptr_t pc, bool exact
 /* Returns the rule of a return address with its arrival filled in. */
 unwind_rule rule_test_arrival(const struct unwind_space *space, const struct unwind_module *module,
                               uintptr_t pc, unwind_rule rule);
+
+/* RULE_ROW if the row says more than a rule can hold. */
+unwind_rule rule_from_row(const struct row *row);
 
 #endif

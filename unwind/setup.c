@@ -43,6 +43,8 @@ const char *unwind_init(const struct unwind_setup *setup) {
         .is_coroutine_entry = setup->is_coroutine_entry,
         .describe_code = setup->describe_code,
         .resume = setup->resume,
+        .find_copied_tables = setup->find_copied_tables,
+        .find_generated = setup->find_generated,
         .in_libc = (uintptr_t)getauxval,
 #ifndef __GLIBC__
         .musl_start_main = (uintptr_t)__libc_start_main,

@@ -16,6 +16,8 @@ struct unwind_known {
                                       size_t *frame_size);
     enum unwind_resumption (*resume)(const struct unwind_module *module,
                                      struct unwind_cursor *frame);
+    const struct unwind_copied_table *(*find_copied_tables)(const struct unwind_module *module);
+    bool (*find_generated)(uintptr_t address, struct unwind_generated *function);
     uintptr_t in_libc;
     uintptr_t musl_start_main;
     uintptr_t musl_thread_exit;

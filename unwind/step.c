@@ -123,13 +123,10 @@ static enum step_result recover_all(const struct row_step *step, struct register
     return STEP_DONE;
 }
 
-enum step_result step_by_row(struct memory *memory, const struct unwind_module *module,
+enum step_result step_by_row(struct memory *memory, const struct fde *fde,
                              struct registers *registers) {
-    struct row_step step = {.memory = memory, .callee = registers};
-    uintptr_t address = step_table_address(registers);
-    if (!eh_frame_find(module, address, &step.fde))
-        return STEP_NO_TABLE;
-    if (!row_find(&step.fde, address, &step.row))
+    struct row_step step = {.memory = memory, .callee = registers, .fde = *fde};
+    if (!row_find(fde, step_table_address(registers), &step.row))
         return STEP_UNSUPPORTED;
     if (step.row.saved[ARCH_RETURN].kind == LOCATION_UNDEFINED)
         return STEP_OUTERMOST;

@@ -26,7 +26,7 @@ enum step_result step_by_rule(struct memory *memory, unwind_rule rule, struct re
 enum step_result step_by_frame_pointer(struct memory *memory, struct registers *registers);
 
 /* Applies the table's whole row, and keeps every register that it can. */
-enum step_result step_by_row(struct memory *memory, const struct unwind_module *module,
+enum step_result step_by_row(struct memory *memory, const struct fde *fde,
                              struct registers *registers);
 
 /* Two corrections to common tables, whoever applies their rows. The first says that a register

@@ -1,8 +1,9 @@
 /* Chooses who reads the unwind tables: libunwind for UNWIND_DWARF, and otherwise our own decoder,
- * which also stands in where libunwind is not at hand. Signal-safe. */
+ * which also stands in where libunwind is not at hand, and reads all copied tables. Signal-safe. */
 #ifndef XAGENT_UNWIND_TABLE_H
 #define XAGENT_UNWIND_TABLE_H
 
+#include "unwind/copied_table.h"
 #include "unwind/library.h"
 #include "unwind/setup.h"
 
@@ -10,22 +11,33 @@ static inline bool table_is_read_by_libunwind(void) {
     return unwind_known.mode == UNWIND_DWARF && library_is_usable();
 }
 
+/* Among the entries that are the decoder's to read. */
+static inline bool table_find_entry(const struct unwind_module *module, uintptr_t address,
+                                    struct fde *fde) {
+    return (!table_is_read_by_libunwind() && eh_frame_find(module, address, fde)) ||
+           copied_table_find(module, address, fde);
+}
+
 /* Unless there is no entry, row->function and row->is_signal_frame are set. */
 static inline enum row_status table_find_row(const struct unwind_module *module, uintptr_t address,
                                              struct row *row) {
-    if (table_is_read_by_libunwind())
-        return library_find_row(module, address, row);
+    enum row_status status =
+        table_is_read_by_libunwind() ? library_find_row(module, address, row) : ROW_NO_ENTRY;
     struct fde fde;
-    if (!eh_frame_find(module, address, &fde))
-        return ROW_NO_ENTRY;
+    if (status != ROW_NO_ENTRY || !table_find_entry(module, address, &fde))
+        return status;
     return row_find(&fde, address, row) ? ROW_FOUND : ROW_MALFORMED;
 }
 
 /* Applies the table's whole row, and keeps every register that it can. */
 static inline enum step_result table_step(struct memory *memory, const struct unwind_module *module,
                                           struct registers *registers) {
-    return table_is_read_by_libunwind() ? library_step(memory, module, registers)
-                                        : step_by_row(memory, module, registers);
+    enum step_result result =
+        table_is_read_by_libunwind() ? library_step(memory, module, registers) : STEP_NO_TABLE;
+    struct fde fde;
+    if (result != STEP_NO_TABLE || !table_find_entry(module, step_table_address(registers), &fde))
+        return result;
+    return step_by_row(memory, &fde, registers);
 }
 
 #endif

@@ -46,6 +46,35 @@ struct unwind_module {
     uint32_t id;
 };
 
+/* A copy of an .eh_frame or a .debug_frame section. Its addresses are ELF addresses. */
+struct unwind_section {
+    struct unwind_range bytes;
+    uintptr_t address; /* of the original's first byte */
+    bool is_debug_frame;
+};
+
+struct unwind_index_entry {
+    uint32_t function; /* from the start of the module's code */
+    uint32_t record;   /* from the start of the section */
+};
+
+/* A table that came without an index, and the index that unwind_index_section made for it. */
+struct unwind_copied_table {
+    struct unwind_section section;
+    const struct unwind_index_entry *entries;
+    size_t count;
+    const struct unwind_copied_table *next;
+};
+
+/* A generated function, with the entry (FDE) that its JIT has registered. */
+struct unwind_generated {
+    struct unwind_range code;
+    uintptr_t record;
+    /* Rules are cached under this number plus the offset into the code. Those sums lie from 4096
+     * to 2^47, and are never given to other code. */
+    uint64_t serial;
+};
+
 enum { UNWIND_MOST_PIECES = 32 };
 
 /* What a walk may ask of its surroundings. The calls must be signal-safe. */
@@ -101,6 +130,10 @@ struct unwind_setup {
                                       size_t *frame_size);
     enum unwind_resumption (*resume)(const struct unwind_module *module,
                                      struct unwind_cursor *frame);
+    /* Asked only about code that no .eh_frame_hdr covers. The first must always give a module the
+     * same list. Signal-safe; both may be NULL. */
+    const struct unwind_copied_table *(*find_copied_tables)(const struct unwind_module *module);
+    bool (*find_generated)(uintptr_t address, struct unwind_generated *function);
 };
 
 /* Call once, before any walk. Leaves no descriptor open. Returns NULL, or a sentence that says
@@ -123,6 +156,23 @@ struct unwind_result unwind_walk_placing(const struct unwind_space *space,
  * signals blocked. */
 bool unwind_is_first_frame(const struct unwind_module *module, uintptr_t address,
                            uintptr_t start_routine);
+
+/* Whether it has an .eh_frame_hdr that can be searched. Signal-safe. */
+bool unwind_has_index(const struct unwind_module *module);
+
+/* Lists the section's entries for the module's code, in order. With `entries` NULL it only counts
+ * them. Signal-safe. */
+size_t unwind_index_section(const struct unwind_section *section,
+                            const struct unwind_module *module, struct unwind_index_entry *entries);
+
+/* Narrows a copy of a segment down to the module's .eh_frame, for when no section header says where
+ * that is. False if it holds none. Signal-safe. */
+bool unwind_search_for_eh_frame(struct unwind_section *segment, const struct unwind_module *module);
+
+/* Moves *next, at first what a JIT gives to __register_frame, past one more function. False at the
+ * table's end. Sets all but the serial. Signal-safe. */
+bool unwind_next_generated(const struct unwind_space *space, uintptr_t *next,
+                           struct unwind_generated *function);
 
 /* Whether an instruction is likely to start right after these bytes, which may themselves start in
  * the middle of one. Some 48 bytes are enough. With too few to tell, the answer is yes.

@@ -6,6 +6,7 @@
 #include "unwind/walk.h"
 
 #include "unwind/fiber.h"
+#include "unwind/generated.h"
 #include "unwind/rule_learn.h"
 #include "unwind/scan_step.h"
 #include "unwind/table.h"
@@ -34,7 +35,9 @@ static enum step_result step_by_table(struct walk *walk) {
         return arch_step_signal(&walk->memory, &walk->registers) ? STEP_DONE : STEP_BAD_MEMORY;
     if (kind != RULE_ROW && !walk->keeps_all_registers)
         return step_by_rule(&walk->memory, place->rule, &walk->registers);
-    enum step_result result = table_step(&walk->memory, place->module, &walk->registers);
+    enum step_result result = place->module != NULL
+                                  ? table_step(&walk->memory, place->module, &walk->registers)
+                                  : generated_step(&walk->memory, &walk->registers);
     if (result == STEP_NO_TABLE && kind != RULE_ROW) /* the rule came from a runtime */
         return step_by_rule(&walk->memory, place->rule, &walk->registers);
     /* The frame pointer counts as known from here on, so it must not be lost on the way. */

@@ -1,4 +1,5 @@
 /* Finds each frame's module and rule, and runs through the rules that are cached. */
+#include "unwind/generated.h"
 #include "unwind/rule_learn.h"
 #include "unwind/setup.h"
 #include "unwind/walk.h"
@@ -70,6 +71,8 @@ bool walk_locate(struct walk *walk, bool guessed) {
     } else if (pc % SMALLEST_PAGE == 0 && arch_is_signal_trampoline(space, pc, false)) {
         /* qemu-user keeps the trampoline on a page of its own. */
         place.rule = rule_of_kind(RULE_SIGNAL);
+    } else if (unwind_known.mode != UNWIND_FP) {
+        place.rule = generated_rule(space, step_table_address(&walk->registers));
     }
     walk->place = place;
     return true;

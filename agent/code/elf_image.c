@@ -69,6 +69,12 @@ static void read_notes(struct elf_notes notes, struct elf_image *image) {
         image->notes[image->note_segment_count++] = notes;
 }
 
+static void add_read_only(struct unwind_range segment, struct elf_image *image) {
+    for (size_t i = COUNT_OF(image->read_only) - 1; i > 0; i--)
+        image->read_only[i] = image->read_only[i - 1];
+    image->read_only[0] = segment;
+}
+
 void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
                     struct elf_image *image) {
     uintptr_t page_mask = sys_page_size() - 1;
@@ -85,6 +91,8 @@ void elf_image_read(const Elf64_Phdr *headers, size_t count, uintptr_t bias,
                 widen(&image->module.code, range);
             if ((header->p_flags & PF_W) != 0 && header->p_filesz > 0)
                 image->data = (struct unwind_range){range.start, range.start + header->p_filesz};
+            if ((header->p_flags & (PF_R | PF_W)) == PF_R)
+                add_read_only(range, image);
         } else if (header->p_type == PT_DYNAMIC) {
             image->dynamic = range;
         } else if (header->p_type == PT_GNU_EH_FRAME) {

@@ -6,7 +6,7 @@
 
 #include "unwind/unwind.h"
 
-enum { ELF_IMAGE_MAX_BUILD_ID = 64, ELF_IMAGE_MAX_NOTE_SEGMENTS = 8 };
+enum { ELF_IMAGE_MAX_BUILD_ID = 64, ELF_IMAGE_MAX_NOTE_SEGMENTS = 8, ELF_IMAGE_MAX_READ_ONLY = 4 };
 
 struct elf_image {
     struct unwind_module module;       /* all but its id */
@@ -14,6 +14,7 @@ struct elf_image {
     struct unwind_range first_mapping; /* as /proc/self/map_files names it */
     struct unwind_range data;          /* what the file gives of the last writable segment */
     struct unwind_range dynamic;       /* its PT_DYNAMIC segment */
+    struct unwind_range read_only[ELF_IMAGE_MAX_READ_ONLY]; /* the last such segments first */
     const uint8_t *build_id;
     size_t build_id_size;
     struct elf_notes {

@@ -10,7 +10,7 @@
 
 #define DELETED_MARK " (deleted)"
 
-enum { MAX_FILES = 8192, BLOCK_SIZE = 32 << 10, UNKNOWABLE_SIZE = 1 };
+enum { MAX_FILES = MODULE_FILES_MOST, BLOCK_SIZE = 32 << 10, UNKNOWABLE_SIZE = 1 };
 
 struct file {
     uint64_t fingerprint;

@@ -6,6 +6,8 @@
 #include "agent/code/elf_image.h"
 #include "writer/writer.h"
 
+enum { MODULE_FILES_MOST = 8192 };
+
 void module_files_init(const char *working_directory);
 
 /* `name` is the loader's, which may be relative or empty; `flags` are FORMAT_MODULE_IS_*.

@@ -82,8 +82,12 @@ bool seccomp_allows_start_up(void) {
     return true;
 }
 
+bool seccomp_has_raw_filter(void) {
+    return !has_known_filter && SYS(SYS_prctl, PR_GET_SECCOMP) > 0;
+}
+
 void seccomp_notice_raw_filter(void) {
-    if (has_known_filter || SYS(SYS_prctl, PR_GET_SECCOMP) <= 0)
+    if (!seccomp_has_raw_filter())
         return;
     sys_forbid(SYS_perf_event_open);
     sys_forbid(SYS_process_vm_readv);

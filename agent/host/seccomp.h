@@ -33,4 +33,7 @@ bool seccomp_allows_start_up(void);
 /* Gives up perf if the calling thread has a filter that the wrappers did not see. */
 void seccomp_notice_raw_filter(void);
 
+/* Whether the calling thread has such a filter. */
+bool seccomp_has_raw_filter(void);
+
 #endif

@@ -12,7 +12,7 @@ from support import BUILD, ROOT, Recording, require, run
 OLD_RELEASE = "bullseye"  # Debian 11, with glibc 2.31
 AARCH64_ROOT = "/usr/aarch64-linux-gnu"
 QEMU = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on", "-L", AARCH64_ROOT]
-SAMPLE_FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", f"-I{ROOT}", "-Wl,--eh-frame-hdr"]
+SAMPLE_FLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", f"-I{ROOT}"]
 LIMITED_ENV = ["timeout", "--signal=KILL", "20", "env"]
 HOST_SOURCES = sorted((ROOT / "tests/hosts").glob("*.c"))
 LEAST_MS = {row.split("\t")[0]: int(row.split("\t")[1])

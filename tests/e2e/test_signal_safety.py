@@ -28,12 +28,13 @@ START_UP = {"agent_start", "next_resolve", "next_operator_resolve", "find_alloca
 ORDINARY_CALLBACKS = re.compile(r"parse_\w+|\w+_source_open|try_real_event|probe_read_line|"
                                 r"name_real_pmu|library_imports_find|add_if_permanent|modules_init|"
                                 r"read_\w+_word@jit_guard|"
+                                r"find_in_libgcc@frames|name_owner@frames|"
                                 r"\w+@(isolated_libraries|notifications|rebinding)|"
                                 r"pthread_create@threads|"  # its address is only compared
                                 r"begin_thread@threads|on_thread_exit|\w+_hooks_check")
 # They stand in for operators that throw.
 THROWING = {"plain_or_abort@operators", "aligned_or_abort@operators"}
-# What they wrap is not signal-safe either.
+# What they wrap is not signal-safe either. The same goes for __register_frame and its twins.
 UNSAFE_WRAPPERS = {"pthread_create", "thrd_create", "dlopen", "dlmopen", "mq_notify",
                    "timer_create", "versioned_timer_create_VERSION_2_34"}
 UNSAFE_WRAPPERS |= {f"aio_{name}{size}" for name in ("read", "write", "fsync") for size in ("", 64)}
@@ -133,7 +134,8 @@ def test_wrappers_add_no_unsafe_call_to_what_they_wrap():
     exported = set((ROOT / "tests/e2e/exported_symbols.txt").read_text().split())
     exported |= {name for name in graph().symbols if str(name).startswith("versioned_")}
     beyond = {name: graph().imports(graph().symbols[name]) - ALLOWED_IN_WRAPPERS
-              for name in (exported & set(graph().symbols)) - UNSAFE_WRAPPERS}
+              for name in (exported & set(graph().symbols)) - UNSAFE_WRAPPERS
+              if "register_frame" not in name}
     assert len(beyond) > 90
     assert {name: imports for name, imports in beyond.items() if imports} == {}
 

@@ -8,6 +8,9 @@ FUZZ_FLAGS := -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=a
 FUZZ_TARGETS += unwind
 $(BUILD)/fuzz/unwind: tests/fuzz/unwind_fuzz.c $(wildcard unwind/*.[ch])
 
+FUZZ_TARGETS += tables
+$(BUILD)/fuzz/tables: tests/fuzz/tables_fuzz.c $(wildcard unwind/*.[ch] agent/code/frame_sections.[ch])
+
 FUZZ_TARGETS += go_table
 $(BUILD)/fuzz/go_table: tests/fuzz/go_table_fuzz.c $(wildcard agent/shared/go_table.[ch])
 

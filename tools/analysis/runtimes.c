@@ -16,8 +16,9 @@ enum { NATIVE, NOTABLE_PERCENT = 5 };
 
 static const struct runtime runtimes[] = {
     [NATIVE] = {.without_table =
-                    "Build it with " BUILD_WITH_TABLES
-                    ", give assembly CFI directives, or have the JIT keep frame pointers",
+                    "Build it with " BUILD_WITH_TABLES ", give assembly CFI directives, or have "
+                    "the JIT keep frame pointers. A .debug_frame serves only while it is "
+                    "uncompressed and in the file itself",
                 .without_names = MAP_OR_MISREAD},
     {"Node", "@(node|nodejs|libnode.so*)",
      .without_table = "V8 has none in some stubs, and no flag changes that. Self time is right",

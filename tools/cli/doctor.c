@@ -165,7 +165,7 @@ static void check_unwind_tables(const struct executable *program) {
     else
         say("unwind tables", NO,
             "Its stacks depend on frame pointers. Build it with "
-            "-fasynchronous-unwind-tables, and link with --eh-frame-hdr.");
+            "-fasynchronous-unwind-tables.");
 }
 
 static void check_names(const struct executable *program, const char *file) {

@@ -68,6 +68,9 @@ bool executable_inspect(const char *path, struct executable *executable) {
         .is_64_bit = file->header.e_ident[EI_CLASS] == ELFCLASS64,
         /* The loader has no interpreter of its own, and can be run as a program. */
         .is_dynamic = elf_file_section(file, ".gnu.version_d", &header) != NULL,
+        .has_unwind_table = elf_file_section(file, ".eh_frame", &header) != NULL ||
+                            (elf_file_section(file, ".debug_frame", &header) != NULL &&
+                             (header.sh_flags & SHF_COMPRESSED) == 0),
         .has_symbols = elf_file_section(file, ".symtab", &header) != NULL,
         .has_debug_data = elf_file_has_dwarf(file),
         .has_build_id = elf_file_section(file, ".note.gnu.build-id", &header) != NULL,

@@ -1,0 +1,25 @@
+/* Copies and indexes the unwind tables that a module's .eh_frame_hdr does not lead to. A file can
+ * be replaced or cut short at any time, and a copy cannot. Copies last as long as the process.
+ * Signal-safe, with all signals blocked. */
+#ifndef XAGENT_AGENT_CODE_MODULE_TABLES_H
+#define XAGENT_AGENT_CODE_MODULE_TABLES_H
+
+#include "unwind/unwind.h"
+
+struct tables_request {
+    bool wants_eh_frame;
+    bool wants_debug_frame;
+    bool may_open_file;
+    bool is_alone; /* as for private_descriptors_call */
+};
+
+/* False until module_tables_load has finished for this module. The list may be empty. */
+bool module_tables_find(uint32_t id, const struct unwind_copied_table **tables);
+
+/* Only the first request for a module counts. Later ones wait for its answer. */
+const struct unwind_copied_table *module_tables_load(const struct unwind_module *module,
+                                                     struct tables_request request);
+
+void module_tables_after_fork(void);
+
+#endif
