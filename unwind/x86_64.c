@@ -84,7 +84,8 @@ bool arch_follows_call(const struct unwind_space *space, uintptr_t return_addres
     if (!space->read_memory(return_address - sizeof code, code, sizeof code))
         return false;
     const uint8_t *end = code + sizeof code;
-    if (end[-CALL_DIRECT_SIZE] == CALL_DIRECT) {
+    /* In `call *table(%rax, %rbp, 8)`, the index byte looks like a direct call's opcode. */
+    if (end[-CALL_DIRECT_SIZE] == CALL_DIRECT && !is_indirect_call(code, sizeof code)) {
         int32_t distance = 0;
         __builtin_memcpy(&distance, end - sizeof distance, sizeof distance);
         *target = return_address + (uintptr_t)distance;

@@ -2,6 +2,7 @@
  * rbp holds data wherever it can, so that no frame pointer helps. */
 #define ROUTINE(name) .globl name; .type name, @function; .p2align 4; name:
 #define END(name) .size name, . - name
+#define MISREAD_DISTANCE 256
 #define SPIN mov %rdi, %rdx; 9: imul %rsi, %rsi; dec %rdx; jnz 9b
 
     .text
@@ -20,8 +21,30 @@ ROUTINE(nested)
     call frameless
     lea helper(%rip), %r8
     call *%r8
+    call indexed
     rep ret
 END(nested)
+
+/* The last five bytes of its call read as a direct one, to a function with a frame pointer. */
+ROUTINE(indexed)
+    push %rbp
+    lea helper(%rip), %rax
+    push %rax
+    xor %ebp, %ebp
+    lea -MISREAD_DISTANCE(%rsp), %rax
+    call *MISREAD_DISTANCE(%rax, %rbp, 8)
+1:  pop %rax
+    pop %rbp
+    ret
+END(indexed)
+    .org 1b + MISREAD_DISTANCE, 0xcc
+    .cfi_startproc
+    push %rbp
+    .cfi_def_cfa_offset 16
+    mov %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    ud2
+    .cfi_endproc
 
 ROUTINE(sp_in_slot)
     push %rbp
