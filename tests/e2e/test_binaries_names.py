@@ -99,6 +99,23 @@ def test_functions_that_gcc_folds_are_told_apart(folder, case):
     assert callees(recording) == {"idle": {"idle"}, "busy": {"busy"}, "pointer": {"spare"}}
 
 
+@pytest.mark.parametrize("command", cases(["gcc"], [
+    "gcc -fcf-protection", "gcc -fPIC", "g++", "aarch64-linux-gnu-gcc",
+    "aarch64-linux-gnu-gcc -mbranch-protection=bti"]))
+def test_a_function_that_gcc_made_a_jump_shares_its_twins_code(folder, command):
+    body = "{ " + "if (sink == n) sink = sink / 7 + n; " * 30 + "return n; }"
+    source = write(folder, "jump.c", f"""volatile int sink;
+        int first(int n) {body}
+        int second(int n) {body}
+        __attribute__((noinline)) int third(int n) {{ return sink / n; }}
+        int written_jump(int n) {{ return third(n); }}
+        int main(void) {{ return 0; }}""")
+    compiler, *flags = command.split()
+    program = build(folder, "-g", *flags, compiler=compiler, sources=[source])
+    names = symbolize(program).names
+    assert {"first | second", "third", "written_jump"} <= names
+
+
 @pytest.mark.parametrize("case", cases(["clang lld"], [
     "gcc gold", "g++ mold", "gcc mold", "gcc bfd -DLINKAGE=static"]))
 def test_folded_code_without_debug_data_names_all_its_functions(folder, case):
@@ -226,7 +243,7 @@ PROGRAMS = {
         program main
         end program"""}),
     "gdc": ("sieve.cross", {"sieve.d": "int cross(int n) { return n * 3; }\nvoid main() {}"}),
-    "ocamlopt": ("Sieve.cross", {"sieve.ml": "let rec cross n = if n < 2 then n else cross (n-3)"}),
+    "ocamlopt": ("Sieve.cross", {"sieve.ml": "let rec cross n = if n < 2 then n else cross 1"}),
     "gnatmake": ("sieve.cross", {
         "start.adb": "with Sieve; procedure Start is begin Sieve.Cross; end;",
         "sieve.ads": "package Sieve is N : Integer := 1; procedure Cross; end;",

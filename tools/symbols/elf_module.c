@@ -91,6 +91,7 @@ struct elf_module *elf_module_open(struct symbol_context *context,
     module->shared = (struct shared_code){.context = context,
                                           .symbols = &module->symbols,
                                           .debug_info = module->debug_info,
+                                          .binary = module->binary,
                                           .linker = shared_code_linker_of(best)};
     elf_file_release_descriptor(module->binary);
     elf_file_release_descriptor(module->debug_file);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/symbols/forwarders.h"
 #include "tools/symbols/names.h"
 
 enum { MAX_DESCRIBED = 64, MAX_NAMES_SHOWN = 3 };
@@ -106,6 +107,26 @@ static void add_symbols(struct shared_code *shared, struct map *known, bool has_
     free(suspects.items);
 }
 
+static const struct elf_symbol *next_forwarder(const struct shared_code *shared,
+                                               const struct elf_symbol *previous) {
+    return shared->binary != NULL
+               ? forwarders_next(shared->symbols, shared->binary, shared->symbol, previous)
+               : NULL;
+}
+
+/* DWARF describes the code of a jump that the source has, but not of one that gcc put there. */
+static void add_forwarders(struct shared_code *shared, struct map *known,
+                           const struct elf_symbol *first) {
+    for (const struct elf_symbol *jump = first; jump != NULL; jump = next_forwarder(shared, jump)) {
+        struct sharer sharer = {0};
+        if (debug_info_functions_at(shared->debug_info, jump->start, false, &sharer.function, 1) ==
+                0 &&
+            debug_info_find_definition(shared->debug_info, shared->symbol->start, jump->name, false,
+                                       &sharer.frame) == DEBUG_YES)
+            add_sharer(shared, known, sharer);
+    }
+}
+
 static int compare_names(const void *left, const void *right) {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
 }
@@ -147,7 +168,8 @@ static void find_sharers(struct shared_code *shared) {
             : debug_info_functions_at(shared->debug_info, shared->symbol->start,
                                       may_hide_in_other_units(shared), functions, MAX_DESCRIBED);
     shared->sharers.count = 0;
-    if (count <= 1 && shared->symbol->alias_count == 0)
+    const struct elf_symbol *forwarder = count > 0 ? next_forwarder(shared, NULL) : NULL;
+    if (count <= 1 && shared->symbol->alias_count == 0 && forwarder == NULL)
         return;
     struct map known = {0};
     for (size_t i = 0; i < count; i++) {
@@ -155,6 +177,7 @@ static void find_sharers(struct shared_code *shared) {
         add_sharer(shared, &known, (struct sharer){frame, true, functions[i]});
     }
     add_symbols(shared, &known, count > 0);
+    add_forwarders(shared, &known, forwarder);
     map_free(&known);
     if (shared->sharers.count < 2)
         return;

@@ -17,11 +17,12 @@ struct sharer {
     struct debug_function function;
 };
 
-/* Starts with the first four fields set. */
+/* Starts with the first five fields set. */
 struct shared_code {
     struct symbol_context *context;
     const struct symbol_table *symbols;
     struct debug_info *debug_info; /* may be NULL */
+    const struct elf_file *binary; /* likewise */
     enum shared_code_linker linker;
     /* Of the latest symbol, as addresses come in order. */
     const struct elf_symbol *symbol;
