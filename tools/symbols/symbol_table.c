@@ -122,6 +122,9 @@ static int compare_symbols(const void *left, const void *right) {
     int result = order(a->start, b->start);
     if (result == 0)
         result = order(a->size == 0, b->size == 0);
+    /* Most aliases are one name in two tables, which needs no closer look. */
+    if (result == 0 && strcmp(a->name, b->name) == 0)
+        return binding_rank(a->binding) - binding_rank(b->binding);
     if (result == 0)
         result = order(obscurity(a->name), obscurity(b->name));
     if (result == 0)
