@@ -207,8 +207,8 @@ static void warn_of(const struct stranger *stranger) {
         [IN_KERNEL] = "is a worker of io_uring, which runs only in the kernel",
         [BLOCKS_SIGNAL] = "was started out of the agent's sight and blocks SIGURG, as libc's "
                           "helpers for aio and timers do",
-        [NOT_OF_LIBC] = "was started by a bare system call, so its stack may have no room for a "
-                        "signal",
+        [NOT_OF_LIBC] = "does not come from glibc, and a thread from a bare system call may have "
+                        "no room for a signal on its stack",
         [CANNOT_TELL] = "was started out of the agent's sight, and get_robust_list, which tells "
                         "whether it can take a signal, is denied",
     };

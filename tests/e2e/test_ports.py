@@ -164,8 +164,8 @@ def test_musl(folder):
 
     hosts = compile_hosts(["musl-gcc", "-idirafter", BUILD / "musl/include"], folder)
     # One starts the system's shell, which cannot load a musl library. The other waits for an EINTR
-    # that musl's sigtimedwait never gives.
-    unfit = ("spawn_family", "blocking_calls")
+    # that musl's sigtimedwait never gives. The third works only in threads that musl starts itself.
+    unfit = ("spawn_family", "blocking_calls", "notified_threads")
     assert_hosts_are_unharmed([host for host in hosts if host not in unfit], record, 25)
 
 

@@ -99,10 +99,12 @@ static void run_unseen(void *libc, void *blocks_signals) {
 static int run_io_uring(void) {
     struct io_uring_params wishes = {.flags = IORING_SETUP_SQPOLL, .sq_thread_idle = 5000};
     long ring = syscall(SYS_io_uring_setup, 1, &wishes);
-    if (ring < 0 || syscall(SYS_io_uring_enter, ring, 0, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0) < 0)
+    if (ring < 0)
         return 0;
-    for (int i = 0; i < 500 && clock_us(CLOCK_PROCESS_CPUTIME_ID) < WORK_US / 2; i++)
+    for (int i = 0; i < 500 && clock_us(CLOCK_PROCESS_CPUTIME_ID) < WORK_US / 2; i++) {
+        syscall(SYS_io_uring_enter, ring, 0, 0, IORING_ENTER_SQ_WAKEUP, NULL, 0);
         usleep(10 * MS);
+    }
     return clock_us(CLOCK_PROCESS_CPUTIME_ID) >= WORK_US / 2;
 }
 
