@@ -20,7 +20,12 @@ enum rule_kind {
 };
 
 /* Whether a step that no table vouched for may end at this address. Found out on first need. */
-enum rule_arrival { ARRIVAL_UNTESTED, ARRIVAL_PLAUSIBLE, ARRIVAL_IMPLAUSIBLE };
+enum rule_arrival {
+    ARRIVAL_UNTESTED,
+    ARRIVAL_PLAUSIBLE,
+    ARRIVAL_IMPLAUSIBLE,
+    ARRIVAL_BY_SCAN_ONLY, /* not by the frame pointer */
+};
 
 /* In bytes. A slot is a distance below the frame's base, or 0 if the register was not saved. */
 struct rule_parts {

@@ -158,18 +158,21 @@ static bool keeps_frame_pointer(const struct unwind_module *module, uintptr_t fu
 }
 
 /* Code that leaves the frame pointer alone shows the record of some function further out. If the
- * call went to a function with a table and a record, it is that one's, and frames were skipped. */
-static bool is_plausible(const struct unwind_space *space, const struct unwind_module *module,
-                         uintptr_t pc, enum rule_kind kind) {
+ * call went to a function with a table and a record, it is that one's, and frames were skipped.
+ * A scan gets there rightly, after a tail call. */
+static enum rule_arrival judge_arrival(const struct unwind_space *space,
+                                       const struct unwind_module *module, uintptr_t pc,
+                                       enum rule_kind kind) {
     if (kind == RULE_SIGNAL || kind == RULE_COROUTINE)
-        return true;
+        return ARRIVAL_PLAUSIBLE;
     uintptr_t target = 0;
-    return arch_follows_call(space, pc, &target) && !keeps_frame_pointer(module, target);
+    if (!arch_follows_call(space, pc, &target))
+        return ARRIVAL_IMPLAUSIBLE;
+    return keeps_frame_pointer(module, target) ? ARRIVAL_BY_SCAN_ONLY : ARRIVAL_PLAUSIBLE;
 }
 
 unwind_rule rule_test_arrival(const struct unwind_space *space, const struct unwind_module *module,
                               uintptr_t pc, unwind_rule rule) {
-    enum rule_arrival arrival =
-        is_plausible(space, module, pc, rule_kind(rule)) ? ARRIVAL_PLAUSIBLE : ARRIVAL_IMPLAUSIBLE;
+    enum rule_arrival arrival = judge_arrival(space, module, pc, rule_kind(rule));
     return rule | (unwind_rule)arrival << RULE_ARRIVAL_SHIFT;
 }

@@ -82,7 +82,10 @@ enum step_result walk_follow_frame_pointer(struct walk *walk) {
     enum step_result result = step_by_frame_pointer(&walk->memory, &walk->registers);
     if (result != STEP_DONE)
         return result;
-    return walk_locate(walk, true) && repair_stack_pointer(walk) ? STEP_DONE : STEP_BAD_FRAME;
+    if (!walk_locate(walk, true) ||
+        (unwind_known.mode != UNWIND_FP && rule_arrival(walk->place.rule) == ARRIVAL_BY_SCAN_ONLY))
+        return STEP_BAD_FRAME;
+    return repair_stack_pointer(walk) ? STEP_DONE : STEP_BAD_FRAME;
 }
 
 static bool follow_scanned_rule(struct walk *walk, unwind_rule rule) {

@@ -23,7 +23,7 @@ CALLS = {
     "sp_in_slot": {"helper"},
     "sp_in_register": {"frameless"},
     "sp_behind_rbp": {"helper"},
-    "lends_rbp": {"overwrites_rbp"},
+    "lends_rbp": {"overwrites_rbp", "helper"},
     "base_in_scratch": {"described_helper", "helper"},
 }
 

@@ -38,12 +38,15 @@ ROUTINE(indexed)
     ret
 END(indexed)
     .org 1b + MISREAD_DISTANCE, 0xcc
+.Lcalls_in_tail:
     .cfi_startproc
     push %rbp
     .cfi_def_cfa_offset 16
     mov %rsp, %rbp
     .cfi_def_cfa_register %rbp
-    ud2
+    pop %rbp
+    .cfi_def_cfa %rsp, 8
+    jmp helper
     .cfi_endproc
 
 ROUTINE(sp_in_slot)
@@ -95,6 +98,7 @@ END(overwrites_rbp)
 ROUTINE(lends_rbp)
     push %rbp
     call overwrites_rbp
+    call .Lcalls_in_tail
     pop %rbp
     ret
 END(lends_rbp)
