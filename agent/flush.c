@@ -4,6 +4,7 @@
 
 #include "agent/agent.h"
 #include "agent/base/notes.h"
+#include "agent/code/module_files.h"
 #include "agent/events.h"
 #include "agent/recorder/children.h"
 #include "agent/recorder/cpu_usage.h"
@@ -100,6 +101,7 @@ static void sweep(struct writer *writer, int64_t now_ns) {
             put_thread(writer, thread, now_ns, COLLECT_IDLE);
         lock_release(&thread->track.lock);
     }
+    module_files_put_vanished(writer, false);
     if (++flush.sweep_count % SWEEPS_FOR_PROCESS == 0)
         put_process(writer, now_ns, false);
 }
@@ -216,6 +218,7 @@ void flush_and_end(enum format_end reason) {
     int64_t now_ns = sys_monotonic_ns();
     put_process(writer, now_ns, true);
     journal_drain(writer);
+    module_files_put_vanished(writer, true);
     writer_put_end(writer, reason, recording_time_us(now_ns));
     writers_release(writer);
 }

@@ -66,6 +66,13 @@ struct writer_process {
     uint64_t run;
 };
 
+/* A module's dynamic symbol table, followed by its strings. */
+struct writer_exports {
+    size_t size;
+    size_t symbols_size;
+    uint8_t bytes[];
+};
+
 struct writer_module {
     uint32_t flags;
     uintptr_t bias;
@@ -78,6 +85,7 @@ struct writer_module {
     uint64_t modified_ns;
     const uint8_t *image;
     size_t image_size;
+    const struct writer_exports *_Atomic exports; /* mostly NULL; it may be set later, once */
 };
 
 struct writer_script_code {

@@ -15,6 +15,7 @@ enum {
     FORMAT_MAGIC_SIZE = 3,
     FORMAT_MAX_CHUNK_SIZE = 4 << 20, /* after decompression */
     FORMAT_MAX_STRING_SIZE = 1 << 16,
+    FORMAT_MAX_EXPORTS_SIZE = 8 << 20, /* of one module */
     FORMAT_MAX_STACK_DEPTH = 1 << 14,
     FORMAT_MAX_STACKS = 1 << 24,  /* ids in one epoch */
     FORMAT_MAX_MODULES = 1 << 15, /* ids in one process image */
@@ -36,6 +37,7 @@ enum format_record {
     FORMAT_RECORD_KILLED = 11,
     FORMAT_RECORD_CHILDREN = 12,
     FORMAT_RECORD_COMMAND = 13,
+    FORMAT_RECORD_EXPORTS = 17,
     FORMAT_RECORD_FREE = 20,
     FORMAT_RECORD_LIVE_SET = 21,
     FORMAT_RECORD_MEMORY = 22,

@@ -57,6 +57,20 @@ void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_mo
     chunk_end_record(chunk, body);
 }
 
+size_t records_put_exports(struct chunk *chunk, uint32_t id, const struct writer_exports *exports,
+                           size_t offset) {
+    size_t left = exports->size - offset;
+    size_t size = left < WRITER_MAX_IMAGE_SIZE ? left : WRITER_MAX_IMAGE_SIZE;
+    size_t body = chunk_begin_record(chunk, FORMAT_RECORD_EXPORTS);
+    chunk_put_number(chunk, id);
+    chunk_put_number(chunk, exports->size);
+    chunk_put_number(chunk, exports->symbols_size);
+    chunk_put_number(chunk, offset);
+    chunk_put_string(chunk, exports->bytes + offset, size);
+    chunk_end_record(chunk, body);
+    return offset + size;
+}
+
 void records_put_script_code(struct chunk *chunk, uint32_t id,
                              const struct writer_script_code *code) {
     size_t body = chunk_begin_record(chunk, FORMAT_RECORD_SCRIPT_CODE);

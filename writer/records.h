@@ -8,6 +8,9 @@
 void records_put_process(struct chunk *chunk, const struct writer_process *process);
 void records_put_event(struct chunk *chunk, uint32_t id, const struct writer_event *event);
 void records_put_module(struct chunk *chunk, uint32_t id, const struct writer_module *module);
+/* Puts the part that starts at `offset`, and returns where the next one starts. */
+size_t records_put_exports(struct chunk *chunk, uint32_t id, const struct writer_exports *exports,
+                           size_t offset);
 void records_put_script_code(struct chunk *chunk, uint32_t id,
                              const struct writer_script_code *code);
 void records_put_runtime(struct chunk *chunk, const struct writer_runtime *runtime,

@@ -199,11 +199,21 @@ static bool set_bit(uint8_t *bits, uint32_t index) {
     return was_set;
 }
 
-static void put_module_once(struct writer *writer, uint32_t id) {
-    if (id < FORMAT_FIRST_MODULE || set_bit(writer->module_is_written, id))
-        return;
+void writer_put_module(struct writer *writer, uint32_t id) {
+    const struct writer_module *module = writer->source->module(id);
     make_room(writer);
-    records_put_module(&writer->chunk, id, writer->source->module(id));
+    set_bit(writer->module_is_written, id);
+    records_put_module(&writer->chunk, id, module);
+    const struct writer_exports *exports = module->exports;
+    for (size_t offset = 0; exports != NULL && offset < exports->size;) {
+        make_room(writer);
+        offset = records_put_exports(&writer->chunk, id, exports, offset);
+    }
+}
+
+static void put_module_once(struct writer *writer, uint32_t id) {
+    if (id >= FORMAT_FIRST_MODULE && !set_bit(writer->module_is_written, id))
+        writer_put_module(writer, id);
 }
 
 static void put_code_of_frame_once(struct writer *writer, uint64_t frame) {

@@ -37,6 +37,9 @@ void writer_put_presence(struct writer *writer, const struct writer_presence *pr
 void writer_put_stuck(struct writer *writer, const struct writer_sample *wait);
 void writer_put_end(struct writer *writer, enum format_end reason, uint64_t time_us);
 
+/* Samples put their own modules. This is for one that has gained its exports since. */
+void writer_put_module(struct writer *writer, uint32_t id);
+
 /* A record of the whole process that holds only numbers, 16 at most. */
 void writer_put_numbers(struct writer *writer, enum format_record kind, const uint64_t *numbers,
                         size_t count);

@@ -4,28 +4,26 @@
 
 #include "agent/base/sys.h"
 
-enum { MOST_TAGS = 128, MOST_LINKS = 256, NAME_SIZE = 64 };
+enum { MOST_LINKS = 256, NAME_SIZE = 64 };
+
+static bool read_memory(const void *source, uint64_t address, void *out, size_t size) {
+    (void)source;
+    return sys_read_memory(address, out, size);
+}
+
+struct dynamic_object exports_object_of(const struct elf_image *image) {
+    return (struct dynamic_object){
+        .read = read_memory,
+        .dynamic = image->dynamic.start,
+        .dynamic_size = image->dynamic.end - image->dynamic.start,
+        .start = image->span.start,
+        .bias = image->module.bias,
+    };
+}
 
 struct exports exports_of(const struct elf_image *image) {
-    struct exports exports = {.bias = image->module.bias};
-    Elf64_Dyn tags[MOST_TAGS];
-    size_t count = MIN((image->dynamic.end - image->dynamic.start) / sizeof *tags, COUNT_OF(tags));
-    if (count == 0 || !sys_read_memory(image->dynamic.start, tags, count * sizeof *tags))
-        return exports;
-    for (const Elf64_Dyn *tag = tags; tag < tags + count && tag->d_tag != DT_NULL; tag++) {
-        /* glibc relocates these in place, and musl does not. */
-        uintptr_t address =
-            tag->d_un.d_ptr + (tag->d_un.d_ptr < image->span.start ? exports.bias : 0);
-        if (tag->d_tag == DT_SYMTAB)
-            exports.symbols = address;
-        else if (tag->d_tag == DT_STRTAB)
-            exports.names = address;
-        else if (tag->d_tag == DT_GNU_HASH)
-            exports.gnu_hash = address;
-        else if (tag->d_tag == DT_HASH)
-            exports.sysv_hash = address;
-    }
-    return exports;
+    struct dynamic_object object = exports_object_of(image);
+    return (struct exports){.bias = object.bias, .table = dynamic_table_find(&object)};
 }
 
 /* 0 if it cannot be read, which ends either kind of chain. */
@@ -38,9 +36,10 @@ static bool defines(const struct exports *exports, uint32_t index, const char *n
                     Elf64_Sym *symbol) {
     char found[NAME_SIZE];
     size_t size = MIN(strlen(name) + 1, sizeof found);
-    return sys_read_memory(exports->symbols + index * sizeof *symbol, symbol, sizeof *symbol) &&
+    return sys_read_memory(exports->table.symbols + index * sizeof *symbol, symbol,
+                           sizeof *symbol) &&
            symbol->st_shndx != SHN_UNDEF &&
-           sys_read_memory(exports->names + symbol->st_name, found, size) &&
+           sys_read_memory(exports->table.names + symbol->st_name, found, size) &&
            memcmp(found, name, size) == 0;
 }
 
@@ -48,12 +47,14 @@ static bool find_by_gnu_hash(const struct exports *exports, const char *name, El
     struct {
         uint32_t bucket_count, first_symbol, filter_words, filter_shift;
     } header;
-    if (!sys_read_memory(exports->gnu_hash, &header, sizeof header) || header.bucket_count == 0)
+    if (!sys_read_memory(exports->table.gnu_hash, &header, sizeof header) ||
+        header.bucket_count == 0)
         return false;
     uint32_t hash = 5381;
     for (const char *letter = name; *letter != '\0'; letter++)
         hash = hash * 33 + (uint8_t)*letter;
-    uintptr_t buckets = exports->gnu_hash + sizeof header + header.filter_words * sizeof(uint64_t);
+    uintptr_t buckets =
+        exports->table.gnu_hash + sizeof header + header.filter_words * sizeof(uint64_t);
     uint32_t index = word_at(buckets, hash % header.bucket_count);
     for (int links = 0; links < MOST_LINKS && index != 0; links++) {
         uint32_t link = word_at(buckets, (size_t)header.bucket_count + index - header.first_symbol);
@@ -66,7 +67,7 @@ static bool find_by_gnu_hash(const struct exports *exports, const char *name, El
 
 static bool find_by_sysv_hash(const struct exports *exports, const char *name, Elf64_Sym *symbol) {
     enum { HEADER_WORDS = 2 };
-    size_t bucket_count = word_at(exports->sysv_hash, 0);
+    size_t bucket_count = word_at(exports->table.sysv_hash, 0);
     if (bucket_count == 0)
         return false;
     uint32_t hash = 0;
@@ -74,19 +75,19 @@ static bool find_by_sysv_hash(const struct exports *exports, const char *name, E
         hash = (hash << 4) + (uint8_t)*letter;
         hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
     }
-    uint32_t index = word_at(exports->sysv_hash, HEADER_WORDS + hash % bucket_count);
+    uint32_t index = word_at(exports->table.sysv_hash, HEADER_WORDS + hash % bucket_count);
     for (int links = 0; links < MOST_LINKS && index != 0; links++) {
         if (defines(exports, index, name, symbol))
             return true;
-        index = word_at(exports->sysv_hash, HEADER_WORDS + bucket_count + index);
+        index = word_at(exports->table.sysv_hash, HEADER_WORDS + bucket_count + index);
     }
     return false;
 }
 
 struct unwind_range exports_find(const struct exports *exports, const char *name) {
     Elf64_Sym symbol;
-    if (exports->gnu_hash != 0 ? !find_by_gnu_hash(exports, name, &symbol)
-                               : !find_by_sysv_hash(exports, name, &symbol))
+    if (exports->table.gnu_hash != 0 ? !find_by_gnu_hash(exports, name, &symbol)
+                                     : !find_by_sysv_hash(exports, name, &symbol))
         return (struct unwind_range){0};
     uintptr_t start = exports->bias + symbol.st_value;
     return (struct unwind_range){start, start + symbol.st_size};

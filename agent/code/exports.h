@@ -4,15 +4,14 @@
 #define XAGENT_AGENT_CODE_EXPORTS_H
 
 #include "agent/code/elf_image.h"
+#include "agent/shared/dynamic_table.h"
 
 struct exports {
     uintptr_t bias;
-    uintptr_t symbols;
-    uintptr_t names;
-    uintptr_t gnu_hash; /* either may be 0 */
-    uintptr_t sysv_hash;
+    struct dynamic_table table;
 };
 
+struct dynamic_object exports_object_of(const struct elf_image *image);
 struct exports exports_of(const struct elf_image *image);
 
 /* Where the object's own definition lies; all zero if it has none. Names have under 64 bytes. */

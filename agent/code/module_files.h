@@ -19,5 +19,11 @@ uint32_t module_files_end(void);
 
 /* NULL for an id that another thread is still adding. */
 const struct writer_module *module_files_get(uint32_t id);
+/* The same, and notes that the recording needs this module's names. */
+const struct writer_module *module_files_get_for_writing(uint32_t id);
+
+/* Looks at the next few modules, or at all. If the file of one that the recording needs has been
+ * deleted or replaced by now, it puts the module again, with its exports. */
+void module_files_put_vanished(struct writer *writer, bool looks_at_all);
 
 #endif

@@ -29,7 +29,7 @@ static uint32_t next_epoch(void) {
 static const struct writer_source surroundings = {
     .process = &recording.process,
     .next_epoch = next_epoch,
-    .module = module_files_get,
+    .module = module_files_get_for_writing,
     .note = notes_get,
     .emit = output_write,
     .runtime = scripts_runtime,

@@ -98,28 +98,6 @@ def test_lost_dwo_files_cost_only_the_inlines(folder, fate):
     assert any(frame.name == "outer" and frame.line > 0 for frame in answer.frames)
 
 
-def test_dwo_files_under_a_sysroot_get_a_warning_whose_remedy_works(folder):
-    (folder / "build").mkdir()
-    program = build(folder / "build", "-g", "-gsplit-dwarf").rename(folder / "program")
-    moved = folder / f"root{folder}/build"
-    moved.parent.mkdir(parents=True)
-    (folder / "build").rename(moved)
-    warnings = symbolize(program, None, "-r", folder / "root").warnings
-    found, needed = re.search(r"in (\S+), but .* under --sysroot.* as (\S+)\.", warnings).groups()
-    assert Path(found).parent == moved
-    Path(needed).parent.symlink_to(moved)
-    assert_inline_chain(symbolize(program, None, "-r", folder / "root"))
-
-
-def test_zstd_sections_are_read_or_explained(folder):
-    program = build(folder, "-g")
-    if run(["objcopy", "--compress-debug-sections=zstd", program], status=None).returncode:
-        pytest.skip("objcopy cannot write zstd")
-    answer = symbolize(program)
-    assert "outer" in answer.names
-    assert ("middle" in answer.names) != ("compressed with zstd" in answer.warnings)
-
-
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_cxx_names_are_short_or_whole_and_the_same_when_inlined(folder, compiler):
     answer = symbolize(build(folder, "-g", compiler=compiler, sources=NAMES_CC))

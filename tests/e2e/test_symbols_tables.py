@@ -43,7 +43,7 @@ def test_a_stripped_function_never_takes_a_neighbours_name(folder, has_sections)
         assert [(start, len(code)) for start, code in answer.code[symbol.start + 1]] == \
             [(symbol.start, symbol.size)]
         assert not answer.chains[symbol.start][0].named
-    assert answer.name(outer.start) == ("outer" if has_sections else f"program+{outer.start:#x}")
+    assert answer.name(outer.start) == "outer"
 
 
 @pytest.mark.parametrize("flags", [[], ["-fno-asynchronous-unwind-tables"]])

@@ -18,6 +18,13 @@ FUZZ_TARGETS += line_program
 $(BUILD)/fuzz/line_program: tests/fuzz/line_program_fuzz.c tools/base/memory.c \
     $(wildcard tools/symbols/line_program.[ch] tools/symbols/range_index.[ch])
 
+FUZZ_TARGETS += dynamic_table
+$(BUILD)/fuzz/dynamic_table: tests/fuzz/dynamic_table_fuzz.c $(wildcard agent/shared/dynamic_table.[ch])
+
+FUZZ_TARGETS += split_package
+$(BUILD)/fuzz/split_package: tests/fuzz/split_package_fuzz.c tools/base/memory.c \
+    $(wildcard tools/symbols/split_package.[ch] tools/symbols/elf_builder.[ch])
+
 $(BUILD)/fuzz/%:
 	@mkdir -p $(@D)
 	$(FUZZ_CC) $(PROJECT_FLAGS) $(FUZZ_FLAGS) $(filter %.c,$^) -o $@ $(FUZZ_LIBRARIES)

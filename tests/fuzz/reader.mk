@@ -1,7 +1,7 @@
 FUZZ_TARGETS += reader
 $(BUILD)/fuzz/reader: FUZZ_LIBRARIES = $(TOOLS_LIBRARIES)
 $(BUILD)/fuzz/reader: tests/fuzz/reader_fuzz.c agent/shared/piece_name.c agent/shared/events.c \
-    agent/shared/go_table.c \
+    agent/shared/go_table.c agent/shared/dynamic_table.c \
     $(wildcard $(addsuffix /*.[ch],tools/base tools/profile tools/reader tools/symbols tools/analysis))
 
 fuzz-reader: $(BUILD)/fuzz/reader.seeded

@@ -24,6 +24,11 @@ void builder_end_reading(struct builder *builder) {
     map_free(&builder->processes);
     map_free(&builder->threads);
     map_free(&builder->module_ids);
+    for (size_t index = 0; index < builder->partial_exports.count; index++) {
+        free(builder->partial_exports.items[index].bytes);
+    }
+    free(builder->partial_exports.items);
+    builder->partial_exports = (__typeof__(builder->partial_exports)){0};
     map_free(&builder->event_ids);
     map_free(&builder->events);
     map_free(&builder->locations);
@@ -111,6 +116,11 @@ uint32_t builder_module(struct builder *builder, const struct profile_module *mo
     uint32_t index = intern_id(&builder->modules, identity, sizeof(identity));
     if (index == profile->modules.count) {
         *ARRAY_APPEND(profile->modules) = *module;
+    } else if (module->exports_size > 0) {
+        struct profile_module *known = &profile->modules.items[index];
+        known->exports = module->exports;
+        known->exports_size = module->exports_size;
+        known->exported_symbols_size = module->exported_symbols_size;
     }
     return index;
 }

@@ -20,14 +20,20 @@ struct script_code {
     size_t table_size;
 };
 
+struct partial_exports {
+    uint8_t *bytes;
+    size_t size;
+};
+
 struct builder {
     struct profile *profile;
     const struct load_options *options;
-    struct map processes;  /* by image */
-    struct map threads;    /* by process and serial */
-    struct map module_ids; /* a process's own ids */
-    struct map event_ids;  /* a process's own ids, to the profile's event_totals */
-    struct map events;     /* by name, to the same */
+    struct map processes;                          /* by image */
+    struct map threads;                            /* by process and serial */
+    struct map module_ids;                         /* a process's own ids */
+    ARRAY(struct partial_exports) partial_exports; /* by module */
+    struct map event_ids; /* a process's own ids, to the profile's event_totals */
+    struct map events;    /* by name, to the same */
     struct map locations;
     struct map stacks;
     struct map samples;

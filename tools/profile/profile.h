@@ -57,6 +57,9 @@ struct profile_module {
     uint64_t modified_ns;
     const uint8_t *image; /* the vdso's ELF bytes */
     size_t image_size;
+    const uint8_t *exports; /* its dynamic symbols and then their strings, if they were saved */
+    size_t exports_size;
+    size_t exported_symbols_size;
     uint64_t flags;   /* FORMAT_MODULE_IS_* */
     uint32_t process; /* the first that had it; bias, start and end are from there */
     uint64_t bias;    /* run-time address minus ELF address */

@@ -5,6 +5,7 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/reader/heap.h"
+#include "tools/reader/module_exports.h"
 #include "tools/reader/presences.h"
 #include "tools/reader/samples.h"
 #include "tools/reader/scripts.h"
@@ -361,6 +362,8 @@ static bool read_record(struct chunk_state *state, uint8_t kind, struct cursor *
         return state->version < VERSION_WITH_EVENTS || read_event(state, body);
     case FORMAT_RECORD_MODULE:
         return read_module(state, body);
+    case FORMAT_RECORD_EXPORTS:
+        return module_exports_read(state, body);
     case FORMAT_RECORD_THREAD:
         return read_thread(state, body);
     case FORMAT_RECORD_COUNTERS:

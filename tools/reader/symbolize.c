@@ -84,6 +84,7 @@ struct symbol_module *symbolize_open_module(struct symbolizer *symbolizer,
         .modified_ns = module->modified_ns,
         .image = module->image_size > 0 ? module->image : NULL,
         .image_size = module->image_size,
+        .exports = {module->exports, module->exports_size, module->exported_symbols_size},
     };
     return symbolizer_open_module(symbolizer, &identity);
 }

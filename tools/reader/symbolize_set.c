@@ -19,6 +19,8 @@ static uint32_t share_module(struct builder *builder, struct profile_module modu
         module.build_id =
             (const uint8_t *)intern_bytes(strings, module.build_id, module.build_id_size);
         module.image = (const uint8_t *)intern_bytes(strings, module.image, module.image_size);
+        module.exports =
+            (const uint8_t *)intern_bytes(strings, module.exports, module.exports_size);
     }
     return builder_module(builder, &module);
 }

@@ -12,7 +12,8 @@ struct symbol_context {
     struct intern_table strings;
     struct arena arena;
     struct intern_table warnings;
-    struct debuginfod *debuginfod; /* NULL until it is first asked */
+    struct debuginfod *debuginfod;       /* NULL until it is first asked */
+    struct debug_folders *debug_folders; /* the same */
 };
 
 /* Passes each distinct message on once. */

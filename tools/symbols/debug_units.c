@@ -8,43 +8,40 @@
 #include "tools/symbols/locate.h"
 #include "tools/symbols/paths.h"
 
-enum { COMPRESSED_WITH_ZSTD = 2, FIRST_VERSION_WITH_FILE_0 = 5 };
+enum { FIRST_VERSION_WITH_FILE_0 = 5 };
 
-static const char *const UNUSED_SECTIONS[] = {"loc",   "loclists", "macro",    "macinfo",
-                                              "frame", "aranges",  "pubnames", "pubtypes"};
+static const char *const UNUSED_SECTIONS[] = {"loc",   "loclists",     "macro",       "macinfo",
+                                              "frame", "aranges",      "pubnames",    "pubtypes",
+                                              "names", "gnu_pubnames", "gnu_pubtypes"};
 
 static const char *path_of(const struct elf_file *file) {
     return file->path != NULL ? file->path : "the vdso";
 }
 
-/* libdw inflates every debug section that it knows, unless it has no contents. */
-static void hide_unused_sections(const struct elf_file *file) {
-    GElf_Shdr header;
-    const char *name;
-    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
-        if (!(header.sh_flags & SHF_COMPRESSED) || strncmp(name, ".debug_", strlen(".debug_")) != 0)
-            continue;
-        for (size_t i = 0; i < COUNT_OF(UNUSED_SECTIONS); i++) {
-            header.sh_type = SHT_NOBITS;
-            if (strcmp(name + strlen(".debug_"), UNUSED_SECTIONS[i]) == 0)
-                gelf_update_shdr(section, &header);
-        }
-    }
-}
-
-/* A section that is still compressed after dwarf_begin_elf is one that libelf could not inflate. */
-static bool has_unread_zstd(const struct elf_file *file) {
-    GElf_Shdr header;
-    GElf_Chdr compression;
-    const char *name;
-    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
-        bool needed = strcmp(name, ".debug_info") == 0 || strcmp(name, ".debug_line") == 0 ||
-                      strcmp(name, ".debug_str") == 0 || strcmp(name, ".debug_abbrev") == 0;
-        if (needed && gelf_getchdr(section, &compression) != NULL &&
-            compression.ch_type == COMPRESSED_WITH_ZSTD)
+static bool is_unused(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(UNUSED_SECTIONS); i++) {
+        if (strcmp(name + strlen(".debug_"), UNUSED_SECTIONS[i]) == 0)
             return true;
     }
     return false;
+}
+
+/* libdw would inflate every section that it knows and that has contents, and pass in silence over
+ * those that it cannot. Returns the name of one that is corrupt, or NULL. */
+static const char *inflate_used_sections(const struct elf_file *file) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
+        if (!(header.sh_flags & SHF_COMPRESSED) || header.sh_type == SHT_NOBITS ||
+            strncmp(name, ".debug_", strlen(".debug_")) != 0)
+            continue;
+        header.sh_type = SHT_NOBITS;
+        if (is_unused(name))
+            gelf_update_shdr(section, &header);
+        else if (!elf_file_inflate(file, section))
+            return name;
+    }
+    return NULL;
 }
 
 void debug_units_report_damage(struct debug_units *units) {
@@ -57,17 +54,15 @@ void debug_units_report_damage(struct debug_units *units) {
 }
 
 static Dwarf *begin(struct debug_units *units, const struct elf_file *file) {
-    hide_unused_sections(file);
-    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-    if (has_unread_zstd(file)) {
+    const char *corrupt = inflate_used_sections(file);
+    if (corrupt != NULL) {
         context_warn(units->context,
-                     "the debug data in %s is compressed with zstd, which the installed libelf "
-                     "cannot read, so lines and inlined functions are missing. Use elfutils 0.189 "
-                     "or later, or objcopy --decompress-debug-sections.",
-                     path_of(file));
-        dwarf_end(dwarf);
+                     "the debug data in %s is corrupt (%s cannot be decompressed), so lines and "
+                     "inlined functions are missing. Rebuild or reinstall it.",
+                     path_of(file), corrupt);
         return NULL;
     }
+    Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     if (dwarf == NULL)
         debug_units_report_damage(units);
     return dwarf;
@@ -139,7 +134,8 @@ static void index_units(struct debug_units *units) {
 
 bool debug_units_open(struct debug_units *units, struct symbol_context *context,
                       const struct elf_file *file) {
-    *units = (struct debug_units){.context = context, .file = file};
+    *units = (struct debug_units){
+        .context = context, .file = file, .split = {.context = context, .file = file}};
     units->dwarf = begin(units, file);
     if (units->dwarf == NULL || !attach_shared_file(units))
         return false;
@@ -148,6 +144,7 @@ bool debug_units_open(struct debug_units *units, struct symbol_context *context,
 }
 
 void debug_units_close(struct debug_units *units) {
+    split_units_close(&units->split);
     dwarf_end(units->dwarf);
     dwarf_end(units->shared_dwarf);
     elf_file_close(units->shared_file);
@@ -162,80 +159,8 @@ static const char *string_of(Dwarf_Die *die, unsigned name) {
     return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-/* Frees `path`. */
-static bool is_special_file(char *path) {
-    struct stat status;
-    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    free(path);
-    return special;
-}
-
-/* libdw opens .dwo files itself, at these places, and would wait for ever on a FIFO. */
-static bool could_block(const struct debug_units *units, Dwarf_Die *root, const char *name) {
-    if (name[0] == '/')
-        return is_special_file(memory_copy_string(name));
-    const char *built_in = string_of(root, DW_AT_comp_dir);
-    char *real_path = units->file->path != NULL ? realpath(units->file->path, NULL) : NULL;
-    char *home = path_directory(real_path != NULL ? real_path : "");
-    bool special = is_special_file(memory_format("%s/%s", home, name));
-    if (built_in != NULL && !special)
-        special = is_special_file(
-            memory_format("%s/%s/%s", built_in[0] == '/' ? "" : home, built_in, name));
-    free(home);
-    free(real_path);
-    return special;
-}
-
-/* Where the sysroot has that .dwo file, or NULL. The caller frees it. */
-static char *find_in_sysroot(const struct debug_units *units, const char *built_path) {
-    const char *sysroot = units->context->options.sysroot;
-    char *path = sysroot != NULL ? path_in_sysroot(sysroot, built_path) : NULL;
-    struct stat status;
-    struct stat outside;
-    if (path != NULL && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        (stat(built_path, &outside) != 0 || outside.st_ino != status.st_ino ||
-         outside.st_dev != status.st_dev))
-        return path;
-    free(path);
-    return NULL;
-}
-
-/* libdw takes no search path for .dwo files, and cannot be handed one that is already open. */
-static void warn_of_split(struct debug_units *units, Dwarf_Die *root, const char *name) {
-    char *built_path = path_of_source(string_of(root, DW_AT_comp_dir), name);
-    char *found = built_path[0] == '/' ? find_in_sysroot(units, built_path) : NULL;
-    if (found != NULL)
-        context_warn(units->context,
-                     "%s keeps debug data in %s, but libdw does not look for .dwo files under "
-                     "--sysroot, so inlined functions are missing. Run xagent pack inside that "
-                     "root, or link each .dwo file to its path on this machine, as %s.",
-                     path_of(units->file), found, built_path);
-    else
-        context_warn(units->context,
-                     "%s keeps debug data in %s, which is missing or from another build, so "
-                     "inlined functions are missing. Put the .dwo files %swhere they were built, "
-                     "as %s; --sysroot and --debug-dir are not searched for them. A .dwp file "
-                     "needs elfutils 0.191 or later.",
-                     path_of(units->file), name, name[0] == '/' ? "" : "beside it or ", built_path);
-    free(found);
-    free(built_path);
-}
-
 Dwarf_Die debug_units_contents(struct debug_units *units, Dwarf_Die *root) {
-    const char *name = string_of(root, DW_AT_dwo_name);
-    if (name == NULL)
-        name = string_of(root, DW_AT_GNU_dwo_name);
-    if (name == NULL)
-        return *root;
-    Dwarf_Die split = {0};
-    if (!could_block(units, root, name))
-        dwarf_cu_info(root->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    if (split.addr != NULL)
-        return split;
-    if (!units->warned_of_split)
-        warn_of_split(units, root, name);
-    units->warned_of_split = true;
-    return *root;
+    return split_units_find(&units->split, root);
 }
 
 const char *debug_units_source(struct debug_units *units, Dwarf_Die *root, const char *name) {

@@ -6,7 +6,7 @@
 #include <elfutils/libdw.h>
 
 #include "tools/symbols/context.h"
-#include "tools/symbols/elf_file.h"
+#include "tools/symbols/split_units.h"
 
 struct debug_units {
     struct symbol_context *context;
@@ -14,12 +14,12 @@ struct debug_units {
     Dwarf *dwarf;
     struct elf_file *shared_file; /* made by dwz */
     Dwarf *shared_dwarf;
+    struct split_units split;
     ARRAY(Dwarf_Die) roots;        /* with split DWARF, the skeletons */
     struct range_index by_address; /* the values are positions in `roots` */
     struct map source_ids;
     ARRAY(const char *) sources;
     bool warned_of_damage;
-    bool warned_of_split;
 };
 
 /* False, with a warning, if the DWARF cannot be used. Call debug_units_close either way. */

@@ -4,8 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "tools/symbols/paths.h"
+
+/* At best, four bytes of zstd stand for a block of 128 KiB. */
+enum { COMPRESSED_WITH_ZSTD = 2, BEST_ZSTD_RATIO = 32 << 10 };
 
 bool elf_file_next_section(const struct elf_file *file, Elf_Scn **section, GElf_Shdr *header,
                            const char **name) {
@@ -29,6 +33,50 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     return NULL;
 }
 
+bool elf_file_replace_contents(Elf_Scn *section, const void *bytes, size_t size) {
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(section, NULL);
+    Elf_Data *raw = elf_rawdata(section, NULL); /* which newer versions of libdw read */
+    if (data == NULL || raw == NULL || gelf_getshdr(section, &header) == NULL)
+        return false;
+    data->d_buf = raw->d_buf = (void *)bytes;
+    data->d_size = raw->d_size = size;
+    data->d_type = header.sh_type == SHT_SYMTAB ? ELF_T_SYM : ELF_T_BYTE;
+    header.sh_size = size;
+    header.sh_flags &= ~(GElf_Xword)SHF_COMPRESSED;
+    return gelf_update_shdr(section, &header) != 0;
+}
+
+/* libelf knows zstd only from 0.189 on, and only if it was built with it. */
+static bool inflate_zstd(const struct elf_file *file, Elf_Scn *section) {
+    GElf_Chdr compression;
+    Elf_Data *data = elf_getdata(section, NULL);
+    size_t header_size = gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT);
+    if (data == NULL || gelf_getchdr(section, &compression) == NULL ||
+        compression.ch_type != COMPRESSED_WITH_ZSTD ||
+        compression.ch_size / BEST_ZSTD_RATIO > data->d_size)
+        return false;
+    void *bytes = arena_allocate(file->inflated, compression.ch_size, 1);
+    return ZSTD_decompress(bytes, compression.ch_size, (const char *)data->d_buf + header_size,
+                           data->d_size - header_size) == compression.ch_size &&
+           elf_file_replace_contents(section, bytes, compression.ch_size);
+}
+
+bool elf_file_inflate(const struct elf_file *file, Elf_Scn *section) {
+    GElf_Shdr header;
+    return gelf_getshdr(section, &header) != NULL &&
+           (!(header.sh_flags & SHF_COMPRESSED) || elf_compress(section, 0, 0) >= 0 ||
+            inflate_zstd(file, section));
+}
+
+static void index_code_segments(struct elf_file *file) {
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(file->elf, i, &segment) != NULL; i++) {
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X))
+            range_index_add(&file->code, segment.p_vaddr, segment.p_vaddr + segment.p_memsz, 0);
+    }
+}
+
 /* Returns whether all sections lie within the file. */
 static bool index_code(struct elf_file *file, size_t file_size) {
     GElf_Shdr header;
@@ -40,6 +88,8 @@ static bool index_code(struct elf_file *file, size_t file_size) {
         if (header.sh_flags & SHF_EXECINSTR)
             range_index_add(&file->code, header.sh_addr, header.sh_addr + header.sh_size, 0);
     }
+    if (file->code.ranges.count == 0)
+        index_code_segments(file);
     range_index_finish(&file->code);
     return true;
 }
@@ -59,6 +109,7 @@ static const char *read_headers(struct elf_file *file) {
 }
 
 static struct elf_file *keep_if_sound(struct elf_file *file, const char **problem) {
+    file->inflated = memory_zeroed(1, sizeof *file->inflated);
     *problem = read_headers(file);
     if (*problem == NULL)
         return file;
@@ -103,6 +154,9 @@ void elf_file_close(struct elf_file *file) {
     elf_file_release_descriptor(file);
     elf_end(file->elf);
     range_index_free(&file->code);
+    arena_free(file->inflated);
+    free(file->inflated);
+    free(file->binary_path);
     free(file->path);
     free(file->image);
     free(file);
@@ -113,7 +167,7 @@ bool elf_file_supplement(const struct elf_file *file, struct elf_supplement *sup
     enum { FLAG_OFFSET = 2, PATH_OFFSET = 3 };
     GElf_Shdr header;
     Elf_Scn *section = elf_file_section(file, ".debug_sup", &header);
-    if (section != NULL && (header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0)
+    if (!elf_file_inflate(file, section))
         return false;
     Elf_Data *data = elf_getdata(section, NULL);
     if (data == NULL || data->d_size <= PATH_OFFSET)

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "tools/base/arena.h"
 #include "tools/symbols/range_index.h"
 
 struct elf_file {
@@ -18,6 +19,8 @@ struct elf_file {
     int descriptor; /* -1 for an image, or once released */
     struct stat status;
     struct range_index code; /* the addresses that hold instructions */
+    char *binary_path;       /* of a separate debug file, where its binary is; else NULL */
+    struct arena *inflated;
 };
 
 /* NULL and the reason in `*problem`, which is NULL if the file does not exist. */
@@ -48,6 +51,12 @@ bool elf_file_next_section(const struct elf_file *file, Elf_Scn **section, GElf_
                            const char **name);
 /* NULL if there is none, or its contents were stripped. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+
+/* Decompresses a section if need be, so that libelf gives its true contents from then on. False if
+ * it is corrupt. */
+bool elf_file_inflate(const struct elf_file *file, Elf_Scn *section);
+/* Makes libelf give these bytes as the section's contents. They must outlive its file. */
+bool elf_file_replace_contents(Elf_Scn *section, const void *bytes, size_t size);
 
 /* The bytes that are loaded at `address`, up to the end of their segment; NULL if none are. */
 const uint8_t *elf_file_bytes_at(const struct elf_file *file, uint64_t address, size_t *size);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/symbols/debug_info.h"
+#include "tools/symbols/dynamic_symbols.h"
 #include "tools/symbols/go_functions.h"
 #include "tools/symbols/locate.h"
 #include "tools/symbols/mini_debug.h"
@@ -19,6 +20,7 @@ struct elf_module {
     struct elf_file *binary;
     struct elf_file *debug_file;
     struct elf_file *mini_debug_file;
+    struct elf_file *exports_file;
     struct debug_info *debug_info;
 
     struct symbol_table symbols;
@@ -38,8 +40,21 @@ static void warn_of_corrupt_symbols(struct elf_module *module, const struct elf_
                  file->path != NULL ? file->path : module->name);
 }
 
+static bool inflate_symbols(const struct elf_file *file, uint32_t type) {
+    GElf_Shdr header;
+    const char *name;
+    for (Elf_Scn *section = NULL; elf_file_next_section(file, &section, &header, &name);) {
+        if (header.sh_type == type &&
+            !(elf_file_inflate(file, section) &&
+              elf_file_inflate(file, elf_getscn(file->elf, header.sh_link))))
+            return false;
+    }
+    return true;
+}
+
 static void add_symbols(struct elf_module *module, const struct elf_file *file, uint32_t type) {
-    if (file != NULL && !symbol_table_add(&module->symbols, file, type))
+    if (file != NULL &&
+        !(inflate_symbols(file, type) && symbol_table_add(&module->symbols, file, type)))
         warn_of_corrupt_symbols(module, file);
 }
 
@@ -58,7 +73,9 @@ static void load_symbols(struct elf_module *module) {
         add_symbols(module, module->mini_debug_file, SHT_SYMTAB);
     }
     add_symbols(module, module->binary, SHT_DYNSYM);
-    symbol_table_finish(&module->symbols, module->binary ? module->binary : module->debug_file);
+    add_symbols(module, module->exports_file, SHT_DYNSYM);
+    const struct elf_file *layout = module->binary != NULL ? module->binary : module->debug_file;
+    symbol_table_finish(&module->symbols, layout != NULL ? layout : module->exports_file);
 }
 
 struct elf_module *elf_module_open(struct symbol_context *context,
@@ -72,6 +89,19 @@ struct elf_module *elf_module_open(struct symbol_context *context,
     if (module->binary == NULL || !elf_file_has_dwarf(module->binary))
         module->debug_file = locate_debug_file(context, identity, module->binary);
     const struct elf_file *best = module->debug_file != NULL ? module->debug_file : module->binary;
+    if (module->binary != NULL)
+        module->exports_file = dynamic_symbols_from_segments(module->binary);
+    else if (best == NULL)
+        module->exports_file = dynamic_symbols_from_recording(&identity->exports);
+    if (best == NULL && module->exports_file != NULL) {
+        context_warn(context,
+                     "cannot use %s (%s). The recording has the names that it exports, but its "
+                     "other functions show as %s+0xOFFSET, and lines are missing. Give the folder "
+                     "of a copy with --debug-dir.",
+                     identity->path, problem, module->name);
+        load_symbols(module);
+        return module;
+    }
     if (best == NULL) {
         context_warn(context,
                      "cannot use %s (%s), so its frames show as %s+0xOFFSET. Give the recorded "
@@ -105,6 +135,7 @@ void elf_module_close(struct elf_module *module) {
     variables_free(&module->variables);
     unwind_table_free(&module->unwind);
     symbol_table_free(&module->symbols);
+    elf_file_close(module->exports_file);
     elf_file_close(module->mini_debug_file);
     elf_file_close(module->debug_file);
     elf_file_close(module->binary);
@@ -218,6 +249,7 @@ struct symbol_chain elf_module_resolve_variable(struct elf_module *module, uint6
     if (!variables->is_finished) {
         variables_add(variables, module->debug_file);
         variables_add(variables, module->binary);
+        variables_add(variables, module->exports_file);
         variables_finish(variables);
     }
     struct symbol_frame frame = context_unnamed_frame(module->context, module->name, address);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "tools/symbols/debug_folders.h"
 #include "tools/symbols/debuginfod.h"
 #include "tools/symbols/paths.h"
 
@@ -157,7 +158,20 @@ static void try_debug_link(struct search *search) {
     free(path);
 }
 
-static struct elf_file *finish_with_debuginfod(struct search *search) {
+static void try_any_name(struct search *search) {
+    const struct symbol_module_identity *identity = search->identity;
+    for (size_t i = 0; search->found == NULL; i++) {
+        const char *path =
+            debug_folders_file(search->context, identity->build_id, identity->build_id_size, i);
+        if (path == NULL)
+            break;
+        try_path(search, memory_copy_string(path));
+    }
+}
+
+/* Ends with the slow ways. */
+static struct elf_file *finish_search(struct search *search) {
+    try_any_name(search);
     if (search->found == NULL)
         try_path(search, debuginfod_fetch(search->context, search->kind, search->identity->build_id,
                                           search->identity->build_id_size));
@@ -182,7 +196,7 @@ struct elf_file *locate_binary(struct symbol_context *context,
     if (context->options.sysroot != NULL)
         try_path(&search, memory_copy_string(identity->path));
     try_debug_directories(&search);
-    return finish_with_debuginfod(&search);
+    return finish_search(&search);
 }
 
 struct elf_file *locate_debug_file(struct symbol_context *context,
@@ -197,7 +211,11 @@ struct elf_file *locate_debug_file(struct symbol_context *context,
     try_debug_directories(&search);
     if (search.link_name != NULL)
         try_debug_link(&search);
-    return finish_with_debuginfod(&search);
+    struct elf_file *found = finish_search(&search);
+    if (found != NULL)
+        found->binary_path =
+            memory_copy_string(binary != NULL && binary->path ? binary->path : identity->path);
+    return found;
 }
 
 struct elf_file *locate_shared_debug_file(struct symbol_context *context,
@@ -220,5 +238,5 @@ struct elf_file *locate_shared_debug_file(struct symbol_context *context,
     for (size_t i = 0; packaged != NULL && i < options->debug_dir_count; i++)
         try_path(&search, memory_format("%s%s", options->debug_dirs[i], packaged));
     try_debug_directories(&search);
-    return finish_with_debuginfod(&search);
+    return finish_search(&search);
 }

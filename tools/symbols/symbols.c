@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "tools/symbols/context.h"
+#include "tools/symbols/debug_folders.h"
 #include "tools/symbols/debuginfod.h"
 #include "tools/symbols/elf_module.h"
 #include "tools/symbols/jit.h"
@@ -46,6 +47,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
         if (module->kind == MODULE_ELF)
             elf_module_close(module->elf);
     }
+    debug_folders_close(symbolizer->context.debug_folders);
     debuginfod_close(symbolizer->context.debuginfod);
     intern_free(&symbolizer->context.warnings);
     intern_free(&symbolizer->context.strings);

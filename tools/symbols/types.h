@@ -16,6 +16,13 @@ struct symbolizer_options {
     void *context;
 };
 
+/* A copy of a module's dynamic symbol table, followed by its strings. All 0 if there is none. */
+struct symbol_exports {
+    const uint8_t *bytes;
+    size_t size;
+    size_t symbols_size;
+};
+
 /* A module as the recording knows it. */
 struct symbol_module_identity {
     const char *path;
@@ -25,6 +32,7 @@ struct symbol_module_identity {
     uint64_t modified_ns;
     const uint8_t *image; /* the ELF bytes of a module that has no file */
     size_t image_size;
+    struct symbol_exports exports;
 };
 
 struct symbol_frame {

@@ -1,0 +1,11 @@
+/* Joins the EXPORTS records of a module. Not signal-safe. */
+#ifndef XAGENT_TOOLS_READER_MODULE_EXPORTS_H
+#define XAGENT_TOOLS_READER_MODULE_EXPORTS_H
+
+#include "tools/reader/chunk_state.h"
+#include "tools/reader/cursor.h"
+
+/* False if the record is malformed. */
+bool module_exports_read(struct chunk_state *state, struct cursor *body);
+
+#endif
