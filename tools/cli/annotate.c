@@ -33,6 +33,8 @@ int command_annotate(int argc, char **argv) {
     };
     const struct cli_usage usage = {
         .operands = "FUNCTION FILE...",
+        .examples = "  xagent annotate parse app.xag\n"
+                    "  xagent annotate --asm --relative parse app.xag\n",
         .description = "Shows a function's source, with a share for each line. Self is the time in "
                        "the line's own code; total includes what it calls, inlined or not. "
                        "FUNCTION is a name as `xagent report` shows it; its namespace, package or "

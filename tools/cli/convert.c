@@ -148,6 +148,8 @@ int command_convert(int argc, char **argv) {
     };
     const struct cli_usage usage = {
         .operands = "FILE...",
+        .examples = "  xagent convert -o app.html app.xag\n"
+                    "  xagent convert --event live --format folded app.xag\n",
         .description = "Writes a profile in another format. A FILE is a recording, folded text, a "
                        "folder of either, or - for stdin. Several are merged. Of a recording with "
                        "several events, html, pprof and callgrind hold them all, and the other "

@@ -230,6 +230,8 @@ static bool check_program(const char *name, const char *agent_path) {
 int command_doctor(int argc, char **argv) {
     const struct cli_usage usage = {
         .operands = "[PROGRAM]",
+        .examples = "  xagent doctor\n"
+                    "  xagent doctor ./app\n",
         .description = "Says what works on this machine and why, and whether a program can be "
                        "profiled. It fails only if nothing could be recorded.",
         .options = (const struct cli_option[]){{0}},

@@ -46,6 +46,9 @@ static void write_text(const struct help_page *page, const char *synopsis) {
     if (page->usage->epilogue != NULL) {
         printf("\n%s", page->usage->epilogue);
     }
+    if (page->usage->examples != NULL) {
+        printf("\nExamples:\n%s", page->usage->examples);
+    }
 }
 
 static void write_man_page(const struct help_page *page, const char *synopsis) {
@@ -64,6 +67,9 @@ static void write_man_page(const struct help_page *page, const char *synopsis) {
     }
     if (page->usage->epilogue != NULL) {
         roff_write_section(stdout, "Notes", page->usage->epilogue);
+    }
+    if (page->usage->examples != NULL) {
+        roff_write_section(stdout, "Examples", page->usage->examples);
     }
     roff_write_section(stdout, "See also", "`xagent`(1)");
     free(name);

@@ -11,6 +11,7 @@ int command_info(int argc, char **argv) {
     const struct cli_option options[] = {{"json", NULL, "write JSON", .flag = &json}, {0}};
     const struct cli_usage usage = {
         .operands = "FILE...",
+        .examples = "  xagent info app.xag\n",
         .description = "Shows what a recording holds: the clock and the rate that were really "
                        "obtained, what is missing, what profiling cost, and every fallback that "
                        "the agent took. It needs none of the recorded binaries.",

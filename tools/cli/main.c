@@ -30,7 +30,8 @@ static const struct help_overview overview = {
     .epilogue =
         "LD_PRELOAD=/path/to/libxagent.so records a program too, with no command.\n\n"
         "`xagent COMMAND --help` lists a command's options; `xagent --version` gives the\n"
-        "version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a regression was found.\n",
+        "version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a regression was found.\n\n"
+        "Examples:\n  xagent record -o app.xag -- ./app\n  xagent report app.xag\n",
 };
 
 static int run_command(int argc, char **argv) {

@@ -33,6 +33,8 @@ int command_pack(int argc, char **argv) {
     };
     const struct cli_usage usage = {
         .operands = "FILE...",
+        .examples = "  xagent pack app.xag\n"
+                    "  xagent pack --sysroot /proc/1234/root -o named.xag app.xag\n",
         .description = "Adds function names, inlined functions and lines to recordings, so that "
                        "they open on a machine that has none of the binaries, and after the "
                        "names of generated code are gone. Packing again adds what has become "

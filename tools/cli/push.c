@@ -183,6 +183,7 @@ int command_push(int argc, char **argv) {
     };
     const struct cli_usage usage = {
         .operands = "--url URL --service NAME FILE|DIR",
+        .examples = "  xagent push --url http://localhost:4040 --service shop --watch profiles/\n",
         .description = "Names the code in finished recordings, and sends them as pprof to Grafana "
                        "Pyroscope. What was accepted is not sent again, and nothing is deleted.",
         .options = table,

@@ -45,6 +45,8 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
         .flag = &flags->omits_jit_flags};
     const struct cli_usage usage = {
         .operands = "[--] COMMAND [ARGUMENT...]",
+        .examples = "  xagent record -- ./app --its-own-option\n"
+                    "  xagent record -e cpu,alloc -o server.xag -- ./server\n",
         .description =
             "Runs a command with the agent preloaded, and records it and all its "
             "descendants. It passes SIGINT, SIGTERM, SIGHUP and SIGQUIT on, and exits with the "

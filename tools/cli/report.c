@@ -121,6 +121,8 @@ int command_report(int argc, char **argv) {
     };
     const struct cli_usage usage = {
         .operands = "FILE...",
+        .examples = "  xagent report app.xag\n"
+                    "  xagent report --event live --by line server.xag\n",
         .description =
             "Shows where the time or the memory went. Self is the time in a function's own code; "
             "total includes what it calls. A FILE is a recording, folded text, a folder "

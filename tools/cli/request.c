@@ -109,6 +109,7 @@ static bool make_request(int fd, bool stops) {
 static int run(int argc, char **argv, bool stops) {
     const struct cli_usage usage = {
         .operands = "PID|FILE",
+        .examples = stops ? "  xagent stop server.xag\n" : "  xagent start server.xag\n",
         .description = stops ? "Stops sampling in all running processes that write this recording, "
                                "or that of this process. Each obeys when it next runs."
                              : "Starts sampling in all running processes that write this "

@@ -42,7 +42,7 @@ void roff_write_section(FILE *out, const char *title, const char *text) {
     fputs(".SH ", out);
     write_capitals(out, title);
     fputc('\n', out);
-    if (strstr(text, "\n ") != NULL) {
+    if (text[0] == ' ' || strstr(text, "\n ") != NULL) {
         /* Made for the terminal's full width, so it gets little indent. The next title undoes it.
          */
         fputs(".in 3n\n.nf\n", out);
