@@ -129,6 +129,19 @@ def test_split_dwarf_in_object_files(folder, version, linker, elfutils):
     assert answer.chains == whole.chains
 
 
+@pytest.mark.parametrize("version", [4, slow(5)])
+def test_a_skeleton_may_hold_inlined_functions(folder, version, elfutils):
+    whole = symbolize(build(folder, f"-gdwarf-{version}", compiler="clang"))
+    program = build_split(folder, "clang", f"-gdwarf-{version}", "-fsplit-dwarf-inlining")
+    answer = symbolize(program, env=elfutils)
+    assert_inline_chain(answer)
+    assert answer.chains == whole.chains
+    for path in folder.glob("*.dwo"):
+        path.unlink()
+    warnings = symbolize(program, env=elfutils).warnings
+    assert "missing or from another build" in warnings and "corrupt" not in warnings
+
+
 # binutils' dwp knows only DWARF 4.
 PACKAGES = [("gcc", 4, "dwp"), ("clang", 5, "llvm-dwp"), slow("gcc", 4, "llvm-dwp"),
             slow("clang", 4, "dwp"), slow("clang", 4, "llvm-dwp")]

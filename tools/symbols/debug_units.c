@@ -122,7 +122,8 @@ static void index_units(struct debug_units *units) {
     while ((result = dwarf_get_units(units->dwarf, unit, &unit, NULL, &type, &root, NULL)) == 0) {
         if (type == 0 || dwarf_tag(&root) == DW_TAG_invalid) {
             debug_units_report_damage(units);
-        } else if (type == DW_UT_compile || type == DW_UT_skeleton) {
+        } else if (type == DW_UT_compile || type == DW_UT_skeleton || type == DW_UT_split_compile) {
+            /* libdw takes a DWARF 4 skeleton that has children for the split unit itself. */
             debug_units_add_ranges(units, &root, &units->by_address, units->roots.count);
             *ARRAY_APPEND(units->roots) = root;
         }
