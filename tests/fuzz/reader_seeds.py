@@ -1,4 +1,5 @@
 """Writes inputs for reader_fuzz.c into a folder: mutations seldom find a whole recording."""
+import struct
 import sys
 from pathlib import Path
 
@@ -41,11 +42,23 @@ def script_chunks() -> list[bytes]:
     return [epoch.content() for epoch in (first, other.sample(1))]
 
 
+def exports_chunks() -> list[bytes]:
+    symbols = bytes(24) + struct.pack("<IBBHQQ", 1, 0x12, 0, 1, 0, 64)
+    whole = symbols + b"\0work\0"
+    epochs = [xag.started(number, pid=100 + number).module(3, "/gone/lib.so") for number in (1, 2)]
+    for epoch in epochs:
+        epoch.version = 2
+        for offset in 0, 32:
+            epoch.add(xag.record(17, 3, len(whole), len(symbols), offset, whole[offset:][:32]))
+        epoch.sample((3, 5, True), 1).end()
+    return [epoch.content() for epoch in epochs]
+
+
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     kinds = [("heap", heap_chunks(), [1, 2, 3]), ("lock", lock_chunks(), [4, 5]),
-             ("script", script_chunks(), [0])]
+             ("script", script_chunks(), [0]), ("exports", exports_chunks(), [0])]
     for name, chunks, events in kinds:
         body = b"\xfe\xfe".join(chunk[HEADER_SIZE:] for chunk in chunks)
         for event in events:
