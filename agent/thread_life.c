@@ -11,7 +11,7 @@
 #include "agent/host/signal_stack.h"
 #include "agent/samplers.h"
 
-enum { REMEMBERED_ENDS = 256 };
+enum { REMEMBERED_ENDS = 256, LAST_PREALLOCATED_KEY = 31 };
 
 static _Atomic uint32_t ended_tids[REMEMBERED_ENDS];
 static _Atomic unsigned end_count;
@@ -75,8 +75,12 @@ signal_mask thread_life_leave(struct thread *thread, signal_mask mask) {
     return mask;
 }
 
-static void on_thread_exit(void *argument) {
-    struct thread *thread = argument;
+/* The value may be that of a second libc's key. */
+static void on_thread_exit(void *value) {
+    (void)value;
+    struct thread *thread = thread_self();
+    if (thread == NULL || thread->host.is_adopted)
+        return;
     /* Ask for further rounds, so that the host's own destructors are sampled too. */
     if (++thread->exit_rounds < PTHREAD_DESTRUCTOR_ITERATIONS - 1 &&
         pthread_setspecific(exit_key, thread) == 0)
@@ -87,8 +91,22 @@ static void on_thread_exit(void *argument) {
     sys_change_mask(SIG_SETMASK, thread_life_leave(thread, mask));
 }
 
+/* A libc from dlmopen counts its own keys up from 0, and keeps their values in the same place. So
+ * this takes the last key for which glibc allocates nothing. */
+static bool create_exit_key(void) {
+    pthread_key_t lower[LAST_PREALLOCATED_KEY];
+    size_t count = 0;
+    int error;
+    while ((error = pthread_key_create(&exit_key, on_thread_exit)) == 0 &&
+           exit_key < LAST_PREALLOCATED_KEY && count < COUNT_OF(lower))
+        lower[count++] = exit_key;
+    while (count > 0)
+        pthread_key_delete(lower[--count]);
+    return error == 0;
+}
+
 struct thread *thread_life_init(void) {
-    if (pthread_key_create(&exit_key, on_thread_exit) != 0)
+    if (!create_exit_key())
         return NULL;
     return thread_take(&(struct thread_launch){0});
 }

@@ -119,6 +119,24 @@ static void rebind_table(const struct link_map *object, Elf64_Sxword table_tag,
     }
 }
 
+static bool needs(const struct link_map *object, const struct link_map *other) {
+    const char *names = table_of(object, DT_STRTAB);
+    for (const Elf64_Dyn *tag = object->l_ld; names != NULL && tag->d_tag != DT_NULL; tag++)
+        if (tag->d_tag == DT_NEEDED &&
+            strcmp(basename(names + tag->d_un.d_val), basename(other->l_name)) == 0)
+            return true;
+    return false;
+}
+
+/* What follows a library's dependencies was loaded by a constructor or by another thread. It is
+ * bound in its own way, and the loader may still be relocating it. */
+static bool came_with(const struct link_map *first, const struct link_map *object) {
+    for (const struct link_map *earlier = first; earlier != object; earlier = earlier->l_next)
+        if (needs(earlier, object))
+            return true;
+    return object == first;
+}
+
 /* Runs under the loader's lock, which keeps the lists of all namespaces still. New objects are at
  * the end of theirs. If the count differs, the handle may be an old one, and is left alone. */
 static int rebind_new_objects(struct dl_phdr_info *any, size_t size, void *argument) {
@@ -129,7 +147,8 @@ static int rebind_new_objects(struct dl_phdr_info *any, size_t size, void *argum
         count++;
     if (count != any->dlpi_adds - order->load_count)
         return 1;
-    for (const struct link_map *object = order->first; object != NULL; object = object->l_next) {
+    for (const struct link_map *object = order->first;
+         object != NULL && came_with(order->first, object); object = object->l_next) {
         rebind_table(object, DT_JMPREL, DT_PLTRELSZ, order);
         rebind_table(object, DT_RELA, DT_RELASZ, order);
     }

@@ -17,7 +17,7 @@ unsigned long long rebinding_load_count(void);
 /* Whether the loader finds the same file under this name, whichever object asks for it. */
 bool rebinding_path_is_same_for_all(const char *path);
 
-/* For the objects that came with this handle. `load_count` is from before it was opened. */
+/* For the library and its new dependencies. `load_count` is from before it was opened. */
 void rebinding_apply(void *handle, unsigned long long load_count, const struct rebinding *list,
                      size_t count);
 

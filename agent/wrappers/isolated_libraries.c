@@ -1,5 +1,6 @@
 /* Libraries that are loaded with RTLD_DEEPBIND or dlmopen, and the threads that they start. */
 #include <dlfcn.h>
+#include <string.h>
 
 #include "agent/adoption.h"
 #include "agent/host/rebinding.h"
@@ -53,20 +54,34 @@ static void look_for_threads(void *unused) {
     strangers_look_for_new();
 }
 
+static bool is_in_libc(void *function) {
+    Dl_info owner;
+    return dladdr(function, &owner) != 0 && (strstr(owner.dli_fname, "/libc.so.") != NULL ||
+                                             strstr(owner.dli_fname, "/libpthread.so.") != NULL);
+}
+
 /* Workers often block all signals. The wrapper of pthread_sigmask suits any libc, as it sets no
- * errno. Threads that constructors have started are running by now. */
-static void *take_in_library(void *handle, unsigned long long load_count) {
+ * errno, but it would bypass one that the library has brought. */
+static void rebind(void *handle, unsigned long long load_count) {
     static create_function *const stand_ins[] = {FOR_EACH_STAND_IN(LIST)};
+    void *create = dlsym(handle, "pthread_create");
+    int index = create != NULL && create != pthread_create ? stand_in_for(creators, create) : -1;
+    if (index < 0)
+        return;
+    const struct rebinding list[] = {{"pthread_create", stand_ins[index]},
+                                     {"pthread_sigmask", pthread_sigmask}};
+    size_t count = is_in_libc(dlsym(handle, "pthread_sigmask")) ? COUNT_OF(list) : 1;
+    rebinding_apply(handle, load_count, list, count);
+}
+
+/* dlsym tells what a library is bound to only if its own scope comes first. Threads that
+ * constructors have started are running by now. */
+static void *take_in_library(void *handle, unsigned long long load_count, bool has_own_scope) {
     if (handle == NULL || rebinding_load_count() == load_count)
         return handle;
     int saved_errno = errno;
-    void *create = dlsym(handle, "pthread_create");
-    int index = create != NULL && create != pthread_create ? stand_in_for(creators, create) : -1;
-    if (index >= 0) {
-        const struct rebinding list[] = {{"pthread_create", stand_ins[index]},
-                                         {"pthread_sigmask", pthread_sigmask}};
-        rebinding_apply(handle, load_count, list, COUNT_OF(list));
-    }
+    if (has_own_scope)
+        rebind(handle, load_count);
     dlerror();
     agent_stack_call_or_borrow(look_for_threads, NULL);
     errno = saved_errno;
@@ -83,13 +98,14 @@ EXPORT void *dlopen(const char *path, int flags) {
     if ((flags & RTLD_DEEPBIND) == 0 || !may_stay_on_stack(path))
         return NEXT(dlopen)(path, flags);
     unsigned long long load_count = rebinding_load_count();
-    return take_in_library(NEXT(dlopen)(path, flags), load_count);
+    return take_in_library(NEXT(dlopen)(path, flags), load_count, true);
 }
 
 EXPORT void *dlmopen(Lmid_t space, const char *path, int flags) {
     if ((space == LM_ID_BASE && (flags & RTLD_DEEPBIND) == 0) || !may_stay_on_stack(path))
         return NEXT(dlmopen)(space, path, flags);
     unsigned long long load_count = rebinding_load_count();
-    return take_in_library(NEXT(dlmopen)(space, path, flags), load_count);
+    return take_in_library(NEXT(dlmopen)(space, path, flags), load_count,
+                           space == LM_ID_NEWLM || (flags & RTLD_DEEPBIND) != 0);
 }
 #endif

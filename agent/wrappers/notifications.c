@@ -1,6 +1,6 @@
 /* The threads that glibc starts for SIGEV_THREAD. It does so past the wrapper of pthread_create, so
- * they are met where they call the host's function. From there on they are like any other. */
-#include <aio.h>
+ * they are met where they call the host's function. From there on they are like any other.
+ * Those for aio are left alone: libc reads their function from a block that is the host's. */
 #include <mqueue.h>
 
 #include "agent/control.h"
@@ -32,46 +32,18 @@ static __attribute__((noinline)) void begin_notified_thread(void *function) {
 #define LIST(index) notify_##index,
 FOR_EACH_STAND_IN(DEFINE)
 
-/* A request for aio may be used again, with the stand-in still in it. */
-static void put_stand_in(struct sigevent *request) {
+/* Returns the request to pass on. */
+static struct sigevent *with_stand_in(const struct sigevent *request, struct sigevent *copy) {
     static notify_function *const stand_ins[] = {FOR_EACH_STAND_IN(LIST)};
-    if (!agent_is_installed() || request->sigev_notify != SIGEV_THREAD ||
+    if (request == NULL || !agent_is_installed() || request->sigev_notify != SIGEV_THREAD ||
         request->sigev_notify_function == NULL)
-        return;
-    for (size_t i = 0; i < STAND_IN_COUNT; i++)
-        if (request->sigev_notify_function == stand_ins[i])
-            return;
+        return (struct sigevent *)request;
+    *copy = *request;
     int index = stand_in_for(functions, request->sigev_notify_function);
     if (index >= 0)
-        request->sigev_notify_function = stand_ins[index];
-}
-
-/* For calls that keep no pointer to the request. Returns the one to pass on. */
-static struct sigevent *with_stand_in(const struct sigevent *request, struct sigevent *copy) {
-    if (request == NULL)
-        return NULL;
-    *copy = *request;
-    put_stand_in(copy);
+        copy->sigev_notify_function = stand_ins[index];
     return copy;
 }
-
-/* libc reads the host's own block when the transfer is done, so the stand-in goes there. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
-#define WRAP_AIO(name, parameters, arguments) \
-    EXPORT int name parameters {              \
-        put_stand_in(&block->aio_sigevent);   \
-        return NEXT(name) arguments;          \
-    }
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-/* clang-format off */
-WRAP_AIO(aio_read, (struct aiocb *block), (block))
-WRAP_AIO(aio_read64, (struct aiocb64 *block), (block))
-WRAP_AIO(aio_write, (struct aiocb *block), (block))
-WRAP_AIO(aio_write64, (struct aiocb64 *block), (block))
-WRAP_AIO(aio_fsync, (int operation, struct aiocb *block), (operation, block))
-WRAP_AIO(aio_fsync64, (int operation, struct aiocb64 *block), (operation, block))
-/* clang-format on */
 
 EXPORT int mq_notify(mqd_t queue, const struct sigevent *request) {
     return NEXT(mq_notify)(queue, with_stand_in(request, &(struct sigevent){0}));

@@ -1,13 +1,13 @@
 """Threads that pthread_create's wrapper does not start. The truth is each thread's own clock."""
 import pytest
 
-from support import perf_is_allowed, record, stage
+from support import perf_is_allowed, record, run, stage
 
 NOT_AVAILABLE = 77
 ROUTINES = {
     "deepbind": "worker", "deepbind-abrupt": "worker", "deepbind-early": "worker",
     "dlmopen": "worker", "dlmopen-abrupt": "worker", "dlmopen-early": "worker",
-    "timer": "notified", "queue": "notified", "aio": "notified",
+    "timer": "notified", "queue": "notified",
     "clone": "cloned", "clone-no-tls": "cloned", "clone-abrupt": "cloned",
 }
 MODES = {
@@ -98,6 +98,11 @@ def test_a_running_thread_is_found_and_its_past_counts_once(folder):
     assert warnings(recording) == []
 
 
+def test_a_callback_of_aio_is_found_while_main_works(folder):
+    recording = record_kind(folder, "aio")
+    assert recording.weight("notified", "spin_bare") >= 0.25 * truth_ns(recording)[0]
+
+
 @pytest.mark.parametrize("kind, name, reason", [
     ("unseen-blocking", "hidden", "blocks SIGURG"),
     ("bare-clone", "unwrapped_threa", "bare system call"),
@@ -109,3 +114,19 @@ def test_what_cannot_be_sampled_keeps_its_time_and_is_named(folder, kind, name, 
     assert f'"{name}' in warning and reason in warning
     least_ns = truth_ns(recording)[0] if kind != "io_uring" else 80e6
     assert recording.weight("[unsampled]") >= 0.95 * least_ns
+
+
+def test_a_library_keeps_the_pthread_sigmask_that_it_brings(folder):
+    sources = {
+        "own.so": "int pthread_sigmask(int how, void *set, void *old) { return 42; }",
+        "plugin.so": "int pthread_sigmask(int, void *, void *);"
+                     "int ask(void) { return pthread_sigmask(0, 0, 0); }",
+        "host": "#include <dlfcn.h>\nint main(void) { return ((int (*)(void))dlsym("
+                'dlopen("./plugin.so", RTLD_NOW | RTLD_DEEPBIND), "ask"))(); }',
+    }
+    flags = {"own.so": ["-shared"], "plugin.so": ["-shared", "./own.so"], "host": ["-ldl"]}
+    for name, text in sources.items():
+        (folder / "source.c").write_text(text)
+        run(["cc", "-D_GNU_SOURCE", "-fPIC", "-Wl,--no-as-needed", "source.c", *flags[name], "-o",
+             name], cwd=folder)
+    assert record(folder, [folder / "host"], status=None).result.returncode == 42

@@ -37,7 +37,6 @@ THROWING = {"plain_or_abort@operators", "aligned_or_abort@operators"}
 # What they wrap is not signal-safe either. The same goes for __register_frame and its twins.
 UNSAFE_WRAPPERS = {"pthread_create", "thrd_create", "dlopen", "dlmopen", "mq_notify",
                    "timer_create", "versioned_timer_create_VERSION_2_34"}
-UNSAFE_WRAPPERS |= {f"aio_{name}{size}" for name in ("read", "write", "fsync") for size in ("", 64)}
 
 BRANCH = re.compile(r"(notrack |bnd )?(call|j[a-z]+|bl?|b\.\w+|[ct]bn?z)\s")
 UNNEEDED_SECTION = re.compile(r"\.(debug|eh_frame|init_array|rodata)")

@@ -1,5 +1,6 @@
 /* libc starts threads for a timer, a message queue and aio. Each must get its value and the mask
- * that libc gives it, and sleep undisturbed. One control block is used many times. */
+ * that libc gives it, and sleep undisturbed. One control block is used many times, and stays
+ * as the host filled it in. */
 #include "notifications.h"
 
 #include <semaphore.h>
@@ -25,6 +26,7 @@ int main(void) {
     notify_by_aio(&block, in_new_thread(work_and_sleep, &long_us));
     for (int i = 0; i < 40; i++) {
         MUST(sem_wait(&done) == 0 && aio_return(&block) == 1);
+        MUST(block.aio_sigevent.sigev_notify_function == work_and_sleep);
         block.aio_sigevent.sigev_value.sival_ptr = &brief_us;
         MUST(aio_read(&block) == 0);
     }

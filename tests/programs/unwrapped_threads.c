@@ -84,15 +84,19 @@ static void *unseen(void *blocks_signals) {
     return NULL;
 }
 
-/* Only a look around can find this one, so main stays awake. */
-static void run_unseen(void *libc, void *blocks_signals) {
-    pthread_t thread;
-    __typeof__(&pthread_create) create = find_symbol(libc, "pthread_create");
-    MUST(create(&thread, NULL, unseen, blocks_signals) == 0);
+/* For threads that only a look around can find. */
+static void wait_awake(void) {
     while (sem_trywait(&done) != 0) {
         spin_marker(2 * MS);
         usleep(4 * MS);
     }
+}
+
+static void run_unseen(void *libc, void *blocks_signals) {
+    pthread_t thread;
+    __typeof__(&pthread_create) create = find_symbol(libc, "pthread_create");
+    MUST(create(&thread, NULL, unseen, blocks_signals) == 0);
+    wait_awake();
 }
 
 /* Returns 0 if the system has no io_uring. Its polling thread spins while it waits for entries. */
@@ -127,13 +131,14 @@ int main(int count, char **arguments) {
         run_clone(clone, strstr(kind, "no-tls") != NULL ? CLONE_SETTLS : 0, abruptly, 0);
     } else if (strstr(kind, "unseen") != NULL) {
         run_unseen(libc, strstr(kind, "blocking") != NULL ? find_symbol(libc, "syscall") : NULL);
+    } else if (strcmp(kind, "aio") == 0) {
+        notify_by_aio(&block, in_new_thread(notified, NULL));
+        wait_awake();
     } else if (strcmp(kind, "io_uring") == 0) {
         return run_io_uring() ? 0 : NOT_AVAILABLE;
     } else {
         if (strcmp(kind, "timer") == 0)
             notify_by_timer(in_new_thread(notified, NULL));
-        else if (strcmp(kind, "aio") == 0)
-            notify_by_aio(&block, in_new_thread(notified, NULL));
         else if (!notify_by_queue(in_new_thread(notified, NULL)))
             return NOT_AVAILABLE;
         MUST(sem_wait(&done) == 0);
