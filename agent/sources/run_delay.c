@@ -36,8 +36,8 @@ static int64_t read_total_ns(const struct sampler *sampler) {
     int64_t total_ns = (int64_t)string_take_number(&rest);
     if (string_take_number(&rest) > 0)
         return total_ns;
-    NOTE_INFO("The kernel's scheduler statistics (schedstat in /proc) could not be read, so the "
-              "wait for a CPU after a wake-up is counted as blocked, not as ready.");
+    NOTE_WARNING("The kernel's scheduler statistics (schedstat in /proc) could not be read, so the "
+                 "wait for a CPU after a wake-up is counted as blocked, not as ready.");
     return -1;
 }
 

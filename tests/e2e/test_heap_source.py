@@ -78,7 +78,7 @@ def test_a_block_freed_while_sampling_is_stopped_is_no_leak(folder, ending):
     recording = serve(folder, f"keep 5000 leak 7 stop release leak 100 {ending}")
     assert recording.of("live").weight("keep") == 0
     assert recording.of("live").weight("leak") == (7 + bool(ending)) * BLOCK
-    assert not any("did not end" in note for note in recording.info["notes"])
+    assert not any("No end is recorded" in note for note in recording.info["notes"])
 
 
 def test_inherited_blocks_stay_the_parents(folder):

@@ -155,7 +155,7 @@ def test_a_recording_without_samples_says_why(folder):
     recording = record(folder, ["/bin/true"], settings={"paused": 1})
     result = xagent("report", recording.path)
     assert "No samples: sampling never started" in result.stdout
-    assert "did not end" not in result.stdout
+    assert "No end is recorded" not in result.stdout
 
 
 def doctor(*words, prefix=(), **options):

@@ -148,7 +148,7 @@ def test_json_of_a_recording_cut_between_frames_comes_with_a_warning(folder):
     frames = [epoch.chunk(), epoch.end().chunk()]
     for count, warns in ((1, True), (2, False)):
         result = xagent("report", "--json", save(folder, *frames[:count]))
-        assert ("did not end" in result.stderr) == warns
+        assert ("No end is recorded" in result.stderr) == warns
 
 
 def test_an_export_repeats_the_warnings_of_the_agent(folder):
@@ -163,7 +163,7 @@ def test_advice_on_the_rate_allows_for_threads_that_follow_the_tick(folder, has_
     epoch.sample(state=xag.UNSAMPLED, weight=200 * PERIOD)
     if has_timer_thread:
         epoch.thread(2, tid=101, clock=2).sample(1)
-    text = " ".join(xagent("report", save(folder, epoch.end().chunk())).stdout.split())
+    text = " ".join(xagent("info", save(folder, epoch.end().chunk())).stdout.split())
     for words in ("--clock hrtimer sees more", "stands in for perf in brief threads"):
         assert (words in text) == has_timer_thread
     for words in ("A higher rate (-F) sees more", "user code has the full rate"):
@@ -270,10 +270,12 @@ def test_info_and_the_heading_say_what_was_obtained_and_what_is_missing(folder):
     assert [thread["clock"] for thread in info["thread_list"]] == ["perf", "timer"]
     texts = [xagent(command, path).stdout for command in ("info", "report")]
     assert all(len(line) <= 80 for text in texts for line in text.splitlines())
-    for text in [" ".join(info["notes"]), *texts]:
-        for words in ("Fell back.", "20.0% of stacks are cut", "no unwind table", "lost 3 samples",
-                      "throttled", "did not end", "is an estimate", "50.0% of the total is [unsa"):
-            assert words in " ".join(text.split())
+    notes, whole, table = (" ".join(text.split()) for text in [" ".join(info["notes"]), *texts])
+    for words in ("Fell back.", "20.0% of stacks are cut", "no unwind table", "lost 3 samples",
+                  "throttled", "50.0% of the total is [unsa"):
+        assert words in notes and words in whole and words in table
+    for words in ("No end is recorded", "is an estimate", "had the clock"):
+        assert words in notes and words in whole and words not in table
 
 
 def test_wall_time_is_rated_by_thread_seconds(folder):
@@ -359,7 +361,7 @@ def test_wrong_usage_has_status_2(words):
 
 def test_every_command_has_help_that_fits_a_terminal():
     assert re.fullmatch(r"xagent \d+\.\d+\.\d+\n", xagent("--version").stdout)
-    commands = re.findall(r"^  (\w+) ", xagent("--help").stdout, re.MULTILINE)
+    commands = re.findall(r"^  (\w+)  ", xagent("--help").stdout, re.MULTILINE)
     assert {"report", "convert", "info"} <= set(commands)
     for command in commands:
         text = xagent(command, "--help").stdout

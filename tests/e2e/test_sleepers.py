@@ -100,7 +100,7 @@ def test_a_killed_sleeper_keeps_its_time_in_any_files(folder, events, options, c
     said = record_in(folder, events, *options, "--", *command, status=status)
     life_ns = time.monotonic_ns() - start_ns
     assert HANG_NS - LOSS_NS <= Recording(folder).of("wall").off_cpu("sleep") <= life_ns
-    assert "A signal ended sleep" in said
+    assert "A signal ended sleep" in " ".join(Recording(folder).of("wall").info["notes"])
     assert "still running" not in said and "-e wall" not in said
 
 

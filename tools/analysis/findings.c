@@ -22,6 +22,8 @@ enum {
     FEW_SAMPLES = 100,
 };
 
+#define LEAST_SHOWN_SHARE 0.1
+
 static const struct stop_description {
     const char *name;
     const char *explanation;
@@ -58,7 +60,16 @@ summary_add_finding(struct summary *summary, bool is_warning, const char *format
     va_list arguments;
     va_start(arguments, format);
     *ARRAY_APPEND(summary->findings) =
-        (struct summary_finding){memory_vformat(format, arguments), is_warning};
+        (struct summary_finding){memory_vformat(format, arguments), is_warning, false};
+    va_end(arguments);
+}
+
+__attribute__((format(printf, 3, 4))) void
+summary_add_ranked(struct summary *summary, enum finding_rank rank, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    *ARRAY_APPEND(summary->findings) = (struct summary_finding){
+        memory_vformat(format, arguments), rank == FINDING_WARNING, rank == FINDING_BACKGROUND};
     va_end(arguments);
 }
 
@@ -169,9 +180,10 @@ static void find_cut_stacks(struct summary *summary, const struct profile *profi
     if (summary->truncated_stacks > 0) {
         const char *remedy =
             commonest == FORMAT_STOP_NO_TABLE ? runtime_remedy_for_no_table(profile) : NULL;
-        summary_add_finding(
-            summary, share >= NOTABLE_CUT,
-            "%.1f%% of stacks are cut and show under [truncated], %sbecause %s%s%s.", share,
+        summary_add_ranked(
+            summary, finding_rank_if(share >= NOTABLE_CUT),
+            "%s%.1f%% of stacks are cut and show under [truncated], %sbecause %s%s%s.",
+            share < LEAST_SHOWN_SHARE ? "Under " : "", MAX(share, LEAST_SHOWN_SHARE),
             is_only ? "" : "mostly ", describe_stop(commonest)->explanation,
             remedy != NULL ? ". " : "", remedy != NULL ? remedy : "");
     }
@@ -277,7 +289,7 @@ static const char *missing_time_cause(const struct profile *profile) {
                "Statically linked programs are never recorded.";
     }
     return "To be recorded, a program must be dynamically linked, keep the agent in LD_PRELOAD, "
-           "and be able to write the file.";
+           "and be able to write the file. `xagent info` names those that the agent saw start.";
 }
 
 static void find_missing_children(struct summary *summary, const struct profile *profile) {
@@ -310,8 +322,8 @@ static void find_lower_rate(struct summary *summary, const struct profile *profi
     double kernel = units_percent(summary->weight_by_mark[PROFILE_MARK_KERNEL], profile->total);
     if (summary->clock == FORMAT_CLOCK_PERF && summary->kernel_is_estimate &&
         !profile->is_filtered && kernel >= NOTABLE_KERNEL) {
-        summary_add_finding(
-            summary, false,
+        summary_add_ranked(
+            summary, FINDING_BACKGROUND,
             "%.0f%% of the time is in the kernel, which only the tick samples. That lowers the "
             "rate%s.",
             kernel, has_timer_threads(summary) ? "" : "; user code has the full rate");
@@ -396,8 +408,8 @@ static void find_precision(struct summary *summary, const struct profile *profil
                             skids[summary->precise_ip]);
     }
     if (summary->kernel_is_estimate && summary->weight_by_mark[PROFILE_MARK_KERNEL] > 0) {
-        summary_add_finding(
-            summary, false,
+        summary_add_ranked(
+            summary, FINDING_BACKGROUND,
             "The split between user time and [kernel] is an estimate; their sum is measured.");
     }
     if (profile->sample_count > 0 && profile->sample_count < FEW_SAMPLES && !profile->is_folded &&
@@ -434,18 +446,18 @@ static void find_mixtures(struct summary *summary, const struct profile *profile
                                      ? " It stands in for perf in brief threads and where perf "
                                        "fails, at no more than the rate of the kernel's tick."
                                      : "";
-            summary_add_finding(summary, clock == FORMAT_CLOCK_NONE,
-                                "%zu of %zu threads had the clock '%s', not '%s'.%s", count,
-                                summary->threads, profile_clock_name(clock),
-                                profile_clock_name(summary->clock), reason);
+            summary_add_ranked(summary, finding_rank_if(clock == FORMAT_CLOCK_NONE),
+                               "%zu of %zu threads had the clock '%s', not '%s'.%s", count,
+                               summary->threads, profile_clock_name(clock),
+                               profile_clock_name(summary->clock), reason);
         }
     }
     for (size_t index = 0; index < profile->processes.count; index++) {
         const struct profile_process *process = &profile->processes.items[index];
         if (!process->left_out && process->requested_hz != 0 &&
             process->requested_hz != summary->requested_hz) {
-            summary_add_finding(summary, false,
-                                "Not all processes asked for the same rate. Weights allow for it.");
+            summary_add_ranked(summary, FINDING_BACKGROUND,
+                               "Not all processes asked for the same rate. Weights allow for it.");
             return;
         }
     }

@@ -29,11 +29,10 @@ static void find_torn_chains(struct summary *summary, const struct profile *prof
         samples += profile->threads.items[index].samples_of_all_events;
     }
     if (torn > 0) {
-        summary_add_finding(summary, units_percent(torn, samples) >= NOTABLE_TORN,
-                            "In %s sample%s (%.1f%%) Python was changing its frames, so they are "
-                            "left out, and [interpreter] stands for them.",
-                            units_count(torn).text, text_plural(torn),
-                            units_percent(torn, samples));
+        summary_add_ranked(summary, finding_rank_if(units_percent(torn, samples) >= NOTABLE_TORN),
+                           "In %s sample%s (%.1f%%) Python was changing its frames, so they are "
+                           "left out, and [interpreter] stands for them.",
+                           units_count(torn).text, text_plural(torn), units_percent(torn, samples));
     }
 }
 

@@ -7,9 +7,13 @@
 #include "tools/base/units.h"
 #include "tools/profile/profile.h"
 
+/* A warning or a note changes how a table should be read. Only `info` shows the background. */
+enum finding_rank { FINDING_BACKGROUND, FINDING_NOTE, FINDING_WARNING };
+
 struct summary_finding {
     char *text; /* a clean sentence, with the remedy if there is one */
     bool is_warning;
+    bool is_background;
 };
 
 struct summary {
@@ -84,6 +88,12 @@ const char *summary_why_empty(const struct summary *summary, const struct profil
 
 __attribute__((format(printf, 3, 4))) void
 summary_add_finding(struct summary *summary, bool is_warning, const char *format, ...);
+__attribute__((format(printf, 3, 4))) void
+summary_add_ranked(struct summary *summary, enum finding_rank rank, const char *format, ...);
+
+static inline enum finding_rank finding_rank_if(bool is_notable) {
+    return is_notable ? FINDING_WARNING : FINDING_BACKGROUND;
+}
 
 /* The part of summary_build that puts the figures into words. */
 void summary_add_findings(struct summary *summary, const struct profile *profile);

@@ -2,10 +2,17 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tools/base/text.h"
 
 enum { MOST_NAMED = 3 };
+
+/* In percent: a loss that was measured, and the most that one can be which was not. */
+enum { NOTABLE_LOSS = 5, NOTABLE_BOUND = 10 };
+
+#define LAST_WRITE_NS (UNITS_NS_PER_SECOND / 10)
+#define LEAST_LOSS_NS (UNITS_NS_PER_SECOND / 10)
 
 typedef bool process_test(const struct profile *profile, const struct profile_process *process);
 
@@ -35,7 +42,7 @@ static bool has_unplaced_time(const struct profile *profile,
 
 /* Names the unfinished images that pass the test between the two texts, if there are any. */
 static void add_about(struct summary *summary, const struct profile *profile, process_test *test,
-                      bool is_warning, const char *before, const char *after) {
+                      enum finding_rank rank, const char *before, const char *after) {
     char *text = memory_copy_string(before);
     size_t count = 0;
     for (size_t index = 0; index < profile->processes.count; index++) {
@@ -49,10 +56,9 @@ static void add_about(struct summary *summary, const struct profile *profile, pr
         }
     }
     if (count > MOST_NAMED) {
-        summary_add_finding(summary, is_warning, "%s and %zu more%s", text, count - MOST_NAMED,
-                            after);
+        summary_add_ranked(summary, rank, "%s and %zu more%s", text, count - MOST_NAMED, after);
     } else if (count > 0) {
-        summary_add_finding(summary, is_warning, "%s%s", text, after);
+        summary_add_ranked(summary, rank, "%s%s", text, after);
     }
     free(text);
 }
@@ -65,31 +71,71 @@ uint64_t unfinished_unplaced_ns(const struct profile *profile) {
     return unplaced_ns;
 }
 
+/* Whoever waited for the process was told its CPU time, so missing_cpu_ns has what it lost. */
+static bool is_loss_measured(const struct summary *summary, const struct profile *profile,
+                             const struct profile_process *process) {
+    return !process->may_have_paused && !summary->lacks_pieces &&
+           summary->other_files_cpu_ns == 0 &&
+           (process->was_killed ||
+            (profile->commands.count > 0 && process->pid == summary->first_process->pid));
+}
+
+static bool may_lack_much_cpu_time(const struct summary *summary, const struct profile *profile) {
+    uint64_t most_ns = 0;
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        if (process->unfinished && !is_loss_measured(summary, profile, process)) {
+            most_ns += LAST_WRITE_NS;
+        }
+    }
+    return units_percent(most_ns, summary->cpu_ns + most_ns) >= NOTABLE_BOUND ||
+           (summary->missing_cpu_ns >= LEAST_LOSS_NS &&
+            units_percent(summary->missing_cpu_ns, summary->cpu_ns + summary->missing_cpu_ns) >=
+                NOTABLE_LOSS);
+}
+
+/* Ctrl-C is how a server ends, and SIGTERM how a pool's workers do. That is worth a word above a
+ * table only if the last moments are a good part of it. In a heap, the last block may be the one.
+ */
+static enum finding_rank rank_last_losses(const struct summary *summary,
+                                          const struct profile *profile) {
+    if (profile->event_type.is_heap) {
+        return FINDING_NOTE;
+    }
+    if (profile->event_type.is_cpu_time) {
+        return finding_rank_if(may_lack_much_cpu_time(summary, profile));
+    }
+    uint64_t span_ns = profile->is_filtered ? 0 : profile->last_ns;
+    return finding_rank_if(units_percent(LAST_WRITE_NS, span_ns + LAST_WRITE_NS) >= NOTABLE_BOUND);
+}
+
 static void add_last_losses(struct summary *summary, const struct profile *profile) {
     const char *loss = profile->event_type.is_heap
                            ? "the last 100 ms may be missing, or up to 8 MiB of changes if its "
                              "threads were asleep in a wait that the agent does not wrap."
                            : "up to 100 ms a thread may be missing.";
-    char *if_unknown = memory_format(
-        " did not end (killed, still running, or exited without libc, as Go does): %s", loss);
-    char *if_killed = memory_format(", so %s", loss);
-    add_about(summary, profile, has_unknown_fate, true, "The recording of ", if_unknown);
-    add_about(summary, profile, was_killed, true, "A signal ended ", if_killed);
-    free(if_killed);
+    char *after = memory_format(", so %s", loss);
+    enum finding_rank rank = rank_last_losses(summary, profile);
+    char *if_unknown = memory_format(" (it still runs, was killed, or exited as Go does)%s", after);
+    add_about(summary, profile, has_unknown_fate, rank, "No end is recorded for ", if_unknown);
+    add_about(summary, profile, was_killed, rank, "A signal ended ", after);
     free(if_unknown);
+    free(after);
 }
 
 void unfinished_add_findings(struct summary *summary, const struct profile *profile) {
-    add_about(summary, profile, lacks_last_sleep, true, "The recording of ",
-              " did not end, and does not say when the process did. Its wall time counts up to its "
-              "last write. If all its threads slept from then on, that sleep is missing, however "
-              "long it was. `xagent record` and a recorded parent note when a process is killed.");
+    add_about(summary, profile, lacks_last_sleep, FINDING_WARNING, "No end is recorded for ",
+              ", so its wall time counts up to its last write. If all its threads slept from then "
+              "on, that sleep is missing, however long it was.");
     add_last_losses(summary, profile);
-    add_about(summary, profile, counts_until_reaped, false, "The wall time of ",
+    add_about(summary, profile, counts_until_reaped, FINDING_BACKGROUND, "The wall time of ",
               " counts until the parent waited for it, which is too long if the parent was late.");
     char *amount = memory_format("%s of wall time is [unsampled] at the end of ",
                                  units_duration(unfinished_unplaced_ns(profile)).text);
-    add_about(summary, profile, has_unplaced_time, true, amount,
+    add_about(summary, profile, has_unplaced_time,
+              finding_rank_if(units_percent(unfinished_unplaced_ns(profile), profile->total) >=
+                              NOTABLE_LOSS),
+              amount,
               ", whose threads had not yet written where they were waiting. A thread that waits "
               "many times a second writes only some of its waits, so look where it waited before.");
     free(amount);

@@ -1,4 +1,4 @@
-/* The findings about process images that did not end. For findings.c. Not signal-safe. */
+/* The findings about process images whose end is not recorded. For findings.c. Not signal-safe. */
 #ifndef XAGENT_TOOLS_ANALYSIS_UNFINISHED_H
 #define XAGENT_TOOLS_ANALYSIS_UNFINISHED_H
 

@@ -10,69 +10,64 @@
 #include "tools/base/text.h"
 
 enum { MOST_NOTES = 5 };
+#define NEAR_ENOUGH 0.9
 
 void heading_write_notes(const struct profile *profile, const struct summary *summary,
-                         const struct terminal *terminal, size_t most) {
+                         const struct terminal *terminal, bool with_background) {
+    size_t most = with_background ? SIZE_MAX : MOST_NOTES;
     size_t count = 0;
     for (int warnings = 1; warnings >= 0; warnings--) {
         for (size_t index = 0; index < profile->notes.count; index++) {
             const struct profile_note *note = &profile->notes.items[index];
-            if (note->source == PROFILE_NOTE_AGENT && note->is_warning == warnings &&
-                count++ < most) {
+            bool is_shown = note->source == PROFILE_NOTE_AGENT && (warnings || with_background);
+            if (is_shown && note->is_warning == warnings && count++ < most) {
                 terminal_write_note(terminal, note->text, note->is_warning);
             }
         }
         for (size_t index = 0; index < summary->findings.count; index++) {
             const struct summary_finding *finding = &summary->findings.items[index];
-            if (finding->is_warning == warnings) {
+            if (finding->is_warning == warnings && (with_background || !finding->is_background)) {
                 terminal_write_note(terminal, finding->text, finding->is_warning);
             }
         }
     }
     if (count > most) {
-        terminal_write_line(terminal, "", "`xagent info` shows %zu more note%s.", count - most,
+        terminal_write_line(terminal, "", "`xagent info` shows %zu more warning%s.", count - most,
                             text_plural(count - most));
     }
 }
 
-static void write_rate(const struct profile *profile, const struct summary *summary,
-                       const struct terminal *terminal) {
-    char *asked = summary->requested_hz > 0
-                      ? memory_format("%s Hz", units_count(summary->requested_hz).text)
-                      : memory_format("one in %s", summary_period(summary, profile).text);
-    terminal_write_line(terminal, "", "%s sample%s a %s with the %s clock (asked for %s)",
-                        units_count((uint64_t)(summary->achieved_hz + 0.5)).text,
-                        text_plural((uint64_t)(summary->achieved_hz + 0.5)),
-                        profile->event_type.second, profile_clock_name(summary->clock), asked);
-    free(asked);
-}
-
-static void write_rate_lines(const struct profile *profile, const struct summary *summary,
-                             const struct terminal *terminal) {
-    /* One sample covers a whole sleep, so a rate would look like a shortfall. */
-    if (!profile->event_type.includes_sleep) {
-        write_rate(profile, summary, terminal);
+/* The perf clock leaves the kernel's time to the tick, so a lower rate is no shortfall there. */
+static char *describe_request(const struct profile *profile, const struct summary *summary) {
+    if (summary->requested_hz == 0) {
+        return memory_format(" (asked for one in %s)", summary_period(summary, profile).text);
     }
-    terminal_write_line(
-        terminal, "", "%.1f%% of stacks cut, %.1f%% of samples lost, %.1f%% unnamed",
-        units_percent(summary->truncated_stacks, profile->sample_count),
-        units_percent(summary->lost_samples, summary->lost_samples + summary->recorded_samples),
-        units_percent(summary->unnamed_weight, profile->total));
+    return summary->clock != FORMAT_CLOCK_PERF &&
+                   summary->achieved_hz < NEAR_ENOUGH * (double)summary->requested_hz
+               ? memory_format(" (asked for %s Hz)", units_count(summary->requested_hz).text)
+               : memory_copy_string("");
 }
 
-static void write_stack_line(const struct profile *profile, const struct summary *summary,
-                             const struct terminal *terminal) {
-    terminal_write_line(terminal, "", "%.1f%% of stacks cut, %.1f%% unnamed",
-                        units_percent(summary->truncated_stacks, profile->sample_count),
-                        units_percent(summary->unnamed_weight, profile->total));
+/* One sample covers a whole sleep, so the rate of wall time would look like a shortfall. */
+static void write_rate_line(const struct profile *profile, const struct summary *summary,
+                            const struct terminal *terminal) {
+    if (profile->event_type.includes_sleep || summary->recorded_samples == 0) {
+        return;
+    }
+    uint64_t rate = (uint64_t)(summary->achieved_hz + 0.5);
+    char *request = describe_request(profile, summary);
+    terminal_write_line(terminal, "", "%s sample%s a %s with the %s clock%s",
+                        units_count(rate).text, text_plural(rate), profile->event_type.second,
+                        profile_clock_name(summary->clock), request);
+    free(request);
 }
 
 static void write_lock_lines(const struct profile *profile, const struct summary *summary,
                              const struct terminal *terminal) {
+    (void)summary;
     if (profile->sample_count > 0) {
         char *spans = lock_describe_spans(profile);
         terminal_write_line(terminal, "", "%s", spans);
-        write_stack_line(profile, summary, terminal);
         free(spans);
     }
 }
@@ -83,7 +78,6 @@ static void write_heap_lines(const struct profile *profile, const struct summary
     char *sampling = heap_describe_sampling(summary, profile);
     terminal_write_line(terminal, "", "%s", sizes);
     terminal_write_line(terminal, "", "%s", sampling);
-    write_stack_line(profile, summary, terminal);
     free(sampling);
     free(sizes);
 }
@@ -99,7 +93,7 @@ static void write_recording_lines(const struct profile *profile, const struct su
     free(counts);
     (profile->event_type.is_heap   ? write_heap_lines
      : profile->event_type.is_lock ? write_lock_lines
-                                   : write_rate_lines)(profile, summary, terminal);
+                                   : write_rate_line)(profile, summary, terminal);
     char *others = summary_other_events(profile);
     if (others != NULL) {
         terminal_write_line(terminal, "", "%s", others);
@@ -125,13 +119,13 @@ void heading_write(const struct profile *profile, const struct summary *summary,
                             summary_weight(profile, summary->recorded_total).text,
                             profile->is_folded || is_heap || profile->event_type.is_lock
                                 ? ""
-                                : " The rate and the losses are the whole run's.");
+                                : " The rate is the whole run's.");
     }
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
         terminal_write_note(terminal, "Part of the recording could not be read; this is the rest.",
                             true);
     }
-    heading_write_notes(profile, summary, terminal, MOST_NOTES);
+    heading_write_notes(profile, summary, terminal, false);
 }
 
 void heading_write_json_events(struct json *json, const struct profile *profile) {

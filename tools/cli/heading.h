@@ -10,9 +10,9 @@
 void heading_write(const struct profile *profile, const struct summary *summary,
                    const struct terminal *terminal);
 
-/* The agent's notes and the summary's findings, at most `most` of the former. */
+/* The agent's notes and the summary's findings. Above a table, the background is left out. */
 void heading_write_notes(const struct profile *profile, const struct summary *summary,
-                         const struct terminal *terminal, size_t most);
+                         const struct terminal *terminal, bool with_background);
 
 /* The array "notes": every note and finding, those of the reader and the symbolizer too. */
 void heading_write_json_throttling(struct json *json, const struct summary *summary);

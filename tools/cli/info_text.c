@@ -214,5 +214,5 @@ void info_write_text(const struct profile *profile, const struct summary *summar
     if (profile->notes.count > 0 || summary->findings.count > 0) {
         putchar('\n');
     }
-    heading_write_notes(profile, summary, &terminal, SIZE_MAX);
+    heading_write_notes(profile, summary, &terminal, true);
 }

@@ -1,6 +1,7 @@
 #include "tools/cli/record_output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -227,7 +228,41 @@ static void tell_wall_warnings(const struct string_list *files, const char *even
     profile_free(&profile);
 }
 
-static void sum_up(const struct string_list *files, const char *name) {
+static bool is_being_written(const struct string_list *files) {
+    bool is_locked = false;
+    for (size_t i = 0; i < files->count && !is_locked; i++) {
+        int fd = open(files->items[i], O_RDONLY | O_CLOEXEC);
+        is_locked = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        if (fd >= 0)
+            close(fd);
+    }
+    return is_locked;
+}
+
+/* As after `pg_ctl start`. A helper process that ends when its parent does is given a moment. */
+static bool goes_on(const struct string_list *files) {
+    enum { TRIES = 20, PAUSE_US = 10000 };
+    int tries = 0;
+    for (; tries < TRIES && is_being_written(files); tries++)
+        usleep(PAUSE_US);
+    return tries == TRIES;
+}
+
+static void tell_findings(const struct string_list *files, const struct profile *profile,
+                          const struct summary *summary) {
+    bool has_several = profile->events.count > 1;
+    for (size_t i = 0; i < summary->findings.count; i++) {
+        const struct summary_finding *finding = &summary->findings.items[i];
+        if (finding->is_warning || summary->is_hardware_event)
+            message_error("%s%s%s", has_several ? profile->event : "", has_several ? ": " : "",
+                          finding->text);
+    }
+    for (size_t i = 1; i < profile->events.count && summary->unfinished_images > 0; i++)
+        if (event_type_find(profile->events.items[i]).includes_sleep)
+            tell_wall_warnings(files, profile->events.items[i], summary);
+}
+
+static void sum_up(const struct string_list *files, const char *name, bool is_running) {
     struct profile profile;
     if (!profile_load(&profile, files->items, files->count,
                       &(struct load_options){.skip_symbols = true}))
@@ -235,19 +270,16 @@ static void sum_up(const struct string_list *files, const char *name) {
     struct summary summary;
     summary_build(&summary, &profile, false);
     tell_later_warnings(&profile, &summary);
-    for (size_t i = 0; i < summary.findings.count; i++) {
-        const struct summary_finding *finding = &summary.findings.items[i];
-        if (finding->is_warning || summary.is_hardware_event)
-            message_error("%s%s%s", profile.events.count > 1 ? profile.event : "",
-                          profile.events.count > 1 ? ": " : "", finding->text);
-    }
-    for (size_t i = 1; i < profile.events.count && summary.unfinished_images > 0; i++)
-        if (event_type_find(profile.events.items[i]).includes_sleep)
-            tell_wall_warnings(files, profile.events.items[i], &summary);
+    if (is_running)
+        message_error("the command left processes running, and the recording goes on until they "
+                      "end or you run `xagent stop`");
+    else
+        tell_findings(files, &profile, &summary);
     char *samples = describe_samples(&profile, &summary);
     const char *advice = profile.events.count > 1 ? "; see `xagent report`, and its --event"
                                                   : "; see `xagent report`";
-    message_error("%s in %s%s", samples, name, summary.samples_of_all_events > 0 ? advice : "");
+    message_error("%s in %s%s%s", samples, name, is_running ? " so far" : "",
+                  summary.samples_of_all_events > 0 ? advice : "");
     free(samples);
     summary_free(&summary);
     profile_free(&profile);
@@ -266,9 +298,6 @@ enum record_result record_output_finish(struct record_output *output, const stru
             output->path);
         return RECORD_FAILED;
     }
-    if (is_open && flock(output->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK &&
-        settings->log_level != LOG_LEVEL_QUIET)
-        message_warning("the command left processes running, which go on writing the recording");
     if (output->fd >= 0)
         close(output->fd);
     char pattern[2 * PATH_MAX];
@@ -276,6 +305,7 @@ enum record_result record_output_finish(struct record_output *output, const stru
     glob_t found = {0};
     glob(pattern, 0, NULL, &found);
     struct string_list files = close_run(&output->session, &found, &end);
+    bool is_running = goes_on(&files);
 
     enum record_result result = files.count > 0 ? RECORD_DONE : RECORD_NOTHING;
     if (files.count == 0 && output->fd >= 0)
@@ -287,7 +317,7 @@ enum record_result record_output_finish(struct record_output *output, const stru
                            settings->log_level == LOG_LEVEL_QUIET))
         result = RECORD_FAILED;
     if (files.count > 0 && settings->log_level != LOG_LEVEL_QUIET)
-        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern));
+        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern), is_running);
     free(files.items);
     globfree(&found);
     return result;
