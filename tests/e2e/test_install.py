@@ -151,7 +151,7 @@ def help_of(*words):
 
 
 def commands():
-    return re.findall(r"^  (\S+)", help_of().split("Commands:")[1], re.M)
+    return re.findall(r"^  (\S+)  ", help_of().split("Commands:")[1], re.M)
 
 
 def test_each_man_page_holds_every_word_of_the_help(folder):
