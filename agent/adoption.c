@@ -73,11 +73,15 @@ void adoption_make_room(void) {
 
 void adoption_begin(struct thread *thread) {
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
-    take_in(thread, mask, stack_bounds_of_caller(thread->launch.stack_size));
+    if (thread_self() != NULL) /* It was found in another library's wrapper. */
+        thread_give_back(thread);
+    else
+        take_in(thread, mask, stack_bounds_of_caller(thread->launch.stack_size));
     sys_change_mask(SIG_SETMASK, mask & ~AGENT_SIGNAL_BIT);
 }
 
-void adoption_end(struct thread *thread) {
+void adoption_end(void) {
+    struct thread *thread = thread_self();
     if (!agent_tracks_process())
         return;
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
@@ -188,6 +192,16 @@ WITHOUT_TLS struct thread *adoption_find_clone(void) {
             return thread;
     }
     return NULL;
+}
+
+long adoption_change_clone_stack(const struct thread *thread, const stack_t *stack, stack_t *old) {
+    stack_t agents = {.ss_sp = thread_stack_bottom(thread), .ss_size = AGENT_STACK_SIZE};
+    stack_t before = {0};
+    bool disables = stack != NULL && stack->ss_flags == SS_DISABLE;
+    long error = SYS(SYS_sigaltstack, disables ? &agents : stack, &before);
+    if (error == 0 && old != NULL)
+        *old = before.ss_sp == agents.ss_sp ? (stack_t){.ss_flags = SS_DISABLE} : before;
+    return error;
 }
 
 /* Timers are not inherited. The caller is the child's first thread, so its block can stay. */

@@ -11,7 +11,7 @@ void adoption_make_room(void);
 
 /* For a thread of any libc, around its start routine. The first is not signal-safe. */
 void adoption_begin(struct thread *thread);
-void adoption_end(struct thread *thread);
+void adoption_end(void);
 
 /* The same for one that is running already, in the signal's handler. */
 void adoption_begin_at_signal(ucontext_t *context);
@@ -25,6 +25,9 @@ int adoption_run_clone(void *block);
  * agent's storage and stack. The caller has all signals blocked. */
 struct thread *adoption_find_clone(void);
 bool adoption_call_in_clone(struct thread *thread, void (*function)(void *), void *argument);
+
+/* sigaltstack for such a thread. The agent's stack serves while it has none of its own. */
+long adoption_change_clone_stack(const struct thread *thread, const stack_t *stack, stack_t *old);
 
 /* Takes back what ended threads have left. The caller has all signals blocked, and holds no lock.
  */

@@ -145,8 +145,12 @@ void thread_life_enter(struct thread *thread, signal_mask mask, struct unwind_ra
 
 void thread_life_begin(struct thread *thread) {
     signal_mask mask = sys_change_mask(SIG_BLOCK, ~(signal_mask)0);
-    pthread_setspecific(exit_key, thread);
-    thread_life_enter(thread, mask, stack_bounds_of_caller(thread->launch.stack_size));
+    if (thread_self() != NULL) { /* It was found in another library's wrapper. */
+        thread_give_back(thread);
+    } else {
+        pthread_setspecific(exit_key, thread);
+        thread_life_enter(thread, mask, stack_bounds_of_caller(thread->launch.stack_size));
+    }
     sys_change_mask(SIG_SETMASK, mask & ~AGENT_SIGNAL_BIT);
 }
 

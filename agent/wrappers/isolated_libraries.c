@@ -22,7 +22,7 @@ static void *run_isolated_thread(void *argument) {
     void *(*routine)(void *) = thread->launch.routine;
     adoption_begin(thread);
     void *result = routine(thread->launch.argument);
-    adoption_end(thread);
+    adoption_end();
     return result;
 }
 

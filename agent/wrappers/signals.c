@@ -1,6 +1,7 @@
 /* Actions, masks, signal stacks and sending: the host sees SIGURG as if it were its own alone. */
 #include <unistd.h>
 
+#include "agent/adoption.h"
 #include "agent/host/held_signal.h"
 #include "agent/host/host_signal.h"
 #include "agent/host/other_actions.h"
@@ -174,11 +175,21 @@ EXPORT int sigpending(sigset_t *set) {
     return result;
 }
 
-EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+/* A thread of clone(2) may have its creator's thread-local storage, so it is looked for first. */
+bool wrapper_change_signal_stack(const stack_t *stack, stack_t *old, long *result) {
+    struct thread *clone = adoption_find_clone();
     struct host_thread *thread = host_thread_calling();
-    if (thread == NULL)
-        return NEXT(sigaltstack)(stack, old);
-    return (int)wrapper_result(thread_life_change_signal_stack(thread, stack, old));
+    if (clone != NULL)
+        *result = adoption_change_clone_stack(clone, stack, old);
+    else if (thread != NULL)
+        *result = thread_life_change_signal_stack(thread, stack, old);
+    return clone != NULL || thread != NULL;
+}
+
+EXPORT int sigaltstack(const stack_t *stack, stack_t *old) {
+    long result = 0;
+    return wrapper_change_signal_stack(stack, old, &result) ? (int)wrapper_result(result)
+                                                            : NEXT(sigaltstack)(stack, old);
 }
 
 /* Sends the agent's signal to the thread with this handle or tid, if the agent knows it. */

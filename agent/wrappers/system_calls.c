@@ -107,10 +107,8 @@ static bool answer_call(long number, const long *arguments, long *result) {
         host_action_exchange((const void *)arguments[1], (void *)arguments[2]);
         return true;
     case SYS_sigaltstack:
-        if ((thread = host_thread_calling()) != NULL)
-            *result = thread_life_change_signal_stack(thread, (const void *)arguments[0],
-                                                      (void *)arguments[1]);
-        return thread != NULL;
+        return wrapper_change_signal_stack((const void *)arguments[0], (void *)arguments[1],
+                                           result);
     default:
         return false;
     }

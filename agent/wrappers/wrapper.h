@@ -29,6 +29,9 @@ long wrapper_close_range(unsigned first, unsigned last, unsigned flags);
 void wrapper_free_number(int fd);
 
 size_t wrapper_stack_size_of(const pthread_attr_t *attributes);
+
+/* sigaltstack, with a raw result. False if the call is libc's to make. */
+bool wrapper_change_signal_stack(const stack_t *stack, stack_t *old, long *result);
 void wrapper_note_thread_name(pthread_t handle, const char *name);
 
 /* Whether clone(2) with these flags makes a process that is like a forked one. */

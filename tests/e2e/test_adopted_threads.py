@@ -1,7 +1,7 @@
 """Threads that pthread_create's wrapper does not start. The truth is each thread's own clock."""
 import pytest
 
-from support import perf_is_allowed, record, run, stage
+from support import BUILD, Recording, perf_is_allowed, record, run, stage
 
 NOT_AVAILABLE = 77
 ROUTINES = {
@@ -96,6 +96,14 @@ def test_a_running_thread_is_found_and_its_past_counts_once(folder):
     assert recording.weight("unseen", "spin_bare") >= 0.5 * truth_ns(recording)[0]
     assert recording.weight() == pytest.approx(recording.charged_ns, rel=0.1)
     assert warnings(recording) == []
+
+
+def test_a_thread_that_is_found_on_its_way_to_the_wrapper_counts_once(folder):
+    program = stage() / "programs/slow_thread_wrapper"
+    result = run([program], env={"LD_PRELOAD": f"{BUILD}/libxagent.so {program}.plugin.so",
+                                 "XAGENT_OUTPUT": folder / "test.xag"})
+    cpu_ns = int(result.stdout.split()[0]) * 1000
+    assert Recording(folder / "test.xag").weight() == pytest.approx(cpu_ns, rel=0.1)
 
 
 def test_a_callback_of_aio_is_found_while_main_works(folder):
