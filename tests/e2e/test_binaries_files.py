@@ -129,17 +129,28 @@ def test_split_dwarf_in_object_files(folder, version, linker, elfutils):
     assert answer.chains == whole.chains
 
 
-@pytest.mark.parametrize("version", [4, slow(5)])
-def test_a_skeleton_may_hold_inlined_functions(folder, version, elfutils):
-    whole = symbolize(build(folder, f"-gdwarf-{version}", compiler="clang"))
-    program = build_split(folder, "clang", f"-gdwarf-{version}", "-fsplit-dwarf-inlining")
+@pytest.mark.parametrize("version, flags", [(4, []), slow(4, ["-ffunction-sections"]), slow(5, [])])
+def test_skeletons_that_hold_inlined_functions(folder, version, flags, elfutils):
+    def places(answer):
+        return [(f.name.split("::")[-1] if f.inlined else f.name, f.file, f.line)
+                for f in answer.frames]
+
+    other = folder / "other.cc"
+    other.write_text("""volatile int total;
+        namespace shapes { static int twice(int n) { return total * n; }
+                           int area(int n) { return twice(n) + total; } }""")
+    sources, flags = [*C_SOURCES, other], [f"-gdwarf-{version}", *flags]
+    whole = symbolize(build(folder, *flags, compiler="clang", sources=sources))
+    program = build_split(folder, "clang", *flags, "-fsplit-dwarf-inlining", sources=sources)
     answer = symbolize(program, env=elfutils)
     assert_inline_chain(answer)
     assert answer.chains == whole.chains
-    for path in folder.glob("*.dwo"):
-        path.unlink()
-    warnings = symbolize(program, env=elfutils).warnings
-    assert "missing or from another build" in warnings and "corrupt" not in warnings
+    pack_dwo_files(folder, "llvm-dwp", folder / "program.dwp")
+    assert symbolize(program, env=elfutils).chains == whole.chains
+    (folder / "program.dwp").unlink()
+    answer = symbolize(program, env=elfutils)
+    assert "shapes::area" in answer.names and places(answer) == places(whole)
+    assert "missing or from another build" in answer.warnings and "corrupt" not in answer.warnings
 
 
 # binutils' dwp knows only DWARF 4.
@@ -306,3 +317,17 @@ def test_a_debug_dir_finds_a_copy_under_any_name(folder):
     result = folded(record_host(folder, "deleted", library, "entry"), "--debug-dir", store.parent)
     assert ";main;entry;private_step;exported_leaf" in result.stdout
     assert "entry.so" not in result.stderr
+
+
+def test_a_copy_without_a_build_id_is_known_by_its_exports(folder):
+    library = build_library(folder, "-Wl,--build-id=none")
+    for name in ("same", "other"):
+        (folder / name).mkdir()
+    shutil.copy(library, folder / "same")
+    build_library(folder / "other", "-Wl,--build-id=none", "-O0")
+    recording = record_host(folder, "deleted", library, "entry")
+    result = folded(recording, "--debug-dir", folder / "same")
+    assert ";main;entry;private_step;exported_leaf" in result.stdout
+    assert "Only their exported symbols could be compared" in result.stderr
+    result = folded(recording, "--debug-dir", folder / "other")
+    assert "private_step" not in result.stdout and "its exported symbols differ" in result.stderr

@@ -151,6 +151,15 @@ def llvm_chains(folder, path, addresses):
     return [json.loads(line)["Symbol"] for line in output.splitlines()]
 
 
+def without_rejoined_parts(chain):
+    """A function is not its own caller where that call is on the line of its name."""
+    def place(frame):
+        return frame["FileName"], frame["StartLine"]
+
+    return chain[:1] + [outer for inner, outer in zip(chain, chain[1:])
+                        if place(inner) != place(outer) or outer["Line"] != outer["StartLine"]]
+
+
 def plain(symbol):
     return re.sub(r"^__GI_|@.*|\.(cold|part|isra|constprop|llvm|localalias)\b.*", "", symbol)
 
@@ -197,9 +206,39 @@ def test_agrees_with_llvm_symbolizer(folder, subject):
     differences = [
         (hex(address), answer.chains[address], theirs)
         for address, theirs in zip(addresses, llvm_chains(folder, debug_file, addresses))
-        if len(theirs) != len(answer.chains[address]) or not all(
-            same_frame(*pair, starts_by_name) for pair in zip(answer.chains[address], theirs))]
+        if not any(len(chain) == len(answer.chains[address]) and all(
+            same_frame(*pair, starts_by_name) for pair in zip(answer.chains[address], chain))
+            for chain in (theirs, without_rejoined_parts(theirs)))]
     print(f"{subject}: {len(addresses) - len(differences)} of {len(addresses)} agree")
     assert len(differences) <= len(addresses) // 1000, differences[:5]
     assert sum(chain[0].line > 0 for chain in answer.chains.values()) > len(addresses) / 2
     assert answer.warnings == ""
+
+
+def test_a_part_that_was_inlined_back_is_not_recursion(folder):
+    (folder / "parts.c").write_text("""
+        volatile int sink;
+        void report(int);
+        void split(int n) {
+            if (__builtin_expect(n == 0, 1))
+                return;
+            report(n); report(sink); report(n + 1); report(sink + 2); report(n + 3); report(4);
+        }
+        void (*kept)(int) = split;
+        void caller(void) { split(sink); split(sink); }
+        int tree(int n) { return n < 2 ? sink : tree(n - 1) * tree(n - 2) + sink; }
+    """)
+    library = build(folder, "-g", "-O3", "-shared", "-fPIC", "-fno-semantic-interposition",
+                    "-fdump-tree-fnsplit", sources=["parts.c"])
+    assert "split.part" in next(folder.glob("*.fnsplit")).read_text()
+    chains = [[frame.name for frame in chain] for chain in symbolize(library).chains.values()]
+    assert ["split"] in chains and ["split", "split"] not in chains and ["tree", "tree"] in chains
+
+
+def test_the_return_from_a_signal_handler_has_its_name(folder):
+    path, debug_file = libc_with_debug_file()
+    found = re.search(r"(\w+) t __restore_rt$", run(["nm", debug_file]).stdout, re.MULTILINE)
+    if found is None:
+        pytest.skip("signal handlers return through the vdso here")
+    start = int(found[1], 16)
+    assert Answer(folder, [start - 1, start], *identity(path), path).names == {"__restore_rt"}

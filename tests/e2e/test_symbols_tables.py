@@ -67,6 +67,21 @@ def test_assembly_without_sizes(folder):
     assert [frame.name for frame in answer.frames] == ["with_table", "bare"]
 
 
+def test_labels_name_the_assembly_that_nothing_else_describes(folder):
+    library = build_assembly(folder, """
+        .type sized, %function; sized: nop; inside: nop; .size sized, . - sized; nop
+        .globl routine; alias: routine: nop; nop
+        helper: nop; nop
+        .type table, %object; table: nop
+    """)
+    start, size = function(library, "sized")[1:]
+    addresses = [start + index * size // 2 for index in range(8)]
+    assert [frame.named and frame.name for frame in symbolize(library, addresses).frames] == \
+        ["sized", "sized", 0, "routine", "routine", "helper", "helper", 0]
+    run(["strip", "--discard-all", library])
+    assert not symbolize(library, addresses[5:6]).frames[0].named
+
+
 def test_mini_debug_info(folder):
     require("xz")
     program = build(folder)

@@ -232,6 +232,9 @@ static size_t resolve_path(struct debug_info *info, const size_t *path, size_t d
     size_t count = 0;
     while (depth > 1) {
         Dwarf_Die *die = &info->scopes.items[path[--depth]].die;
+        if (depth > 1 &&
+            debug_names_is_rejoined_part(die, &info->scopes.items[path[depth - 1]].die))
+            continue;
         struct symbol_frame frame = describe(info, path[0], die);
         frame.file = position.file;
         frame.line = position.line;

@@ -19,25 +19,16 @@ static bool read_program(struct debug_units *units, Dwarf_Die *root, struct line
                              &units->file->code);
 }
 
-/* The unit through which libdw gives the lines. For a skeleton that it takes for a split unit,
- * that is the real split unit, which may be missing. */
-static bool find_owner(struct debug_units *units, Dwarf_Die *root, Dwarf_Die *owner) {
-    uint8_t type = 0;
-    dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
-    *owner = type == DW_UT_split_compile ? debug_units_contents(units, root) : *root;
-    return type != DW_UT_split_compile || owner->addr != root->addr;
-}
-
-static void find_by_sequence(struct debug_lines *lines, Dwarf_Die *root, Dwarf_Die *owner,
-                             uint64_t address, uint32_t function_line, struct symbol_frame *frame) {
+static void find_by_sequence(struct debug_lines *lines, Dwarf_Die *root, uint64_t address,
+                             uint32_t function_line, struct symbol_frame *frame) {
     size_t id = map_intern(&lines->program_ids, (uintptr_t)root->addr, 0, lines->programs.count);
     if (id == lines->programs.count &&
         !read_program(lines->units, root, ARRAY_APPEND(lines->programs)))
         debug_units_report_damage(lines->units);
     const struct line_row *row =
         line_program_find(&lines->programs.items[id], address, function_line);
-    Dwarf_Files *files = NULL;
-    if (row == NULL || dwarf_getsrcfiles(owner, &files, NULL) != 0)
+    Dwarf_Files *files = debug_units_files(lines->units, root);
+    if (row == NULL || files == NULL)
         return;
     frame->file =
         debug_units_source(lines->units, root, dwarf_filesrc(files, row->file, NULL, NULL));
@@ -55,18 +46,19 @@ void debug_lines_find(struct debug_lines *lines, Dwarf_Die *root, uint64_t addre
                       uint32_t function_line, struct symbol_frame *frame) {
     Dwarf_Lines *rows = NULL;
     size_t count = 0;
-    Dwarf_Die owner;
-    if (!dwarf_hasattr(root, DW_AT_stmt_list) || !find_owner(lines->units, root, &owner))
+    if (!dwarf_hasattr(root, DW_AT_stmt_list))
         return;
-    if (dwarf_getsrclines(&owner, &rows, &count) != 0) {
+    bool is_misread = debug_units_is_misread(lines->units, root);
+    if (!is_misread && dwarf_getsrclines(root, &rows, &count) != 0) {
         debug_units_report_damage(lines->units);
         return;
     }
-    if (function_line != 0 || has_dropped_rows(&lines->units->file->code, rows, count)) {
-        find_by_sequence(lines, root, &owner, address, function_line, frame);
+    if (is_misread || function_line != 0 ||
+        has_dropped_rows(&lines->units->file->code, rows, count)) {
+        find_by_sequence(lines, root, address, function_line, frame);
         return;
     }
-    Dwarf_Line *row = dwarf_getsrc_die(&owner, address);
+    Dwarf_Line *row = dwarf_getsrc_die(root, address);
     int line = 0;
     if (row == NULL || dwarf_lineno(row, &line) != 0)
         return;

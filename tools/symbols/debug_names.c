@@ -67,6 +67,18 @@ bool debug_names_has_lost_origin(Dwarf_Die *die) {
            (!step(&origin, DW_AT_abstract_origin) || dwarf_tag(&origin) != DW_TAG_subprogram);
 }
 
+bool debug_names_is_rejoined_part(Dwarf_Die *inlined, Dwarf_Die *caller) {
+    Dwarf_Die origin = follow(*inlined, DW_AT_abstract_origin);
+    if (origin.addr != follow(*caller, DW_AT_abstract_origin).addr)
+        return false;
+    Dwarf_Attribute attribute;
+    uint32_t line = debug_number(dwarf_attr(inlined, DW_AT_call_line, &attribute));
+    uint32_t column = debug_number(dwarf_attr(inlined, DW_AT_call_column, &attribute));
+    return column != 0 &&
+           column == debug_number(inherited(origin, DW_AT_decl_column, &attribute)) &&
+           line == debug_number(inherited(origin, DW_AT_decl_line, &attribute));
+}
+
 bool debug_names_is_assembly(Dwarf_Die *root) {
     return dwarf_srclang(root) == DW_LANG_Mips_Assembler;
 }
@@ -218,11 +230,13 @@ static void name_function(struct debug_names *names, Dwarf_Die *origin, int lang
     const char *linkage_name = linkage_name_of(origin);
     const char *name = inherited_string(*origin, DW_AT_name);
     enum name_language naming = naming_of(language);
+    /* A skeleton unit states no language, and its functions have no scopes. */
+    bool is_skeleton_of_mangled = language <= 0 && symbol != NULL && name_is_mangled(symbol);
     if (name == NULL || name[0] == '\0' ||
         (linkage_name != NULL && (name_is_mangled(linkage_name) || is_foreign(linkage_name)))) {
         naming = naming == NAME_OF_C ? NAME_OF_ANY_LANGUAGE : naming;
         name = linkage_name != NULL ? linkage_name : symbol;
-    } else if (is_cxx(language) && !name_is_mangled(name)) {
+    } else if ((is_cxx(language) || is_skeleton_of_mangled) && !name_is_mangled(name)) {
         name_local_cxx(names, origin, name, symbol, frame);
         return;
     } else if (name[0] == '_' && symbol != NULL) {

@@ -30,6 +30,10 @@ struct symbol_frame debug_names_describe(struct debug_names *names, Dwarf_Die *d
 /* Whether an entry refers to an origin that is no function, and so cannot be named. */
 bool debug_names_has_lost_origin(Dwarf_Die *die);
 
+/* gcc splits a function, and may inline the part back. That looks like recursion, but the call is
+ * placed at the function's own name. */
+bool debug_names_is_rejoined_part(Dwarf_Die *inlined, Dwarf_Die *caller);
+
 /* The whole name of the function that a call site calls, or NULL. */
 const char *debug_names_callee(struct debug_names *names, Dwarf_Die *site, int language);
 

@@ -113,6 +113,13 @@ void debug_units_add_ranges(struct debug_units *units, Dwarf_Die *die, struct ra
         debug_units_report_damage(units);
 }
 
+bool debug_units_is_misread(const struct debug_units *units, Dwarf_Die *root) {
+    uint8_t type = 0;
+    return dwarf_cu_getdwarf(root->cu) == units->dwarf &&
+           dwarf_cu_info(root->cu, NULL, &type, NULL, NULL, NULL, NULL, NULL) == 0 &&
+           type == DW_UT_split_compile;
+}
+
 /* Each unit is asked for its ranges, as .debug_aranges is often missing or incomplete. */
 static void index_units(struct debug_units *units) {
     Dwarf_CU *unit = NULL;
@@ -122,8 +129,8 @@ static void index_units(struct debug_units *units) {
     while ((result = dwarf_get_units(units->dwarf, unit, &unit, NULL, &type, &root, NULL)) == 0) {
         if (type == 0 || dwarf_tag(&root) == DW_TAG_invalid) {
             debug_units_report_damage(units);
-        } else if (type == DW_UT_compile || type == DW_UT_skeleton || type == DW_UT_split_compile) {
-            /* libdw takes a DWARF 4 skeleton that has children for the split unit itself. */
+        } else if (type == DW_UT_compile || type == DW_UT_skeleton ||
+                   debug_units_is_misread(units, &root)) {
             debug_units_add_ranges(units, &root, &units->by_address, units->roots.count);
             *ARRAY_APPEND(units->roots) = root;
         }
@@ -153,6 +160,8 @@ void debug_units_close(struct debug_units *units) {
     range_index_free(&units->by_address);
     map_free(&units->source_ids);
     free(units->sources.items);
+    map_free(&units->file_table_ids);
+    free(units->file_tables.items);
 }
 
 static const char *string_of(Dwarf_Die *die, unsigned name) {
@@ -181,18 +190,34 @@ uint32_t debug_number(Dwarf_Attribute *attribute) {
     return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
 }
 
+Dwarf_Files *debug_units_files(struct debug_units *units, Dwarf_Die *root) {
+    Dwarf_Files *files = NULL;
+    if (!debug_units_is_misread(units, root))
+        return dwarf_getsrcfiles(root, &files, NULL) == 0 ? files : NULL;
+    size_t id =
+        map_intern(&units->file_table_ids, (uintptr_t)root->cu, 0, units->file_tables.count);
+    if (id == units->file_tables.count) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word offset = 0;
+        if (dwarf_formudata(dwarf_attr(root, DW_AT_stmt_list, &attribute), &offset) == 0)
+            dwarf_next_lines(units->dwarf, offset, &(Dwarf_Off){0}, &(Dwarf_CU *){NULL}, &files,
+                             &(size_t){0}, NULL, NULL);
+        *ARRAY_APPEND(units->file_tables) = files;
+    }
+    return units->file_tables.items[id];
+}
+
 const char *debug_units_source_of(struct debug_units *units, Dwarf_Attribute *attribute) {
     Dwarf_Die root;
     Dwarf_Half version = 0;
-    Dwarf_Files *files = NULL;
     /* The number counts in the unit that holds the attribute, which after LTO or dwz is not the
      * one that holds the code. */
     if (attribute == NULL ||
         dwarf_cu_die(attribute->cu, &root, &version, NULL, NULL, NULL, NULL, NULL) == NULL)
         return NULL;
     uint32_t number = debug_number(attribute);
-    if ((number == 0 && version < FIRST_VERSION_WITH_FILE_0) ||
-        dwarf_getsrcfiles(&root, &files, NULL) != 0)
+    if (number == 0 && version < FIRST_VERSION_WITH_FILE_0)
         return NULL;
+    Dwarf_Files *files = debug_units_files(units, &root);
     return debug_units_source(units, &root, dwarf_filesrc(files, number, NULL, NULL));
 }

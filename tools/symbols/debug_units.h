@@ -19,6 +19,8 @@ struct debug_units {
     struct range_index by_address; /* the values are positions in `roots` */
     struct map source_ids;
     ARRAY(const char *) sources;
+    struct map file_table_ids;
+    ARRAY(Dwarf_Files *) file_tables; /* of the misread units */
     bool warned_of_damage;
 };
 
@@ -32,6 +34,13 @@ void debug_units_report_damage(struct debug_units *units);
 
 /* The root that has the unit's functions: that in its .dwo file, if it has one. */
 Dwarf_Die debug_units_contents(struct debug_units *units, Dwarf_Die *root);
+
+/* libdw takes a DWARF 4 skeleton that has children, as with clang's -fsplit-dwarf-inlining, for a
+ * split unit. It then finds neither its .dwo file nor its lines. */
+bool debug_units_is_misread(const struct debug_units *units, Dwarf_Die *root);
+
+/* The files of the unit's line table, or NULL. */
+Dwarf_Files *debug_units_files(struct debug_units *units, Dwarf_Die *root);
 
 /* Adds the ranges of `die` that hold code, and so not those of functions that were dropped. */
 void debug_units_add_ranges(struct debug_units *units, Dwarf_Die *die, struct range_index *index,

@@ -47,11 +47,17 @@ static bool has_dynsym(const struct elf_file *binary) {
     return false;
 }
 
-struct elf_file *dynamic_symbols_from_segments(const struct elf_file *binary) {
-    size_t code_count = binary->code.ranges.count;
-    if (has_dynsym(binary) || code_count == 0 || binary->header.e_ident[EI_CLASS] != ELFCLASS64 ||
+struct loaded_table {
+    const uint8_t *symbols;
+    size_t symbols_size;
+    const uint8_t *names;
+    size_t names_size;
+};
+
+static bool find_table(const struct elf_file *binary, struct loaded_table *found) {
+    if (binary->header.e_ident[EI_CLASS] != ELFCLASS64 ||
         binary->header.e_ident[EI_DATA] != ELFDATA2LSB)
-        return NULL;
+        return false;
     struct dynamic_object object = {.read = read_binary, .source = binary};
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(binary->elf, i, &segment) != NULL; i++) {
@@ -62,13 +68,28 @@ struct elf_file *dynamic_symbols_from_segments(const struct elf_file *binary) {
     }
     struct dynamic_table table = dynamic_table_find(&object);
     size_t symbols_size = dynamic_table_count(&object, &table) * sizeof(Elf64_Sym);
-    const uint8_t *symbols = whole_at(binary, table.symbols, symbols_size);
-    const uint8_t *names = whole_at(binary, table.names, table.names_size);
-    if (symbols_size == 0 || symbols == NULL || names == NULL)
+    *found =
+        (struct loaded_table){whole_at(binary, table.symbols, symbols_size), symbols_size,
+                              whole_at(binary, table.names, table.names_size), table.names_size};
+    return symbols_size > 0 && found->symbols != NULL && found->names != NULL;
+}
+
+bool dynamic_symbols_match(const struct elf_file *binary, const struct symbol_exports *exports) {
+    struct loaded_table table;
+    return find_table(binary, &table) && table.symbols_size == exports->symbols_size &&
+           table.symbols_size + table.names_size == exports->size &&
+           memcmp(table.symbols, exports->bytes, table.symbols_size) == 0 &&
+           memcmp(table.names, exports->bytes + table.symbols_size, table.names_size) == 0;
+}
+
+struct elf_file *dynamic_symbols_from_segments(const struct elf_file *binary) {
+    size_t code_count = binary->code.ranges.count;
+    struct loaded_table table;
+    if (has_dynsym(binary) || code_count == 0 || !find_table(binary, &table))
         return NULL;
     const struct range *code = binary->code.ranges.items;
-    return make_file(symbols, symbols_size, names, table.names_size, code[0].start,
-                     code[code_count - 1].end);
+    return make_file(table.symbols, table.symbols_size, table.names, table.names_size,
+                     code[0].start, code[code_count - 1].end);
 }
 
 struct elf_file *dynamic_symbols_from_recording(const struct symbol_exports *exports) {

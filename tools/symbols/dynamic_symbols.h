@@ -11,4 +11,7 @@ struct elf_file *dynamic_symbols_from_segments(const struct elf_file *binary);
 
 struct elf_file *dynamic_symbols_from_recording(const struct symbol_exports *exports);
 
+/* Whether the file's dynamic symbols are the recorded ones, with their addresses and sizes. */
+bool dynamic_symbols_match(const struct elf_file *binary, const struct symbol_exports *exports);
+
 #endif

@@ -6,6 +6,7 @@
 #include "tools/symbols/debug_info.h"
 #include "tools/symbols/dynamic_symbols.h"
 #include "tools/symbols/go_functions.h"
+#include "tools/symbols/labels.h"
 #include "tools/symbols/locate.h"
 #include "tools/symbols/mini_debug.h"
 #include "tools/symbols/names.h"
@@ -25,6 +26,7 @@ struct elf_module {
 
     struct symbol_table symbols;
     struct unwind_table unwind;
+    struct labels labels;
     struct plt plt;
     struct go_table go;
     struct shared_code shared;
@@ -111,6 +113,8 @@ struct elf_module *elf_module_open(struct symbol_context *context,
         return module;
     }
     module->unwind.binary = module->binary;
+    /* Without the unwind table, a label could reach over other functions. */
+    module->labels.file = module->binary != NULL ? best : NULL;
     load_symbols(module);
     if (module->binary != NULL) {
         plt_load(&module->plt, module->binary);
@@ -131,6 +135,7 @@ struct elf_module *elf_module_open(struct symbol_context *context,
 void elf_module_close(struct elf_module *module) {
     debug_info_close(module->debug_info);
     shared_code_free(&module->shared);
+    labels_free(&module->labels);
     plt_free(&module->plt);
     variables_free(&module->variables);
     unwind_table_free(&module->unwind);
@@ -174,6 +179,17 @@ static struct symbol_frame symbol_frame(struct elf_module *module,
     return module->last_frame;
 }
 
+/* The unwind entry of glibc's return from a signal handler starts a byte before its symbol. */
+static const struct elf_symbol *signal_return_in(const struct elf_module *module,
+                                                 const struct range *entry) {
+    const struct range *gap = range_index_find(&module->symbols.gaps, entry->start + 1);
+    const struct elf_symbol *symbol = gap ? &module->symbols.symbols.items[gap->value] : NULL;
+    return symbol != NULL && gap->start == entry->start + 1 &&
+                   strcmp(symbol->name, "__restore_rt") == 0
+               ? symbol
+               : NULL;
+}
+
 static struct symbol_frame frame_without_dwarf(struct elf_module *module, uint64_t address) {
     const struct range *stub = range_index_find(&module->plt.stubs, address);
     if (stub != NULL)
@@ -182,6 +198,16 @@ static struct symbol_frame frame_without_dwarf(struct elf_module *module, uint64
     if (symbol != NULL)
         return symbol_frame(module, symbol);
     const struct range *entry = unwind_table_find(&module->unwind, address);
+    if (entry != NULL && (symbol = signal_return_in(module, entry)) != NULL)
+        return symbol_frame(module, symbol);
+    const struct range *label =
+        entry == NULL ? labels_find(&module->labels, &module->symbols, &module->unwind, address)
+                      : NULL;
+    if (label != NULL) {
+        struct symbol_frame frame = {.start = label->start};
+        name_frame(module->context, module->labels.all.items[label->value].name, &frame);
+        return frame;
+    }
     struct symbol_frame frame =
         context_unnamed_frame(module->context, module->name, entry ? entry->start : address);
     frame.start = entry != NULL ? entry->start : 0;
@@ -279,6 +305,8 @@ static void find_function_ranges(struct elf_module *module, uint64_t address,
         extent = unwind_table_find(&module->unwind, address);
     if (extent == NULL && symbol != NULL)
         extent = range_index_find(&module->symbols.gaps, address);
+    if (extent == NULL)
+        extent = labels_find(&module->labels, &module->symbols, &module->unwind, address);
     if (extent != NULL)
         range_index_add(ranges, extent->start, extent->end, 0);
 }

@@ -8,16 +8,18 @@
 
 #include "tools/symbols/debug_folders.h"
 #include "tools/symbols/debuginfod.h"
+#include "tools/symbols/dynamic_symbols.h"
 #include "tools/symbols/paths.h"
 
 static const char SYSTEM_DEBUG_DIRECTORY[] = "/usr/lib/debug";
-enum { NANOSECONDS_PER_SECOND = 1000000000 };
+enum { NANOSECONDS_PER_SECOND = 1000000000, SIZE_OF_A_GONE_FILE = 1 };
 
 /* Candidates are tried in turn, until one is `found`. */
 struct search {
     struct symbol_context *context;
     const struct symbol_module_identity *identity;
     enum debuginfod_kind kind;
+    bool is_offered;       /* the candidates are in a --debug-dir, and have no build id to go by */
     const char *link_name; /* from .gnu_debuglink, with the checksum of that file */
     GElf_Word link_checksum;
     struct elf_file *found;
@@ -71,6 +73,10 @@ static const char *mismatch(const struct search *search, const struct elf_file *
                    : "it is from another build: its checksum differs";
     if (identity->file_size == 0)
         return "the recording has neither its build id nor its size and time";
+    if (search->is_offered && identity->file_size == SIZE_OF_A_GONE_FILE)
+        return dynamic_symbols_match(file, &identity->exports)
+                   ? NULL
+                   : "it is from another build: its exported symbols differ";
     return has_size_and_time(file, identity) ? NULL : "it has changed: its size or time differs";
 }
 
@@ -94,6 +100,11 @@ static void try_path(struct search *search, char *path) {
         context_warn(search->context,
                      "passed over the debug file %s (%s). Replace it, or give the folder of the "
                      "right one with --debug-dir.",
+                     path, search->problem);
+    if (search->problem != NULL && search->is_offered)
+        context_warn(search->context,
+                     "passed over %s (%s). Give an exact copy, as `cp -p` makes, or link with "
+                     "-Wl,--build-id and record again.",
                      path, search->problem);
     if (file != search->found && file != search->without_dwarf)
         elf_file_close(file);
@@ -195,7 +206,13 @@ struct elf_file *locate_binary(struct symbol_context *context,
     *problem = search.problem != NULL ? search.problem : "it no longer exists";
     if (context->options.sysroot != NULL)
         try_path(&search, memory_copy_string(identity->path));
+    search.is_offered = identity->build_id_size == 0;
     try_debug_directories(&search);
+    if (search.found != NULL && search.is_offered && identity->file_size == SIZE_OF_A_GONE_FILE)
+        context_warn(context,
+                     "%s stands in for %s, which had no build id and was gone. Only their exported "
+                     "symbols could be compared; link with -Wl,--build-id to be sure.",
+                     search.found->path, identity->path);
     return finish_search(&search);
 }
 

@@ -1,4 +1,4 @@
-/* Finds the files of a module, and accepts only those that provably belong to it. Each call
+/* Finds the files of a module, and accepts only those that can be shown to belong to it. Each call
  * returns NULL or a file that the caller closes, and warns of files that it had to pass over.
  * Not signal-safe. */
 #ifndef XAGENT_TOOLS_SYMBOLS_LOCATE_H

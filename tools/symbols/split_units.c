@@ -115,15 +115,17 @@ static bool search(struct split_units *units, Dwarf_Die *root, const char *home,
     return found;
 }
 
-static void warn_of_missing(struct split_units *units, const char *built_path) {
+static void warn_of_missing(struct split_units *units, Dwarf_Die *root, const char *built_path) {
     const struct elf_file *file = units->file;
     const char *path = file->path != NULL ? file->path : "the vdso";
+    /* With -fsplit-dwarf-inlining, the skeleton has the inlined functions too. */
+    const char *loss = dwarf_haschildren(root) > 0 ? "have only their bare names" : "are missing";
     if (!units->has_warned)
         context_warn(units->context,
                      "%s keeps debug data in %s, which is missing or from another build, so "
-                     "inlined functions are missing. Give the folder of that file or of this "
+                     "inlined functions %s. Give the folder of that file or of this "
                      "build's .dwp package with --debug-dir, or put the package at %s.dwp.",
-                     path, built_path, file->binary_path != NULL ? file->binary_path : path);
+                     path, built_path, loss, file->binary_path != NULL ? file->binary_path : path);
     units->has_warned = true;
 }
 
@@ -152,7 +154,7 @@ Dwarf_Die split_units_find(struct split_units *units, Dwarf_Die *root) {
         search(units, root, home, name, built_path))
         split = units->links.items[units->links.count - 1].root;
     if (split.addr == NULL)
-        warn_of_missing(units, built_path);
+        warn_of_missing(units, root, built_path);
     free(built_path);
     free(home);
     free(real_path);
