@@ -8,3 +8,9 @@ fuzz-reader: $(BUILD)/fuzz/reader.seeded
 $(BUILD)/fuzz/reader.seeded: tests/fuzz/reader_seeds.py tests/xag.py
 	$(PYTHON) $< $(BUILD)/fuzz/reader.corpus
 	@touch $@
+
+# The same program, with a corpus of pprof files and perf script text.
+FUZZ_TARGETS += imports
+$(BUILD)/fuzz/imports: $(BUILD)/fuzz/reader tests/fuzz/import_seeds.py tests/pprof_files.py
+	$(PYTHON) tests/fuzz/import_seeds.py $@.corpus
+	cp $< $@

@@ -91,7 +91,8 @@ static void check_trees_and_timeline(const struct profile *profile) {
         require(profile->timeline.items[index].sample < profile->samples.count);
         sum += profile->timeline.items[index].weight;
     }
-    require(profile->is_folded || sum == profile->total);
+    bool may_lack_times = profile->is_folded || profile->imported_from != NULL;
+    require((may_lack_times && profile->timeline.count == 0) || sum == profile->total);
 }
 
 static void check_heap(const struct profile *profile) {

@@ -42,7 +42,7 @@ static const struct stop_description {
     [FORMAT_STOP_BRANCH_DEPTH] = {"branch_depth",
                                   "the CPU's last-branch records did not reach the "
                                   "first frame. Use --unwind auto for whole stacks"},
-    [PROFILE_STOP_UNSTATED] = {"unstated", "the folded text marks them so"},
+    [PROFILE_STOP_UNSTATED] = {"unstated", "the input marks them so"},
     [FORMAT_STOP_DAMAGED] = {"damaged", "their callers were in a damaged part of the recording"},
 };
 
@@ -116,6 +116,9 @@ static const char *why_no_contention(const struct summary *summary, const struct
 const char *summary_why_empty(const struct summary *summary, const struct profile *profile) {
     if (summary->recorded_samples > 0 || (profile->is_filtered && summary->recorded_total > 0)) {
         return "No samples pass the filters. `xagent info` lists the threads and the time span.";
+    }
+    if (profile->imported_from != NULL) {
+        return "No samples: the file has none of this event.";
     }
     if (profile->is_folded) {
         return "No samples: every count in the folded text is 0.";
@@ -193,7 +196,10 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
     const struct profile_module *module = &profile->modules.items[summary->most_unnamed_module];
     const char *remedy = "If the file is still there and unchanged, install its debug package, set "
                          "DEBUGINFOD_URLS, or use --debug-dir";
-    if (module->kind == PROFILE_MODULE_JIT) {
+    if (profile->imported_from != NULL) {
+        remedy = "The file has only addresses there. Write it again where the binaries and their "
+                 "symbols are";
+    } else if (module->kind == PROFILE_MODULE_JIT) {
         remedy = runtime_of_process(profile, module->process)->without_names;
     } else if (module->kind == PROFILE_MODULE_KERNEL) {
         remedy = "Report as root, before the machine restarts";
@@ -208,7 +214,7 @@ static void find_unnamed(struct summary *summary, const struct profile *profile)
         summary_add_finding(
             summary, true,
             "%.1f%% of the total is in functions without a name, above all in %s. %s.", share,
-            module->name, remedy);
+            *module->name != '\0' ? module->name : "code outside any file", remedy);
     }
 }
 
@@ -470,6 +476,11 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     if (profile->sample_count == 0) {
         summary_add_finding(summary, !lock_was_watched(summary, profile), "%s",
                             summary_why_empty(summary, profile));
+    }
+    if (profile->imported_from != NULL) {
+        find_cut_stacks(summary, profile);
+        find_unnamed(summary, profile);
+        return;
     }
     lock_add_findings(summary, profile);
     script_add_findings(summary, profile);

@@ -220,6 +220,12 @@ static char *describe_part(size_t kept, size_t all) {
 
 char *summary_counts(const struct summary *summary, const struct profile *profile,
                      const char *separator) {
+    if (profile->imported_from != NULL && summary->first_process != NULL &&
+        summary->first_process->pid == 0) {
+        /* The file does not say how many threads there were. */
+        return memory_format("%s sample%s", units_count(profile->sample_count).text,
+                             text_plural(profile->sample_count));
+    }
     char *threads = describe_part(summary->kept_threads, summary->threads);
     char *processes = describe_part(summary->kept_processes, summary->processes);
     char *text = memory_format(

@@ -40,6 +40,11 @@ bool annotate_prepare(struct annotate_view *view, const char *name) {
                              "the recording that it was made from",
                              view->profile.inputs.items[0]);
     }
+    if (view->profile.imported_from != NULL && view->with_asm) {
+        return message_error(
+            "%s is %s, whose addresses cannot be matched with instructions. Leave out --asm",
+            view->profile.inputs.items[0], view->profile.imported_from);
+    }
     if (!annotate_find_subjects(view, name)) {
         return false;
     }

@@ -151,6 +151,7 @@ int command_convert(int argc, char **argv) {
         .examples = "  xagent convert -o app.html app.xag\n"
                     "  xagent convert --event live --format folded app.xag\n",
         .description = "Writes a profile in another format. A FILE is a recording, folded text, a "
+                       "pprof file, the text of perf script, a "
                        "folder of either, or - for stdin. Several are merged. Of a recording with "
                        "several events, html, pprof and callgrind hold them all, and the other "
                        "formats the first or that of --event.",

@@ -91,9 +91,13 @@ static void write_recording_lines(const struct profile *profile, const struct su
                         summary_measure(profile), counts);
     fputs(terminal->reset, stdout);
     free(counts);
-    (profile->event_type.is_heap   ? write_heap_lines
-     : profile->event_type.is_lock ? write_lock_lines
-                                   : write_rate_line)(profile, summary, terminal);
+    if (profile->imported_from != NULL) {
+        terminal_write_line(terminal, "", "Read from %s", profile->imported_from);
+    } else {
+        (profile->event_type.is_heap   ? write_heap_lines
+         : profile->event_type.is_lock ? write_lock_lines
+                                       : write_rate_line)(profile, summary, terminal);
+    }
     char *others = summary_other_events(profile);
     if (others != NULL) {
         terminal_write_line(terminal, "", "%s", others);
@@ -117,7 +121,8 @@ void heading_write(const struct profile *profile, const struct summary *summary,
                             "The filters keep %.1f%% of %s; shares below are of what they keep.%s",
                             units_percent(profile->total, summary->recorded_total),
                             summary_weight(profile, summary->recorded_total).text,
-                            profile->is_folded || is_heap || profile->event_type.is_lock
+                            profile->is_folded || profile->imported_from != NULL || is_heap ||
+                                    profile->event_type.is_lock
                                 ? ""
                                 : " The rate is the whole run's.");
     }

@@ -101,7 +101,7 @@ void info_write_json(const struct profile *profile, const struct summary *summar
     json_string(&json, "clock", profile_clock_name(summary->clock));
     json_bool(&json, "hardware_event", summary->is_hardware_event);
     json_unsigned(&json, "precise_ip", summary->precise_ip);
-    if (summary->first_process != NULL && !profile->is_folded) {
+    if (summary->first_process != NULL && !profile->is_folded && profile->imported_from == NULL) {
         json_string(&json, "unwind", profile_unwind_name(summary->first_process->unwind));
         json_string(&json, "host", summary->first_process->host);
         json_string(&json, "agent_version", summary->first_process->agent_version);

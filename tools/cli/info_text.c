@@ -198,7 +198,7 @@ static void write_events(const struct terminal *terminal, const struct profile *
 
 void info_write_text(const struct profile *profile, const struct summary *summary) {
     struct terminal terminal = terminal_for_stdout();
-    if (profile->is_folded) {
+    if (profile->is_folded || profile->imported_from != NULL) {
         heading_write(profile, summary, &terminal);
         return;
     }

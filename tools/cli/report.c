@@ -125,7 +125,8 @@ int command_report(int argc, char **argv) {
                     "  xagent report --event live --by line server.xag\n",
         .description =
             "Shows where the time or the memory went. Self is the time in a function's own code; "
-            "total includes what it calls. A FILE is a recording, folded text, a folder "
+            "total includes what it calls. A FILE is a recording, folded text, a pprof file, the "
+            "text of perf script, a folder "
             "of either, or - for stdin. Several are merged.",
         .options = options,
         .shared_options = cli_reading_start(&reading),

@@ -11,11 +11,16 @@ static const char *const heap_prefixes[] = {
     [EVENT_VIEW_PEAK] = "peak",
 };
 
+/* An imported heap keeps the names of a heap, though the views treat it as plain samples. */
+static struct event_type type_of(const struct profile *profile) {
+    return event_type_find(profile->event);
+}
+
 bool columns_are_plain(const struct profile_set *profiles, const struct profile *profile) {
     for (const struct profile *other = profiles->items; other < profiles->items + profiles->count;
          other++) {
-        if (other != profile && (other->event_type.recorded_as == NULL ||
-                                 other->event_type.is_heap || other->event_type.is_lock)) {
+        if (other != profile && (type_of(other).recorded_as == NULL || type_of(other).is_heap ||
+                                 type_of(other).is_lock)) {
             return false;
         }
     }
@@ -23,7 +28,7 @@ bool columns_are_plain(const struct profile_set *profiles, const struct profile 
 }
 
 static struct column_type heap_type(const struct profile *profile, bool is_count) {
-    const char *prefix = heap_prefixes[profile->event_type.view];
+    const char *prefix = heap_prefixes[type_of(profile).view];
     return (struct column_type){memory_format("%s_%s", prefix, is_count ? "objects" : "space"),
                                 is_count ? "count" : "bytes"};
 }
@@ -31,7 +36,7 @@ static struct column_type heap_type(const struct profile *profile, bool is_count
 /* Go's names again. Alone in a file, either profile has them; the holders' differ beside others. */
 static struct column_type lock_type(const struct profile_set *profiles,
                                     const struct profile *profile, bool is_count) {
-    bool has_prefix = profiles->count > 1 && profile->event_type.view == EVENT_VIEW_HOLDERS;
+    bool has_prefix = profiles->count > 1 && type_of(profile).view == EVENT_VIEW_HOLDERS;
     return (struct column_type){
         memory_format("%s%s", has_prefix ? "holder_" : "", is_count ? "contentions" : "delay"),
         is_count ? "count" : "nanoseconds"};
@@ -40,13 +45,13 @@ static struct column_type lock_type(const struct profile_set *profiles,
 struct column_type columns_count_type(const struct profile_set *profiles,
                                       const struct profile *profile) {
     if (profile->is_folded ||
-        ((profile->event_type.is_heap || profile->event_type.is_lock) && profile->is_counted)) {
+        ((type_of(profile).is_heap || type_of(profile).is_lock) && profile->is_counted)) {
         return (struct column_type){0}; /* the weight is the count */
     }
-    if (profile->event_type.is_heap) {
+    if (type_of(profile).is_heap) {
         return heap_type(profile, true);
     }
-    if (profile->event_type.is_lock) {
+    if (type_of(profile).is_lock) {
         return lock_type(profiles, profile, true);
     }
     char *event = identifier_from(profile->event);
@@ -58,10 +63,10 @@ struct column_type columns_count_type(const struct profile_set *profiles,
 
 struct column_type columns_weight_type(const struct profile_set *profiles,
                                        const struct profile *profile) {
-    if (profile->event_type.is_lock) {
+    if (type_of(profile).is_lock) {
         return lock_type(profiles, profile, profile->is_counted);
     }
-    if (profile->event_type.is_heap) {
+    if (type_of(profile).is_heap) {
         return heap_type(profile, profile->is_counted);
     }
     return (struct column_type){identifier_from(profile->is_folded ? "samples" : profile->event),

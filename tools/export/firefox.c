@@ -104,8 +104,8 @@ static void write_samples(struct writer *writer, const struct track *track,
         uint32_t stack =
             firefox_tables_stack(tables, writer->profile->samples.items[moment->sample].stack);
         double step_ns = (double)writer->interval_ns;
-        double end_ns =
-            writer->profile->is_folded ? last_ns + step_ns * (double)rows : (double)moment->time_ns;
+        double end_ns = writer->profile->timeline.count == 0 ? last_ns + step_ns * (double)rows
+                                                             : (double)moment->time_ns;
         step_ns = MIN(step_ns, (end_ns - last_ns) / (double)rows);
         while (rows-- > 0) {
             json_begin_array(json, NULL);

@@ -100,6 +100,11 @@ static void describe_recording(struct flame_heading *heading, const struct profi
     heading->subtitle = memory_format("%s%s%s · %s", summary_weight(profile, profile->total).text,
                                       profile->unit->joiner, profile->event_type.measure, counts);
     free(counts);
+    if (profile->imported_from != NULL) {
+        flame_heading_fact(heading, "Input", "%s", profile->imported_from);
+        flame_heading_fact(heading, "Event", "%s", profile->event);
+        return;
+    }
     if (first != NULL) {
         add_origin(heading, profile, first);
     }

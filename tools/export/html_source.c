@@ -98,11 +98,16 @@ static void write_file(struct json *json, const struct profile *profile, const s
                        size_t count, const struct source_options *sources) {
     const struct flame_site *first = places[0].site;
     struct source_file file = {0};
-    bool is_read = sources != NULL && source_file_load(&file, first->file, sources);
+    /* Someone else's file could name any of ours, and the page may be passed on. */
+    bool is_withheld = sources != NULL && profile->imported_from != NULL &&
+                       sources->directories.count + sources->remaps.count == 0;
+    bool is_read = sources != NULL && !is_withheld && source_file_load(&file, first->file, sources);
     json_begin_object(json, NULL);
     json_string(json, "path", first->file);
     json_string(json, "problem",
-                sources != NULL ? file.problem : "the page was made with --no-source");
+                is_withheld       ? "the profile was imported, and no --source-dir was given"
+                : sources != NULL ? file.problem
+                                  : "the page was made with --no-source");
     json_bool(json, "isNewer",
               is_read && source_file_is_newer(&file, profile,
                                               &profile->modules.items[first->module], sources));

@@ -207,7 +207,8 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
  * on. */
 static uint64_t count_of(struct encoder *encoder, const struct profile_sample *sample) {
     if (!encoder->profile->event_type.is_heap && !encoder->profile->event_type.is_lock) {
-        return sample->count;
+        return encoder->profile->imported_from != NULL ? (uint64_t)sample->estimate.blocks
+                                                       : sample->count;
     }
     double blocks = sample->estimate.blocks + encoder->carried_blocks;
     encoder->carried_blocks = blocks - round(blocks);

@@ -103,7 +103,7 @@ uint32_t builder_module(struct builder *builder, const struct profile_module *mo
     uint64_t scope = 0;
     if (module->kind == PROFILE_MODULE_JIT) {
         scope = module->process;
-    } else if (module->kind == PROFILE_MODULE_KERNEL) {
+    } else if (module->kind == PROFILE_MODULE_KERNEL && profile->imported_from == NULL) {
         scope = (uintptr_t)profile->processes.items[module->process].boot_id;
     }
     const uint64_t identity[] = {module->kind,

@@ -40,7 +40,8 @@ static uint32_t identify(struct function_index *index, const struct profile_func
     if (function->file != NULL) {
         identity[1] = (uintptr_t)function->file;
         identity[2] = function->line;
-    } else if (module->kind == PROFILE_MODULE_FILE && !function->inlined) {
+    } else if (module->kind == PROFILE_MODULE_FILE &&
+               (!function->inlined || index->builder->profile->imported_from != NULL)) {
         identity[2] = function->start;
         identity[3] = function->module;
     }
@@ -121,7 +122,7 @@ static void attach_candidates(struct function_index *index, struct profile_locat
 void functions_attach(struct function_index *index, struct profile_location *location,
                       const struct symbol_chain *chain) {
     struct builder *builder = index->builder;
-    if (!wrappers_own_module(builder->profile, location->module)) {
+    if (location->imported != NULL || !wrappers_own_module(builder->profile, location->module)) {
         attach_chain(index, location, chain);
         if (chain->candidate_count > 0) {
             attach_candidates(index, location, chain);
@@ -203,6 +204,8 @@ static const char *qualifier(struct builder *builder, const struct profile_funct
     char *text =
         function->file != NULL
             ? memory_format("%s:%" PRIu32, last_parts(function->file, parts), function->line)
+        : builder->profile->imported_from != NULL
+            ? memory_copy_string(last_parts(binary, parts))
             : memory_format("%s+0x%" PRIx64, last_parts(binary, parts), function->start);
     const char *result = clean(builder, text);
     free(text);

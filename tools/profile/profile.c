@@ -1,6 +1,7 @@
 #include "tools/profile/profile.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void profile_free(struct profile *profile) {
     free(profile->events.items);
@@ -90,6 +91,15 @@ const char *profile_mark_name(enum profile_mark mark) {
         [PROFILE_MARK_STILL_HELD] = "[still held]",
     };
     return names[mark];
+}
+
+enum profile_mark profile_mark_named(const char *name) {
+    for (enum profile_mark mark = PROFILE_MARK_NONE + 1; mark < PROFILE_MARK_COUNT; mark++) {
+        if (name[0] == '[' && strcmp(name, profile_mark_name(mark)) == 0) {
+            return mark;
+        }
+    }
+    return PROFILE_MARK_NONE;
 }
 
 const char *profile_clock_name(uint64_t clock) {

@@ -32,7 +32,7 @@
 /* A block that is freed sooner than this after its allocation has died young. */
 #define PROFILE_YOUNG_NS UINT64_C(1000000)
 
-/* The stop reason of a stack that folded text marks as truncated. */
+/* The stop reason of a stack that folded text or a pprof file marks as truncated. */
 enum { PROFILE_STOP_UNSTATED = FORMAT_STOP_DAMAGED - 1 };
 
 /* Entry 0 of these tables always exists. */
@@ -145,6 +145,7 @@ struct profile_location {
     uint32_t candidate_count;
     const struct profile_candidate *candidates;
     const char *callee;
+    const struct symbol_chain *imported; /* the names that an imported file gave it; else NULL */
 };
 
 /* One of the functions that share the code of a location. */
@@ -396,6 +397,9 @@ struct profile {
      * weights. Its outermost frames stay in the stacks and name the processes too, so an exporter
      * must not put the process's name in front again. */
     bool is_folded;
+    /* "a pprof file" or "the text of perf script"; else NULL. Such a profile has names, weights and
+     * owners, but nothing that the agent says of itself, no blocks, and no locks. */
+    const char *imported_from;
     bool is_filtered;
     bool has_code_names;    /* it was not loaded with skip_symbols */
     bool has_lock_names;    /* see symbolize_locks */
@@ -458,6 +462,8 @@ void profile_set_unit(struct profile *profile, const struct unit_type *unit);
 
 /* "[truncated]", "[kernel]" and so on. */
 const char *profile_mark_name(enum profile_mark mark);
+/* The reverse; PROFILE_MARK_NONE for any other name. */
+enum profile_mark profile_mark_named(const char *name);
 const char *profile_clock_name(uint64_t clock);
 const char *profile_unwind_name(uint64_t unwind);
 

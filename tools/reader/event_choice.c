@@ -94,14 +94,47 @@ static bool check_merge(struct builder *builder, const struct recording *recordi
     return true;
 }
 
-static void set_event(struct builder *builder, const char *event) {
+/* An imported file's own name for an event also chooses it, and that of its counts means --count.
+ */
+static const char *find_spelling(const char *wanted, const struct recording *recordings,
+                                 size_t count, bool *is_counted) {
+    for (const struct recording *next = recordings; next < recordings + count; next++) {
+        for (size_t index = 0; index < next->imported.events.count; index++) {
+            const struct import_event *event = &next->imported.events.items[index];
+            bool counts = event->count_spelling != NULL && !strcmp(event->count_spelling, wanted);
+            size_t length = strlen(wanted);
+            if (counts || (strncmp(event->spelling, wanted, length) == 0 &&
+                           strchr(":/", event->spelling[length]) != NULL)) {
+                *is_counted |= counts;
+                return event->name;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* An imported file has the sums of a heap, of locks or of waits, but not what they were made of. */
+static struct event_type imported_type(struct event_type type) {
+    return (struct event_type){
+        .name = type.name,
+        .measure = type.measure,
+        .counted = type.includes_sleep ? "samples" : type.counted,
+        .second = type.second,
+        .recorded_as = type.recorded_as,
+    };
+}
+
+static void set_event(struct builder *builder, const char *event, bool is_counted) {
     struct profile *profile = builder->profile;
     profile->event = event;
     profile->event_type = event_type_find(event);
+    if (profile->imported_from != NULL) {
+        profile->event_type = imported_type(profile->event_type);
+    }
     const char *recorded_as = profile->event_type.recorded_as;
     profile->recorded_event =
         recorded_as != NULL ? intern_string(&profile->strings, recorded_as) : event;
-    profile->is_counted = builder->options->count && !profile->is_folded;
+    profile->is_counted = is_counted && !profile->is_folded;
     profile_set_unit(profile, profile->is_folded ? &unit_count : &unit_nanoseconds);
     if (profile->is_counted) {
         const char *counted = profile->event_type.counted;
@@ -120,6 +153,10 @@ bool event_choice_settle(struct builder *builder, const struct recording *record
     list_events(profile, recordings, count);
     if (profile->event == NULL) {
         const char *event = choose(profile, builder->options, recordings, count);
+        bool is_counted = builder->options->count;
+        if (event == NULL && wanted != NULL) {
+            event = find_spelling(wanted, recordings, count, &is_counted);
+        }
         if (event == NULL && may_grow) {
             return true;
         }
@@ -127,7 +164,8 @@ bool event_choice_settle(struct builder *builder, const struct recording *record
             return explain_missing(profile, wanted);
         }
         set_event(builder,
-                  event != NULL ? event : intern_string(&profile->strings, EVENT_TYPE_UNKNOWN));
+                  event != NULL ? event : intern_string(&profile->strings, EVENT_TYPE_UNKNOWN),
+                  is_counted);
     }
     return check_merge(builder, recordings, count);
 }

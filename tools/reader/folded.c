@@ -9,7 +9,6 @@
 #include "tools/base/message.h"
 #include "tools/reader/lines.h"
 
-#define BLANKS " \t\f\v\x1a"
 #define DIGITS "0123456789"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -23,11 +22,11 @@ struct folded {
 };
 
 static bool is_blank(char character) {
-    return character != '\0' && strchr(BLANKS, character) != NULL;
+    return character != '\0' && strchr(LINE_BLANKS, character) != NULL;
 }
 
 static char *trim(char *text) {
-    text += strspn(text, BLANKS);
+    text += strspn(text, LINE_BLANKS);
     size_t size = strlen(text);
     for (;;) {
         if (size > 0 && is_blank(text[size - 1])) {
@@ -41,18 +40,9 @@ static char *trim(char *text) {
     }
 }
 
-static enum profile_mark mark_named(const char *name) {
-    for (enum profile_mark mark = PROFILE_MARK_NONE + 1; mark < PROFILE_MARK_COUNT; mark++) {
-        if (name[0] == '[' && strcmp(name, profile_mark_name(mark)) == 0) {
-            return mark;
-        }
-    }
-    return PROFILE_MARK_NONE;
-}
-
 static uint32_t add_frame(struct builder *builder, uint32_t parent, const char *name) {
     struct profile *profile = builder->profile;
-    enum profile_mark mark = mark_named(name);
+    enum profile_mark mark = profile_mark_named(name);
     if (mark != PROFILE_MARK_NONE) {
         uint32_t stack = builder_mark(builder, parent, mark);
         if (mark == PROFILE_MARK_TRUNCATED) {
@@ -151,12 +141,6 @@ static const char *parse_line(struct folded *folded, char *line) {
     return NULL;
 }
 
-/* Names may start with #, as V8's private methods do, so a comment needs a space after it. */
-static bool is_comment(const char *line) {
-    size_t hashes = strspn(line, "#");
-    return hashes > 0 && (line[hashes] == '\0' || is_blank(line[hashes]));
-}
-
 static const char *parse_lines(struct folded *folded, struct line_reader *reader) {
     while (line_reader_next(reader)) {
         message_progress("reading", reader->input->path, reader->offset, reader->input->size);
@@ -164,7 +148,8 @@ static const char *parse_lines(struct folded *folded, struct line_reader *reader
             return "it holds a NUL byte";
         }
         char *line = trim(reader->line.items);
-        const char *problem = *line == '\0' || is_comment(line) ? NULL : parse_line(folded, line);
+        const char *problem =
+            *line == '\0' || line_is_comment(line) ? NULL : parse_line(folded, line);
         if (problem != NULL) {
             return problem;
         }

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,6 @@
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 #include "tools/base/text.h"
-#include "tools/reader/chunks.h"
 
 enum { BLOCK_SIZE = 64 << 10, WRITER_WAIT_MS = 1000 };
 
@@ -25,14 +25,13 @@ bool input_is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static int is_recording_entry(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && text_ends_with(entry->d_name, ".xag");
-}
-
-static int is_folded_entry(const struct dirent *entry) {
-    return entry->d_name[0] != '.' && (text_ends_with(entry->d_name, ".folded") ||
-                                       text_ends_with(entry->d_name, ".collapsed"));
-}
+/* A folder's files are those of the first row that fits any. */
+static const char *const folder_patterns[][6] = {
+    {"*.xag"},
+    {"*.folded", "*.collapsed"},
+    {"*.pb.gz", "*.pb", "*.pprof", "*.pprof.gz", "*.prof"},
+    {"*.perf", "*.script", "*perf*.txt"},
+};
 
 static void list_entry(const char *folder, const char *name, struct arena *arena,
                        struct string_list *paths) {
@@ -49,22 +48,27 @@ static void list_entry(const char *folder, const char *name, struct arena *arena
 
 bool input_list_folder(const char *folder, struct arena *arena, struct string_list *paths) {
     struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_recording_entry, versionsort);
-    if (count == 0) {
-        free(entries);
-        count = scandir(folder, &entries, is_folded_entry, versionsort);
-    }
+    int count = scandir(folder, &entries, NULL, versionsort);
     if (count < 0) {
         return cannot_read(folder);
     }
     size_t before = paths->count;
+    bool fits = false;
+    for (size_t row = 0; row < COUNT_OF(folder_patterns) && !fits; row++) {
+        for (int index = 0; index < count; index++) {
+            if (text_matches_any(entries[index]->d_name, folder_patterns[row], FNM_PERIOD)) {
+                list_entry(folder, entries[index]->d_name, arena, paths);
+                fits = true;
+            }
+        }
+    }
     for (int index = 0; index < count; index++) {
-        list_entry(folder, entries[index]->d_name, arena, paths);
         free(entries[index]);
     }
     free(entries);
     return paths->count > before ||
-           message_error("the folder %s holds no recording (*.xag) and no folded text (*.folded)",
+           message_error("the folder %s holds no recording (*.xag) and no folded text (*.folded), "
+                         "pprof file (*.pb.gz, *.pprof) or perf script text (*.perf)",
                          folder);
 }
 
@@ -113,20 +117,6 @@ static bool replace_with_copy(struct input *input, struct stat *status) {
     return copied;
 }
 
-/* A recording's start may be damaged, so whatever is not plainly text is searched for frames. */
-static bool looks_like_text(const struct input *input) {
-    char block[BLOCK_SIZE];
-    ssize_t result = pread(input->descriptor, block, sizeof(block), 0);
-    size_t size = result > 0 ? (size_t)result : 0;
-    if (size == 0 || block[0] == CHUNK_FRAME_MAGIC[0] ||
-        memmem(block, size, CHUNK_FRAME_MAGIC, CHUNK_FRAME_MAGIC_SIZE) != NULL) {
-        return false;
-    }
-    bool is_utf16 =
-        size >= 2 && (memcmp(block, "\xff\xfe", 2) == 0 || memcmp(block, "\xfe\xff", 2) == 0);
-    return is_utf16 || memchr(block, '\0', size) == NULL;
-}
-
 static int open_without_waiting(const char *path) {
     return open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 }
@@ -158,7 +148,6 @@ bool input_open(struct input *input, const char *path) {
     }
     input->size = (uint64_t)status.st_size;
     input->inode = status.st_ino;
-    input->is_text = looks_like_text(input);
     return true;
 }
 

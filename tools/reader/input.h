@@ -9,20 +9,22 @@
 #include "tools/base/arena.h"
 #include "tools/base/string_list.h"
 
+enum input_kind { INPUT_RECORDING, INPUT_FOLDED, INPUT_PPROF, INPUT_PERF_SCRIPT };
+
 struct input {
     const char *path;
-    int descriptor; /* seekable; -1 while the file is closed */
-    uint64_t size;  /* when it was opened, or last measured */
-    bool is_text;
-    bool is_copy; /* of a pipe, which cannot be opened again */
+    int descriptor;       /* seekable; -1 while the file is closed */
+    uint64_t size;        /* when it was opened, or last measured */
+    enum input_kind kind; /* see input_kind.h */
+    bool is_copy;         /* of a pipe, which cannot be opened again */
     ino_t inode;
 };
 
 bool input_is_folder(const char *path);
 
 /* Appends the paths of a folder's recordings (*.xag) in natural order; if it has none, of its
- * folded text (*.folded, *.collapsed). Empty files are passed over with a warning. The arena owns
- * the paths. Says why if it finds none. */
+ * folded text, or else its pprof files, or else its perf script text. Empty files are passed over
+ * with a warning. The arena owns the paths. Says why if it finds none. */
 bool input_list_folder(const char *folder, struct arena *arena, struct string_list *paths);
 
 /* Opens a file, or "-" for stdin. It never waits for a pipe that has no writer, and refuses devices

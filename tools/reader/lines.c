@@ -102,3 +102,13 @@ bool line_reader_next(struct line_reader *reader) {
 void line_reader_free(struct line_reader *reader) {
     free(reader->line.items);
 }
+
+bool line_is_blank(const char *line) {
+    return line[strspn(line, LINE_BLANKS)] == '\0';
+}
+
+/* Names may start with #, as V8's private methods do, so a comment needs a space after it. */
+bool line_is_comment(const char *line) {
+    size_t hashes = strspn(line, "#");
+    return hashes > 0 && (line[hashes] == '\0' || strchr(LINE_BLANKS, line[hashes]) != NULL);
+}

@@ -8,6 +8,8 @@
 #include "tools/reader/cursor.h"
 #include "tools/reader/input.h"
 
+#define LINE_BLANKS " \t\f\v\x1a"
+
 enum { LINE_MAX_SIZE = 16 << 20, LINE_BLOCK_SIZE = 16 << 10 };
 
 struct line_reader {
@@ -28,5 +30,8 @@ void line_reader_start(struct line_reader *reader, const struct input *input);
 /* False at the end, and after a failure: see `too_long` and `error`. */
 bool line_reader_next(struct line_reader *reader);
 void line_reader_free(struct line_reader *reader);
+
+bool line_is_blank(const char *line);
+bool line_is_comment(const char *line);
 
 #endif

@@ -32,7 +32,8 @@ static void complete_before_naming(struct builder *builder) {
     builder->profile->is_filtered = filter_is_set(filter);
     builder->profile->has_code_names = !builder->options->skip_symbols;
     builder->profile->charges_own_code =
-        builder->profile->event_type.is_heap && !builder->options->innermost;
+        (builder->profile->event_type.is_heap || builder->profile->charges_own_code) &&
+        !builder->options->innermost;
     filter_by_owner(builder->profile, filter);
 }
 

@@ -12,6 +12,7 @@
 #include "tools/base/output.h"
 #include "tools/reader/chunks.h"
 #include "tools/reader/input.h"
+#include "tools/reader/input_kind.h"
 #include "tools/reader/load.h"
 #include "tools/reader/pack_writer.h"
 
@@ -181,9 +182,9 @@ static bool is_being_written(struct input *input) {
 
 static bool pack_input(struct input *input, const char *output,
                        const struct load_options *options) {
-    if (input->is_copy || input->is_text) {
+    if (input->is_copy || input->kind != INPUT_RECORDING) {
         return message_error("cannot pack %s: it is %s, not the file of a recording", input->path,
-                             input->is_copy ? "a stream" : "text");
+                             input->is_copy ? "a stream" : input_kind_name(input->kind));
     }
     bool in_place = output == NULL || output_would_overwrite(output, input->path);
     bool is_live = in_place && is_being_written(input);
@@ -197,7 +198,8 @@ static bool pack_input(struct input *input, const char *output,
 
 bool pack_recording(const char *path, const char *output, const struct load_options *options) {
     struct input input;
-    bool packed = input_open(&input, path) && pack_input(&input, output, options);
+    bool packed =
+        input_open(&input, path) && input_kind_find(&input) && pack_input(&input, output, options);
     input_close(&input);
     return packed;
 }

@@ -6,6 +6,8 @@
 #include "tools/reader/event_choice.h"
 #include "tools/reader/folded.h"
 #include "tools/reader/heap_totals.h"
+#include "tools/reader/imports.h"
+#include "tools/reader/input_kind.h"
 #include "tools/reader/piece_order.h"
 #include "tools/reader/recording.h"
 #include "tools/reader/stuck.h"
@@ -27,19 +29,32 @@ static bool list_inputs(struct profile *profile, const char *const *paths, size_
     return listed;
 }
 
+static bool refuse_mixture(const struct input *first, const struct input *other) {
+    if (first->kind == INPUT_FOLDED || other->kind == INPUT_FOLDED) {
+        return message_error("cannot merge %s with %s: folded text does not say what it "
+                             "measured. Convert the recording to folded text first",
+                             first->path, other->path);
+    }
+    return message_error("cannot merge %s, which is %s, with %s, which is %s. Convert both to "
+                         "pprof first",
+                         first->path, input_kind_name(first->kind), other->path,
+                         input_kind_name(other->kind));
+}
+
 static bool check_kinds(const struct reader *reader, struct builder *builder) {
     const struct profile_filter *filter = &builder->options->filter;
     const struct input *first = &reader->recordings.items[0].input;
     for (size_t index = 1; index < reader->recordings.count; index++) {
         const struct input *other = &reader->recordings.items[index].input;
-        if (other->is_text != first->is_text) {
-            return message_error("cannot merge %s with %s: folded text does not say what it "
-                                 "measured. Convert the recording to folded text first",
-                                 first->path, other->path);
+        if (other->kind != first->kind) {
+            return refuse_mixture(first, other);
         }
     }
-    builder->profile->is_folded = first->is_text;
-    return !first->is_text || (filter->from_ns == 0 && filter->until_ns == 0) ||
+    builder->profile->is_folded = first->kind == INPUT_FOLDED;
+    if (first->kind == INPUT_PPROF || first->kind == INPUT_PERF_SCRIPT) {
+        builder->profile->imported_from = input_kind_name(first->kind);
+    }
+    return first->kind != INPUT_FOLDED || (filter->from_ns == 0 && filter->until_ns == 0) ||
            message_error("%s is folded text, which has no times to filter by", first->path);
 }
 
@@ -50,7 +65,7 @@ bool reader_open(struct reader *reader, struct builder *builder, const char *con
     bool good = list_inputs(profile, paths, count);
     for (size_t index = 0; index < profile->inputs.count && good; index++) {
         struct input *input = &ARRAY_APPEND(reader->recordings)->input;
-        good = input_open(input, profile->inputs.items[index]);
+        good = input_open(input, profile->inputs.items[index]) && input_kind_find(input);
         input_put_aside(input);
     }
     return good && check_kinds(reader, builder);
@@ -85,6 +100,11 @@ static void move_start(struct profile *profile, uint64_t start_real_ns) {
 static bool survey(struct reader *reader, struct builder *builder, bool may_grow) {
     struct profile *profile = builder->profile;
     bool has_start = profile->events.count > 0;
+    if (profile->imported_from != NULL) {
+        return imports_survey(builder, reader->recordings.items, reader->recordings.count) &&
+               event_choice_settle(builder, reader->recordings.items, reader->recordings.count,
+                                   false);
+    }
     for (size_t index = 0; index < reader->recordings.count && !profile->is_folded; index++) {
         struct recording *recording = &reader->recordings.items[index];
         bool surveyed = input_take_up(&recording->input) &&
@@ -118,9 +138,9 @@ static bool read_surveyed(struct reader *reader, struct builder *builder, bool m
         recording->presences = &reader->presences;
         recording->heap = &reader->heap;
         recording->locks = &reader->locks;
-        good =
-            input_take_up(input) && (input->is_text ? folded_read(builder, input)
-                                                    : recording_read(recording, builder, may_grow));
+        good = input_take_up(input) &&
+               (input->kind == INPUT_FOLDED ? folded_read(builder, input)
+                                            : recording_read(recording, builder, may_grow));
         input_put_aside(input);
     }
     free(order);
@@ -130,7 +150,8 @@ static bool read_surveyed(struct reader *reader, struct builder *builder, bool m
 bool reader_poll(struct reader *reader, struct builder *builder) {
     /* No sample can be sorted by event until that is settled. */
     return survey(reader, builder, true) &&
-           (builder->profile->event == NULL || read_surveyed(reader, builder, true));
+           (builder->profile->event == NULL || builder->profile->imported_from != NULL ||
+            read_surveyed(reader, builder, true));
 }
 
 static bool finish_heap(struct reader *reader, struct builder *builder) {
@@ -149,6 +170,10 @@ static bool finish_heap(struct reader *reader, struct builder *builder) {
 }
 
 bool reader_finish(struct reader *reader, struct builder *builder) {
+    if (builder->profile->imported_from != NULL) {
+        return reader_survey(reader, builder) &&
+               imports_read(builder, reader->recordings.items, reader->recordings.count);
+    }
     if (!reader_survey(reader, builder) || !read_surveyed(reader, builder, false)) {
         return false;
     }

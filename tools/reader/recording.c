@@ -250,6 +250,7 @@ bool recording_replay(struct recording *recording, struct builder *builder) {
 }
 
 void recording_free(struct recording *recording) {
+    free(recording->imported.events.items);
     for (size_t index = 0; index < recording->epochs.count; index++) {
         map_free(&recording->epochs.items[index].ids);
     }

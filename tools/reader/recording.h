@@ -9,6 +9,7 @@
 #include "tools/profile/builder.h"
 #include "tools/profile/event_list.h"
 #include "tools/reader/chunks.h"
+#include "tools/reader/import.h"
 #include "tools/reader/input.h"
 
 struct recording_epoch {
@@ -33,6 +34,7 @@ struct recording {
     uint64_t start_real_ns;    /* the earliest; 0 if unknown */
     ARRAY(struct recording_image) images; /* in the order of their first chunks */
     struct map image_indexes;
+    struct import_survey imported; /* of an imported file, which has only this and `events` */
 
     struct chunk_reader surveyed;
     struct chunk_reader read;

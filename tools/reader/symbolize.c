@@ -241,7 +241,14 @@ static void attach_module(void *context, const struct module_names *names) {
 void symbolize_profile(struct builder *builder) {
     const struct load_options *options = builder->options;
     struct function_index index = {.builder = builder};
-    if (!options->skip_symbols && !builder->profile->is_folded &&
+    struct profile *profile = builder->profile;
+    for (size_t id = 0; id < profile->locations.count; id++) {
+        struct profile_location *location = &profile->locations.items[id];
+        if (location->imported != NULL) {
+            functions_attach(&index, location, location->imported);
+        }
+    }
+    if (!options->skip_symbols && !profile->is_folded && profile->imported_from == NULL &&
         !symbolize_modules(builder->profile, options, attach_module, &index)) {
         builder_warn(builder, PROFILE_NOTE_SYMBOLS,
                      "Some packed names are malformed, and are left out. Run xagent pack again "

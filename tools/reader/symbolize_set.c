@@ -35,6 +35,13 @@ static uint32_t *share_locations(struct builder *builder, struct profile *profil
     uint32_t *places = memory_zeroed(profile->locations.count, sizeof(*places));
     for (size_t index = 0; index < profile->locations.count; index++) {
         const struct profile_location *location = &profile->locations.items[index];
+        if (location->imported != NULL) {
+            places[index] = (uint32_t)builder->profile->locations.count;
+            struct profile_location *copy = ARRAY_APPEND(builder->profile->locations);
+            *copy = *location;
+            copy->module = modules[location->module];
+            continue;
+        }
         places[index] =
             location->mark != PROFILE_MARK_NONE
                 ? builder_mark_location(builder, location->mark)
@@ -62,6 +69,7 @@ static void take_names(struct profile *profile, const struct profile *shared,
 void symbolize_set(struct profile_set *set, const struct load_options *options) {
     struct builder builder;
     builder_start(&builder, &set->shared, options);
+    set->shared.imported_from = set->items[0].imported_from;
     APPEND_ALL(set->shared.processes, set->items[0].processes);
     APPEND_ALL(set->shared.scripts, set->items[0].scripts); /* every reading numbers them alike */
     APPEND_ALL(set->shared.packed, set->items[0].packed);
