@@ -143,6 +143,11 @@ def test_perf_script_reads_the_same_however_it_was_saved(folder, content):
     assert folded(saved(folder, content)) == folded(saved(folder, CHAINS, "clean"))
 
 
+def test_a_command_that_looks_like_an_address_is_no_frame(folder):
+    path = saved(folder, "              dd   700          3 page-faults: \n" * 2)
+    assert folded(path) == ["dd;[unknown] 6"]
+
+
 def test_pprof_units_inlining_lines_labels_and_addresses(folder):
     labelled = field(2, message(3, 2, message(8, 0, 42)))  # its lists are not packed
     path = saved(folder, profile(sample([1, 2], 5), labelled))

@@ -222,7 +222,8 @@ static bool is_caller(const struct sample *sample, const char *line,
                       const struct perf_heading *heading) {
     struct perf_frame frame;
     return sample->state == SAMPLE_OPEN && (sample->has_chain || sample->heading.frame == NULL) &&
-           line[0] == ' ' && !heading->has_time && perf_line_frame(line, &frame);
+           line[0] == ' ' && !heading->has_time && heading->event.size == 0 &&
+           perf_line_frame(line, &frame);
 }
 
 static void read_heading(struct reading *reading, const char *line) {
