@@ -27,3 +27,8 @@ def pytest_unconfigure(config):
         len(reporter.stats.get(kind, [])) for kind in ("passed", "failed", "error", "skipped")
     )
     print(f"{passed} passed, {failed + errors} failed, {skipped} skipped")
+
+
+@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.soak)])
+def each_browser(request, monkeypatch):
+    monkeypatch.setattr("browser.chosen", request.param.upper())

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import browser
 import viewers
 from support import BUILD, perf_is_allowed, record, run, stage, xagent
 from symbolizing import build, build_id, function
@@ -31,6 +32,7 @@ def convert(source, name, *options):
     return target
 
 
+@browser.each
 def test_the_page_keeps_threads_range_and_search_across_profiles(both):
     play("profiles", convert(both, "all.html"), convert(both, "chosen.html", "--event=page-faults"),
          convert(both, "filtered.html", "--thread=loader"))
@@ -139,6 +141,7 @@ def test_a_warning_about_one_profile_names_it(both):
 
 
 @pytest.mark.soak
+@browser.each
 def test_a_range_outlasts_a_profile_whose_slices_had_to_widen(folder):
     epoch = Epoch().event(1, "page-faults").module().thread(event=1).sample(0x20, times=1990)
     source, page = save_crowded(folder, epoch.thread(), 1990), folder / "long.html"

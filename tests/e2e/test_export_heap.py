@@ -44,10 +44,12 @@ def story(folder):
     return xag.save(folder, epoch.memory(999_000, 8 * MIB, 5 * MIB).end().chunk())
 
 
+@browser.each
 def test_the_page_draws_memory_and_describes_blocks(story):
     play("story", convert(story, "a.html"))
 
 
+@browser.each
 def test_the_page_follows_a_drag_over_a_heap_that_was_freed(folder):
     epoch = xag.heap().memory(0, MIB, MIB).block(1, 8 * MIB, 1, at_us=100_000)
     epoch.thread(2, "other", tid=101, clock=0, period=0).block(2, MIB, 2, at_us=500_000)

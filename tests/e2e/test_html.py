@@ -1,4 +1,4 @@
-"""The HTML report, in headless Chromium and by its data."""
+"""The HTML report, in headless browsers and by its data."""
 import base64
 import collections
 import json
@@ -48,6 +48,7 @@ def self_weights(data):
     return weights
 
 
+@browser.each
 def test_html_zoom_search_table_and_keyboard(folder):
     play("folded", convert(write(folder / "a.folded", """\
 app;main;parse 10
@@ -58,6 +59,7 @@ app;main;operator[] 10
 """)))
 
 
+@browser.each
 def test_html_timeline_kinds_and_facts(folder):
     # One thread changes functions half way through a second, all of which the other sleeps.
     phases = xag.started(event="wall").note("the clock was slow")
@@ -72,6 +74,7 @@ def test_html_timeline_kinds_and_facts(folder):
                         for name, epoch in epochs.items()))
 
 
+@browser.each
 def test_html_shows_running_ready_and_blocked(folder):
     epoch = xag.started(event="wall", flags=xag.TELLS_READY).sample(0x10, times=300)
     for address, state in (0x20, xag.READY), (0x30, xag.OFF_CPU):
@@ -79,11 +82,13 @@ def test_html_shows_running_ready_and_blocked(folder):
     play("states", convert(xag.save(folder, epoch.end().chunk())))
 
 
+@browser.each
 def test_html_drags_the_marker_ahead_of_views_that_are_slow(folder):
     epoch = xag.started().sample(0x10, times=999)
     play("dragging", convert(xag.save(folder, epoch.end().chunk())))
 
 
+@browser.each
 def test_html_shows_the_hot_line_of_a_real_program(folder):
     source = write(folder / "hot.c", """\
 static volatile unsigned long value;
@@ -129,6 +134,7 @@ def test_html_finds_sources_where_annotate_does(folder, quoted):
         assert option.split("=")[0] in result.stderr
 
 
+@browser.each
 def test_html_without_source_keeps_the_figures_of_lines(quoted):
     assert "secret" in str(data_of(convert(quoted)))
     page = convert(quoted, "--no-source")
@@ -136,6 +142,7 @@ def test_html_without_source_keeps_the_figures_of_lines(quoted):
     play("withoutSource", page)
 
 
+@browser.each
 def test_html_keeps_hostile_names_as_text(folder):
     raw = b"\xff\x1b[0m\xef\xbf\xbf ]]>"
     name = HOSTILE.replace("amp;", "")
@@ -148,6 +155,7 @@ def test_html_keeps_hostile_names_as_text(folder):
          convert(folded, suffix=".svg"))
 
 
+@browser.each
 def test_html_diff_marks_only_significant_changes(folder):
     before = write(folder / "before.folded",
                    "old;main;steady 6999\nold;main;slower 2001\nold;main;gone 1000\n")
@@ -156,6 +164,7 @@ def test_html_diff_marks_only_significant_changes(folder):
     play("diff", folder / "diff.html")
 
 
+@browser.each
 def test_html_scrolls_a_very_deep_stack(folder):
     stack = ";".join(f"f{depth}" for depth in range(4000))
     play("deep", convert(write(folder / "deep.folded", f"{stack} 1\n")))

@@ -53,6 +53,16 @@ def test_svg_keeps_hostile_names_as_text_and_fits_labels(folder):
     assert r"\xef\xbf\xbf\xff\x01" in frames
 
 
+def test_svg_begins_with_a_title_without_which_chromium_is_slow(folder):
+    first = ElementTree.fromstring(draw(folder, "app;a 1\n"))[0]
+    assert first.tag == f"{SVG}title" and first.text
+
+
+def test_svg_labels_keep_the_end_of_a_scoped_name(folder):
+    name = "std::__detail::_Executor::_M_dfs"
+    assert frames_of(draw(folder, f"app;{name} 1\napp 9\n"))[name].label == "…_M_dfs"
+
+
 def test_svg_says_what_it_leaves_out(folder):
     deep = draw(folder, ";".join(f"f{depth}" for depth in range(1000)) + " 1\n")
     assert len(frames_of(deep)) == 400 and "Only 400 levels are drawn" in deep

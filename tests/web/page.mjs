@@ -62,6 +62,8 @@ class Report {
 
   /** The lines of the tooltip there, or null. */
   async frame(across, row) {
+    // Firefox reports no move to where the pointer already is.
+    await this.point(across, row + 0.1);
     await this.point(across, row);
     return (await this.page.isVisible("#tooltip")) ? (await this.cells("#tooltip"))[0] : null;
   }

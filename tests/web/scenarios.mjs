@@ -276,8 +276,8 @@ const scenarios = {
       rows.map(([change, , before, after, name]) => [name, before, after, change]),
       [
         ["slower", "20.0%", "30.1%", "▲ +10.10"],
-        ["gone", "10.0%", "0.0%", "▼ −10.00"],
         ["steady", "70.0%", "69.9%", "−0.10"],
+        ["gone", "10.0%", "0.0%", "▼ −10.00"],
       ],
     );
     const [red, , blue] = await report.color(0.9, 3);

@@ -16,6 +16,7 @@ struct addition {
     struct flame_input input;
     uint32_t *functions;    /* the flame's for each of the profile's; 0 until it is needed */
     struct map stack_nodes; /* by first-level node and stack */
+    struct map instances;   /* the flame's, by its function and the profile's name */
     ARRAY(uint32_t) pending;
 };
 
@@ -51,7 +52,6 @@ static uint32_t find_function(struct flame *flame, struct flame_function functio
     uint32_t index = map_intern(&flame->function_ids, (uintptr_t)function.name, identity,
                                 flame->functions.count);
     if (index == flame->functions.count) {
-        function.full_name = intern_string(&flame->strings, function.full_name);
         function.qualifier = intern_string(&flame->strings, function.qualifier);
         function.module = intern_string(&flame->strings, function.module);
         *ARRAY_APPEND(flame->functions) = function;
@@ -60,8 +60,10 @@ static uint32_t find_function(struct flame *flame, struct flame_function functio
 }
 
 static uint32_t find_site(struct flame *flame, struct flame_site site) {
-    uint32_t index = map_intern(&flame->site_ids, (uint64_t)site.function << 32 | site.line,
-                                (uintptr_t)site.file, flame->sites.count);
+    /* An instance implies its function. */
+    uint64_t owner = site.instance != 0 ? ~site.instance : site.function;
+    uint32_t index = map_intern(&flame->site_ids, owner << 32 | site.line, (uintptr_t)site.file,
+                                flame->sites.count);
     if (index == flame->sites.count) {
         site.file = intern_string(&flame->strings, site.file);
         *ARRAY_APPEND(flame->sites) = site;
@@ -71,7 +73,7 @@ static uint32_t find_site(struct flame *flame, struct flame_site site) {
 
 static uint32_t plain_site(struct flame *flame, const char *name, enum flame_kind kind,
                            uint64_t identity) {
-    struct flame_function function = {.name = name, .full_name = name, .kind = kind};
+    struct flame_function function = {.name = name, .kind = kind};
     return find_site(flame,
                      (struct flame_site){.function = find_function(flame, function, identity)});
 }
@@ -125,7 +127,6 @@ static uint32_t frame_function(struct addition *addition, const struct profile_l
     bool has_module = source->module != PROFILE_NO_MODULE;
     struct flame_function function = {
         .name = name,
-        .full_name = by_name ? name : source->full_name,
         .qualifier = by_name ? NULL : source->qualifier,
         .module = has_module ? profile->modules.items[source->module].name : NULL,
         .kind = kind_of(profile, source),
@@ -137,6 +138,25 @@ static uint32_t frame_function(struct addition *addition, const struct profile_l
     return found;
 }
 
+static uint32_t frame_instance(struct addition *addition, uint32_t function,
+                               const struct profile_frame *frame) {
+    struct flame *flame = addition->flame;
+    const char *name = frame->instance != NULL
+                           ? frame->instance
+                           : addition->input.profile->functions.items[frame->function].full_name;
+    uint32_t found = map_find(&addition->instances, function, (uintptr_t)name);
+    if (found == MAP_ABSENT) {
+        struct flame_instance instance = {function, intern_string(&flame->strings, name)};
+        found = map_intern(&flame->instance_ids, function, (uintptr_t)instance.name,
+                           flame->instances.count);
+        if (found == flame->instances.count) {
+            *ARRAY_APPEND(flame->instances) = instance;
+        }
+        map_set(&addition->instances, function, (uintptr_t)name, found);
+    }
+    return found + 1;
+}
+
 static uint32_t add_location(struct addition *addition, uint32_t node, uint32_t stack) {
     struct flame *flame = addition->flame;
     const struct profile_location *location =
@@ -145,6 +165,8 @@ static uint32_t add_location(struct addition *addition, uint32_t node, uint32_t 
         const struct profile_frame *frame = &location->frames[index];
         struct flame_site site = {.function = frame_function(addition, location, index),
                                   .module = location->module};
+        uint32_t instance = frame_instance(addition, site.function, frame);
+        site.instance = flame->detail == FLAME_BY_LINE ? instance : 0;
         if (flame->detail == FLAME_BY_LINE && frame->file != NULL && frame->line > 0) {
             site.file = frame->file;
             site.line = frame->line;
@@ -201,6 +223,7 @@ uint32_t *flame_add(struct flame *flame, struct flame_input input) {
     free(addition.functions);
     free(addition.pending.items);
     map_free(&addition.stack_nodes);
+    map_free(&addition.instances);
     return nodes;
 }
 
@@ -227,7 +250,9 @@ void flame_free(struct flame *flame) {
     flame_tree_free(&flame->tree);
     free(flame->functions.items);
     free(flame->sites.items);
+    free(flame->instances.items);
     map_free(&flame->function_ids);
+    map_free(&flame->instance_ids);
     map_free(&flame->site_ids);
     intern_free(&flame->strings);
 }

@@ -30,18 +30,24 @@ extern const char *const flame_kind_names[FLAME_KIND_COUNT];
 
 struct flame_function {
     const char *name;
-    const char *full_name;
     const char *qualifier; /* or NULL */
     const char *module;    /* or NULL */
     enum flame_kind kind;
 };
 
+/* One of the full names that a function stands for, as a template's does for several. */
+struct flame_instance {
+    uint32_t function;
+    const char *name;
+};
+
 /* A place in a function. */
 struct flame_site {
     uint32_t function;
-    uint32_t line;    /* 0 if unknown */
-    const char *file; /* raw; NULL if the line is unknown */
-    uint32_t module;  /* in the profile that first had it */
+    uint32_t line;     /* 0 if unknown */
+    const char *file;  /* raw; NULL if the line is unknown */
+    uint32_t module;   /* in the profile that first had it */
+    uint32_t instance; /* counted from 1; 0 unless the detail is FLAME_BY_LINE */
 };
 
 struct flame_node {
@@ -60,7 +66,9 @@ struct flame {
     struct flame_tree tree;
     ARRAY(struct flame_function) functions;
     ARRAY(struct flame_site) sites;
+    ARRAY(struct flame_instance) instances;
     struct map function_ids;
+    struct map instance_ids;
     struct map site_ids;
     struct intern_table strings;
 };

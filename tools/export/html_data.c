@@ -48,12 +48,20 @@ static void write_functions(struct json *json, const struct flame *flame) {
         const struct flame_function *function = &flame->functions.items[index];
         json_begin_object(json, NULL);
         json_string(json, "name", function->name);
-        json_string(json, "fullName",
-                    function->full_name != function->name ? function->full_name : NULL);
         json_string(json, "qualifier", function->qualifier);
         json_string(json, "module", function->module);
         json_string(json, "kind", flame_kind_names[function->kind]);
         json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_instances(struct json *json, const struct flame *flame) {
+    json_begin_array(json, "instanceNames");
+    for (size_t index = 0; index < flame->instances.count; index++) {
+        const struct flame_instance *instance = &flame->instances.items[index];
+        bool is_plain = instance->name == flame->functions.items[instance->function].name;
+        json_string(json, NULL, is_plain ? NULL : instance->name);
     }
     json_end_array(json);
 }
@@ -133,6 +141,10 @@ static void write_cells(struct json *json, const struct html_cells *cells) {
 void html_data_write_names(struct json *json, const struct flame *flame) {
     write_functions(json, flame);
     WRITE_COLUMN(json, "siteFunctions", flame->sites, flame->sites.items[index].function);
+    WRITE_COLUMN(json, "siteInstances", flame->sites, flame->sites.items[index].instance);
+    WRITE_COLUMN(json, "instanceFunctions", flame->instances,
+                 flame->instances.items[index].function);
+    write_instances(json, flame);
 }
 
 void html_data_write_profile(struct json *json, const struct flame_heading *heading,

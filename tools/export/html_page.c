@@ -21,11 +21,13 @@ EMBED(html_page_style, INCLUDE_FILE("page.css"));
 EMBED(html_page_script,
       INCLUDE_FILE("dom.js")
       INCLUDE_FILE("format.js")
+      INCLUDE_FILE("names.js")
       INCLUDE_FILE("data.js")
       INCLUDE_FILE("runs.js")
       INCLUDE_FILE("profile.js")
       INCLUDE_FILE("weights.js")
       INCLUDE_FILE("frames.js")
+      INCLUDE_FILE("search.js")
       INCLUDE_FILE("state.js")
       INCLUDE_FILE("changes.js")
       INCLUDE_FILE("palette.js")

@@ -128,6 +128,26 @@ static void write_rectangle(FILE *out, double left, unsigned top, double width, 
             look.is_outlined ? " stroke=\"#1c1917\" stroke-width=\"1.2\"" : "");
 }
 
+/* The end of a C++ or Rust name tells it from its neighbours, so outer scopes are the first to go.
+ */
+static void finish_name(FILE *out, const char *name, size_t columns) {
+    const char *kept = name;
+    const char *arguments = name + strcspn(name, "<(");
+    size_t width = text_width(name);
+    while (width + (kept != name) > columns) {
+        const char *scope_end = strstr(kept, "::");
+        if (scope_end == NULL || scope_end > arguments) {
+            break;
+        }
+        char *scope = memory_format("%.*s::", (int)(scope_end - kept), kept);
+        width -= text_width(scope);
+        kept += strlen(scope);
+        free(scope);
+    }
+    fputs(kept != name ? "…" : "", out);
+    finish_text(out, kept, columns - (kept != name));
+}
+
 static void write_box(const struct svg_graph *graph, const struct box *box, unsigned top,
                       FILE *out) {
     const char *name = flame_node_function(graph->flame, box->node)->name;
@@ -148,7 +168,7 @@ static void write_box(const struct svg_graph *graph, const struct box *box, unsi
         bool is_inlined = flame_node_kind(graph->flame, box->node) == FLAME_INLINED;
         fprintf(out, "<text x=\"%.2f\" y=\"%u\"%s>", box->left + LABEL_PADDING, top + BASELINE,
                 is_inlined ? " font-style=\"italic\"" : "");
-        finish_text(out, name, (size_t)columns);
+        finish_name(out, name, (size_t)columns);
     }
     fputs("</g>\n", out);
 }
@@ -215,9 +235,12 @@ void svg_graph_write(const struct svg_graph *graph, FILE *out) {
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" "
             "viewBox=\"0 0 %d %u\" font-family=\"Menlo, Consolas, 'DejaVu Sans Mono', monospace\" "
-            "font-size=\"11\" fill=\"#1c1917\">\n"
-            "<rect width=\"100%%\" height=\"100%%\" fill=\"#ffffff\"/>\n",
+            "font-size=\"11\" fill=\"#1c1917\">\n",
             WIDTH, height, WIDTH, height);
+    /* Without a title of the picture's own, Chromium seeks one anew for each frame's title. */
+    fputs("<title>", out);
+    write_escaped(out, graph->heading->title);
+    fputs("</title>\n<rect width=\"100%\" height=\"100%\" fill=\"#ffffff\"/>\n", out);
     write_heading(graph->heading, &warnings, out);
     for (size_t index = 0; index < layout.boxes.count; index++) {
         const struct box *box = &layout.boxes.items[index];

@@ -85,6 +85,13 @@ static uint32_t find_function(struct function_index *index, const struct profile
     return id;
 }
 
+static const char *instance_of(struct builder *builder, uint32_t function,
+                               const struct symbol_frame *frame) {
+    const char *usual = builder->profile->functions.items[function].full_name;
+    bool differs = frame->full_name != NULL && strcmp(frame->full_name, usual) != 0;
+    return differs ? clean(builder, frame->full_name) : NULL;
+}
+
 static void attach_chain(struct function_index *index, struct profile_location *location,
                          const struct symbol_chain *chain) {
     size_t skipped = index->builder->options->no_inline && chain->count > 0 ? chain->count - 1 : 0;
@@ -93,10 +100,13 @@ static void attach_chain(struct function_index *index, struct profile_location *
         arena_allocate(&index->builder->profile->arena, count, sizeof(*frames));
     for (size_t position = 0; position < count; position++) {
         const struct symbol_frame *frame = &chain->frames[skipped + position];
-        frames[position] = (struct profile_frame){.function = find_function(index, location, frame),
-                                                  .line = frame->line,
-                                                  .file = plain_path(index, frame->file),
-                                                  .inlined = frame->inlined};
+        uint32_t function = find_function(index, location, frame);
+        frames[position] =
+            (struct profile_frame){.function = function,
+                                   .instance = instance_of(index->builder, function, frame),
+                                   .line = frame->line,
+                                   .file = plain_path(index, frame->file),
+                                   .inlined = frame->inlined};
     }
     location->frames = frames;
     location->frame_count = (uint32_t)count;

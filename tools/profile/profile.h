@@ -111,7 +111,7 @@ enum profile_mark {
 /* All copies of one source function: inlined or not, in any module. Functions may share a name. */
 struct profile_function {
     const char *name;           /* the one to show: short, or whole if that was asked for */
-    const char *full_name;      /* with template and parameter lists */
+    const char *full_name;      /* with template and parameter lists; of its first instance */
     const char *linkage_name;   /* as in the binary */
     const char *qualifier;      /* tells it from others of its name ("util.c:12"); else NULL */
     const char *qualified_name; /* "helper (util.c:12)"; NULL without a qualifier */
@@ -131,6 +131,8 @@ struct profile_frame {
     uint32_t line;    /* the position in that function; 0 if unknown */
     const char *file; /* raw; NULL if unknown */
     bool inlined;     /* into the next frame of its location */
+    /* The full name of this copy, as of a template's instance; NULL if it is the function's. */
+    const char *instance;
 };
 
 struct profile_location {

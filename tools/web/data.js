@@ -7,7 +7,6 @@ import { byId } from "./dom.js";
  *
  * @typedef {object} FunctionData
  * @property {string} name
- * @property {string | null} fullName null if it is the name
  * @property {string | null} qualifier tells it from others of its name
  * @property {string | null} module
  * @property {Kind} kind
@@ -55,10 +54,14 @@ import { byId } from "./dom.js";
  * @property {number[]} delays slices until it came to be, as the rest of a mapping does
  * @property {number[]} lifetimes slices until it was freed; 0 if it never was
  *
- * What all profiles of a page have in common. A site is a line of a function.
+ * What all profiles of a page have in common. An instance is one of the full names of a function,
+ * as a template has several. A site is a line of an instance.
  * @typedef {object} SharedData
  * @property {FunctionData[]} functions
+ * @property {number[]} instanceFunctions
+ * @property {(string | null)[]} instanceNames null if it is the function's name
  * @property {number[]} siteFunctions
+ * @property {number[]} siteInstances counted from 1; 0 for none, and in a comparison
  * @property {{name: string, detail: string}[]} lanes threads, or before and after
  * @property {SourceFile[]} files
  * @property {(Change | null)[]} [changes] by function; only in a comparison

@@ -1,7 +1,7 @@
 // The flame graph: scrolling, pointer and keyboard. Its canvas is only as tall as what is seen.
 import { byId, clamp, freshCanvas, onKeys } from "./dom.js";
-import { FlamePainter, ROW_HEIGHT } from "./flame_painter.js";
-import { Frame, Layout } from "./frames.js";
+import { FlamePainter, MARK_WIDTH, ROW_HEIGHT } from "./flame_painter.js";
+import { Frame, Layout, pathOf, thinFrames } from "./frames.js";
 import { themeValue } from "./palette.js";
 import { describeBox, hideTooltip, showTooltip } from "./tooltip.js";
 /** @import { Box } from "./frames.js" */
@@ -16,6 +16,11 @@ export class FlameView {
   #view = byId("flame");
   /** @type {number[]} the path of the frame that the keyboard is on */
   #cursor = [];
+  /** @type {FlamePainter["marks"]} */
+  #marks = [];
+  /** @type {Iterator<Frame, void> | null} the matches that have not been led to yet */
+  #tour = null;
+  #matchTurn = 0;
 
   /** @param {State} state */
   constructor(state) {
@@ -28,6 +33,9 @@ export class FlameView {
     state.watch(["range", "lanes", "isInverted", "zoom", "query", "selected", "isDark"], () =>
       this.#draw(),
     );
+    state.watch(["range", "lanes", "isInverted", "query"], () => (this.#tour = null));
+    state.watch(["matchTurn"], () => this.#showNextMatch());
+    state.watch(["range", "lanes", "isInverted", "zoom"], () => this.#showCaption());
     new ResizeObserver(() => {
       this.#layOut();
       this.#draw();
@@ -44,6 +52,34 @@ export class FlameView {
   #layOut() {
     this.layout = new Layout(this.root, this.state.choices.zoom, this.#view.clientWidth);
     hideTooltip();
+  }
+
+  /** A finger cannot hover, so the frame that it tapped has its figures under the graph. */
+  #showCaption() {
+    const { weights, choices } = this.state;
+    const isEmpty = weights.whole === 0 && (choices.range !== null || choices.lanes.length > 0);
+    byId("caption").replaceChildren(...describeBox(this.state, this.layout.top));
+    byId("empty").hidden = !isEmpty;
+    byId("empty").textContent = choices.range
+      ? `This range is empty${choices.lanes.length > 0 ? " for the chosen threads" : ""}.`
+      : "There are no samples to show.";
+  }
+
+  /** After the last match comes the first again. */
+  #showNextMatch() {
+    const { search, choices } = this.state;
+    const isAsked = choices.matchTurn !== this.#matchTurn;
+    this.#matchTurn = choices.matchTurn;
+    if (isAsked && search) {
+      let frame = this.#tour?.next().value;
+      if (!frame) {
+        this.#tour = search.matchesIn(this.root.children);
+        frame = this.#tour.next().value;
+      }
+      if (frame) {
+        this.#zoomToPath(frame.path, frame);
+      }
+    }
   }
 
   /** @param {number} scrollTop that there must be room for, if the graph is that tall */
@@ -68,7 +104,9 @@ export class FlameView {
     const first = Math.floor(scrollTop / ROW_HEIGHT);
     for (const row of this.layout.rows.slice(first, first + clientHeight / ROW_HEIGHT + 2)) {
       row.forEach((box) => painter.paint(box, box.row < this.layout.top.row));
+      row.forEach((box) => painter.markMatch(box));
     }
+    this.#marks = painter.marks;
     if (this.#view.matches(":focus-visible")) {
       painter.outline(this.layout.find(this.#cursor), themeValue("--focus"), 2.5);
     }
@@ -76,25 +114,37 @@ export class FlameView {
 
   /** @param {MouseEvent} event */
   #boxAt({ offsetX, offsetY }) {
-    const row = this.layout.rows[Math.floor((offsetY + this.#view.scrollTop) / ROW_HEIGHT)];
-    return row?.find(({ left, width }) => offsetX >= left && offsetX < left + width);
+    const row = Math.floor((offsetY + this.#view.scrollTop) / ROW_HEIGHT);
+    const mark = this.#marks.find(
+      ({ box, left }) => box.row === row && Math.abs(offsetX - left - MARK_WIDTH / 2) <= MARK_WIDTH,
+    );
+    const boxes = this.layout.rows[row] ?? [];
+    return mark?.box ?? boxes.find(({ left, width }) => offsetX >= left && offsetX < left + width);
   }
 
   /** @param {Box | undefined} box */
   #zoomTo(box) {
-    const frame = box?.frame ?? box?.parent?.frame;
-    if (frame) {
-      this.#cursor = frame.path;
-      this.state.update({ zoom: frame.path, selected: frame.id });
+    if (box) {
+      const frame = box.frame ?? this.state.search?.matchesIn(thinFrames(box)).next().value;
+      this.#zoomToPath(frame ? frame.path : pathOf(box), frame ?? null);
     }
+  }
+
+  /**
+   * @param {number[]} zoom
+   * @param {Frame | null} frame at its end
+   */
+  #zoomToPath(zoom, frame) {
+    this.#cursor = frame ? zoom : zoom.slice(0, -1);
+    this.state.update(frame ? { zoom, selected: frame.id } : { zoom });
   }
 
   #listenToPointer() {
     const canvas = byId("flame-canvas");
     canvas.addEventListener("click", (event) => this.#zoomTo(this.#boxAt(event)));
     canvas.addEventListener("mouseleave", hideTooltip);
-    canvas.addEventListener("mousemove", (event) => {
-      const box = this.#boxAt(event);
+    canvas.addEventListener("pointermove", (event) => {
+      const box = event.pointerType === "touch" ? undefined : this.#boxAt(event);
       canvas.style.cursor = box ? "pointer" : "";
       if (box) {
         showTooltip(describeBox(this.state, box), event.clientX, event.clientY);
@@ -114,7 +164,6 @@ export class FlameView {
       ArrowRight: () => this.#moveTo(this.#beside(current(), 1)),
       Home: () => this.#moveTo(this.layout.top),
       Enter: () => this.#zoomTo(current()),
-      Escape: () => this.state.update({ zoom: [] }),
     });
     this.#view.addEventListener("focus", () => this.#draw());
     this.#view.addEventListener("blur", () => {
@@ -134,24 +183,24 @@ export class FlameView {
    * @param {number} step
    */
   #beside(box, step) {
-    const row = this.layout.rows[box.row].filter(({ frame }) => frame);
+    const row = this.layout.rows[box.row];
     return row[row.indexOf(box) + step];
   }
 
   /** @param {Box | null | undefined} box */
   #moveTo(box) {
-    if (!box?.frame) {
+    if (!box) {
       return;
     }
     const view = this.#view;
     const bottom = (box.row + 1) * ROW_HEIGHT;
-    this.#cursor = box.frame.path;
+    this.#cursor = pathOf(box);
     this.#extend(bottom);
     view.scrollTop = clamp(view.scrollTop, bottom - view.clientHeight, bottom - ROW_HEIGHT);
     const lines = describeBox(this.state, box);
     const { left, top } = view.getBoundingClientRect();
     byId("announcement").textContent = lines.map((line) => line.textContent).join(". ");
     showTooltip(lines, left + box.left, top + bottom - view.scrollTop);
-    this.state.update({ selected: box.frame.id });
+    this.state.update({ selected: box.frame?.id ?? this.state.choices.selected });
   }
 }

@@ -1,6 +1,6 @@
 // The frames of a flame graph, and their places. Both are worked out only as far as they are seen,
 // so the cost follows the size of the screen more than that of the profile.
-import { ROOT } from "./profile.js";
+import { NONE, ROOT } from "./profile.js";
 /** @import { Weights } from "./weights.js" */
 
 /**
@@ -9,8 +9,11 @@ import { ROOT } from "./profile.js";
  * @property {Weights | null} other the other side of a comparison
  * @property {boolean} isInverted
  *
+ * A box's path has the function of each frame below the root. For a run of thin frames, it ends
+ * with the bitwise complement of `firstThin`.
  * @typedef {object} Box
  * @property {Frame | null} frame null for a run of frames that are too thin to draw
+ * @property {number} [firstThin] where that run starts among its parent's children
  * @property {Box | null} parent
  * @property {number} row
  * @property {number} left
@@ -18,6 +21,9 @@ import { ROOT } from "./profile.js";
  */
 
 const THINNEST_BOX = 0.75;
+/** When a run of thin frames is zoomed to: the least width of each, and that of those left over. */
+const THINNEST_SPREAD = 24;
+const LEFT_OVER_WIDTH = 150;
 
 /** One function at one place in the graph: it merges the nodes of all its lines. */
 export class Frame {
@@ -148,9 +154,12 @@ export class Layout {
     /** @type {Box[][]} */
     this.rows = [[this.top]];
     this.isWhole = false;
+    /** The first of the top's children that is in view, if thin frames are zoomed to. */
+    this.firstSpread = NONE;
     for (const id of zoom) {
       const frame = this.top.frame?.children.find((child) => child.id === id);
       if (!frame) {
+        this.firstSpread = id < 0 && this.top.frame?.children[~id] ? ~id : NONE;
         break;
       }
       this.top = { frame, parent: this.top, row: this.rows.length, left: 0, width };
@@ -161,7 +170,11 @@ export class Layout {
   /** @param {number} rowCount */
   extendTo(rowCount) {
     while (!this.isWhole && this.rows.length < rowCount) {
-      const row = this.rows[this.rows.length - 1].flatMap(placeChildren);
+      const row = this.rows[this.rows.length - 1].flatMap((box) =>
+        box === this.top && this.firstSpread !== NONE
+          ? spreadChildren(box, this.firstSpread)
+          : placeChildren(box),
+      );
       this.isWhole = row.length === 0;
       if (!this.isWhole) {
         this.rows.push(row);
@@ -178,7 +191,7 @@ export class Layout {
     let found = this.rows[0][0];
     for (const id of path) {
       const next = this.rows[found.row + 1]?.find(
-        (box) => box.parent === found && box.frame?.id === id,
+        (box) => box.parent === found && (box.frame ? box.frame.id === id : id < 0),
       );
       if (!next) {
         break;
@@ -210,8 +223,52 @@ function placeChildren(parent) {
     }
   }
   // Left blank, the thin frames would pass for their parent's own weight.
-  if (thinWidth >= THINNEST_BOX) {
-    boxes.push({ frame: null, parent, row, left, width: thinWidth });
+  if (thinWidth > 0) {
+    boxes.push({ frame: null, firstThin: boxes.length, parent, row, left, width: thinWidth });
   }
   return boxes;
+}
+
+/**
+ * Gives the whole width to as many children as can be told apart. A box that is not to scale leads
+ * to the rest, as thousands of equal frames would be too thin at any zoom.
+ * @param {Box} parent
+ * @param {number} first
+ */
+function spreadChildren(parent, first) {
+  const children = parent.frame?.children ?? [];
+  let end = first + 1;
+  let sum = children[first].total;
+  for (; end < children.length; sum += children[end++].total) {
+    const { total } = children[end];
+    if (((parent.width - LEFT_OVER_WIDTH) * total) / (sum + total) < THINNEST_SPREAD) {
+      break;
+    }
+  }
+  const scale = (parent.width - (end < children.length ? LEFT_OVER_WIDTH : 0)) / sum;
+  const row = parent.row + 1;
+  let left = 0;
+  /** @type {Box[]} */
+  const boxes = [];
+  for (const frame of children.slice(first, end)) {
+    boxes.push({ frame, parent, row, left, width: frame.total * scale });
+    left += frame.total * scale;
+  }
+  if (end < children.length) {
+    boxes.push({ frame: null, firstThin: end, parent, row, left, width: LEFT_OVER_WIDTH });
+  }
+  return boxes;
+}
+
+/** @param {Box} box */
+export function thinFrames({ parent, firstThin }) {
+  return parent?.frame?.children.slice(firstThin) ?? [];
+}
+
+/**
+ * @param {Box} box
+ * @returns {number[]}
+ */
+export function pathOf({ frame, parent, firstThin = 0 }) {
+  return frame?.path ?? [...(parent?.frame?.path ?? []), ~firstThin];
 }

@@ -1,6 +1,7 @@
 // The title, the facts and warnings, and the choices of profile and theme.
 import { byId, element } from "./dom.js";
 import { formatPlural } from "./format.js";
+import { applyTheme } from "./palette.js";
 /** @import { Data } from "./data.js" */
 /** @import { State } from "./state.js" */
 
@@ -69,7 +70,7 @@ export function showHeading(state) {
     state.update({ isDark: matches }),
   );
   state.watch(["isDark"], () => {
-    document.documentElement.dataset.theme = state.choices.isDark ? "dark" : "light";
+    applyTheme(state);
     byId("theme").textContent = state.choices.isDark ? "Light" : "Dark";
   });
 }

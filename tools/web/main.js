@@ -24,10 +24,16 @@ async function start() {
   showDetails(state);
 }
 
-start().catch((error) => {
+/** @param {unknown} error */
+function showFailure(error) {
   byId("report").hidden = true;
   byId("message").hidden = false;
   byId("message").textContent =
     `This page is damaged, or the browser is older than 2023 (${error}). ` +
     "Write it again with xagent, or try another browser.";
-});
+}
+
+// If the end is missing, the script in the page's head says so.
+if (byId("end")) {
+  start().catch(showFailure);
+}

@@ -19,15 +19,15 @@ const CHART_HEADROOM = 5;
  * @returns {Curve[]}
  */
 function chosenPart(state, memory) {
-  const { profile, matchedRuns, choices } = state;
+  const { profile, search, choices } = state;
   const { lives, cellSlices, cellLanes, cellWeights, sliceCount, sliceNs, unit } = profile.data;
-  if (!lives || unit.symbols.length === 0 || (!matchedRuns && choices.lanes.length === 0)) {
+  if (!lives || unit.symbols.length === 0 || (!search && choices.lanes.length === 0)) {
     return [];
   }
   const changes = new Float64Array(sliceCount + 1);
   cellSlices.forEach((slice, cell) => {
     const isChosen = choices.lanes.length === 0 || choices.lanes.includes(cellLanes[cell]);
-    if (isChosen && (matchedRuns?.[profile.runs.ofCell[cell]] ?? true)) {
+    if (isChosen && (search?.runs[profile.runs.ofCell[cell]] ?? true)) {
       const lifetime = lives.lifetimes[cell];
       changes[slice + lives.delays[cell]] += cellWeights[cell];
       changes[lifetime > 0 ? slice + lifetime : sliceCount] -= cellWeights[cell];
@@ -39,7 +39,7 @@ function chosenPart(state, memory) {
   const levels = memory.live.map((whole, slice) =>
     Math.min(whole, sums[Math.floor((slice * memory.sliceNs) / sliceNs)]),
   );
-  const name = matchedRuns ? "Matches" : "Chosen threads";
+  const name = search ? "Matches" : "Chosen threads";
   return [{ name, levels, color: tint(state, "match", 1.3) }];
 }
 

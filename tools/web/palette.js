@@ -21,6 +21,7 @@ const TINTS = {
   grew: [2, 90],
   shrank: [213, 90],
 };
+const BADGE_KINDS = /** @type {const} */ (["inlined", "kernel", "JIT"]);
 /** The change in a frame's share that gets the deepest of the pale shades. */
 const LARGE_CHANGE = 0.05;
 
@@ -75,8 +76,8 @@ function changeColor(state, frame) {
  * @param {Frame} frame
  */
 export function frameColor(state, frame) {
-  const { profile, matches } = state;
-  if (matches?.[frame.id]) {
+  const { profile, search } = state;
+  if (search?.finds(frame)) {
     return tint(state, "match", 1.1);
   }
   if (profile.data.changes) {
@@ -84,7 +85,7 @@ export function frameColor(state, frame) {
   }
   const kind = profile.kindOf(frame.id, frame.isInlined);
   const turn = ["native", "Python"].includes(kind) ? turnOf(profile.functions[frame.id].name) : 0;
-  return tint(state, kind, matches ? 0.55 : 1, turn);
+  return tint(state, kind, search ? 0.55 : 1, turn);
 }
 
 /**
@@ -96,12 +97,22 @@ export function frameColor(state, frame) {
 export function kindBadge(state, id, isInlined) {
   const kind = state.profile.kindOf(id, isInlined);
   const isInName = state.profile.functions[id].name === `[${kind}]`;
-  if (isInName || !["inlined", "kernel", "JIT"].includes(kind)) {
+  if (isInName || !BADGE_KINDS.some((known) => known === kind)) {
     return "";
   }
   const badge = element("span", "badge", kind);
-  badge.style.background = tint(state, kind, 0.7);
+  badge.style.background = `var(--${kind}-badge)`;
   return badge;
+}
+
+/**
+ * Badges take their colours from the theme, so a switch need not make any part anew.
+ * @param {State} state
+ */
+export function applyTheme(state) {
+  const root = document.documentElement;
+  root.dataset.theme = state.choices.isDark ? "dark" : "light";
+  BADGE_KINDS.forEach((kind) => root.style.setProperty(`--${kind}-badge`, tint(state, kind, 0.7)));
 }
 
 /** @param {string} name of a property in page.css */

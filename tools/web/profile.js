@@ -50,11 +50,33 @@ export class Profile {
     this.runs = new Runs(this);
     /** @type {{file: SourceFile, line: number}[]} by site; sparse */
     this.sitePlaces = new Array(data.siteFunctions.length);
-    for (const file of data.files) {
-      for (const [site, line] of file.sites) {
-        this.sitePlaces[site] = { file, line };
+    /** By site, the one that stands for its line in all instances of its function. */
+    this.lineSites = Int32Array.from(data.siteFunctions.keys());
+    data.files.forEach((file) => this.#placeSites(file));
+  }
+
+  /** @param {SourceFile} file */
+  #placeSites(file) {
+    /** @type {Map<string, number>} */
+    const firstSites = new Map();
+    for (const [site, line] of file.sites) {
+      const key = `${this.data.siteFunctions[site]}:${line}`;
+      this.sitePlaces[site] = { file, line };
+      this.lineSites[site] = firstSites.get(key) ?? site;
+      firstSites.set(key, this.lineSites[site]);
+    }
+  }
+
+  /** @param {number} id of a function */
+  instancesOf(id) {
+    const { instanceFunctions, instanceNames } = this.data;
+    const found = [];
+    for (let instance = 0; instance < instanceFunctions.length; instance++) {
+      if (instanceFunctions[instance] === id) {
+        found.push({ instance, name: instanceNames[instance] ?? this.functions[id].name });
       }
     }
+    return found;
   }
 
   #arrangeNodes() {

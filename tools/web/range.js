@@ -92,6 +92,5 @@ export function connectRange(state, surface) {
   onKeys(surface, {
     ArrowLeft: (event) => moveRange(state, -1, event.shiftKey),
     ArrowRight: (event) => moveRange(state, 1, event.shiftKey),
-    Escape: () => state.update({ range: null }),
   });
 }

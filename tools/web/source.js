@@ -76,7 +76,7 @@ function sourceSection(file, hot) {
   } else if ([...hot.keys()].some((line) => !(line in file.text))) {
     parts.push(element("p", "soft", "The page lacks some of this text; try xagent annotate."));
   }
-  return [...parts, sourceTable(file, hot)];
+  return element("section", "", ...parts, sourceTable(file, hot));
 }
 
 /**
@@ -94,7 +94,7 @@ export function hotSource({ profile }, sites, whole) {
     const total = shareOf(sites.total[site], whole);
     files.set(file, (files.get(file) ?? new Map()).set(line, { self, total }));
   }
-  const parts = [...files].flatMap(([file, hot]) => sourceSection(file, hot));
+  const parts = [...files].map(([file, hot]) => sourceSection(file, hot));
   if (known.length > MOST_HOT_LINES) {
     const left = formatPlural(known.length - MOST_HOT_LINES, "lighter line");
     parts.push(element("p", "soft", `${left} not shown.`));

@@ -1,6 +1,7 @@
 // What the user has chosen, and what follows from it. Views read the state and call update();
 // they are redrawn at most once a screen frame, and only if something that they use has changed.
 import { NONE, Profile } from "./profile.js";
+import { parseQuery, Search } from "./search.js";
 import { Weights } from "./weights.js";
 /** @import { PageData } from "./data.js" */
 /** @import { Range } from "./weights.js" */
@@ -13,8 +14,10 @@ import { Weights } from "./weights.js";
  * @property {number[]} lanes empty for all; in a comparison, the side that gives the widths
  * @property {string} query
  * @property {boolean} isInverted
- * @property {number[]} zoom a path of functions
+ * @property {number[]} zoom a path; see Box
  * @property {number} selected a function, or NONE
+ * @property {boolean} isPicked the user chose that function; else it is the table's first
+ * @property {number} matchTurn how often the next match was asked for
  * @property {boolean} isDark
  */
 
@@ -25,29 +28,13 @@ const FRAME_BUDGET_MS = 10;
 /** A pointer that stays put for this long has come to rest. */
 const REST_MS = 80;
 
-/**
- * Plain text, as names are full of brackets and stars; or a regular expression between slashes.
- * @param {string} query
- * @returns {((name: string) => boolean) | null} null if the expression is malformed
- */
-function parseQuery(query) {
-  if (!/^\/.+\/$/.test(query)) {
-    const lower = query.toLowerCase();
-    return (name) => name.toLowerCase().includes(lower);
-  }
-  try {
-    const expression = new RegExp(query.slice(1, -1));
-    return (name) => expression.test(name);
-  } catch {
-    return null;
-  }
-}
-
 export class State {
   /** @type {{keys: (keyof Choices)[], draw: () => void}[]} */
   #views = [];
   /** @type {Set<string>} */
   #changed = new Set();
+  /** @type {Set<string>} the changes that are being drawn */
+  #drawing = new Set();
   /** How long the last change of filter took to show. */
   #filterMs = 0;
   #restTimer = 0;
@@ -58,10 +45,8 @@ export class State {
    * @type {{fromNs: number, toNs: number} | null}
    */
   #span = null;
-  /** @type {Uint8Array | null} by function; null without a search */
-  matches = null;
-  /** @type {Uint8Array | null} by run, whether its stack holds a match */
-  matchedRuns = null;
+  /** @type {Search | null} */
+  search = null;
   isQueryMalformed = false;
 
   /** @param {PageData} page */
@@ -79,6 +64,8 @@ export class State {
       isInverted: false,
       zoom: [],
       selected: NONE,
+      isPicked: false,
+      matchTurn: 0,
       isDark: matchMedia("(prefers-color-scheme: dark)").matches,
     };
     const start = performance.now();
@@ -107,7 +94,19 @@ export class State {
       this.#span = range && { fromNs: range.from * sliceNs, toNs: range.to * sliceNs };
     }
     Object.assign(this.choices, changes);
+    this.choices.isPicked ||= changes.selected !== undefined;
     Object.keys(changes).forEach((key) => this.#changed.add(key));
+  }
+
+  /**
+   * For a view that is being drawn: selects a function in the user's stead, for the views after it.
+   * @param {number} selected
+   */
+  suggest(selected) {
+    if (selected !== this.choices.selected) {
+      Object.assign(this.choices, { selected, isPicked: false });
+      this.#drawing.add("selected");
+    }
   }
 
   /**
@@ -160,6 +159,7 @@ export class State {
   #redraw() {
     const start = performance.now();
     const changed = this.#changed;
+    this.#drawing = changed;
     this.#changed = new Set();
     const isSwitched = changed.has("shown");
     if (isSwitched) {
@@ -189,13 +189,8 @@ export class State {
   }
 
   #search() {
-    const query = this.choices.query.trim();
-    const test = parseQuery(query);
-    this.isQueryMalformed = !test;
-    this.matches =
-      query && test
-        ? Uint8Array.from(this.profile.functions, ({ name }, id) => +(id > 0 && test(name)))
-        : null;
-    this.matchedRuns = this.matches && this.profile.runs.holding(this.matches);
+    const terms = parseQuery(this.choices.query.trim());
+    this.isQueryMalformed = !terms;
+    this.search = terms?.length ? new Search(this.profile, terms) : null;
   }
 }

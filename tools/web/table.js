@@ -2,8 +2,8 @@
 import { changeClass, describeInterval } from "./changes.js";
 import { byId, clamp, element, meter, onKeys } from "./dom.js";
 import { formatPoints, formatShare, shareOf } from "./format.js";
+import { fitNames, fittedName } from "./names.js";
 import { kindBadge } from "./palette.js";
-import { NONE } from "./profile.js";
 /** @import { Change } from "./data.js" */
 /** @import { State } from "./state.js" */
 
@@ -14,11 +14,15 @@ import { NONE } from "./profile.js";
  * @property {(id: number) => HTMLElement} cell
  * @property {(left: number, right: number) => number} compare for ascending order
  * @property {boolean} [isText]
+ * @property {number} [yields] when names lack room, the columns with 1 go first, then 2, and so on
  */
 
 const ROW_BATCH = 30;
 const LEAST_ROW_HEIGHT = 20;
 const PAGE_ROWS = 10;
+/** Names get this many pixels, or this part of a narrow table, before other columns get any. */
+const NAME_WIDTH = 340;
+const NAME_PART = 0.58;
 const COLLATOR = new Intl.Collator("en");
 
 /**
@@ -47,17 +51,18 @@ function nameColumns(state) {
     isText: true,
     compare: (left, right) => COLLATOR.compare(functions[left].name, functions[right].name),
     cell: (id) => {
-      const { name, fullName, qualifier } = functions[id];
-      const aside = qualifier ? element("span", "soft", ` ${qualifier}`) : "";
-      const cell = element("td", "name", name, aside, kindBadge(state, id));
-      cell.title = fullName ?? name;
-      return cell;
+      const { name, qualifier } = functions[id];
+      const aside = qualifier ? element("span", "soft qualifier", qualifier) : "";
+      const line = element("div", "name-line", fittedName(name), aside, kindBadge(state, id));
+      line.dataset.module = moduleOf(id);
+      return element("td", "", line);
     },
   };
   /** @type {Column} */
   const modules = {
     title: "Module",
-    width: "17%",
+    width: "130px",
+    yields: 1,
     isText: true,
     compare: (left, right) => COLLATOR.compare(moduleOf(left), moduleOf(right)),
     cell: (id) => element("td", "soft", moduleOf(id)),
@@ -73,7 +78,7 @@ function nameColumns(state) {
 function weightColumn(state, key, title) {
   /** @param {number} id */
   const value = (id) => state.weights.functions[key][id];
-  return numberColumn(title, "126px", value, (id) => {
+  return numberColumn(title, "var(--figures-width)", value, (id) => {
     const share = shareOf(value(id), state.weights.whole);
     const weight = element("span", "soft", state.profile.formatWeight(value(id)));
     return element("td", "figures", weight, meter("span", formatShare(share), share));
@@ -86,8 +91,6 @@ function changeColumns(changes) {
   const of = (id) => /** @type {Change} */ (changes[id]);
   /** @param {number} id */
   const difference = (id) => of(id).after - of(id).before;
-  /** @param {number} id Significant changes come first, then large ones. */
-  const interest = (id) => Number(of(id).isSignificant) + Math.abs(difference(id));
   /** @param {number} id */
   const changeCell = (id) => {
     const arrow = of(id).isSignificant ? (difference(id) > 0 ? "▲ " : "▼ ") : "";
@@ -98,7 +101,7 @@ function changeColumns(changes) {
   /** @param {number} share */
   const shareCell = (share) => element("td", "number", formatShare(share));
   return [
-    numberColumn("Change", "88px", interest, changeCell),
+    numberColumn("Change", "88px", difference, changeCell),
     numberColumn("Interval", "134px", (id) => of(id).low, intervalCell),
     numberColumn("Before", "70px", (id) => of(id).before, (id) => shareCell(of(id).before)),
     numberColumn("After", "70px", (id) => of(id).after, (id) => shareCell(of(id).after)),
@@ -119,13 +122,18 @@ export class TableView {
       ? changeColumns(changes)
       : [weightColumn(state, "self", "Self"), weightColumn(state, "total", "Total")];
     this.state = state;
+    if (changes) {
+      figures.slice(1).forEach((column) => (column.yields = column.title === "Interval" ? 2 : 3));
+    }
     this.columns = [...figures, ...nameColumns(state)];
     this.sortedBy = this.columns[0];
     this.headers = this.columns.map((column) => this.#makeHeader(column));
     byId("columns").append(...this.headers);
-    state.watch(["range", "lanes", "query", "isDark"], () => this.#refill());
-    state.watch(["shown"], () => this.#keepSelection());
-    state.watch(["range", "draggedRange", "lanes"], () => this.#followFilter());
+    this.namesHeader = this.headers[figures.length];
+    byId("report").classList.toggle("comparison", Boolean(changes));
+    new ResizeObserver(() => this.#fitColumns()).observe(this.#scroller);
+    state.watch(["range", "lanes", "query"], () => this.#refill());
+    state.watch(["range", "draggedRange", "lanes", "query"], () => this.#follow());
     state.watch(["selected"], () => this.#markSelected());
     this.#listen();
   }
@@ -159,14 +167,40 @@ export class TableView {
     });
   }
 
+  #fitColumns() {
+    const wanted = Math.min(NAME_WIDTH, NAME_PART * this.#scroller.clientWidth);
+    const table = byId("functions");
+    const mostYielded = Math.max(...this.columns.map(({ yields = 0 }) => yields));
+    for (let yielded = 0; yielded <= mostYielded; yielded++) {
+      table.classList.toggle("narrow", yielded > 0);
+      this.columns.forEach(({ yields = Infinity }, index) => {
+        this.headers[index].hidden = yields <= yielded;
+      });
+      this.#hideCells([...this.#body.rows]);
+      if (this.namesHeader.offsetWidth >= wanted) {
+        break;
+      }
+    }
+    fitNames([table]);
+  }
+
+  /** @param {Element[]} rows */
+  #hideCells(rows) {
+    for (const row of rows) {
+      this.headers.forEach(({ hidden }, index) =>
+        row.children[index].toggleAttribute("hidden", Boolean(hidden)),
+      );
+    }
+  }
+
   #refill() {
-    const { profile, weights, matches } = this.state;
+    const { profile, weights, search } = this.state;
     const { changes } = profile.data;
     const { total } = weights.functions;
     const sign = this.#isDescending ? -1 : 1;
     const { compare } = this.sortedBy;
     this.#ids = [...profile.functions.keys()]
-      .filter((id) => (changes ? changes[id] : total[id] > 0) && (!matches || matches[id]))
+      .filter((id) => (changes ? changes[id] : total[id] > 0) && (!search || search.functions[id]))
       .filter((id) => profile.functions[id].kind !== "group")
       .sort((left, right) => sign * compare(left, right) || total[right] - total[left]);
     this.headers.forEach((header) => header.removeAttribute("aria-sort"));
@@ -177,20 +211,21 @@ export class TableView {
     this.#addRows();
   }
 
-  /** The selected function stays if this profile has it. */
-  #keepSelection() {
-    const { choices, weights } = this.state;
-    if (choices.selected === NONE || weights.functions.total[choices.selected] === 0) {
-      choices.selected = this.#ids[0] ?? NONE;
-    }
-  }
-
-  /** A drag starts with next to nothing in its range, so the selection waits for its end. */
-  #followFilter() {
-    const { choices, weights, profile } = this.state;
-    const isKept = profile.data.changes || weights.functions.total[choices.selected] > 0;
-    if (!isKept && !choices.draggedRange && this.#ids.length > 0) {
-      this.state.update({ selected: this.#ids[0] });
+  /**
+   * A function that the user picked stays selected while the search and the filter keep it;
+   * otherwise the first row is. A drag starts with next to nothing in its range, so a pick waits
+   * for its end.
+   */
+  #follow() {
+    const { choices, profile, search, weights, otherWeights } = this.state;
+    /** @param {number} id */
+    const isKept = (id) =>
+      (weights.functions.total[id] || otherWeights?.functions.total[id]) &&
+      (!search || search.functions[id]);
+    if (!choices.isPicked || !(choices.draggedRange || isKept(choices.selected))) {
+      // In a comparison, a match may have no row.
+      const first = this.#ids[0] ?? profile.functions.findIndex((_, id) => search && isKept(id));
+      this.state.suggest(first);
     }
   }
 
@@ -203,6 +238,9 @@ export class TableView {
       row.addEventListener("click", () => this.state.update({ selected: id }));
       this.#body.append(row);
     }
+    const added = [...this.#body.rows].slice(start);
+    this.#hideCells(added);
+    fitNames(added);
     this.#markSelected();
   }
 

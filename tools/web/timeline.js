@@ -18,13 +18,13 @@ const LAYERS = /** @type {const} */ (["match", "native", "kernel", "ready", "off
  * The layer of each run's own weight.
  * @param {State} state
  */
-function runLayers({ profile, matchedRuns }) {
+function runLayers({ profile, search }) {
   const usual = profile.data.isBlocked ? "off-CPU" : "native";
   const byFunction = profile.functions.map(({ kind }) =>
     LAYERS.indexOf(kind === "kernel" || kind === "ready" || kind === "off-CPU" ? kind : usual),
   );
   return profile.runs.lastNodes.map((node, run) =>
-    matchedRuns?.[run] ? LAYERS.indexOf("match") : byFunction[profile.nodeFunctions[node]],
+    search?.runs[run] ? LAYERS.indexOf("match") : byFunction[profile.nodeFunctions[node]],
   );
 }
 
@@ -121,7 +121,6 @@ export class TimelineView {
       onKeys(button, {
         ArrowUp: () => this.buttons[lane - 1]?.focus(),
         ArrowDown: () => this.buttons[lane + 1]?.focus(),
-        Escape: () => this.state.update({ lanes: [] }),
       });
       return button;
     });

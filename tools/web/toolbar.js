@@ -5,6 +5,7 @@ import { openDialog } from "./heading.js";
 import { tint } from "./palette.js";
 import { AFTER, BEFORE } from "./state.js";
 /** @import { Choices, State } from "./state.js" */
+/** @import { Weights } from "./weights.js" */
 
 const NARROWEST_SLICE_NS = 1e6;
 const LEGEND_KINDS = /** @type {const} */ (
@@ -24,14 +25,66 @@ function connectSwitch(state, id, changes, isPressed) {
   );
 }
 
-/** @param {State} state */
-function describeMatches({ matches, matchedRuns, weights, isQueryMalformed }) {
-  if (!matches || !matchedRuns) {
-    return isQueryMalformed ? "Not a valid regular expression" : "";
+/**
+ * @param {State} state
+ * @param {Weights | null} weights
+ * @returns {string} empty without a match
+ */
+function describeMatches({ search }, weights) {
+  const matched = search && weights?.sumSelf(search.runs);
+  if (!search || !weights || !matched) {
+    return "";
   }
-  const count = matches.filter((isMatch, id) => isMatch && weights.functions.total[id]).length;
-  const share = formatShare(shareOf(weights.sumSelf(matchedRuns), weights.whole));
-  return count > 0 ? `${share} in ${formatPlural(count, "function")}` : "No match";
+  const count = search.functions.filter((found, id) => found && weights.functions.total[id]).length;
+  return `${formatShare(shareOf(matched, weights.whole))} in ${formatPlural(count, "function")}`;
+}
+
+/** @param {State} state */
+function showMatches(state) {
+  const here = describeMatches(state, state.weights);
+  const there = describeMatches(state, state.otherWeights);
+  const [side, otherSide] =
+    state.choices.lanes[0] === AFTER ? ["after", "before"] : ["before", "after"];
+  let text = here || (state.search ? "No match" : "");
+  if (state.isQueryMalformed) {
+    text = "Not a valid regular expression";
+  } else if (there) {
+    text = here ? `${here} ${side}; ${there} ${otherSide}` : `Only ${otherSide}: ${there}`;
+  } else if (here && state.otherWeights) {
+    text = `Only ${side}: ${here}`;
+  }
+  byId("matched").textContent = text;
+  byId("next-match").hidden = !here && !there;
+}
+
+/**
+ * In a comparison, it turns to the other side if only that has a match.
+ * @param {State} state
+ */
+function goToNextMatch(state) {
+  const { choices } = state;
+  if (!describeMatches(state, state.weights) && describeMatches(state, state.otherWeights)) {
+    state.update({ lanes: [choices.lanes[0] === AFTER ? BEFORE : AFTER] });
+  }
+  state.update({ matchTurn: choices.matchTurn + 1 });
+}
+
+/**
+ * Each press undoes one thing.
+ * @param {State} state
+ */
+function stepBack(state) {
+  const { query, zoom, range } = state.choices;
+  if (query) {
+    /** @type {HTMLInputElement} */ (byId("search")).value = "";
+    state.update({ query: "" });
+  } else if (zoom.length > 0) {
+    state.update({ zoom: [] });
+  } else if (range) {
+    state.update({ range: null });
+  } else if (!state.profile.data.changes) {
+    state.update({ lanes: [] });
+  }
 }
 
 /** @param {State} state */
@@ -39,16 +92,14 @@ function connectSearch(state) {
   const input = /** @type {HTMLInputElement} */ (byId("search"));
   input.addEventListener("input", () => state.update({ query: input.value }));
   onKeys(input, {
-    Enter: () => byId("functions").focus(),
+    Enter: () => goToNextMatch(state),
     Escape: () => {
-      input.value = "";
-      state.update({ query: "" });
+      stepBack(state);
       byId("flame").focus();
     },
   });
-  state.watch(["query", "range", "lanes"], () => {
-    byId("matched").textContent = describeMatches(state);
-  });
+  byId("next-match").addEventListener("click", () => goToNextMatch(state));
+  state.watch(["query", "range", "lanes"], () => showMatches(state));
 }
 
 /** @param {State} state */
@@ -68,7 +119,7 @@ function describeFilter({ profile, choices: { range, lanes }, weights }) {
   const share = formatShare(shareOf(weights.whole, profile.whole));
   // What was live earlier is no part of what is live at the end.
   const kept = profile.formatWeight(weights.whole) + (lives && range ? "" : `, ${share}`);
-  return parts.length > 0 ? `${parts.join(", ")}: ${kept}` : "";
+  return parts.length > 0 ? `${parts.join(", ")}: ${weights.whole > 0 ? kept : "empty"}` : "";
 }
 
 /**
@@ -137,7 +188,8 @@ function connectShortcuts(state) {
     e: toggleExpanded,
     p: () => state.update({ shown: (choices.shown + 1) % state.page.profiles.length }),
     t: () => state.update({ isDark: !choices.isDark }),
-    Escape: () => state.update({ zoom: [] }),
+    n: () => goToNextMatch(state),
+    Escape: () => stepBack(state),
   });
 }
 

@@ -2,7 +2,8 @@
 import { describeFrameBlocks } from "./blocks.js";
 import { changeSentences, describeShares, frameShares } from "./changes.js";
 import { byId, clamp, element } from "./dom.js";
-import { formatShare, shareOf } from "./format.js";
+import { formatPlural, formatShare, shareOf } from "./format.js";
+import { thinFrames } from "./frames.js";
 import { kindBadge } from "./palette.js";
 /** @import { Box, Frame } from "./frames.js" */
 /** @import { State } from "./state.js" */
@@ -46,11 +47,26 @@ function describeFigures(state, frame) {
 
 /**
  * @param {State} state
+ * @param {Frame[]} frames
+ */
+function describeThinFrames(state, frames) {
+  const total = frames.reduce((sum, frame) => sum + frame.total, 0);
+  const hasMatch = frames.some((frame) => state.search?.leadsToMatch(frame));
+  return [
+    element("p", "name", formatPlural(frames.length, "thin frame")),
+    element("p", "", describeWeight(state, "Total", total)),
+    element("p", "soft", hasMatch ? "Click to zoom to a match in them." : "Click to zoom in."),
+  ];
+}
+
+/**
+ * @param {State} state
  * @param {Box} box
  */
-export function describeBox(state, { frame }) {
+export function describeBox(state, box) {
+  const { frame } = box;
   if (!frame) {
-    return [element("p", "", "Frames too thin to draw. Zoom in, or look in the table.")];
+    return describeThinFrames(state, thinFrames(box));
   }
   const { name, module, qualifier } = state.profile.functions[frame.id];
   const badge = kindBadge(state, frame.id, frame.isInlined);

@@ -74,23 +74,25 @@ export class Weights {
 
   /** @param {number} id of a function */
   around(id) {
-    const { nodeFunctions, nodeSites, parents, data } = this.profile;
+    const { nodeFunctions, nodeSites, parents, lineSites, data } = this.profile;
     const callers = new Tally(this, data.functions.length);
     const callees = new Tally(this, data.functions.length);
     const sites = new Tally(this, data.siteFunctions.length);
+    const instances = new Tally(this, data.instanceNames.length + 1);
     for (const node of this.profile.nodesAround(id)) {
       const caller = nodeFunctions[parents[node]];
       if (caller === id) {
         callees.add(nodeFunctions[node], node);
       }
       if (nodeFunctions[node] === id) {
-        sites.add(nodeSites[node], node);
+        sites.add(lineSites[nodeSites[node]], node);
+        instances.add(data.siteInstances[nodeSites[node]], node);
         if (parents[node] !== ROOT) {
           callers.add(caller, node);
         }
       }
     }
-    return { callers, callees, sites };
+    return { callers, callees, sites, instances };
   }
 
   /** @param {Uint8Array} isCounted by run */
