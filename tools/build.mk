@@ -1,7 +1,7 @@
 # The xagent command, and a second build of it under ASan and UBSan for the tests.
 TOOLS_SOURCES := $(wildcard tools/*/*.c agent/shared/*.c) \
     agent/recorder/claim_file.c agent/base/sys.c $(wildcard agent/base/arch_*.c) unwind/x86_64_decode.c
-TOOLS_LIBRARIES := -lcapstone -ldw -lelf -liberty -llz4 -llzma -lz -lzstd -lm -ldl
+TOOLS_LIBRARIES := -lcapstone -ldw -lelf -liberty -llz4 -llzma -lncursesw -ltinfo -lz -lzstd -lm -ldl -pthread
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -O1
 
 all: $(BUILD)/xagent

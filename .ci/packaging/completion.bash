@@ -12,7 +12,7 @@ _xagent() {
         for word in "${COMP_WORDS[@]:2:COMP_CWORD-2}"; do
             [[ $word != -- ]] || table=''
         done
-        if [[ $option == -- && ${COMP_WORDS[1]} == record && $current != */* ]]; then
+        if [[ $option == -- && ${COMP_WORDS[1]} =~ ^(record|top)$ && $current != */* ]]; then
             mapfile -t COMPREPLY < <(compgen -c -- "$current")
             return
         fi

@@ -19,7 +19,7 @@ from running import AGENT, Failure, write_back
 DEFAULT_SECTIONS = ["pause", "walk", "startup", "cc1plus", "memory", "large", "llvm", "threads",
                     "libraries", "idle", "converter", "report", "peers", "steady", "heap",
                     "locks",
-                    "python"]
+                    "python", "top"]
 SECTIONS = [*DEFAULT_SECTIONS, "diff"]
 
 

@@ -11,7 +11,8 @@ from support import ROOT
 AGENT_LAYERS = ["agent/shared/", "agent/base/", "agent/code/", "agent/runtimes/", "agent/recorder/",
                 "agent/host/", "agent/sources/", "agent/", "agent/wrappers/", "agent/hooks/"]
 TOOLS_LAYERS = ["tools/base/", "tools/symbols/", "tools/profile/", "tools/reader/",
-                "tools/analysis/", "tools/annotate/", "tools/export/", "tools/push/", "tools/cli/"]
+                "tools/analysis/", "tools/annotate/", "tools/export/", "tools/push/",
+                "tools/live/", "tools/cli/"]
 PUBLIC_HEADERS = ["unwind/unwind.h", "writer/writer.h", "writer/format.h"]
 SHARED_WITH_TOOLS = ["agent/shared/", "writer/format.h", "agent/recorder/claim_file.h"]
 

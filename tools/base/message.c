@@ -1,9 +1,12 @@
 #include "tools/base/message.h"
 
+#include <inttypes.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "tools/base/intern.h"
@@ -11,11 +14,26 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 
-enum { PROGRESS_DELAY_MS = 500, PROGRESS_INTERVAL_MS = 100, SUBJECT_WIDTH = 40 };
+enum { PROGRESS_DELAY_MS = 500, PROGRESS_INTERVAL_MS = 100, SUBJECT_WIDTH = 36 };
 
-static size_t progress_width;
+static struct {
+    pthread_mutex_t lock;
+    bool is_shown;
+    const char *action; /* NULL while no work goes on */
+    char subject[PATH_MAX];
+    double percent;
+    size_t width; /* of the line on the terminal */
+} progress = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
 static bool skips_repeats;
 static struct intern_table warnings_shown;
+
+static void wipe_progress(void) {
+    if (progress.width > 0) {
+        fprintf(stderr, "\r%*s\r", (int)progress.width, "");
+        progress.width = 0;
+    }
+}
 
 static void say(const char *lead, bool only_once, const char *format, va_list arguments)
     __attribute__((format(printf, 3, 0)));
@@ -25,8 +43,10 @@ static void say(const char *lead, bool only_once, const char *format, va_list ar
     char *clean = text_clean(text, strlen(text));
     size_t known = warnings_shown.entries.count;
     if (!only_once || intern_id(&warnings_shown, clean, strlen(clean)) == known) {
-        message_progress_end();
+        pthread_mutex_lock(&progress.lock);
+        wipe_progress();
         fprintf(stderr, "xagent: %s%s\n", lead, clean);
+        pthread_mutex_unlock(&progress.lock);
     }
     free(clean);
     free(text);
@@ -58,36 +78,53 @@ void message_skip_repeats(void) {
     skips_repeats = true;
 }
 
-static bool progress_is_due(void) {
-    static int64_t due_ms;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-    if (due_ms == 0) {
-        due_ms = isatty(STDERR_FILENO) ? now_ms + PROGRESS_DELAY_MS : INT64_MAX;
+/* Work such as reading one library's debug data can take many seconds without a call from us, so a
+ * thread draws the line. */
+static void *draw_progress(void *unused) {
+    for (uint64_t ms = PROGRESS_INTERVAL_MS;; ms += PROGRESS_INTERVAL_MS) {
+        usleep(PROGRESS_INTERVAL_MS * 1000);
+        pthread_mutex_lock(&progress.lock);
+        if (progress.action != NULL && ms >= PROGRESS_DELAY_MS) {
+            wipe_progress();
+            char *clean = text_clean(progress.subject, strlen(progress.subject));
+            int lead = fprintf(stderr, "xagent: %3.0f%% %s ", progress.percent, progress.action);
+            size_t subject = text_write_fitted(stderr, clean, SUBJECT_WIDTH);
+            int time = fprintf(stderr, " (%" PRIu64 " s)", ms / 1000);
+            progress.width = (size_t)MAX(lead + time, 0) + subject;
+            free(clean);
+        }
+        pthread_mutex_unlock(&progress.lock);
     }
-    if (now_ms < due_ms) {
-        return false;
-    }
-    due_ms = now_ms + PROGRESS_INTERVAL_MS;
-    return true;
+    return unused;
+}
+
+/* The thread must take none of the signals that a command waits for. */
+static void start_progress(void) {
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    progress.is_shown =
+        isatty(STDERR_FILENO) && pthread_create(&thread, NULL, draw_progress, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void message_progress(const char *action, const char *subject, uint64_t done, uint64_t total) {
-    if (!progress_is_due()) {
-        return;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_progress);
+    if (progress.is_shown) {
+        pthread_mutex_lock(&progress.lock);
+        progress.action = action;
+        progress.percent = units_percent(done, total);
+        snprintf(progress.subject, sizeof(progress.subject), "%s", subject);
+        pthread_mutex_unlock(&progress.lock);
     }
-    message_progress_end();
-    char *clean = text_clean(subject, strlen(subject));
-    int lead = fprintf(stderr, "xagent: %3.0f%% %s ", units_percent(done, total), action);
-    progress_width =
-        (lead > 0 ? (size_t)lead : 0) + text_write_fitted(stderr, clean, SUBJECT_WIDTH);
-    free(clean);
 }
 
 void message_progress_end(void) {
-    if (progress_width > 0) {
-        fprintf(stderr, "\r%*s\r", (int)progress_width, "");
-        progress_width = 0;
-    }
+    pthread_mutex_lock(&progress.lock);
+    progress.action = NULL;
+    wipe_progress();
+    pthread_mutex_unlock(&progress.lock);
 }

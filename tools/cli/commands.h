@@ -14,6 +14,8 @@ int command_info(int argc, char **argv);
 int command_pack(int argc, char **argv);
 int command_push(int argc, char **argv);
 int command_doctor(int argc, char **argv);
+int command_top(int argc, char **argv);
+int command_status(int argc, char **argv);
 int command_start(int argc, char **argv);
 int command_stop(int argc, char **argv);
 

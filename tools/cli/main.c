@@ -18,6 +18,8 @@ static const struct cli_command commands[] = {
     {"pack", command_pack, "add the names to a recording, so that it opens anywhere"},
     {"push", command_push, "send finished recordings to a Pyroscope server"},
     {"doctor", command_doctor, "say what works on this machine, and why"},
+    {"top", command_top, "watch where the time goes, live"},
+    {"status", command_status, "say which processes are alive and sampling"},
     {"start", command_start, "start sampling in a running process"},
     {"stop", command_stop, "stop sampling in a running process"},
 };

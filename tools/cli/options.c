@@ -101,6 +101,11 @@ static const struct cli_option *find_option(const struct parser *parser, int cod
             return option;
         }
     }
+    const char *on_attach = parser->page.usage->on_attach;
+    if (on_attach != NULL &&
+        (code == 'p' || (size == strlen("--pid") && strncmp(word, "--pid", size) == 0))) {
+        cli_usage_error("%s", on_attach);
+    }
     /* Its value may be a secret. */
     cli_usage_error("unknown option '%.*s'", (int)size, word);
 }

@@ -57,6 +57,11 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
             "With %p, each process writes its own file. Each option but --pack and\n"
             "--no-jit-flags is also a variable: --rotate-time is XAGENT_ROTATE_TIME, and -F\n"
             "is XAGENT_HZ.\n",
+        .on_attach =
+            "there is no attaching to a running process, as the agent is loaded when a program "
+            "starts. Restart it under `xagent record`, or with LD_PRELOAD. With --paused "
+            "(XAGENT_PAUSED=1) it then waits for `xagent start PID`. If it has the agent already, "
+            "use `xagent top PID`",
         .least_operands = 1,
         .stops_at_operand = true,
     };

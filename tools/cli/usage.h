@@ -32,7 +32,8 @@ struct cli_usage {
     const struct cli_option *options;
     const struct cli_option *shared_options; /* may be NULL; a name in `options` hides its own */
     const char *epilogue;                    /* may be NULL; printed as it is */
-    const char *examples; /* whole lines, each indented by two spaces; they end the help */
+    const char *examples;  /* whole lines, each indented by two spaces; they end the help */
+    const char *on_attach; /* the refusal of -p and --pid, which users of perf type; may be NULL */
     size_t least_operands;
     size_t most_operands;  /* 0 for no limit */
     bool stops_at_operand; /* what follows the first operand is another program's */

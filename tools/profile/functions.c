@@ -159,7 +159,6 @@ static void attach_wrapped_functions(struct function_index *index) {
             wrapper->location->frame_count = 1;
         }
     }
-    free(index->in_agent.items);
 }
 
 static void attach_stand_in(struct function_index *index, struct profile_location *location) {
@@ -260,11 +259,12 @@ static void name_namesakes(struct builder *builder) {
     map_free(&symbols);
 }
 
-void functions_finish(struct function_index *index) {
+void functions_attach_rest(struct function_index *index, struct profile_location *locations,
+                           size_t count) {
     struct profile *profile = index->builder->profile;
     attach_wrapped_functions(index);
-    for (size_t id = 0; id < profile->locations.count; id++) {
-        struct profile_location *location = &profile->locations.items[id];
+    for (size_t id = 0; id < count; id++) {
+        struct profile_location *location = &locations[id];
         if (profile_is_script(profile, location->module)) {
             attach_script(index, location);
         } else if (location->frame_count == 0) {
@@ -276,6 +276,12 @@ void functions_finish(struct function_index *index) {
             add_role_functions(index, module);
         }
     }
+}
+
+void functions_finish(struct function_index *index) {
+    struct profile *profile = index->builder->profile;
+    functions_attach_rest(index, profile->locations.items, profile->locations.count);
+    free(index->in_agent.items);
     map_free(&index->functions);
     map_free(&index->paths);
     intern_free(&index->identities);

@@ -24,8 +24,12 @@ struct function_index {
 void functions_attach(struct function_index *index, struct profile_location *location,
                       const struct symbol_chain *chain);
 
-/* Names every location that has no frames yet, as a mark, a script or module+0xOFFSET, gives
- * functions of one name their qualifiers, and frees the index. */
+/* Names those of these locations that have no frames yet, as a mark, a script or module+0xOFFSET.
+ * More may be attached afterwards, as long as no earlier one has moved. */
+void functions_attach_rest(struct function_index *index, struct profile_location *locations,
+                           size_t count);
+
+/* Does so for all locations, gives functions of one name their qualifiers, and frees the index. */
 void functions_finish(struct function_index *index);
 
 #endif

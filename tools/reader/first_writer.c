@@ -7,8 +7,8 @@
 #include "tools/reader/records.h"
 
 static bool read_identity(struct chunk *chunk, struct first_writer *writer) {
-    /* The numbers and strings of a PROCESS record between the pid and the run. */
-    static const char between[] = "nsnnnsnnnnnnssss";
+    /* The numbers and strings of a PROCESS record between the pids and the run. */
+    static const char between[] = "snnnsnnnnnnssss";
     struct cursor *records = &chunk->records;
     if (cursor_left(records) == 0 || *records->next++ != FORMAT_RECORD_PROCESS) {
         return false;
@@ -16,6 +16,7 @@ static bool read_identity(struct chunk *chunk, struct first_writer *writer) {
     struct cursor body = cursor_take(records, cursor_number(records));
     writer->version = (uint8_t)chunk->version;
     writer->pid = cursor_field(&body);
+    writer->parent_pid = cursor_field(&body);
     for (const char *type = between; *type != '\0'; type++) {
         uint64_t number = cursor_field(&body);
         cursor_take(&body, *type == 's' ? number : 0);

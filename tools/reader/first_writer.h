@@ -7,6 +7,7 @@
 
 struct first_writer {
     uint64_t pid;
+    uint64_t parent_pid;
     uint64_t run;
     uint8_t version; /* of the format */
 };

@@ -65,6 +65,11 @@ static inline bool heap_keeps_timeline(const struct builder *builder) {
     return builder->options->keep_timeline && !builder->options->skips_heap_timeline;
 }
 
+static inline struct profile_sample heap_block_sample(const struct heap_block *block) {
+    return (struct profile_sample){block->stack, block->thread, block->labels, .count = 1,
+                                   .weight = block->weight};
+}
+
 /* Takes an `alloc` sample, which may be a restated block. */
 void heap_add_sample(struct chunk_state *state, uint32_t stack, uint64_t weight,
                      const uint64_t *details);

@@ -37,7 +37,7 @@ static void complete_before_naming(struct builder *builder) {
     filter_by_owner(builder->profile, filter);
 }
 
-static bool complete_after_naming(struct profile *profile, const struct load_options *options) {
+bool profile_complete_named(struct profile *profile, const struct load_options *options) {
     wrappers_drop(profile);
     candidates_decide(profile);
     script_view_apply(profile, options->frames);
@@ -59,7 +59,7 @@ static bool complete_after_naming(struct profile *profile, const struct load_opt
 bool profile_complete(struct builder *builder) {
     complete_before_naming(builder);
     symbolize_profile(builder);
-    return complete_after_naming(builder->profile, builder->options);
+    return profile_complete_named(builder->profile, builder->options);
 }
 
 static bool load(struct profile *profile, const char *const *paths, size_t path_count,
@@ -165,7 +165,7 @@ bool profile_load_set(struct profile_set *set, const char *const *paths, size_t 
         symbolize_set(set, options);
     }
     for (size_t index = 0; index < set->count && loaded; index++) {
-        loaded = complete_after_naming(&set->items[index], options);
+        loaded = profile_complete_named(&set->items[index], options);
     }
     message_progress_end();
     if (!loaded) {

@@ -16,6 +16,8 @@ bool profile_survey(struct profile *profile, const char *const *paths, size_t pa
 
 /* What profile_load does after reader_finish, for a caller that drives reader.h itself. */
 bool profile_complete(struct builder *builder);
+/* Its last step, for a profile whose locations have their frames. */
+bool profile_complete_named(struct profile *profile, const struct load_options *options);
 
 /* As profile_load, for every profile that the inputs can show; the options' event only says which
  * is `chosen`. From then on, stderr gets no warning twice. */

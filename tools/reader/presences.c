@@ -192,6 +192,18 @@ uint64_t presences_last_us(struct presences *presences, uint32_t process) {
     return life_of(presences, process)->last_us;
 }
 
+bool presences_find_sleep(const struct presences *presences, struct profile_sample *sample,
+                          uint64_t *since_us) {
+    if (sample->thread >= presences->threads.count) {
+        return false;
+    }
+    const struct presence *presence = &presences->threads.items[sample->thread];
+    sample->stack = presence->stack;
+    sample->labels = presence->labels;
+    *since_us = presence->since_us;
+    return presence->state == FORMAT_PRESENCE_ASLEEP;
+}
+
 /* Returns the time whose place is not known. */
 static uint64_t extend(struct builder *builder, uint32_t thread, const struct presence *presence,
                        uint64_t end_us) {

@@ -28,6 +28,10 @@ void presences_look_for_process(struct presences *presences, const struct profil
 /* The last moment at which a process that did not end is known to have lived; 0 if none is. */
 uint64_t presences_last_us(struct presences *presences, uint32_t process);
 
+/* False unless the thread was asleep at its last write. Else sets the sample's stack and labels. */
+bool presences_find_sleep(const struct presences *presences, struct profile_sample *sample,
+                          uint64_t *since_us);
+
 void presences_extend(struct presences *presences, struct builder *builder);
 void presences_free(struct presences *presences);
 

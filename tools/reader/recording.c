@@ -20,7 +20,8 @@ static struct recording_epoch *find_epoch(struct recording *recording, const str
     return index == count ? ARRAY_APPEND(recording->epochs) : &recording->epochs.items[index];
 }
 
-static void list_event(struct string_list *events, struct builder *builder, const char *recorded) {
+void recording_list_event(struct string_list *events, struct builder *builder,
+                          const char *recorded) {
     event_list_add(events, recorded);
     const char *derived;
     for (size_t index = 0; (derived = event_type_derived(recorded, index)) != NULL; index++) {
@@ -43,7 +44,7 @@ static void survey_process(struct recording *recording, struct builder *builder,
     }
     for (size_t id = 0; id < FORMAT_MAX_EVENTS; id++) {
         if (process.events[id] != NULL) {
-            list_event(&recording->events, builder, process.events[id]);
+            recording_list_event(&recording->events, builder, process.events[id]);
         }
     }
     for (size_t index = 0; index < later.count; index++) {

@@ -56,6 +56,10 @@ bool recording_read(struct recording *recording, struct builder *builder, bool m
 /* Reads a finished recording once more, for the heap alone. */
 bool recording_replay(struct recording *recording, struct builder *builder);
 
+/* Adds a recorded event to a list, with those that it can be shown as. */
+void recording_list_event(struct string_list *events, struct builder *builder,
+                          const char *recorded);
+
 /* Also closes the input. */
 void recording_free(struct recording *recording);
 
