@@ -5,7 +5,7 @@ import browser
 import support
 import xag
 from symbolizing import build_id, function
-from test_html import convert, write
+from test_html import convert, data_of, write
 
 
 def play(scenario, *operands):
@@ -61,10 +61,20 @@ def compared(folder):
 
 
 @pytest.mark.parametrize("name", ["FIREFOX", pytest.param("CHROMIUM", marks=pytest.mark.soak)])
-def test_html_finds_instances_thin_frames_and_ranges(name, monkeypatch, templates, wide, phases,
-                                                     compared):
+def test_html_lists_and_finds_instances(name, monkeypatch, templates):
     monkeypatch.setattr(browser, "chosen", name)
-    play("finding", templates, wide, phases, compared)
+    play("instances", templates)
+
+
+@browser.each
+def test_html_leads_to_matches_and_follows_ranges(wide, phases):
+    play("finding", wide, phases)
+
+
+@pytest.mark.soak
+@browser.each
+def test_html_comparison_keeps_names_legible_and_finds_what_went(compared):
+    play("comparison", compared)
 
 
 @pytest.mark.soak
@@ -83,6 +93,7 @@ def test_html_keeps_the_file_name_above_hot_lines(folder):
     play("hotLines", convert(xag.save(folder, epoch.end().chunk())))
 
 
+@pytest.mark.soak
 @browser.each
 def test_html_that_is_cut_off_says_so(folder):
     page = convert(write(folder / "a.folded", "app;main 1\n")).read_bytes()
@@ -93,3 +104,33 @@ def test_html_that_is_cut_off_says_so(folder):
 
 def test_html_shortens_names_to_what_tells_them_apart():
     play("fitting")
+
+
+def test_html_puts_waits_under_the_name_of_their_lock(folder):
+    source = write(folder / "wait.c", """\
+#include <pthread.h>
+#include <unistd.h>
+pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *waiter(void *unused) {
+    pthread_mutex_lock(&cache_lock);
+    pthread_mutex_unlock(&cache_lock);
+    return unused;
+}
+int main(void) {
+    pthread_t thread;
+    pthread_mutex_lock(&cache_lock);
+    pthread_create(&thread, NULL, waiter, NULL);
+    while (__atomic_load_n(&cache_lock.__data.__lock, __ATOMIC_RELAXED) != 2) usleep(1000);
+    usleep(100000);
+    pthread_mutex_unlock(&cache_lock);
+    pthread_join(thread, NULL);
+}
+""")
+    support.run(["cc", "-g", "-pthread", source, "-o", folder / "wait"])
+    recording = folder / "wait.xag"
+    support.run([support.stage() / "xagent", "record", "-e", "lock", "-o", recording, "--",
+                 folder / "wait"])
+    data = data_of(convert(recording))
+    tops = {data["functions"][data["siteFunctions"][site]]["name"] for node, (site, distance)
+            in enumerate(zip(data["nodeSites"], data["nodeParentDistances"])) if node == distance}
+    assert tops == {"all", "cache_lock"}

@@ -118,14 +118,15 @@ function isInView(report, selector) {
 }
 
 const scenarios = {
-  async finding(open, templates, wide, phases, compared) {
-    await instances(await open(templates));
+  instances: async (open, path) => instances(await open(path)),
+  comparison: async (open, path) => comparison(await open(path)),
+
+  async finding(open, wide, phases) {
     const report = await open(wide);
     await queries(report);
     await thinFrames(report);
     await themeKeepsScroll(report);
     await ranges(await open(phases));
-    await comparison(await open(compared));
   },
 
   async phone(open, path) {

@@ -11,6 +11,7 @@
 #include "tools/cli/sources.h"
 #include "tools/export/export.h"
 #include "tools/profile/event_list.h"
+#include "tools/reader/symbolize_locks.h"
 
 enum { MOST_FORMATS = 16, FORMAT_HELP_SIZE = 2048 };
 
@@ -59,6 +60,17 @@ static bool load(struct profile_set *profiles, const struct exporter *exporter,
     }
     *profiles = (struct profile_set){.items = memory_zeroed(1, sizeof(struct profile)), .count = 1};
     return profile_load(profiles->items, files.items, files.count, options);
+}
+
+static void name_locks(struct profile_set *profiles, const struct load_options *options) {
+    for (struct profile *profile = profiles->items; profile < profiles->items + profiles->count;
+         profile++) {
+        if (profile->event_type.is_lock) {
+            symbolize_locks(profile, options);
+            /* No export lists the threads that are stuck, so the warning of them must stay. */
+            profile->has_lock_names = false;
+        }
+    }
 }
 
 static bool all_have_finding(const struct summary *summaries, size_t count, const char *text) {
@@ -164,9 +176,12 @@ int command_convert(int argc, char **argv) {
     const struct exporter *exporter = choose_format(format, path);
     struct profile_set profiles = {0};
     reading.options.keep_timeline = exporter->needs_timeline;
-    bool done =
-        cli_sources_check(&sources, &reading) && load(&profiles, exporter, &reading, files) &&
-        export(exporter, &profiles, &reading.options.filter, no_source ? NULL : &sources, path);
+    bool done = cli_sources_check(&sources, &reading) && load(&profiles, exporter, &reading, files);
+    if (done && exporter->names_locks) {
+        name_locks(&profiles, &reading.options);
+    }
+    done = done &&
+           export(exporter, &profiles, &reading.options.filter, no_source ? NULL : &sources, path);
     profile_set_free(&profiles);
     cli_sources_free(&sources);
     cli_reading_free(&reading);

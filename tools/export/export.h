@@ -31,6 +31,7 @@ struct exporter {
      * prefix, as "callgrind." is. */
     const char *suffixes[EXPORT_MAX_SUFFIXES];
     enum export_scope scope;
+    bool names_locks;
     bool needs_timeline;
     bool is_binary; /* so never written to a terminal */
     /* Says why if it fails. The caller checks the stream for errors, and closes it. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/analysis/lock_findings.h"
 #include "tools/base/text.h"
 
 const char *const flame_kind_names[FLAME_KIND_COUNT] = {
@@ -183,6 +184,14 @@ static uint32_t add_process(struct flame *flame, const char *name) {
     return flame_tree_child(&flame->tree, FLAME_ROOT, site, false);
 }
 
+static uint32_t add_lock(struct flame *flame, uint32_t top, const struct profile *profile,
+                         uint32_t lock) {
+    char *name = lock_name(profile, lock);
+    uint32_t site = flame_mark_site(flame, name, FLAME_GROUP);
+    free(name);
+    return flame_tree_child(&flame->tree, top, site, false);
+}
+
 static uint32_t add_stack(struct addition *addition, uint32_t top, uint32_t stack) {
     map_set(&addition->stack_nodes, top, PROFILE_EMPTY_STACK, top);
     uint32_t node = map_find(&addition->stack_nodes, top, stack);
@@ -217,6 +226,9 @@ uint32_t *flame_add(struct flame *flame, struct flame_input input) {
         if (input.by_process && !profile->is_folded) {
             const char *name = profile_sample_process(profile, sample)->name;
             top = add_process(flame, input.program != NULL ? input.program : name);
+        }
+        if (input.by_lock && sample->lock < profile->locks.count) {
+            top = add_lock(flame, top, profile, sample->lock);
         }
         nodes[index] = add_stack(&addition, top, sample->stack);
     }

@@ -76,6 +76,7 @@ struct flame {
 struct flame_input {
     const struct profile *profile;
     bool by_process;     /* the first level is the name of the process */
+    bool by_lock;        /* the next level is the lock of a lock profile */
     const char *program; /* stands for that name, unless NULL */
     /* Unless NULL, it names the frames in place of their functions. */
     const char *(*frame_name)(const struct flame_input *input,

@@ -58,7 +58,8 @@ static void build_part(struct page *page, struct part *part, const struct profil
                        struct html_limits limits) {
     const struct profile *profile = source_of(page, shown);
     flame_heading_describe(&part->heading, shown);
-    struct flame_input input = {.profile = profile, .by_process = page->by_process};
+    struct flame_input input = {
+        .profile = profile, .by_process = page->by_process, .by_lock = profile->event_type.is_lock};
     uint32_t *nodes = flame_add(&page->flame, input);
     struct html_entry *entries = memory_zeroed(profile->samples.count, sizeof(*entries));
     for (size_t index = 0; index < profile->samples.count; index++) {
@@ -144,5 +145,6 @@ const struct exporter html_exporter = {
     .suffixes = {".html", ".htm"},
     .scope = EXPORT_ALL,
     .needs_timeline = true,
+    .names_locks = true,
     .write = write_html,
 };
