@@ -19,6 +19,7 @@
 #include "agent/host/held_signal.h"
 #include "agent/host/host_action.h"
 #include "agent/recorder/children.h"
+#include "agent/recorder/command_line.h"
 #include "agent/recorder/cpu_usage.h"
 #include "agent/recorder/descriptor.h"
 #include "agent/recorder/destination.h"
@@ -63,6 +64,8 @@ void process_describe(void) {
     recording.process.machine = ARCH_ELF_MACHINE;
     recording.process.host_name = system.nodename;
     recording.process.working_directory = working_directory;
+    recording.process.labels = agent.settings.labels;
+    recording.process.labels_size = agent.settings.labels_size;
     stamp_image();
 }
 
@@ -93,6 +96,7 @@ static void begin_forked_image(void *unused) {
     stamp_image();
     agent_stack_after_fork();
     notes_after_fork();
+    command_line_after_fork();
     loader_after_fork();
     module_tables_after_fork();
     jit_tables_after_fork();

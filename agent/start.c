@@ -26,6 +26,7 @@
 #include "agent/host/seccomp.h"
 #include "agent/host/wait.h"
 #include "agent/process.h"
+#include "agent/recorder/command_line.h"
 #include "agent/recorder/descriptor.h"
 #include "agent/recorder/destination.h"
 #include "agent/runtimes/jit_guard.h"
@@ -36,6 +37,8 @@
 
 int __cxa_atexit(void (*function)(void *), void *argument, void *library);
 
+static char **arguments; /* NULL if the host starts the agent before the loader does */
+
 static void read_settings(void) {
     settings_init(&agent.settings);
     for (size_t i = 0; i < settings_table_size; i++) {
@@ -44,7 +47,8 @@ static void read_settings(void) {
         char message[SETTINGS_MESSAGE_SIZE];
         if (value != NULL &&
             !settings_apply(&agent.settings, setting, setting->variable, value, message))
-            NOTE_WARNING(message, " Using the default.");
+            NOTE_WARNING(message,
+                         settings_is_private(setting) ? " Taking it as 1." : " Using the default.");
     }
     for (const char *conflict; (conflict = settings_drop_conflict(&agent.settings)) != NULL;)
         NOTE_WARNING(conflict, " That setting is ignored.");
@@ -142,6 +146,11 @@ static void start_sampling(void) {
     thread_life_begin(thread);
 }
 
+static void describe_arguments(void) {
+    if (!agent.settings.omits_arguments)
+        command_line_init(arguments);
+}
+
 static void start(void) {
     sys_init();
     next_resolve_all();
@@ -154,6 +163,7 @@ static void start(void) {
     arch_init();
     spare_tls_init();
     process_describe();
+    describe_arguments();
     notes_init(agent.settings.log_level, !is_inherited || agent.session.announced == 0);
     jit_guard_start();
     modules_init(recording.process.working_directory);
@@ -166,7 +176,7 @@ static void start(void) {
     environment_publish(&agent.session, modules_agent_path(), recording.process.working_directory);
 }
 
-__attribute__((constructor)) void agent_start(void) {
+void agent_start(void) {
     static atomic_bool has_run;
     if (has_run || atomic_exchange(&has_run, true))
         return;
@@ -174,4 +184,30 @@ __attribute__((constructor)) void agent_start(void) {
     start();
     dlerror();
     errno = saved_errno;
+}
+
+#ifndef __GLIBC__
+/* On the first stack, they lie between their count and the environment. */
+static char **find_arguments(void) {
+    if ((void *)environ < __builtin_frame_address(0) || (uintptr_t)environ > getauxval(AT_RANDOM))
+        return NULL;
+    char **first = environ - 1;
+    for (uintptr_t count = 0; (uintptr_t)first[-1] > count; count++)
+        first--;
+    return first;
+}
+#endif
+
+/* Only glibc passes arguments to a constructor. */
+__attribute__((constructor)) static void start_at_load(int count, char **given) {
+    (void)count;
+#ifndef __GLIBC__
+    given = find_arguments();
+#endif
+    arguments = given;
+    if (agent_is_installed()) {
+        describe_arguments();
+        recording.process.revision++;
+    }
+    agent_start();
 }

@@ -64,6 +64,10 @@ struct writer_process {
     const char *boot_id;
     const char *working_directory;
     uint64_t run;
+    const char *arguments; /* each ends in a NUL */
+    size_t arguments_size; /* at most WRITER_MAX_STRING_SIZE */
+    const char *labels;    /* of all its samples: key, NUL, value, NUL, and so on */
+    size_t labels_size;
 };
 
 /* A module's dynamic symbol table, followed by its strings. */
@@ -124,7 +128,7 @@ struct writer_sample {
     enum format_stop stop;
     const uint64_t *frames; /* innermost first */
     size_t depth;
-    const char *labels; /* key, NUL, value, NUL, and so on */
+    const char *labels; /* key, NUL, value, NUL, and so on; a last, odd string is the title */
     size_t labels_size;
     const uint64_t *details; /* their meaning belongs to the event */
     size_t detail_count;

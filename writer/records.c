@@ -24,6 +24,15 @@ void records_put_event(struct chunk *chunk, uint32_t id, const struct writer_eve
     chunk_end_record(chunk, body);
 }
 
+static void put_labels(struct chunk *chunk, const char *labels, size_t size) {
+    size_t string_count = 0;
+    for (size_t i = 0; i < size; i++)
+        string_count += labels[i] == '\0';
+    chunk_put_number(chunk, string_count / 2);
+    for (size_t offset = 0; offset < size; offset += strlen(labels + offset) + 1)
+        put_text(chunk, labels + offset);
+}
+
 void records_put_process(struct chunk *chunk, const struct writer_process *process) {
     size_t body = chunk_begin_record(chunk, FORMAT_RECORD_PROCESS);
     chunk_put_number(chunk, process->pid);
@@ -38,6 +47,8 @@ void records_put_process(struct chunk *chunk, const struct writer_process *proce
     put_text(chunk, process->boot_id);
     put_text(chunk, process->working_directory);
     chunk_put_number(chunk, process->run);
+    chunk_put_string(chunk, process->arguments, process->arguments_size);
+    put_labels(chunk, process->labels, process->labels_size);
     chunk_end_record(chunk, body);
 }
 
@@ -116,14 +127,9 @@ void records_put_note(struct chunk *chunk, enum format_severity severity, const 
 }
 
 void records_put_label_set(struct chunk *chunk, uint32_t id, const char *labels, size_t size) {
-    size_t string_count = 0;
-    for (size_t i = 0; i < size; i++)
-        string_count += labels[i] == '\0';
     size_t body = chunk_begin_record(chunk, FORMAT_RECORD_LABEL_SET);
     chunk_put_number(chunk, id);
-    chunk_put_number(chunk, string_count / 2);
-    for (const char *text = labels; text < labels + size; text += strlen(text) + 1)
-        put_text(chunk, text);
+    put_labels(chunk, labels, size);
     chunk_end_record(chunk, body);
 }
 

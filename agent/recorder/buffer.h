@@ -3,6 +3,7 @@
 #ifndef XAGENT_AGENT_RECORDER_BUFFER_H
 #define XAGENT_AGENT_RECORDER_BUFFER_H
 
+#include "agent/recorder/command_line.h"
 #include "agent/recorder/labels.h"
 #include "writer/writer.h"
 
@@ -19,7 +20,7 @@ struct buffer_entry {
     int64_t time_ns;
     uint64_t weight;
     uint16_t depth;
-    uint16_t labels_size; /* they follow the frames */
+    uint16_t labels_size; /* they follow the frames, and may end with the title */
     uint8_t event;
     uint8_t state;
     uint8_t stop;
@@ -32,7 +33,7 @@ struct buffer_entry {
 enum {
     BUFFER_MAX_ENTRY_SIZE = sizeof(struct buffer_entry) +
                             (WRITER_MAX_DEPTH + FORMAT_MAX_DETAILS) * sizeof(uint64_t) +
-                            LABELS_SIZE,
+                            LABELS_SIZE + COMMAND_LINE_TITLE_SIZE,
 };
 
 /* The last walk, which all samples of one signal share. */

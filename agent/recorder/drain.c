@@ -117,12 +117,15 @@ static uint64_t put_samples(struct writer *writer, const struct stream *stream) 
 static void put_unsampled(struct writer *writer, const struct stream *stream, int64_t now_ns) {
     void *routine = stream->track->start_routine;
     uint64_t frame = routine != NULL ? modules_frame_at((uintptr_t)routine, true) : 0;
+    char title[COMMAND_LINE_TITLE_SIZE];
     writer_put_sample(writer, &(struct writer_sample){
                                   .time_us = recording_time_us(now_ns),
                                   .weight = stream->unsampled,
                                   .state = FORMAT_STATE_UNSAMPLED,
                                   .frames = &frame,
                                   .depth = frame != 0,
+                                  .labels = title,
+                                  .labels_size = command_line_title(false, title),
                               });
 }
 

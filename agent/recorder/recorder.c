@@ -31,11 +31,13 @@ static struct unwind_result walk_once(struct track *track, const ucontext_t *con
     return walk;
 }
 
-static void add_labels(const struct track *track, struct buffer_entry *entry) {
+static void add_labels(const struct track *track, struct buffer_entry *entry, bool is_asleep) {
     const struct label_list *labels = labels_current(&track->labels);
-    entry->labels_size = (uint16_t)labels->size;
+    char *text = (char *)(entry->frames + entry->depth);
     if (labels->size > 0)
-        memcpy(entry->frames + entry->depth, labels->text, labels->size);
+        memcpy(text, labels->text, labels->size);
+    entry->labels_size =
+        (uint16_t)(labels->size + command_line_title(is_asleep, text + labels->size));
 }
 
 static void add_details(struct buffer_entry *entry, const uint64_t *details, size_t count) {
@@ -62,7 +64,7 @@ static void fill_stack(struct track *track, const ucontext_t *context,
         .depth = (uint16_t)MAX(walk_start + walk.depth, measure->inner_depth),
         .stop = (uint8_t)walk.stop,
     };
-    add_labels(track, entry);
+    add_labels(track, entry, measure->state == FORMAT_STATE_OFF_CPU);
     add_details(entry, measure->details, measure->detail_count);
 }
 
@@ -80,7 +82,7 @@ void recorder_walk_from_hook(struct track *track, const ucontext_t *context,
         if (writer_frame_module(entry->frames[i]) != agent_module)
             entry->frames[entry->depth++] = entry->frames[i];
     if (track != NULL)
-        add_labels(track, entry);
+        add_labels(track, entry, false);
 }
 
 /* Returns where the next entry goes, or NULL if there is to be none. */
@@ -217,7 +219,7 @@ bool recorder_split(struct stream *stream, struct buffer_entry *entry, enum form
 }
 
 void recorder_remember(struct track *track, const ucontext_t *context, uint64_t leaf) {
-    struct measure measure = {0};
+    struct measure measure = {.state = FORMAT_STATE_OFF_CPU};
     measure_replace_leaf(&measure, &leaf);
     fill_stack(track, context, &measure, (struct buffer_entry *)track->buffer->remembered);
 }

@@ -154,6 +154,43 @@ static bool parse_no_follow(const char *text, struct settings *settings) {
     return parse_switch(text, &settings->leaves_own_environments);
 }
 
+static bool parse_no_arguments(const char *text, struct settings *settings) {
+    settings->omits_arguments = true; /* a mistyped value must not give secrets away */
+    return parse_switch(text, &settings->omits_arguments);
+}
+
+static bool add_label_text(const char *start, const char *end, char *labels, size_t *size) {
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (start < end && isspace((unsigned char)end[-1]))
+        end--;
+    size_t length = (size_t)(end - start);
+    if (length == 0 || length >= SETTINGS_LABELS_SIZE - *size)
+        return false;
+    memcpy(labels + *size, start, length);
+    labels[*size + length] = '\0';
+    *size += length + 1;
+    return true;
+}
+
+/* Empty items are allowed, so that a script can append to a variable that may be unset. */
+static bool parse_labels(const char *text, struct settings *settings) {
+    char labels[SETTINGS_LABELS_SIZE];
+    size_t size = 0;
+    for (size_t count = 0; *(text += strspn(text, ", \t")) != '\0'; count++) {
+        const char *sign = text + strcspn(text, "=,");
+        const char *end = text + strcspn(text, ",");
+        if (count == SETTINGS_MAX_LABELS || *sign != '=' ||
+            !add_label_text(text, sign, labels, &size) ||
+            !add_label_text(sign + 1, end, labels, &size))
+            return false;
+        text = end;
+    }
+    memcpy(settings->labels, labels, size);
+    settings->labels_size = size;
+    return true;
+}
+
 static bool parse_delay(const char *text, struct settings *settings) {
     return parse_at_least(text, QUANTITY_NANOSECONDS, 0, &settings->delay_ns);
 }
@@ -208,6 +245,11 @@ const struct setting settings_table[] = {
      parse_kernel},
     {"XAGENT_NO_FOLLOW", "no-follow", 0, NULL, "leave out children with their own environment",
      "1 or 0", parse_no_follow},
+    {"XAGENT_NO_ARGUMENTS", "no-arguments", 0, NULL, "leave out command lines and process titles",
+     "1 or 0", parse_no_arguments},
+    {"XAGENT_LABEL", "label", 0, "KEY=VALUE", "a label for all samples; or a list",
+     "KEY=VALUE, or up to 8 of those with commas between them, in less than 512 bytes",
+     parse_labels},
     {"XAGENT_PAUSED", "paused", 0, NULL, "wait for `xagent start` or xagent_start()", "1 or 0",
      parse_paused},
     {"XAGENT_DELAY", "delay", 0, "TIME", "start sampling after TIME, such as 30s",
@@ -228,7 +270,11 @@ const struct setting settings_table[] = {
 const size_t settings_table_size = sizeof settings_table / sizeof settings_table[0];
 
 bool settings_is_list(const struct setting *setting) {
-    return setting->parse == parse_events;
+    return setting->parse == parse_events || setting->parse == parse_labels;
+}
+
+bool settings_is_private(const struct setting *setting) {
+    return setting->parse == parse_no_arguments;
 }
 
 void settings_init(struct settings *settings) {

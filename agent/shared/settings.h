@@ -17,6 +17,8 @@ enum {
     SETTINGS_MAX_EVENTS = 8,
     SETTINGS_DEFAULT_ALLOC_INTERVAL = 64 << 10,
     SETTINGS_MESSAGE_SIZE = 512,
+    SETTINGS_MAX_LABELS = 8,
+    SETTINGS_LABELS_SIZE = 512,
 };
 
 enum log_level { LOG_LEVEL_WARN, LOG_LEVEL_QUIET, LOG_LEVEL_DEBUG };
@@ -33,6 +35,7 @@ struct settings {
     bool kernel_frames;
     bool paused;
     bool leaves_own_environments; /* a child that is given one is not followed */
+    bool omits_arguments;
     bool has_alloc_interval;
     uint64_t alloc_interval;
     uint64_t delay_ns;
@@ -41,7 +44,9 @@ struct settings {
     uint64_t rotate_bytes;
     uint64_t keep_bytes;
     uint32_t file_mode;
-    char output[PATH_MAX]; /* empty for the default */
+    size_t labels_size;
+    char labels[SETTINGS_LABELS_SIZE]; /* key, NUL, value, NUL, and so on */
+    char output[PATH_MAX];             /* empty for the default */
 };
 
 /* The part of the settings that applies to one event. */
@@ -73,6 +78,9 @@ const char *const *settings_choices(const struct setting *setting);
 
 /* Whether it takes several values, with commas between them. A repeated flag then adds to it. */
 bool settings_is_list(const struct setting *setting);
+
+/* Whether it keeps secrets out of the recording. A bad value then turns it on. */
+bool settings_is_private(const struct setting *setting);
 
 void settings_init(struct settings *settings);
 

@@ -56,7 +56,8 @@ static bool must_guess(const struct wait_tally *tally, const struct ended_wait *
 static struct buffer_entry *walk(struct wait_tally *tally, struct stream *stream,
                                  const struct ended_wait *wait) {
     const uint64_t details[FORMAT_WAIT_DETAILS] = {[FORMAT_WAIT_FLAGS] = FORMAT_WAIT_IS_EXACT};
-    struct measure measure = {.details = details, .detail_count = FORMAT_WAIT_DETAILS};
+    struct measure measure = {
+        .state = FORMAT_STATE_OFF_CPU, .details = details, .detail_count = FORMAT_WAIT_DETAILS};
     measure_replace_leaf(&measure, &wait->leaf);
     ucontext_t context;
     arch_make_context(wait->registers, &context);

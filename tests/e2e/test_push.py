@@ -85,6 +85,15 @@ def test_push_names_the_series_and_tidies_labels(folder, server):
     assert "thread:[main]" in second.text and "tid:" not in second.text
 
 
+def test_push_sends_arguments_only_on_request(folder, server):
+    path = record(folder, [stage() / "programs/titles", "hunter2"]).path
+    push(server, path)
+    push(server, "--arguments", "--service=other", path)
+    plain, asked = server.accepted
+    assert "hunter2" not in plain.text and "reading" not in plain.text
+    assert "titles hunter2]" in asked.text and "command:[titles: reading]" in asked.text
+
+
 def test_push_splits_and_goes_on_after_a_restart(folder, server):
     epoch = fresh()
     for index in range(20_000):

@@ -170,6 +170,35 @@ static const struct profile_process *count_kept(struct summary *summary,
     return first;
 }
 
+/* A launcher such as pg_ctl or make comes first, but others do the work. CPU time tells that for
+ * every event, whereas by wall time the idlest would win. NULL if none has any. */
+static const char *find_busiest_program(const struct profile *profile) {
+    bool *is_counted = memory_zeroed(profile->threads.count, sizeof(*is_counted));
+    uint64_t *cpu_ns = memory_zeroed(profile->processes.count, sizeof(*cpu_ns));
+    struct map programs = {0};
+    const char *busiest = NULL;
+    uint64_t most_ns = 0;
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        const struct profile_sample *sample = &profile->samples.items[index];
+        const struct profile_thread *thread = &profile->threads.items[sample->thread];
+        if (is_counted[sample->thread]) {
+            continue;
+        }
+        is_counted[sample->thread] = true;
+        const char *name = profile->processes.items[thread->process].name;
+        uint64_t *sum_ns = &cpu_ns[map_intern(&programs, (uintptr_t)name, 0, programs.count)];
+        *sum_ns += thread->cpu_ns;
+        if (*sum_ns > most_ns) {
+            most_ns = *sum_ns;
+            busiest = name;
+        }
+    }
+    map_free(&programs);
+    free(cpu_ns);
+    free(is_counted);
+    return busiest;
+}
+
 static void add_kept(struct summary *summary, const struct profile *profile) {
     const struct profile_process *first = NULL;
     if (profile->is_filtered) {
@@ -180,7 +209,8 @@ static void add_kept(struct summary *summary, const struct profile *profile) {
     }
     first = first != NULL ? first : summary->first_process;
     summary->first_kept = first;
-    summary->program = first != NULL ? first->name : "[unknown]";
+    const char *busiest = find_busiest_program(profile);
+    summary->program = busiest != NULL ? busiest : first != NULL ? first->name : "[unknown]";
 }
 
 static void add_missing_time(struct summary *summary, const struct profile *profile) {

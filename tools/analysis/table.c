@@ -8,15 +8,18 @@
 #include "tools/base/text.h"
 
 const char *const table_key_names[TABLE_KEY_COUNT + 1] = {
-    "function", "line", "file", "module", "thread", "process", "label", "lock",
+    "function", "line",    "file",    "module", "thread",
+    "process",  "program", "command", "label",  "lock",
 };
 
 struct tally {
     struct table *table;
     const struct profile *profile;
     enum table_key key;
+    const char *label; /* the only key that makes rows; NULL for all */
     struct map rows;
-    size_t *first_row; /* by location: where its frames start in `frame_rows` */
+    struct map counted_pids; /* by row */
+    size_t *first_row;       /* by location: where its frames start in `frame_rows` */
     uint32_t *frame_rows;
     uint32_t *on_stack; /* by row: how often the stack being visited holds it */
 };
@@ -178,11 +181,39 @@ static void add_owned(struct table_row *row, const struct profile_sample *sample
     row->total = row->self;
 }
 
+static void tally_by_name(struct tally *tally, const struct profile_sample *sample,
+                          const char *name) {
+    uint32_t index = tally->profile->threads.items[sample->thread].process;
+    const struct profile_process *process = &tally->profile->processes.items[index];
+    struct table_row *row = find_row(tally, (uintptr_t)name, 0, index);
+    size_t known = tally->counted_pids.count;
+    map_set(&tally->counted_pids, (uint64_t)row->order << 32 | process->pid, process->run, 0);
+    row->processes += tally->counted_pids.count > known;
+    row->name = name;
+    add_owned(row, sample);
+}
+
+static void tally_labels(struct tally *tally, const struct profile_sample *sample) {
+    const struct profile_label_set *set = &tally->profile->label_sets.items[sample->labels];
+    bool has_row = false;
+    for (size_t index = 0; index < set->count; index++) {
+        const struct profile_label *label = &set->labels[index];
+        if (tally->label == NULL || strcmp(label->key, tally->label) == 0) {
+            struct table_row *row =
+                find_row(tally, (uintptr_t)label->key, (uintptr_t)label->value, PROFILE_NONE);
+            add_owned(named(tally, row, "%s=%s", label->key, label->value), sample);
+            has_row = true;
+        }
+    }
+    if (!has_row) {
+        add_owned(named(tally, find_row(tally, 0, 0, PROFILE_NONE), "[no label]"), sample);
+    }
+}
+
 static void tally_owner(struct tally *tally, const struct profile_sample *sample) {
     const struct profile *profile = tally->profile;
     const struct profile_thread *thread = &profile->threads.items[sample->thread];
     const struct profile_process *process = &profile->processes.items[thread->process];
-    const struct profile_label_set *set = &profile->label_sets.items[sample->labels];
     if (tally->key == TABLE_BY_THREAD) {
         struct table_row *row = find_row(tally, sample->thread, 0, sample->thread);
         row->name = thread->serial != 0 ? thread->name : "[no thread]";
@@ -192,15 +223,12 @@ static void tally_owner(struct tally *tally, const struct profile_sample *sample
             find_row(tally, (uintptr_t)process->name, process->pid, thread->process);
         row->name = process->name;
         add_owned(row, sample);
-    } else if (set->count == 0) {
-        add_owned(named(tally, find_row(tally, 0, 0, PROFILE_NONE), "[no label]"), sample);
+    } else if (tally->key == TABLE_BY_PROGRAM) {
+        tally_by_name(tally, sample, process->name);
+    } else if (tally->key == TABLE_BY_COMMAND) {
+        tally_by_name(tally, sample, profile_sample_command(profile, sample));
     } else {
-        for (const struct profile_label *label = set->labels; label < set->labels + set->count;
-             label++) {
-            struct table_row *row =
-                find_row(tally, (uintptr_t)label->key, (uintptr_t)label->value, PROFILE_NONE);
-            add_owned(named(tally, row, "%s=%s", label->key, label->value), sample);
-        }
+        tally_labels(tally, sample);
     }
 }
 
@@ -230,18 +258,27 @@ void table_sort_by_total(struct table *table) {
     sort_rows(table, true);
 }
 
-void table_build(struct table *table, const struct profile *profile, enum table_key key) {
-    *table = (struct table){0};
-    struct tally tally = {.table = table, .profile = profile, .key = key};
-    if (key <= TABLE_BY_MODULE) {
+static void build(struct tally tally) {
+    *tally.table = (struct table){0};
+    if (tally.key <= TABLE_BY_MODULE) {
         tally_code(&tally);
     } else {
-        for (size_t index = 0; index < profile->samples.count; index++) {
-            tally_owner(&tally, &profile->samples.items[index]);
+        for (size_t index = 0; index < tally.profile->samples.count; index++) {
+            tally_owner(&tally, &tally.profile->samples.items[index]);
         }
     }
     map_free(&tally.rows);
-    sort_rows(table, false);
+    map_free(&tally.counted_pids);
+    sort_rows(tally.table, false);
+}
+
+void table_build(struct table *table, const struct profile *profile, enum table_key key) {
+    build((struct tally){.table = table, .profile = profile, .key = key});
+}
+
+void table_build_by_label(struct table *table, const struct profile *profile, const char *label) {
+    build(
+        (struct tally){.table = table, .profile = profile, .key = TABLE_BY_LABEL, .label = label});
 }
 
 void table_free(struct table *table) {

@@ -25,6 +25,9 @@ static void write_processes(struct json *json, const struct profile *profile) {
         }
         json_begin_object(json, NULL);
         json_string(json, "name", process->name);
+        if (process->command != NULL) {
+            json_string(json, "command", process->command);
+        }
         json_unsigned(json, "pid", process->pid);
         json_unsigned(json, "parent_pid", process->parent_pid);
         json_string(json, "clock", profile_clock_name(process->clock));

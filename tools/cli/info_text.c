@@ -28,8 +28,13 @@ static void write_origin(const struct terminal *terminal, const struct profile *
     const struct profile_process *first = summary->first_kept;
     if (first != NULL) {
         struct units_text date = units_date(profile->start_real_ns);
-        write_fact(terminal, "Program", "%s, pid %" PRIu64 " on %s", first->name, first->pid,
+        bool is_launched = summary->program != first->name;
+        write_fact(terminal, "Program", "%s%s%s, pid %" PRIu64 " on %s", summary->program,
+                   is_launched ? ", started by " : "", is_launched ? first->name : "", first->pid,
                    first->host);
+        if (first->command != NULL) {
+            write_fact(terminal, "Command", "%s", first->command);
+        }
         write_fact(terminal, "Started", "%s; sampled from %.3f s to %.3f s", date.text,
                    (double)profile->first_ns / UNITS_NS_PER_SECOND,
                    (double)profile->last_ns / UNITS_NS_PER_SECOND);

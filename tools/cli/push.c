@@ -164,6 +164,8 @@ int command_push(int argc, char **argv) {
         {"label", "KEY=VALUE", "add this label to every profile", .list = &request.labels},
         {"thread-names", NULL, "label samples with their thread's name",
          .flag = &server.with_thread_names},
+        {"arguments", NULL, "label samples with their command line or title",
+         .flag = &server.with_commands},
         {"tenant", "ID", "send this as X-Scope-OrgID", .value = &request.http.tenant},
         {"token-file", "FILE", "a bearer token; default: XAGENT_PUSH_TOKEN",
          .value = &server.credential_sources.token_file},

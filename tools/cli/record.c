@@ -22,11 +22,12 @@ struct flags {
     struct string_list lists[MAX_SETTINGS];
     bool switches[MAX_SETTINGS];
     bool packs;
+    bool omits_names;
     bool omits_jit_flags;
 };
 
 static struct cli_operands parse_flags(int argc, char **argv, struct flags *flags) {
-    struct cli_option options[MAX_SETTINGS + 3] = {{0}};
+    struct cli_option options[MAX_SETTINGS + 4] = {{0}};
     for (size_t i = 0; i < settings_table_size; i++) {
         const struct setting *setting = &settings_table[i];
         options[i] = (struct cli_option){setting->flag, setting->argument, setting->help,
@@ -38,9 +39,13 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
         else
             options[i].flag = &flags->switches[i];
     }
-    options[settings_table_size] = (struct cli_option){
-        "pack", NULL, "add the names at once, so that it opens anywhere", .flag = &flags->packs};
-    options[settings_table_size + 1] = (struct cli_option){
+    options[settings_table_size] =
+        (struct cli_option){"pack", NULL, "keep the system's names too, so that it opens anywhere",
+                            .flag = &flags->packs};
+    options[settings_table_size + 1] =
+        (struct cli_option){"no-names", NULL, "do not keep the names, which a rebuild then loses",
+                            .flag = &flags->omits_names};
+    options[settings_table_size + 2] = (struct cli_option){
         "no-jit-flags", NULL, "do not give node and java the flags that name their functions",
         .flag = &flags->omits_jit_flags};
     const struct cli_usage usage = {
@@ -52,11 +57,9 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
             "descendants. It passes SIGINT, SIGTERM, SIGHUP and SIGQUIT on, and exits with the "
             "command's status.",
         .options = options,
-        .epilogue =
-            "In FILE, %e is the program, %p its pid, %t the time and %h the host name.\n"
-            "With %p, each process writes its own file. Each option but --pack and\n"
-            "--no-jit-flags is also a variable: --rotate-time is XAGENT_ROTATE_TIME, and -F\n"
-            "is XAGENT_HZ.\n",
+        .epilogue = "In FILE, %e is the program, %p its pid, %t the time and %h the host name.\n"
+                    "With %p, each process writes its own file. Each option but the last three is\n"
+                    "also a variable: --rotate-time is XAGENT_ROTATE_TIME, and -F is XAGENT_HZ.\n",
         .on_attach =
             "there is no attaching to a running process, as the agent is loaded when a program "
             "starts. Restart it under `xagent record`, or with LD_PRELOAD. With --paused "
@@ -209,7 +212,10 @@ static int run(const char *path, const char *const *words, const struct settings
     if (obstacle != NULL)
         message_warning("%s Only programs that it starts can be recorded.", obstacle);
     int status = child_run(&child, output.variable);
-    enum record_result result = record_output_finish(&output, &child, settings, flags->packs);
+    enum record_names names = flags->packs         ? RECORD_NAMES_ALL
+                              : flags->omits_names ? RECORD_NAMES_NONE
+                                                   : RECORD_NAMES_OWN;
+    enum record_result result = record_output_finish(&output, &child, settings, names);
     if (result == RECORD_NOTHING)
         message_error("nothing was recorded: %s", obstacle != NULL
                                                       ? "the command ignores LD_PRELOAD"
@@ -221,6 +227,8 @@ static int run(const char *path, const char *const *words, const struct settings
 int command_record(int argc, char **argv) {
     struct flags flags = {0};
     struct cli_operands words = parse_flags(argc, argv, &flags);
+    if (flags.packs && flags.omits_names)
+        cli_usage_error("--pack and --no-names exclude each other");
     struct settings settings;
     gather_settings(&flags, &settings);
     char *path = program_find(words.items[0]);

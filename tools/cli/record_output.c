@@ -286,7 +286,8 @@ static void sum_up(const struct string_list *files, const char *name, bool is_ru
 }
 
 enum record_result record_output_finish(struct record_output *output, const struct child *child,
-                                        const struct settings *settings, bool packs) {
+                                        const struct settings *settings, enum record_names names) {
+    bool packs = names == RECORD_NAMES_ALL;
     struct stat status;
     struct record_end end = describe_end(output, child, settings);
     bool is_open = output->fd >= 0 && fstat(output->fd, &status) == 0;
@@ -316,6 +317,8 @@ enum record_result record_output_finish(struct record_output *output, const stru
     if (!record_jit_finish(&output->jit, &files, packs && result == RECORD_DONE,
                            settings->log_level == LOG_LEVEL_QUIET))
         result = RECORD_FAILED;
+    if (names == RECORD_NAMES_OWN)
+        record_names_keep_own(&files, settings->log_level == LOG_LEVEL_QUIET);
     if (files.count > 0 && settings->log_level != LOG_LEVEL_QUIET)
         sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern), is_running);
     free(files.items);

@@ -6,6 +6,7 @@
 #include "agent/shared/session.h"
 #include "tools/cli/child.h"
 #include "tools/cli/record_jit.h"
+#include "tools/cli/record_names.h"
 
 struct record_output {
     struct session session;
@@ -24,6 +25,6 @@ enum record_result { RECORD_DONE, RECORD_NOTHING, RECORD_FAILED };
 
 /* Call it as soon as the command has ended. */
 enum record_result record_output_finish(struct record_output *output, const struct child *child,
-                                        const struct settings *settings, bool packs);
+                                        const struct settings *settings, enum record_names names);
 
 #endif

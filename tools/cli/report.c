@@ -1,7 +1,9 @@
 #include "tools/cli/report.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "tools/base/message.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/reading.h"
@@ -43,10 +45,18 @@ uint32_t report_next_node(const struct report *report, uint32_t node) {
 
 static const char *const sort_keys[] = {"self", "total", NULL};
 
+static void choose_key(struct report *report, const char *by) {
+    size_t size = strlen("label=");
+    if (strncasecmp(by, "label=", size) == 0 && by[size] != '\0') {
+        report->label = by + size;
+        by = "label";
+    }
+    report->key = cli_choice("--by", by, table_key_names, TABLE_KEY_COUNT);
+}
+
 /* Returns the least share to show, in percent. */
 static double plan(struct report *report, const struct request *request) {
-    report->key = cli_choice("--by", request->by != NULL ? request->by : "function",
-                             table_key_names, TABLE_KEY_COUNT);
+    choose_key(report, request->by != NULL ? request->by : "function");
     report->by_total = cli_choice("--sort", request->sort != NULL ? request->sort : "self",
                                   sort_keys, COUNT_OF(sort_keys) - 1) == 1;
     report->view = request->callers ? REPORT_CALLERS : request->tree ? REPORT_TREE : REPORT_TABLE;
@@ -79,12 +89,23 @@ static bool hides_callers(const struct report *report, const struct request *req
            request->limit == NULL && request->min_percent == NULL;
 }
 
+static void build_table(struct report *report) {
+    if (report->label == NULL) {
+        table_build(&report->table, &report->profile, report->key);
+        return;
+    }
+    table_build_by_label(&report->table, &report->profile, report->label);
+    if (report->table.rows.count == 1 && strchr(report->table.rows.items[0].name, '=') == NULL) {
+        message_warning("no sample has the label '%s'; --by label lists all", report->label);
+    }
+}
+
 static void analyse(struct report *report, double least_percent) {
     const struct profile *profile = &report->profile;
     report->least_percent = least_percent;
     report->least_weight = (uint64_t)ceil((double)profile->total * least_percent / 100);
     summary_build(&report->summary, profile, true);
-    table_build(&report->table, profile, report->key);
+    build_table(report);
     if (report->by_total) {
         table_sort_by_total(&report->table);
     }
@@ -104,7 +125,9 @@ int command_report(int argc, char **argv) {
     struct request request = {0};
     struct cli_reading reading;
     const struct cli_option options[] = {
-        {"by", "KEY", "function (default), line, file, module, thread, process, label or lock",
+        {"by", "KEY",
+         "function (default), line, file, module, thread, process, program, command, label, "
+         "label=KEY or lock",
          .value = &request.by, .choices = table_key_names},
         {"tree", NULL, "show the call tree, outermost first", .flag = &request.tree},
         {"callers", NULL, "show the hottest functions and who calls them",

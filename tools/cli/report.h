@@ -11,6 +11,7 @@ enum report_view { REPORT_TABLE, REPORT_TREE, REPORT_CALLERS };
 struct report {
     enum report_view view;
     enum table_key key;
+    const char *label; /* the KEY of --by label=KEY; else NULL */
     bool by_total;
     bool whole_names; /* never shortened to fit */
     bool shows_sites; /* of waits, in place of the table */
@@ -30,7 +31,8 @@ size_t report_row_count(const struct report *report);
 /* The next node that is shown; start and end at CALL_TREE_ROOT. */
 uint32_t report_next_node(const struct report *report, uint32_t node);
 
-void report_write_text(const struct report *report);
+/* Shortens the names of commands in the table. */
+void report_write_text(struct report *report);
 void report_write_json(const struct report *report);
 
 #endif

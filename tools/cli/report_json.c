@@ -37,6 +37,12 @@ static void write_subject(struct json *json, const struct report *report,
         json_string(json, "process", profile->processes.items[thread->process].name);
     } else if (report->key == TABLE_BY_PROCESS) {
         json_unsigned(json, "pid", profile->processes.items[row->subject].pid);
+    } else if (report->key == TABLE_BY_PROGRAM || report->key == TABLE_BY_COMMAND) {
+        json_string(json, "program", profile->processes.items[row->subject].name);
+        json_unsigned(json, "processes", row->processes);
+        if (row->processes == 1) {
+            json_unsigned(json, "pid", profile->processes.items[row->subject].pid);
+        }
     }
 }
 

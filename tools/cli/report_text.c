@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "tools/analysis/estimate.h"
+#include "tools/analysis/short_commands.h"
 #include "tools/base/text.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/report.h"
@@ -145,7 +146,10 @@ static char *row_detail(const struct report *report, const struct table_row *row
         return memory_format("%" PRIu64 " %s", thread->tid,
                              profile->processes.items[thread->process].name);
     }
-    if (report->key == TABLE_BY_PROCESS) {
+    if (row->processes > 1) {
+        return memory_format("%" PRIu32 " pids", row->processes);
+    }
+    if (report->key == TABLE_BY_PROCESS || row->processes == 1) {
         return memory_format("%" PRIu64, profile->processes.items[row->subject].pid);
     }
     const struct profile_function *function = &profile->functions.items[row->subject];
@@ -237,8 +241,8 @@ static struct units_text weight_title(const struct report *report) {
 }
 
 static void write_table(struct layout *layout) {
-    static const char *const details[TABLE_KEY_COUNT] = {"Module", "Function", "", "Folder",
-                                                         "Tid",    "Pid",      ""};
+    static const char *const details[TABLE_KEY_COUNT] = {
+        "Module", "Function", "", "Folder", "Tid", "Pid", "Pid", "Pid", ""};
     const struct report *report = layout->report;
     const char *key = table_key_names[report->key];
     size_t count = report_row_count(report);
@@ -342,7 +346,16 @@ static void write_legend(const struct layout *layout) {
     fputs(layout->terminal.reset, stdout);
 }
 
-void report_write_text(const struct report *report) {
+static void shorten_commands(struct report *report, const struct layout *layout) {
+    size_t taken = SHARE_WIDTH + 1 + layout->weight_width + GAP + estimate_width(layout) + GAP +
+                   DETAIL_TITLE_WIDTH;
+    if (report->key == TABLE_BY_COMMAND && !report->whole_names) {
+        short_commands_fit(&report->table, report_row_count(report),
+                           MAX(layout->terminal.width, taken + LEAST_NAME_WIDTH) - taken);
+    }
+}
+
+void report_write_text(struct report *report) {
     const struct profile *profile = &report->profile;
     struct layout layout = {.report = report, .terminal = terminal_for_stdout()};
     int widest = (int)MAX(strlen(summary_weight(profile, profile->total).text),
@@ -362,6 +375,7 @@ void report_write_text(const struct report *report) {
     if (report->shows_sites) {
         report_waits_write_text(report, &layout.terminal);
     } else if (report->view == REPORT_TABLE) {
+        shorten_commands(report, &layout);
         write_table(&layout);
     } else {
         write_tree(&layout);

@@ -172,8 +172,9 @@ static void add_program_labels(struct encoder *encoder, const struct profile_lab
         const char *given = set->labels[index].key;
         char *plain =
             encoder->options.for_server ? identifier_from(given) : memory_copy_string(given);
-        char *key =
-            memory_format("%s%s", is_reserved(encoder->profile, plain) ? "label_" : "", plain);
+        bool is_taken = is_reserved(encoder->profile, plain) ||
+                        (encoder->options.with_commands && strcmp(plain, "command") == 0);
+        char *key = memory_format("%s%s", is_taken ? "label_" : "", plain);
         while (intern_id(&taken, key, strlen(key)) != index) {
             char *longer = memory_format("%s_", key);
             free(key);
@@ -191,6 +192,12 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
     const struct profile_thread *thread = &profile->threads.items[sample->thread];
     const struct profile_process *process = profile_sample_process(profile, sample);
     add_label(encoder, "process", process->name, 0);
+    if (encoder->options.with_commands) {
+        char *command = memory_copy_string(profile_sample_command(profile, sample));
+        text_cut(command, PPROF_CUT_TEXT_SIZE);
+        add_label(encoder, "command", command, 0);
+        free(command);
+    }
     if (!encoder->options.without_thread_names) {
         add_label(encoder, "thread", thread->serial != 0 ? thread->name : "[no thread]", 0);
     }

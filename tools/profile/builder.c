@@ -231,7 +231,19 @@ uint32_t builder_label_set(struct builder *builder, struct profile_label *labels
     uint32_t index = intern_id(&builder->label_sets, labels, count * sizeof(*labels));
     if (index == profile->label_sets.count) {
         *ARRAY_APPEND(profile->label_sets) = (struct profile_label_set){
-            arena_copy(&profile->arena, labels, count * sizeof(*labels)), count};
+            arena_copy(&profile->arena, labels, count * sizeof(*labels)), .count = count};
+    }
+    return index;
+}
+
+uint32_t builder_titled_set(struct builder *builder, uint32_t set, const char *title) {
+    struct profile *profile = builder->profile;
+    const uintptr_t identity[] = {set, (uintptr_t)title, 0}; /* no list of pairs has this size */
+    uint32_t index = intern_id(&builder->label_sets, identity, sizeof(identity));
+    if (index == profile->label_sets.count) {
+        struct profile_label_set titled = profile->label_sets.items[set];
+        titled.title = title;
+        *ARRAY_APPEND(profile->label_sets) = titled;
     }
     return index;
 }

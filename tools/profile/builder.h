@@ -77,6 +77,8 @@ uint32_t builder_mark(struct builder *builder, uint32_t parent, enum profile_mar
 uint32_t builder_root(struct builder *builder, enum format_stop stop);
 /* Sorts `labels`, whose strings come from builder_text. Of equal keys the last counts. */
 uint32_t builder_label_set(struct builder *builder, struct profile_label *labels, size_t count);
+/* The set that has the labels of `set`, and this title from builder_text. */
+uint32_t builder_titled_set(struct builder *builder, uint32_t set, const char *title);
 /* Adds the count and weight to those of the equal sample. */
 uint32_t builder_sample(struct builder *builder, const struct profile_sample *sample);
 

@@ -42,6 +42,7 @@ struct load_options {
     bool full_names;          /* tell functions apart, and name them, by their whole signatures */
     bool skip_symbols;        /* open no binary: every function is module+0xOFFSET */
     bool only_generated_code; /* look up no names but those of JIT code */
+    bool only_own_files;      /* or but those of files that no system package holds */
     bool all_events;          /* leave no sample out; weights of different events then mix */
     bool only_locks;          /* a set has no other profiles beside the chosen one */
     bool keep_timeline;       /* the one option under which memory grows with samples */

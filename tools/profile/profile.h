@@ -171,6 +171,8 @@ struct profile_process {
     uint64_t pid;
     uint64_t parent_pid;
     const char *name;
+    const char *command; /* its arguments on one line; NULL if they were not recorded */
+    uint32_t labels;     /* the set that all its samples' sets include */
     const char *host;
     const char *agent_version;
     const char *boot_id;
@@ -245,6 +247,7 @@ struct profile_label {
 struct profile_label_set {
     const struct profile_label *labels; /* sorted by key, each key once */
     size_t count;
+    const char *title; /* what the process had written over its arguments; mostly NULL */
 };
 
 /* The waits in a blocked sample of wall time, whatever the profile's unit; else all 0. */
@@ -508,6 +511,14 @@ static inline bool profile_is_off_cpu(const struct profile *profile, uint32_t st
 static inline const struct profile_process *
 profile_sample_process(const struct profile *profile, const struct profile_sample *sample) {
     return &profile->processes.items[profile->threads.items[sample->thread].process];
+}
+
+/* What ps would have shown. It may hold secrets, so an export has it only on request. */
+static inline const char *profile_sample_command(const struct profile *profile,
+                                                 const struct profile_sample *sample) {
+    const struct profile_process *process = profile_sample_process(profile, sample);
+    const char *title = profile->label_sets.items[sample->labels].title;
+    return title != NULL ? title : process->command != NULL ? process->command : process->name;
 }
 
 #endif

@@ -127,6 +127,7 @@ enum http_outcome pyroscope_send_part(struct pyroscope *server, const struct pro
         .sample_count = MIN(profile->samples.count - *next, (size_t)MOST_SAMPLES),
         .for_server = true,
         .without_thread_names = !server->with_thread_names,
+        .with_commands = server->with_commands,
         .most_depth = MOST_DEPTH,
         /* A store may take two profiles of one series and one time for copies of each other. */
         .delay_ns = part * NS_PER_MS,

@@ -20,6 +20,7 @@ struct pyroscope {
     struct credential_sources credential_sources;
     struct credentials credentials;
     bool with_thread_names;
+    bool with_commands;
     uint64_t most_retries;
     double pause_seconds; /* before the next upload, to stay within the rate limit; starts as 0 */
     struct pyroscope_losses losses; /* since the last warning; starts as {0} */

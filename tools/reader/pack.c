@@ -48,7 +48,7 @@ static uint8_t oldest_version(const struct profile *profile) {
 }
 
 /* The caller frees `frames`, whatever the result. */
-static bool make_frames(const char *path, const struct load_options *given,
+static bool make_frames(const char *const *paths, size_t count, const struct load_options *given,
                         struct pack_bytes *frames) {
     struct load_options options = {.event = given->event,
                                    .sysroot = given->sysroot,
@@ -56,9 +56,10 @@ static bool make_frames(const char *path, const struct load_options *given,
                                    .frames = FRAMES_NATIVE,
                                    .skip_symbols = true,
                                    .only_generated_code = given->only_generated_code,
+                                   .only_own_files = given->only_own_files,
                                    .all_events = true};
-    struct packing packing = {.is_quiet = given->only_generated_code};
-    if (!profile_load(&packing.profile, &path, 1, &options)) {
+    struct packing packing = {.is_quiet = given->only_generated_code || given->only_own_files};
+    if (!profile_load(&packing.profile, paths, count, &options)) {
         return false;
     }
     packing.writer.version = oldest_version(&packing.profile);
@@ -69,7 +70,7 @@ static bool make_frames(const char *path, const struct load_options *given,
     intern_free(&packing.warnings_shown);
     bool made = pack_writer_finish(&packing.writer);
     *frames = packing.writer.frames;
-    return made || message_error("cannot pack %s: out of memory", path);
+    return made || message_error("cannot pack %s: out of memory", paths[0]);
 }
 
 static bool copy_bytes(const struct input *input, uint64_t start, uint64_t end, FILE *stream) {
@@ -160,11 +161,6 @@ static bool append(const char *path, const struct pack_bytes *frames) {
         write(descriptor, frames->data.items, frames->data.count) == (ssize_t)frames->data.count ||
         message_error("cannot write %s: %s", path, strerror(errno));
     close(descriptor);
-    if (written) {
-        message_warning("%s is still being recorded, so only its samples up to now are packed. "
-                        "Pack it again when its processes have ended.",
-                        path);
-    }
     return written;
 }
 
@@ -189,9 +185,23 @@ static bool pack_input(struct input *input, const char *output,
     bool in_place = output == NULL || output_would_overwrite(output, input->path);
     bool is_live = in_place && is_being_written(input);
     struct pack_bytes frames = {0};
-    bool packed = make_frames(input->path, options, &frames) &&
+    bool packed = make_frames(&input->path, 1, options, &frames) &&
                   (is_live ? append(input->path, &frames)
                            : rewrite(input, &frames, in_place ? input->path : output, in_place));
+    if (packed && is_live) {
+        message_warning("%s is still being recorded, so only its samples up to now are packed. "
+                        "Pack it again when its processes have ended.",
+                        input->path);
+    }
+    free(frames.data.items);
+    return packed;
+}
+
+bool pack_own_files(const char *const *paths, size_t count) {
+    struct pack_bytes frames = {0};
+    bool packed =
+        make_frames(paths, count, &(struct load_options){.only_own_files = true}, &frames) &&
+        (frames.data.count == 0 || append(paths[count - 1], &frames));
     free(frames.data.items);
     return packed;
 }

@@ -10,4 +10,9 @@
  * stderr, except with the last. Says why if it fails. */
 bool pack_recording(const char *path, const char *output, const struct load_options *options);
 
+/* Appends to the last of the recordings the names that all of them need from files outside the
+ * system's folders. Nothing is replaced, so a process may go on writing it, or open it again later.
+ * Says why if it fails. */
+bool pack_own_files(const char *const *paths, size_t count);
+
 #endif

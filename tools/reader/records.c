@@ -4,6 +4,7 @@
 
 #include "tools/base/text.h"
 #include "tools/base/units.h"
+#include "tools/reader/command_line.h"
 #include "tools/reader/heap.h"
 #include "tools/reader/module_exports.h"
 #include "tools/reader/presences.h"
@@ -132,11 +133,37 @@ static void add_event(struct chunk_state *state, const struct event_record *even
     process->left_out = process->shown_events == 0 && process->first_event != NULL;
 }
 
+/* Reads a count and that many pairs, and gives the set that they make with those of `base`. */
+static uint32_t labels_field(struct builder *builder, struct cursor *body, uint32_t base) {
+    struct profile_label labels[2 * FORMAT_MAX_LABELS];
+    const struct profile_label_set *inherited = &builder->profile->label_sets.items[base];
+    size_t count = 0;
+    for (; count < inherited->count; count++) {
+        labels[count] = inherited->labels[count];
+    }
+    uint64_t added = cursor_field(body);
+    if (added > FORMAT_MAX_LABELS) {
+        cursor_fail(body);
+    }
+    for (; added > 0 && !body->failed; added--, count++) {
+        labels[count].key = text_field(builder, body);
+        labels[count].value = text_field(builder, body);
+    }
+    return body->failed ? base : builder_label_set(builder, labels, count);
+}
+
 static bool read_process(struct chunk_state *state, struct cursor *body) {
     struct profile_process *process = &state->builder->profile->processes.items[state->process];
     struct profile_process restated = *process;
     struct event_record event;
     if (!parse_process(state->builder, body, &restated, &event)) {
+        return false;
+    }
+    struct cursor arguments = cursor_string_field(body);
+    restated.command =
+        command_line_text(state->builder, (const char *)arguments.next, cursor_left(&arguments));
+    restated.labels = labels_field(state->builder, body, PROFILE_NO_LABELS);
+    if (body->failed) {
         return false;
     }
     *process = restated;
@@ -201,6 +228,10 @@ static enum sample_owner find_owner(const struct chunk_state *state, uint64_t ev
     return is_only || state->builder->options->all_events ? OWNER_THIS_EVENT : OWNER_UNKNOWN;
 }
 
+static uint32_t process_labels(const struct chunk_state *state) {
+    return state->builder->profile->processes.items[state->process].labels;
+}
+
 static bool read_thread(struct chunk_state *state, struct cursor *body) {
     struct builder *builder = state->builder;
     uint64_t serial = cursor_field(body);
@@ -213,7 +244,7 @@ static bool read_thread(struct chunk_state *state, struct cursor *body) {
     if (body->failed || event >= FORMAT_MAX_EVENTS) {
         return false;
     }
-    state->labels = PROFILE_NO_LABELS;
+    state->labels = process_labels(state);
     state->event = map_find(&builder->event_ids, state->process, event);
     state->owner = find_owner(state, event);
     state->thread = builder_thread(builder, state->process, serial);
@@ -299,27 +330,22 @@ static bool read_command(struct chunk_state *state, struct cursor *body) {
 }
 
 static bool read_label_set(struct chunk_state *state, struct cursor *body) {
-    struct profile_label labels[FORMAT_MAX_LABELS];
     uint64_t id = cursor_field(body);
-    uint64_t count = cursor_field(body);
-    if (id == 0 || count > FORMAT_MAX_LABELS) {
+    uint32_t set = labels_field(state->builder, body, process_labels(state));
+    const char *title = text_field(state->builder, body);
+    if (id == 0 || body->failed) {
         return false;
     }
-    for (size_t index = 0; index < count; index++) {
-        labels[index].key = text_field(state->builder, body);
-        labels[index].value = text_field(state->builder, body);
+    if (*title != '\0') {
+        set = builder_titled_set(state->builder, set, title);
     }
-    if (body->failed) {
-        return false;
-    }
-    uint32_t set = builder_label_set(state->builder, labels, count);
     map_set(state->epoch_ids, id, EPOCH_LABEL_SET_ID, set);
     return true;
 }
 
 static bool read_labels(struct chunk_state *state, struct cursor *body) {
     uint32_t set = map_find(state->epoch_ids, cursor_field(body), EPOCH_LABEL_SET_ID);
-    state->labels = set != MAP_ABSENT ? set : PROFILE_NO_LABELS;
+    state->labels = set != MAP_ABSENT ? set : process_labels(state);
     return !body->failed;
 }
 

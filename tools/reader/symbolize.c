@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tools/base/message.h"
+#include "tools/base/text.h"
 #include "tools/profile/functions.h"
 #include "tools/reader/call_sites.h"
 #include "tools/reader/pack_reader.h"
@@ -13,7 +14,7 @@ struct naming {
     struct profile_location *locations;
     size_t count;
     bool is_of_data;
-    bool only_generated_code;
+    const struct load_options *options;
     struct symbolizer *symbolizer;
     struct pack_reader packed;
     struct string_list warnings; /* about the current module */
@@ -144,6 +145,17 @@ static int compare_locations(const void *left_pointer, const void *right_pointer
     return (left->address > right->address) - (left->address < right->address);
 }
 
+static bool is_wanted(const struct load_options *options, const struct profile_module *module) {
+    static const char *const system_files[] = {"/usr/lib*/*", "/usr/bin/*", "/usr/sbin/*", "/lib/*",
+                                               "/lib64/*",    "/bin/*",     "/sbin/*",     NULL};
+    if (options->only_own_files) {
+        return module->kind == PROFILE_MODULE_FILE &&
+               !(module->flags & (FORMAT_MODULE_IS_VDSO | FORMAT_MODULE_IS_AGENT)) &&
+               !text_matches_any(module->path, system_files, 0);
+    }
+    return !options->only_generated_code || module->kind == PROFILE_MODULE_JIT;
+}
+
 static void visit_modules(struct naming *naming,
                           void (*visit)(void *context, const struct module_names *names),
                           void *context) {
@@ -168,8 +180,7 @@ static void visit_modules(struct naming *naming,
                                      .count = end - first};
         if (names.module->kind != PROFILE_MODULE_NONE &&
             names.module->kind != PROFILE_MODULE_SCRIPT &&
-            names.module->kind != PROFILE_MODULE_LOST &&
-            (!naming->only_generated_code || names.module->kind == PROFILE_MODULE_JIT)) {
+            names.module->kind != PROFILE_MODULE_LOST && is_wanted(naming->options, names.module)) {
             message_progress("naming the code of", names.module->name, first, count);
             resolve_module(naming, &names);
             *ARRAY_APPEND(modules) = names;
@@ -194,7 +205,7 @@ static bool name_all(struct naming *naming, const struct load_options *options,
                      void (*visit)(void *context, const struct module_names *names),
                      void *context) {
     bool sound = pack_reader_start(&naming->packed, naming->profile);
-    naming->only_generated_code = options->only_generated_code;
+    naming->options = options;
     naming->symbolizer = symbolize_start(options, note_warning, naming);
     visit_modules(naming, visit, context);
     symbolizer_destroy(naming->symbolizer);
