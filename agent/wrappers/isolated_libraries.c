@@ -1,6 +1,7 @@
 /* Libraries that are loaded with RTLD_DEEPBIND or dlmopen, and the threads that they start. */
 #include <dlfcn.h>
 #include <string.h>
+#include <threads.h>
 
 #include "agent/adoption.h"
 #include "agent/host/rebinding.h"
@@ -13,8 +14,11 @@
 typedef int create_function(pthread_t *handle, const pthread_attr_t *attributes,
                             void *(*routine)(void *), void *argument);
 
-/* The pthread_create of each libc. */
+typedef int create_c11_function(pthread_t *handle, void *(*routine)(void *), void *argument);
+
+/* The pthread_create and the thrd_create of each libc. */
 static void *_Atomic creators[STAND_IN_COUNT];
+static void *_Atomic c11_creators[STAND_IN_COUNT];
 
 /* A second libc numbers its keys anew, so the agent's key cannot tell of the thread's end. */
 static void *run_isolated_thread(void *argument) {
@@ -26,27 +30,36 @@ static void *run_isolated_thread(void *argument) {
     return result;
 }
 
+/* Both kinds of `create` return 0 for success, and the int from a C11 thread comes back in the
+ * same register as a pointer. */
 static __attribute__((noinline)) int create_isolated(pthread_t *handle,
                                                      const pthread_attr_t *attributes,
                                                      void *(*routine)(void *), void *argument,
-                                                     create_function *create) {
+                                                     void *create, bool is_c11) {
     adoption_make_room();
     struct thread *thread = thread_life_prepare(&(struct thread_launch){
         routine, argument, wrapper_stack_size_of(attributes), THREAD_ISOLATED});
-    if (thread == NULL)
-        return create(handle, attributes, routine, argument);
-    int error = create(handle, attributes, run_isolated_thread, thread);
-    if (error != 0)
+    if (thread != NULL) {
+        routine = run_isolated_thread;
+        argument = thread;
+    }
+    int error = is_c11 ? ((create_c11_function *)create)(handle, routine, argument)
+                       : ((create_function *)create)(handle, attributes, routine, argument);
+    if (error != 0 && thread != NULL)
         thread_give_back(thread);
     return error;
 }
 
-#define DEFINE(index)                                                                   \
-    static int create_##index(pthread_t *handle, const pthread_attr_t *attributes,      \
-                              void *(*routine)(void *), void *argument) {               \
-        return create_isolated(handle, attributes, routine, argument, creators[index]); \
+#define DEFINE(index)                                                                            \
+    static int create_##index(pthread_t *handle, const pthread_attr_t *attributes,               \
+                              void *(*routine)(void *), void *argument) {                        \
+        return create_isolated(handle, attributes, routine, argument, creators[index], false);   \
+    }                                                                                            \
+    static int create_c11_##index(pthread_t *handle, void *(*routine)(void *), void *argument) { \
+        return create_isolated(handle, NULL, routine, argument, c11_creators[index], true);      \
     }
 #define LIST(index) create_##index,
+#define LIST_C11(index) create_c11_##index,
 FOR_EACH_STAND_IN(DEFINE)
 
 static void look_for_threads(void *unused) {
@@ -64,13 +77,18 @@ static bool is_in_libc(void *function) {
  * errno, but it would bypass one that the library has brought. */
 static void rebind(void *handle, unsigned long long load_count) {
     static create_function *const stand_ins[] = {FOR_EACH_STAND_IN(LIST)};
+    static create_c11_function *const c11_stand_ins[] = {FOR_EACH_STAND_IN(LIST_C11)};
     void *create = dlsym(handle, "pthread_create");
     int index = create != NULL && create != pthread_create ? stand_in_for(creators, create) : -1;
     if (index < 0)
         return;
-    const struct rebinding list[] = {{"pthread_create", stand_ins[index]},
-                                     {"pthread_sigmask", pthread_sigmask}};
-    size_t count = is_in_libc(dlsym(handle, "pthread_sigmask")) ? COUNT_OF(list) : 1;
+    struct rebinding list[3] = {{"pthread_create", stand_ins[index]}};
+    size_t count = 1;
+    if (is_in_libc(dlsym(handle, "pthread_sigmask")))
+        list[count++] = (struct rebinding){"pthread_sigmask", pthread_sigmask};
+    create = dlsym(handle, "thrd_create");
+    if (is_in_libc(create) && (index = stand_in_for(c11_creators, create)) >= 0)
+        list[count++] = (struct rebinding){"thrd_create", c11_stand_ins[index]};
     rebinding_apply(handle, load_count, list, count);
 }
 

@@ -7,6 +7,7 @@ NOT_AVAILABLE = 77
 ROUTINES = {
     "deepbind": "worker", "deepbind-abrupt": "worker", "deepbind-early": "worker",
     "dlmopen": "worker", "dlmopen-abrupt": "worker", "dlmopen-early": "worker",
+    "deepbind-c11": "c11_worker", "dlmopen-c11": "c11_worker",
     "timer": "notified", "queue": "notified",
     "clone": "cloned", "clone-no-tls": "cloned", "clone-abrupt": "cloned",
 }

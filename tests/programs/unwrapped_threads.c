@@ -6,6 +6,7 @@
 #include <linux/io_uring.h>
 #include <semaphore.h>
 #include <sys/prctl.h>
+#include <threads.h>
 
 #define WORK_US (200 * MS)
 
@@ -39,7 +40,19 @@ __attribute__((constructor)) static void start_early(void) {
         early = start_thread(worker, NULL);
 }
 
+static int c11_worker(void *result) {
+    work();
+    return *(int *)result;
+}
+
 void plugin_run(void *leaves_abruptly) {
+    if (getenv("USE_C11") != NULL) {
+        thrd_t thread;
+        int result = 0;
+        MUST(thrd_create(&thread, c11_worker, &(int){-7}) == thrd_success &&
+             thrd_join(thread, &result) == thrd_success && result == -7);
+        return;
+    }
     join_thread(early != 0 ? early : start_thread(worker, leaves_abruptly));
 }
 #else
@@ -121,6 +134,8 @@ int main(int count, char **arguments) {
     void *libc = dlopen("libc.so.6", RTLD_NOW);
     if (strstr(kind, "early") != NULL)
         setenv("START_EARLY", "1", 1);
+    if (strstr(kind, "c11") != NULL)
+        setenv("USE_C11", "1", 1);
     if (strstr(kind, "deepbind") != NULL) {
         run_in(dlopen(own_path(".plugin.so"), RTLD_NOW | RTLD_DEEPBIND), abruptly);
     } else if (strstr(kind, "dlmopen") != NULL) {
