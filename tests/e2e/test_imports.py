@@ -132,6 +132,10 @@ def test_perf_script_keeps_names_events_threads_and_times(folder):
     assert [(row["pid"], row["tid"]) for row in result["rows"]] == [(700, 701), (800, 800)]
     assert report("--event", "page-faults:u", path)["total"] == 7
     assert report("--time", "0.5..", path)["total"] == 1000
+    whole = report("--timeline", path)
+    assert sum(row["total"] for row in whole["timeline"]) == whole["total"]
+    assert report("--time", "-1h..", path)["total"] == whole["total"]
+    assert "time of day" in xagent("report", "--time", "14:00..", path, status=1).stderr
     assert report("--count", path)["total"] == 2
     assert_export_comes_back(folder, path)
 

@@ -129,7 +129,7 @@ def test_a_long_name_takes_the_place_of_its_module(folder):
     run(["gcc", "-shared", f"-Wl,--build-id=0x{'01' * 20}", folder / "long.c", "-o", binary])
     address = int(re.search(rf"(\w+) T {name}", run(["nm", binary]).stdout)[1], 16)
     epoch = Epoch().module(path=binary).thread().sample(1, (2, address, True))
-    text = xagent("report", save(folder, epoch.chunk())).stdout
+    text = xagent("report", "--limit=0", save(folder, epoch.chunk())).stdout
     assert f"1.00 ms  {name}\n" in text and max(map(len, text.splitlines())) <= 80
     assert "Self time" in text and re.search(r"0.00% 100.00% +-  libquite", text)
 

@@ -1,11 +1,13 @@
 #include "tools/analysis/call_tree.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 struct growth {
     struct call_tree *tree;
     bool by_name;
+    bool merges_recursion;
     struct map children;
     struct map stack_nodes; /* by first-level node and stack */
     ARRAY(uint32_t) pending;
@@ -56,7 +58,10 @@ static uint32_t find_stack_node(struct growth *growth, const struct profile *pro
             const struct profile_function *function = &profile->functions.items[frame->function];
             const char *name =
                 growth->by_name && function->has_twin ? function->qualified_name : function->name;
-            node = find_child(growth, node, name, frame->function, frame->inlined);
+            if (!growth->merges_recursion ||
+                growth->tree->nodes.items[node].function != frame->function) {
+                node = find_child(growth, node, name, frame->function, frame->inlined);
+            }
         }
         map_set(&growth->stack_nodes, top, stack, node);
     }
@@ -111,7 +116,8 @@ static void finish_tree(struct growth *growth) {
 
 void call_tree_build(struct call_tree *tree, const struct profile *profile,
                      struct call_tree_options options) {
-    struct growth growth = {.tree = tree, .by_name = options.by_name};
+    struct growth growth = {
+        .tree = tree, .by_name = options.by_name, .merges_recursion = options.merges_recursion};
     start_tree(tree, profile->event_type.is_heap);
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
@@ -129,58 +135,225 @@ void call_tree_build(struct call_tree *tree, const struct profile *profile,
     finish_tree(&growth);
 }
 
-/* A leaf's weight on its way up the original tree, and down the inverted one. */
+static uint32_t copy_node(struct growth *growth, uint32_t parent, const struct call_node *source) {
+    uint32_t node = find_child(growth, parent, source->name, source->function, source->inlined);
+    growth->tree->nodes.items[node].is_joined |= source->is_joined;
+    return node;
+}
+
+/* NULL in a tree without estimates. */
+static struct call_estimates *estimates_of(const struct call_tree *tree, uint32_t node) {
+    return tree->estimates.count > 0 ? &tree->estimates.items[node] : NULL;
+}
+
+void call_tree_join(struct call_tree *tree, const bool *joins) {
+    struct call_tree old = *tree;
+    struct growth growth = {.tree = tree};
+    uint32_t *places = memory_zeroed(old.nodes.count, sizeof(*places));
+    start_tree(tree, old.estimates.count > 0);
+    for (uint32_t index = CALL_TREE_ROOT + 1; index < old.nodes.count; index++) {
+        const struct call_node *node = &old.nodes.items[index];
+        bool is_joined = joins[index] && joins[node->parent];
+        uint32_t place =
+            is_joined ? places[node->parent] : copy_node(&growth, places[node->parent], node);
+        places[index] = place;
+        tree->nodes.items[place].is_joined |= is_joined;
+        tree->nodes.items[place].self += node->self;
+        if (old.estimates.count > 0) {
+            profile_estimate_add(&estimates_of(tree, place)->self,
+                                 &estimates_of(&old, index)->self);
+        }
+    }
+    free(places);
+    call_tree_free(&old);
+    finish_tree(&growth);
+}
+
+/* A weight on its way through the original tree, and down the new one. */
 struct climber {
-    uint32_t leaf;
     uint32_t source;
     uint32_t target;
     uint64_t weight;
+    const struct profile_estimate *estimate; /* NULL without estimates */
 };
 
-/* Takes each climber one caller further, and returns how many go on. */
-static size_t climb(struct growth *growth, const struct call_tree *tree, struct climber *climbers,
-                    size_t count, uint64_t least) {
-    struct call_tree *inverted = growth->tree;
-    for (struct climber *climber = climbers; climber < climbers + count; climber++) {
-        const struct call_node *source = &tree->nodes.items[climber->source];
-        climber->target =
-            find_child(growth, climber->target, source->name, source->function, source->inlined);
-        climber->source = source->parent;
-        inverted->nodes.items[climber->target].self += climber->weight;
+struct climbers {
+    struct climber *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* For now, each new node's self weight is all that has arrived there. */
+static void arrive(struct growth *growth, const struct call_tree *tree, struct climbers *climbers) {
+    for (size_t index = 0; index < climbers->count; index++) {
+        struct climber *climber = &climbers->items[index];
+        climber->target = copy_node(growth, climber->target, &tree->nodes.items[climber->source]);
+        growth->tree->nodes.items[climber->target].self += climber->weight;
     }
+}
+
+static void leave(struct call_tree *grown, const struct climbers *climbers) {
+    for (size_t index = 0; index < climbers->count; index++) {
+        grown->nodes.items[climbers->items[index].target].self -= climbers->items[index].weight;
+    }
+}
+
+static void settle(struct call_tree *grown, uint32_t node,
+                   const struct profile_estimate *estimate) {
+    if (estimate != NULL) {
+        profile_estimate_add(&estimates_of(grown, node)->self, estimate);
+    }
+}
+
+/* Takes each climber one caller further, and keeps those that go on. */
+static void climb(struct growth *growth, const struct call_tree *tree, struct climbers *climbers,
+                  uint64_t least) {
+    struct call_tree *grown = growth->tree;
     size_t kept = 0;
-    for (size_t index = 0; index < count; index++) {
-        struct climber climber = climbers[index];
-        if (climber.source != CALL_TREE_ROOT &&
-            inverted->nodes.items[climber.target].self >= least) {
-            climbers[kept++] = climber;
-        } else if (tree->estimates.count > 0) {
-            profile_estimate_add(&inverted->estimates.items[climber.target].self,
-                                 &tree->estimates.items[climber.leaf].self);
+    arrive(growth, tree, climbers);
+    for (size_t index = 0; index < climbers->count; index++) {
+        struct climber climber = climbers->items[index];
+        climber.source = tree->nodes.items[climber.source].parent;
+        if (climber.source != CALL_TREE_ROOT && grown->nodes.items[climber.target].self >= least) {
+            climbers->items[kept++] = climber;
+        } else {
+            settle(grown, climber.target, climber.estimate);
         }
     }
-    for (size_t index = 0; index < kept; index++) {
-        inverted->nodes.items[climbers[index].target].self -= climbers[index].weight;
+    climbers->count = kept;
+    leave(grown, climbers);
+}
+
+/* All the weight of a node, below `target`. */
+static struct climber whole_node(const struct call_tree *tree, uint32_t node, uint32_t target) {
+    const struct call_estimates *estimates = estimates_of(tree, node);
+    return (struct climber){node, target, tree->nodes.items[node].total,
+                            estimates != NULL ? &estimates->total : NULL};
+}
+
+/* Puts the callees of each climber in its place. */
+static void descend(struct growth *growth, const struct call_tree *tree, struct climbers *climbers,
+                    uint64_t least) {
+    struct call_tree *grown = growth->tree;
+    struct climbers callees = {0};
+    arrive(growth, tree, climbers);
+    for (size_t index = 0; index < climbers->count; index++) {
+        struct climber climber = climbers->items[index];
+        if (grown->nodes.items[climber.target].self < least) {
+            settle(grown, climber.target, climber.estimate);
+            continue;
+        }
+        settle(grown, climber.target,
+               climber.estimate != NULL ? &estimates_of(tree, climber.source)->self : NULL);
+        for (uint32_t child = tree->nodes.items[climber.source].first_child;
+             child != CALL_TREE_ROOT; child = tree->nodes.items[child].next_sibling) {
+            *ARRAY_APPEND(callees) = whole_node(tree, child, climber.target);
+        }
     }
-    return kept;
+    free(climbers->items);
+    *climbers = callees;
+    leave(grown, climbers);
+}
+
+/* Frees the climbers. */
+static void grow(struct call_tree *grown, const struct call_tree *tree, struct climbers climbers,
+                 void (*step)(struct growth *growth, const struct call_tree *tree,
+                              struct climbers *climbers, uint64_t least),
+                 uint64_t least) {
+    struct growth growth = {.tree = grown};
+    start_tree(grown, tree->estimates.count > 0);
+    while (climbers.count > 0) {
+        step(&growth, tree, &climbers, least);
+    }
+    free(climbers.items);
+    finish_tree(&growth);
 }
 
 void call_tree_invert(struct call_tree *inverted, const struct call_tree *tree, uint64_t least) {
-    struct growth growth = {.tree = inverted};
-    struct climber *climbers = memory_zeroed(tree->nodes.count, sizeof(*climbers));
-    size_t count = 0;
-    start_tree(inverted, tree->estimates.count > 0);
+    struct climbers climbers = {0};
     for (uint32_t node = CALL_TREE_ROOT + 1; node < tree->nodes.count; node++) {
+        const struct call_estimates *estimates = estimates_of(tree, node);
         if (tree->nodes.items[node].self > 0) {
-            climbers[count++] =
-                (struct climber){node, node, CALL_TREE_ROOT, tree->nodes.items[node].self};
+            *ARRAY_APPEND(climbers) =
+                (struct climber){node, CALL_TREE_ROOT, tree->nodes.items[node].self,
+                                 estimates != NULL ? &estimates->self : NULL};
         }
     }
-    while (count > 0) {
-        count = climb(&growth, tree, climbers, count, least);
+    grow(inverted, tree, climbers, climb, least);
+}
+
+static bool is_chosen(const struct call_node *node, const bool *chosen) {
+    return node->function != PROFILE_NONE && chosen[node->function];
+}
+
+/* By chosen node: the nearest one above it that has the same function, or the root. */
+static uint32_t *find_outer_calls(const struct call_tree *tree, const bool *chosen) {
+    const struct call_node *nodes = tree->nodes.items;
+    uint32_t *outer = memory_zeroed(tree->nodes.count, sizeof(*outer));
+    struct map innermost = {0}; /* by function, on the way to `last` */
+    for (uint32_t last = CALL_TREE_ROOT, node = call_tree_next(tree, last, true);
+         node != CALL_TREE_ROOT; last = node, node = call_tree_next(tree, node, true)) {
+        for (; last != nodes[node].parent; last = nodes[last].parent) {
+            if (is_chosen(&nodes[last], chosen)) {
+                map_set(&innermost, nodes[last].function, 0, outer[last]);
+            }
+        }
+        if (is_chosen(&nodes[node], chosen)) {
+            outer[node] = map_intern(&innermost, nodes[node].function, 0, CALL_TREE_ROOT);
+            map_set(&innermost, nodes[node].function, 0, node);
+        }
     }
-    free(climbers);
-    finish_tree(&growth);
+    map_free(&innermost);
+    return outer;
+}
+
+/* Rounding must leave nothing below 0. */
+static void subtract_estimate(struct profile_estimate *whole, const struct profile_estimate *part) {
+    whole->variance = fmax(whole->variance - part->variance, 0);
+    whole->blocks = fmax(whole->blocks - part->blocks, 0);
+    whole->young_blocks = fmax(whole->young_blocks - part->young_blocks, 0);
+    whole->log_sizes = fmax(whole->log_sizes - part->log_sizes, 0);
+}
+
+void call_tree_callers_of(struct call_tree *callers, const struct call_tree *tree,
+                          const bool *chosen, uint64_t least) {
+    uint32_t *outer = find_outer_calls(tree, chosen);
+    uint32_t *places = memory_zeroed(tree->nodes.count, sizeof(*places));
+    struct profile_estimate *estimates = memory_zeroed(tree->estimates.count, sizeof(*estimates));
+    struct climbers climbers = {0};
+    for (uint32_t node = CALL_TREE_ROOT + 1; node < tree->nodes.count; node++) {
+        if (!is_chosen(&tree->nodes.items[node], chosen)) {
+            continue;
+        }
+        struct climber climber = whole_node(tree, node, CALL_TREE_ROOT);
+        if (climber.estimate != NULL) {
+            estimates[node] = *climber.estimate;
+            subtract_estimate(&estimates[outer[node]], climber.estimate);
+            climber.estimate = &estimates[node];
+        }
+        if (outer[node] != CALL_TREE_ROOT) {
+            climbers.items[places[outer[node]]].weight -= climber.weight;
+        }
+        places[node] = (uint32_t)climbers.count;
+        *ARRAY_APPEND(climbers) = climber;
+    }
+    grow(callers, tree, climbers, climb, least);
+    free(estimates);
+    free(places);
+    free(outer);
+}
+
+void call_tree_callees_of(struct call_tree *callees, const struct call_tree *tree,
+                          const bool *chosen, uint64_t least) {
+    uint32_t *outer = find_outer_calls(tree, chosen);
+    struct climbers climbers = {0};
+    for (uint32_t node = CALL_TREE_ROOT + 1; node < tree->nodes.count; node++) {
+        if (is_chosen(&tree->nodes.items[node], chosen) && outer[node] == CALL_TREE_ROOT) {
+            *ARRAY_APPEND(climbers) = whole_node(tree, node, CALL_TREE_ROOT);
+        }
+    }
+    free(outer);
+    grow(callees, tree, climbers, descend, least);
 }
 
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool descend) {

@@ -18,6 +18,7 @@ struct call_node {
     uint32_t next_sibling;
     uint32_t depth; /* 0 for the root */
     bool inlined;   /* in some of its samples */
+    bool is_joined; /* it stands for its callees too: see call_tree_join */
     uint64_t self;
     uint64_t total;
 };
@@ -37,14 +38,26 @@ struct call_tree_options {
     /* Functions of one name merge, but for twins, whose names get their qualifiers. Siblings are
      * ordered by name, not total. */
     bool by_name;
+    bool merges_recursion; /* a function that calls itself directly is one node */
 };
 
 void call_tree_build(struct call_tree *tree, const struct profile *profile,
                      struct call_tree_options options);
 
+/* Merges each node that is set in `joins` into its parent, if that is set too. */
+void call_tree_join(struct call_tree *tree, const bool *joins);
+
 /* Turns a tree upside down: the first level is where the weight was spent, and a node's children
  * are its callers. Callers of nodes lighter than `least` are left out, which bounds its size. */
 void call_tree_invert(struct call_tree *inverted, const struct call_tree *tree, uint64_t least);
+
+/* In these two, the first level is the functions that are set in `chosen`, each with its total, in
+ * which a sample counts once. Below it are the callers of its innermost call, or the callees of its
+ * outermost one. `least` is as above. */
+void call_tree_callers_of(struct call_tree *callers, const struct call_tree *tree,
+                          const bool *chosen, uint64_t least);
+void call_tree_callees_of(struct call_tree *callees, const struct call_tree *tree,
+                          const bool *chosen, uint64_t least);
 
 /* The node after this one, parents first. With `descend` false it skips this one's children. */
 uint32_t call_tree_next(const struct call_tree *tree, uint32_t node, bool descend);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "tools/base/message.h"
-#include "tools/base/units.h"
 #include "tools/reader/input.h"
 
 const struct cli_option *cli_reading_start(struct cli_reading *reading) {
@@ -16,7 +15,7 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading) {
              .list = &filter->threads},
             {"process", "NAME|PID", "only this process", .list = &filter->processes},
             {"label", "KEY[=VALUE]", "only samples with this label", .list = &filter->labels},
-            {"time", "FROM..TO", "only this part of the run: 1.5..4, 500ms.., ..2s",
+            {"time", "FROM..TO", "only this part: 1.5..4, -30s.., 14:03:10..14:03:12",
              .value = &reading->time_range},
             {"focus", "REGEX", "only stacks with a function that matches", .list = &filter->focus},
             {"ignore", "REGEX", "drop stacks with a function that matches",
@@ -29,6 +28,8 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading) {
              .value = &reading->frames},
             {"no-inline", NULL, "count inlined code as the function that holds it",
              .flag = &options->no_inline},
+            {"fold-libraries", NULL, "count library code as its caller in your own code",
+             .flag = &options->folds_libraries},
             {"full-names", NULL, "keep template and parameter lists in names",
              .flag = &options->full_names},
             {"debug-dir", "DIR", "also look for debug files here", .list = &options->debug_dirs},
@@ -45,24 +46,18 @@ struct cli_option cli_reading_innermost_option(struct cli_reading *reading) {
                                .flag = &reading->options.innermost};
 }
 
-static bool parse_bound(const char *text, size_t size, uint64_t *ns) {
-    char *bound = memory_format("%.*s", (int)size, text);
-    bool parsed = strspn(bound, " ") == size || units_parse_duration(bound, ns);
-    free(bound);
-    return parsed;
-}
-
-static void parse_time_range(const char *range, struct profile_filter *filter) {
-    const char *dots = strstr(range, "..");
-    const char *separator = dots != NULL ? dots : strpbrk(range, ",-");
-    const char *end = separator != NULL ? separator + (dots != NULL ? 2 : 1) : NULL;
-    filter->until_ns = UINT64_MAX;
-    if (end == NULL || !parse_bound(range, (size_t)(separator - range), &filter->from_ns) ||
-        !parse_bound(end, strlen(end), &filter->until_ns)) {
-        cli_usage_error("--time takes a range such as 1.5..4, 500ms.. or ..2s, not '%s'", range);
+static void parse_time_range(const char *text, struct profile_filter *filter) {
+    const char *fault = time_range_parse(&filter->range, text);
+    if (fault != NULL) {
+        cli_usage_error("--time '%s' %s", text, fault);
     }
-    if (filter->until_ns <= filter->from_ns) {
-        cli_usage_error("--time %s does not end after it starts", range);
+    if (*text == '-' && strstr(text, "..") == NULL) {
+        message_warning("--time %s is read as ..%s, the start of the run. For its end, write %s..",
+                        text, text + 1, text);
+    }
+    filter->until_ns = UINT64_MAX;
+    if (!time_range_needs_span(&filter->range)) {
+        time_range_place(&filter->range, NULL, &filter->from_ns, &filter->until_ns);
     }
 }
 

@@ -13,7 +13,7 @@
 #include "tools/cli/options.h"
 #include "tools/reader/load.h"
 
-enum { CLI_READING_MAX_OPTIONS = 16 };
+enum { CLI_READING_MAX_OPTIONS = 20 };
 
 struct cli_reading {
     struct load_options options; /* a command may set more of them before it loads */

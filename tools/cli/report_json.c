@@ -3,6 +3,7 @@
 #include "tools/analysis/estimate.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/report.h"
+#include "tools/cli/report_timeline.h"
 #include "tools/cli/report_waits.h"
 
 static void write_function(struct json *json, const struct profile *profile, uint32_t index) {
@@ -115,12 +116,14 @@ void report_write_json(const struct report *report) {
     json_string(&json, "by", table_key_names[report->key]);
     heading_write_json_throttling(&json, &report->summary);
     heading_write_json_notes(&json, profile, &report->summary);
-    if (profile->event_type.includes_sleep) {
+    if (profile->event_type.includes_sleep && !report->lacks_libraries) {
         report_waits_write_json(&json, report);
     }
     write_rows(&json, report);
-    if (report->view != REPORT_TABLE) {
+    if (report_has_tree(report)) {
         write_tree(&json, report);
+    } else if (report->view == REPORT_TIMELINE) {
+        report_timeline_write_json(&json, profile);
     }
     json_end_object(&json);
 }

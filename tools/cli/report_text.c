@@ -9,6 +9,7 @@
 #include "tools/base/text.h"
 #include "tools/cli/heading.h"
 #include "tools/cli/report.h"
+#include "tools/cli/report_timeline.h"
 #include "tools/cli/report_waits.h"
 
 enum {
@@ -56,8 +57,7 @@ static char *shorten_path(const char *path, size_t width) {
 /* Writes a name and its remarks in `width` columns, and returns the columns taken. Rather than
  * shorten the name, a qualifier goes to a line of its own. */
 static size_t write_name(const struct layout *layout, const char *name, const char *qualifier,
-                         bool inlined, size_t width) {
-    const char *remark = inlined ? " (inlined)" : "";
+                         const char *remark, size_t width) {
     size_t room = layout->report->whole_names ? SIZE_MAX : width - strlen(remark);
     bool is_path = layout->report->key == TABLE_BY_LINE || layout->report->key == TABLE_BY_FILE;
     bool wraps =
@@ -66,7 +66,7 @@ static size_t write_name(const struct layout *layout, const char *name, const ch
                                              : shorten_path(name, is_path ? room : SIZE_MAX);
     size_t taken = text_write_fitted(stdout, text, room) + strlen(remark);
     free(text);
-    if (inlined) {
+    if (*remark != '\0') {
         printf("%s%s%s", layout->terminal.dim, remark, layout->terminal.reset);
     }
     if (wraps) {
@@ -213,8 +213,9 @@ static void write_row(const struct layout *layout, const struct table_row *row, 
     write_estimate(layout, amount->weight, &amount->estimate);
     size_t room = layout->name_width + (layout->detail_width > 0 ? GAP + layout->detail_width : 0);
     /* A function's name says more than its module, so a long one takes that column too. */
-    size_t taken = write_name(layout, row->name, row_qualifier(layout, row), row->inlined,
-                              report->key == TABLE_BY_FUNCTION ? room : layout->name_width);
+    size_t taken =
+        write_name(layout, row->name, row_qualifier(layout, row), row->inlined ? " (inlined)" : "",
+                   report->key == TABLE_BY_FUNCTION ? room : layout->name_width);
     char *detail = row_detail(report, row);
     bool has_room = taken <= layout->name_width || report->whole_names ||
                     taken + GAP + text_width(detail) <= room;
@@ -240,6 +241,27 @@ static struct units_text weight_title(const struct report *report) {
     return title;
 }
 
+static void write_rest(const struct layout *layout, size_t count) {
+    const struct report *report = layout->report;
+    uint64_t hidden = 0;
+    for (size_t index = count; index < report->table.rows.count; index++) {
+        hidden += report->table.rows.items[index].self.weight;
+    }
+    size_t more = report->table.rows.count - count;
+    double percent = units_percent(hidden, report->profile.total);
+    if (more == 0) {
+        return;
+    }
+    printf("%s%s more row%s", layout->terminal.dim, units_count(more).text, text_plural(more));
+    if (percent >= REPORT_LEAST_PERCENT) {
+        printf(" with %.2f%% self", percent);
+    }
+    bool hides_callers = hidden == 0 && !report->by_total && report->key <= TABLE_BY_MODULE;
+    printf("; %s%s shows %s.%s\n", hides_callers ? "--sort total or " : "",
+           count == report->most_rows || report->hides_zero_rows ? "--limit 0" : "--min-percent 0",
+           hides_callers ? "them" : "all", layout->terminal.reset);
+}
+
 static void write_table(struct layout *layout) {
     static const char *const details[TABLE_KEY_COUNT] = {
         "Module", "Function", "", "Folder", "Tid", "Pid", "Pid", "Pid", ""};
@@ -262,17 +284,7 @@ static void write_table(struct layout *layout) {
         write_row(layout, &report->table.rows.items[index], has_total);
     }
     map_free(&layout->shown_names);
-    uint64_t hidden = 0;
-    for (size_t index = count; index < report->table.rows.count; index++) {
-        hidden += report->table.rows.items[index].self.weight;
-    }
-    size_t more = report->table.rows.count - count;
-    if (more > 0) {
-        printf(
-            "%s%s more row%s with %.2f%% self; %s shows all.%s\n", layout->terminal.dim,
-            units_count(more).text, text_plural(more), units_percent(hidden, report->profile.total),
-            count == report->most_rows ? "--limit 0" : "--min-percent 0", layout->terminal.reset);
-    }
+    write_rest(layout, count);
 }
 
 static void write_node(const struct layout *layout, uint32_t index) {
@@ -300,24 +312,28 @@ static void write_node(const struct layout *layout, uint32_t index) {
         indent = most_indent;
     }
     room = room > indent + LEAST_NAME_WIDTH ? room - indent : LEAST_NAME_WIDTH;
-    write_name(layout, node->name, qualifier_of(&report->profile, node->function), node->inlined,
-               room);
+    const char *remark = node->is_joined ? " (start-up)" : node->inlined ? " (inlined)" : "";
+    write_name(layout, node->name, qualifier_of(&report->profile, node->function), remark, room);
     putchar('\n');
 }
 
 static void write_tree(const struct layout *layout) {
     const struct report *report = layout->report;
     bool is_inverted = report->view == REPORT_CALLERS;
-    size_t shown = 0;
+    size_t hidden = 0; /* of those within the depth */
     write_amount_titles(layout, is_inverted ? "  Share" : "  Total    Self",
                         weight_title(report).text);
     printf("Function, then its %s%s\n", is_inverted ? "callers" : "callees",
            layout->terminal.reset);
     for (uint32_t node = report_next_node(report, CALL_TREE_ROOT); node != CALL_TREE_ROOT;
-         node = report_next_node(report, node), shown++) {
+         node = report_next_node(report, node)) {
         write_node(layout, node);
     }
-    if (shown + 1 < report->tree.nodes.count) {
+    for (size_t index = CALL_TREE_ROOT + 1; index < report->tree.nodes.count; index++) {
+        const struct call_node *node = &report->tree.nodes.items[index];
+        hidden += node->depth <= report->most_depth && node->total < report->least_weight;
+    }
+    if (hidden > 0) {
         printf("%sLighter branches are hidden; --min-percent 0 shows all.%s\n",
                layout->terminal.dim, layout->terminal.reset);
     }
@@ -372,6 +388,10 @@ void report_write_text(struct report *report) {
         return;
     }
     putchar('\n');
+    if (report->view == REPORT_TIMELINE) {
+        report_timeline_write_text(profile, &layout.terminal);
+        return;
+    }
     if (report->shows_sites) {
         report_waits_write_text(report, &layout.terminal);
     } else if (report->view == REPORT_TABLE) {

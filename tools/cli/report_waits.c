@@ -31,6 +31,9 @@ static bool is_listed(const struct page *page, const struct wait_site *site) {
 
 static void write_state(const struct page *page, const char *name, uint64_t ns, uint64_t whole,
                         const char *meaning) {
+    if (page->report->hides_zero_rows && units_percent(ns, whole) < REPORT_LEAST_PERCENT) {
+        return;
+    }
     char *lead = memory_format("%6.2f%% %9s  %-9s  ", units_percent(ns, whole),
                                ns > 0 ? units_duration(ns).text : "-", name);
     terminal_write_line(page->terminal, lead, "%s", meaning);
@@ -117,13 +120,17 @@ static void write_site(const struct page *page, const struct wait_site *site) {
     free(count);
 }
 
+static double least_percent(const struct report *report) {
+    return report->hides_zero_rows ? REPORT_LEAST_PERCENT : report->least_percent;
+}
+
 /* The end of the sites that the limits let through. */
 static const struct wait_site *find_end(const struct page *page) {
     const struct wait_site *site = page->sites.list.items;
     for (size_t shown = 0; site < page->sites.list.items + page->sites.list.count; site++) {
         if (is_listed(page, site) &&
             (shown++ == page->report->most_rows ||
-             units_percent(site->weight, page->shown_waiting) < page->report->least_percent)) {
+             units_percent(site->weight, page->shown_waiting) < least_percent(page->report))) {
             break;
         }
     }
@@ -150,8 +157,12 @@ static void write_rest(const struct page *page, const struct wait_site *end) {
         weight += is_listed(page, end) ? end->weight : 0;
     }
     if (more > 0) {
-        printf("%s more site%s with %.2f%%; %s shows all.\n", units_count(more).text,
-               text_plural(more), units_percent(weight, page->shown_waiting),
+        double percent = units_percent(weight, page->shown_waiting);
+        printf("%s more site%s", units_count(more).text, text_plural(more));
+        if (percent >= REPORT_LEAST_PERCENT) {
+            printf(" with %.2f%%", percent);
+        }
+        printf("; %s shows all.\n",
                page->report->least_percent > 0 ? "--min-percent 0" : "--limit 0");
     }
 }
@@ -191,7 +202,7 @@ static void write_running(const struct page *page) {
     for (size_t index = 0, shown = 0; index < report->table.rows.count && shown < most; index++) {
         const struct table_row *row = &report->table.rows.items[index];
         double percent = units_percent(row->self.weight, page->sites.running);
-        if (is_running(&report->profile, row) && percent >= report->least_percent) {
+        if (is_running(&report->profile, row) && percent >= least_percent(report)) {
             printf("%6.2f%% %9s  ", percent, units_duration(row->self.weight).text);
             text_write_fitted(
                 stdout, row->name,

@@ -44,9 +44,9 @@ static uint64_t parse_time(const char *option, const char *text) {
 }
 
 static struct cli_operands parse(struct top *top, int argc, char **argv) {
-    static const char *const shared_names[] = {"thread",    "process",   "label",
-                                               "frames",    "no-inline", "full-names",
-                                               "debug-dir", "sysroot",   NULL};
+    static const char *const shared_names[] = {
+        "thread",     "process",   "label",   "frames",         "no-inline",
+        "full-names", "debug-dir", "sysroot", "fold-libraries", NULL};
     struct cli_option shared[COUNT_OF(shared_names)] = {{0}};
     size_t count = 0;
     for (const struct cli_option *option = cli_reading_start(&top->reading); option->name != NULL;

@@ -34,6 +34,7 @@ void builder_end_reading(struct builder *builder) {
     map_free(&builder->locations);
     map_free(&builder->stacks);
     map_free(&builder->samples);
+    map_free(&builder->slices);
     intern_free(&builder->modules);
     intern_free(&builder->label_sets);
     intern_free(&builder->scripts);

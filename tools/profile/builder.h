@@ -37,6 +37,7 @@ struct builder {
     struct map locations;
     struct map stacks;
     struct map samples;
+    struct map slices; /* by slice and sample, to the timeline */
     struct map notes;
     struct intern_table modules; /* the id of a module's identity is its index */
     struct intern_table label_sets;
@@ -48,7 +49,8 @@ struct builder {
     ARRAY(struct open_wait) open_waits; /* by thread */
     uint64_t weight_read;               /* before filters */
     size_t warnings_shown;
-    bool is_for_set; /* the other events are read too, so no process is left out */
+    bool has_seen_samples; /* of any event, before filters */
+    bool is_for_set;       /* the other events are read too, so no process is left out */
 };
 
 void builder_start(struct builder *builder, struct profile *profile,

@@ -116,9 +116,8 @@ static enum pattern_kind classify(const struct profile *profile, const char *pat
     return is_operator ? PATTERN_PART : PATTERN_EXPRESSION;
 }
 
-static bool flag_functions(const struct profile *profile, const struct profile_filter *filter,
-                           const char *pattern, uint8_t flag, uint8_t *flags) {
-    const char *option = flag == FOCUSED ? "--focus" : "--ignore";
+bool filter_match_functions(const struct profile *profile, const struct profile_filter *filter,
+                            const char *option, const char *pattern, bool *matches) {
     enum pattern_kind kind = classify(profile, pattern);
     regex_t expression;
     int error =
@@ -136,7 +135,7 @@ static bool flag_functions(const struct profile *profile, const struct profile_f
         if (kind == PATTERN_NAME   ? is_named(function, pattern)
             : kind == PATTERN_PART ? strstr(function->name, pattern) != NULL
                                    : regexec(&expression, function->name, 0, NULL, 0) == 0) {
-            flags[index] |= flag;
+            matches[index] = true;
             found = true;
         }
     }
@@ -149,14 +148,16 @@ static bool flag_functions(const struct profile *profile, const struct profile_f
     return true;
 }
 
-static void keep_flagged(struct profile *profile, const uint8_t *function_flags, uint8_t wanted) {
+static void keep_flagged(struct profile *profile, const bool *focused, const bool *ignored,
+                         uint8_t wanted) {
     uint8_t *flags = memory_zeroed(profile->stacks.count, sizeof(*flags));
     bool *keep = memory_zeroed(profile->samples.count, sizeof(*keep));
     for (uint32_t stack = PROFILE_EMPTY_STACK + 1; stack < profile->stacks.count; stack++) {
         const struct profile_location *location = profile_stack_location(profile, stack);
         flags[stack] = flags[profile->stacks.items[stack].parent];
         for (size_t index = 0; index < location->frame_count; index++) {
-            flags[stack] |= function_flags[location->frames[index].function];
+            uint32_t function = location->frames[index].function;
+            flags[stack] |= (focused[function] ? FOCUSED : 0) | (ignored[function] ? IGNORED : 0);
         }
     }
     for (size_t index = 0; index < profile->samples.count; index++) {
@@ -168,17 +169,21 @@ static void keep_flagged(struct profile *profile, const uint8_t *function_flags,
 }
 
 bool filter_by_function(struct profile *profile, const struct profile_filter *filter) {
-    uint8_t *flags = memory_zeroed(profile->functions.count, sizeof(*flags));
+    bool *focused = memory_zeroed(profile->functions.count, sizeof(*focused));
+    bool *ignored = memory_zeroed(profile->functions.count, sizeof(*ignored));
     bool valid = true;
     for (size_t index = 0; index < filter->focus.count && valid; index++) {
-        valid = flag_functions(profile, filter, filter->focus.items[index], FOCUSED, flags);
+        valid =
+            filter_match_functions(profile, filter, "--focus", filter->focus.items[index], focused);
     }
     for (size_t index = 0; index < filter->ignore.count && valid; index++) {
-        valid = flag_functions(profile, filter, filter->ignore.items[index], IGNORED, flags);
+        valid = filter_match_functions(profile, filter, "--ignore", filter->ignore.items[index],
+                                       ignored);
     }
     if (valid && filter_needs_names(filter)) {
-        keep_flagged(profile, flags, filter->focus.count > 0 ? FOCUSED : 0);
+        keep_flagged(profile, focused, ignored, filter->focus.count > 0 ? FOCUSED : 0);
     }
-    free(flags);
+    free(ignored);
+    free(focused);
     return valid;
 }

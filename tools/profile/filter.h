@@ -14,6 +14,11 @@ bool filter_keeps_process(const struct profile_filter *filter,
 /* Says what is wrong with a pattern that is neither a regular expression nor a function's name. */
 bool filter_by_function(struct profile *profile, const struct profile_filter *filter);
 
+/* Sets the entry of each function that `pattern` matches, as --focus would. `option` is its name in
+ * messages. */
+bool filter_match_functions(const struct profile *profile, const struct profile_filter *filter,
+                            const char *option, const char *pattern, bool *matches);
+
 /* By thread, process and label. It needs no names, so it runs first and spares looking them up. */
 void filter_by_owner(struct profile *profile, const struct profile_filter *filter);
 

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "tools/base/string_list.h"
+#include "tools/profile/time_range.h"
 
 /* A sample is kept if it passes every kind of filter that is set, by any one item of its list. */
 struct profile_filter {
@@ -16,8 +17,9 @@ struct profile_filter {
     struct string_list ignore;    /* no frame may match */
     /* Needed with either: told of a pattern that is neither an expression nor a function's name. */
     __attribute__((format(printf, 1, 2))) void (*refuse)(const char *format, ...);
-    uint64_t from_ns;  /* after the start of the first process */
-    uint64_t until_ns; /* excluded; 0 for no end */
+    struct time_range range; /* load.h sets the next two from it, if it needs the span */
+    uint64_t from_ns;        /* after the start of the first process */
+    uint64_t until_ns;       /* excluded; 0 for no end */
     /* Only the samples of chunks that end after the first of these offsets in their file, and not
      * after the second (0 for no end). Whatever the file gains later, they come in the same order.
      */
@@ -35,9 +37,11 @@ struct load_options {
     const char *preferred_event; /* stands in for the first, if the inputs have it */
     bool count;                  /* each sample weighs 1 */
     enum frame_view frames;
+    size_t timeline_rows; /* above 0, profile_load keeps a timeline as in slices.h */
     const char *sysroot;
     struct string_list debug_dirs;
     bool no_inline;           /* one frame a location: the real function */
+    bool folds_libraries;     /* see libraries.h */
     bool innermost;           /* self weight stays with the innermost frame, even for a heap */
     bool full_names;          /* tell functions apart, and name them, by their whole signatures */
     bool skip_symbols;        /* open no binary: every function is module+0xOFFSET */

@@ -38,9 +38,30 @@ static const char *const runtime_functions[] = {
     "<alloc::*", "<&std::*",     "__rust_*",    "*@plt",   "_start",  NULL,
 };
 
-/* A C++ program may have such namespaces too, so these count only where no source file is known. */
-static const char *const rust_functions[] = {"core::ops::*", "core::ptr::*", "core::fmt::*",
-                                             "alloc::*", NULL};
+/* A C++ program may have such namespaces too, so these count only for Rust's symbols. They tell
+ * its standard library where there is no debug data. */
+static const char *const rust_functions[] = {
+    "core::*",
+    "alloc::*",
+    "hashbrown::*",
+    "<hashbrown::*",
+    "__rustc::*",
+    "<[ui]8>::*",
+    "<[uif][136][246]>::*",
+    "<[ui]128>::*",
+    "<[ui]size>::*",
+    "<str>::*",
+    "<char>::*",
+    "<T as *",
+    "<&T as *",
+    "<&mut T as *",
+    NULL,
+};
+static const char *const rust_symbols[] = {"_R*", "_ZN*17h????????????????E*", NULL};
+
+/* Folded text has no symbols, and these names are unlikely in C++. */
+static const char *const plain_rust_functions[] = {"core::ops::*", "core::ptr::*", "core::fmt::*",
+                                                   "alloc::*", NULL};
 
 static const char *const package_files[] = {"*/site-packages/*", "*/dist-packages/*", NULL};
 static const char *const installed_files[] = {"*/lib/*", "*/lib64/*", "*/site-packages/*", NULL};
@@ -102,6 +123,11 @@ static enum code_origin module_origin(const struct profile *profile,
     return is_shared || module->kind == PROFILE_MODULE_LOST ? ORIGIN_SYSTEM : ORIGIN_OWN;
 }
 
+static bool is_of_rusts_library(const struct profile_function *function) {
+    return text_matches_any(function->name, rust_functions, 0) &&
+           text_matches_any(function->linkage_name, rust_symbols, 0);
+}
+
 enum code_origin own_code_origin(const struct own_code *own,
                                  const struct profile_location *location,
                                  const struct profile_frame *frame) {
@@ -114,9 +140,9 @@ enum code_origin own_code_origin(const struct own_code *own,
         return script_origin(file);
     }
     if (own->modules[location->module] == ORIGIN_RUNTIME ||
-        text_matches_any(function->name, runtime_functions, 0) ||
+        text_matches_any(function->name, runtime_functions, 0) || is_of_rusts_library(function) ||
         (file != NULL ? text_matches_any(file, runtime_sources, 0)
-                      : text_matches_any(function->name, rust_functions, 0))) {
+                      : text_matches_any(function->name, plain_rust_functions, 0))) {
         return ORIGIN_RUNTIME;
     }
     return file != NULL && text_matches_any(file, system_sources, 0)

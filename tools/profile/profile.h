@@ -24,6 +24,7 @@
 #include "tools/base/memory.h"
 #include "tools/base/string_list.h"
 #include "tools/profile/event_types.h"
+#include "tools/profile/time_range.h"
 #include "writer/format.h"
 
 #define PROFILE_NONE UINT32_MAX
@@ -297,6 +298,17 @@ struct profile_moment {
     uint32_t sample;
 };
 
+/* How slices.h has divided time. Rows and slices begin where a time plus the phase is a multiple of
+ * their length. */
+struct profile_grid {
+    uint64_t from_ns; /* after the profile's start_real_ns */
+    uint64_t until_ns;
+    uint64_t phase_ns;
+    uint64_t row_ns; /* 0 without a grid */
+    uint64_t slice_ns;
+    bool follows_clock; /* rows begin at round times of day, not round times after the start */
+};
+
 /* One sampled block of the heap. Times are after the profile's start_real_ns.
  * It is live at T if born_ns < T <= freed_ns. `--event live --time A..B` shows the blocks that are
  * live at B and have allocated_ns >= A; with no end, B is PROFILE_NEVER. */
@@ -416,6 +428,8 @@ struct profile {
     uint64_t sample_count;  /* the sum of their counts */
     uint64_t damaged_bytes; /* that could not be read, a torn tail included */
     uint64_t lost_chunks;
+    struct time_span span;
+    struct profile_grid grid;
     struct profile_heap heap;
     uint32_t role_functions[PROFILE_SCRIPT_ROLES]; /* if there are `scripts` */
 
@@ -430,7 +444,7 @@ struct profile {
     ARRAY(struct profile_thread) threads;
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_label_set) label_sets;
-    ARRAY(struct profile_moment) timeline; /* by time; empty unless keep_timeline was set */
+    ARRAY(struct profile_moment) timeline; /* by time; only with keep_timeline or a grid */
     /* Only in the alloc profile, with keep_timeline: all blocks that were tracked up to the end of
      * the time range, in no order. The timeline of a heap profile has the times of allocation. */
     ARRAY(struct profile_block) blocks;

@@ -26,6 +26,9 @@ struct chunk_state {
     uint64_t period;
     uint32_t labels;
     uint64_t time_us;
+    uint64_t first_sample_us; /* of any event; a sleep counts from its start */
+    uint64_t last_sample_us;
+    bool has_samples;
     bool ended;
     uint64_t stray_samples; /* left out for OWNER_UNKNOWN */
 };

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "tools/profile/slices.h"
+
 #include "tools/base/units.h"
 
 enum { DETAIL_ID, DETAIL_SIZE, DETAIL_FLAGS, DETAIL_ALLOCATED_US };
@@ -121,6 +123,7 @@ static uint32_t add_to_profile(struct builder *builder, const struct heap_block 
         *ARRAY_APPEND(profile->timeline) =
             (struct profile_moment){block->allocated_ns, weight, index};
     }
+    slices_add(builder, (struct profile_moment){block->allocated_ns, weight, index}, 0);
     return index;
 }
 

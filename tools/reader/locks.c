@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "tools/profile/slices.h"
+
 /* No sample stands for more, and so no sum of counts overflows. */
 #define MAX_TIMES 1e9
 
@@ -111,6 +113,8 @@ static uint32_t add_clipped(struct builder *builder, const struct lock_span *spa
     if (builder->options->keep_timeline) {
         *ARRAY_APPEND(profile->timeline) = (struct profile_moment){span->end_ns, weight, index};
     }
+    slices_add(builder, (struct profile_moment){span->end_ns, weight, index},
+               profile->is_counted ? 0 : span->length_ns);
     return index;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "tools/base/message.h"
+#include "tools/profile/slices.h"
 #include "tools/reader/lines.h"
 #include "tools/reader/perf_line.h"
 
@@ -136,6 +137,7 @@ static void take_sample(struct reading *reading) {
                                     .count = 1,
                                     .weight = heading->has_period ? heading->period : 1};
     uint64_t time_ns = import->has_times ? heading->time_ns - import->start_ns : 0;
+    profile->span.until_ns = import->has_times ? MAX(profile->span.until_ns, time_ns + 1) : 0;
     if (!reading->sample.is_wanted || !import_tally(import, &sample, 1) ||
         !import_is_in_range(import, time_ns)) {
         return;
@@ -147,6 +149,7 @@ static void take_sample(struct reading *reading) {
     if (import->has_times && import->builder->options->keep_timeline) {
         *ARRAY_APPEND(profile->timeline) = (struct profile_moment){time_ns, sample.weight, index};
     }
+    slices_add(import->builder, (struct profile_moment){time_ns, sample.weight, index}, 0);
 }
 
 static void end_sample(struct reading *reading) {

@@ -10,6 +10,7 @@
 #include "tools/reader/input_kind.h"
 #include "tools/reader/piece_order.h"
 #include "tools/reader/recording.h"
+#include "tools/reader/span.h"
 #include "tools/reader/stuck.h"
 
 static bool list_inputs(struct profile *profile, const char *const *paths, size_t count) {
@@ -179,6 +180,7 @@ bool reader_finish(struct reader *reader, struct builder *builder) {
     }
     presences_extend(&reader->presences, builder);
     stuck_finish(&reader->locks, builder, &reader->presences);
+    span_finish(builder->profile, &reader->presences, &reader->locks, &reader->heap);
     event_choice_warn(builder);
     return !heap_is_followed(builder) || finish_heap(reader, builder);
 }

@@ -10,6 +10,7 @@
 #include "tools/reader/locks.h"
 #include "tools/reader/presences.h"
 #include "tools/reader/records.h"
+#include "tools/reader/span.h"
 
 /* No real epoch has this many chunks, so a wider gap does not count for more. */
 enum { MAX_SEQUENCE_GAP = 1 << 24 };
@@ -160,6 +161,7 @@ static void read_chunk(struct recording *recording, struct builder *builder, str
     if (state.process != PROFILE_NONE) {
         note_ending(recording, state.process, state.ended);
         locks_note_alive(&state, state.time_us);
+        span_note_chunk(&state, chunk->epoch);
     }
     if (--epoch->chunks_left == 0 && !recording->read.may_grow) {
         map_free(&epoch->ids);

@@ -1,6 +1,9 @@
 /* The sample records: the reader's hot path. */
 #include "tools/reader/samples.h"
 
+#include <sys/param.h>
+
+#include "tools/profile/slices.h"
 #include "tools/reader/heap.h"
 #include "tools/reader/locks.h"
 #include "tools/reader/scripts.h"
@@ -133,7 +136,8 @@ static bool clip_to_range(const struct profile_filter *filter, bool is_span,
     return true;
 }
 
-static void keep_sample(struct chunk_state *state, struct profile_sample sample, uint64_t time_ns) {
+static void keep_sample(struct chunk_state *state, struct profile_sample sample, uint64_t time_ns,
+                        uint64_t length_ns) {
     struct profile *profile = state->builder->profile;
     if (profile->samples.count == 0 || time_ns < profile->first_ns) {
         profile->first_ns = time_ns;
@@ -145,6 +149,7 @@ static void keep_sample(struct chunk_state *state, struct profile_sample sample,
     if (state->builder->options->keep_timeline) {
         *ARRAY_APPEND(profile->timeline) = (struct profile_moment){time_ns, sample.weight, index};
     }
+    slices_add(state->builder, (struct profile_moment){time_ns, sample.weight, index}, length_ns);
 }
 
 static uint64_t shown_weight(const struct profile *profile, const struct profile_sample *sample,
@@ -183,7 +188,8 @@ static void add_sample(struct chunk_state *state, uint32_t stack, unsigned sampl
         sample.weight = shown_weight(profile, &sample, moment.weight);
         sample.stack =
             add_leaf(builder, stack, shows_only_blocked ? FORMAT_STATE_USER : sample_state);
-        keep_sample(state, sample, moment.time_ns);
+        keep_sample(state, sample, moment.time_ns,
+                    is_off_cpu && profile->unit->is_time ? moment.weight : 0);
     }
 }
 
@@ -253,6 +259,15 @@ static bool take_sample(struct chunk_state *state, uint32_t stack, unsigned samp
     return true;
 }
 
+static void note_time(struct chunk_state *state, unsigned sample_state, uint64_t weight) {
+    bool is_span = sample_state == FORMAT_STATE_OFF_CPU || sample_state == FORMAT_STATE_READY;
+    uint64_t since_us =
+        state->time_us - (is_span ? MIN(weight / UNITS_NS_PER_US, state->time_us) : 0);
+    state->first_sample_us = state->has_samples ? MIN(state->first_sample_us, since_us) : since_us;
+    state->last_sample_us = MAX(state->last_sample_us, state->time_us);
+    state->has_samples = true;
+}
+
 bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *records) {
     if (kind >= FIRST_UNDEFINED_KIND || state->thread == PROFILE_NONE) {
         return false;
@@ -267,8 +282,11 @@ bool samples_read(struct chunk_state *state, uint8_t kind, struct cursor *record
     if ((kind & FORMAT_SAMPLE_HAS_DETAILS) && !read_details(state, records, details)) {
         return false;
     }
-    return !records->failed &&
-           take_sample(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight, details);
+    if (records->failed) {
+        return false;
+    }
+    note_time(state, kind & FORMAT_SAMPLE_STATE_MASK, weight);
+    return take_sample(state, stack, kind & FORMAT_SAMPLE_STATE_MASK, weight, details);
 }
 
 bool samples_add(struct chunk_state *state, uint32_t stack, unsigned sample_state,
