@@ -78,8 +78,8 @@ def test_html_comparison_keeps_names_legible_and_finds_what_went(compared):
 
 
 @pytest.mark.soak
-@browser.each
 def test_html_shows_the_figures_of_a_tapped_frame_on_a_phone(wide):
+    """In Chromium alone, as the driver sends Firefox no taps."""
     play("phone", wide)
 
 

@@ -200,7 +200,12 @@ const scenarios = {
     await zoomAndInvert(report);
     await search(report);
     await tableAndNeighbors(report);
-    await keyboardAlone(await open(path, { colorScheme: "dark" }));
+    const dark = await open(path, { colorScheme: "dark" });
+    if (process.env.FIREFOX) {
+      // The driver cannot set Firefox's colour scheme.
+      await dark.press("t");
+    }
+    await keyboardAlone(dark);
   },
 
   async recording(open, phases, kinds, empty) {
