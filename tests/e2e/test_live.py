@@ -171,7 +171,7 @@ class Tmux:
     def top(self, *words):
         line = shlex.join(map(str, [XAGENT, "top", "--interval=100ms", *words]))
         self("new-session", "-d", "-x80", "-y24", "-c", self.folder,
-             f"{line}; echo status $?; sleep 60")
+             f"trap : INT; {line}; echo status $?; sleep 60")
 
     def shows(self, pattern, keys=""):
         if keys:
@@ -239,6 +239,17 @@ def test_a_command_cannot_write_over_the_screen_and_its_recording_stays(folder, 
     tmux("resize-window", "-x80", "-y60")
     tmux.shows("said.*kept.xag.*status 0", "q")
     assert Recording(folder / "kept.xag").weight("tick") > 0
+
+
+def test_ctrl_c_reaches_the_command_once(tmux):
+    script = "import signal as s; s.pthread_sigmask(s.SIG_BLOCK, [2])\n" \
+             "def ready(): sum(range(10**5)); return s.sigtimedwait([2], 0.02)\n" \
+             "any(ready() for _ in range(3000))\n" \
+             "print('again:', s.sigtimedwait([2], 1)); exit(7)"
+    tmux.top("--", sys.executable, "-c", script)
+    tmux.shows("ready +<string>")
+    tmux("resize-window", "-x80", "-y60")
+    tmux.shows("again: None.*status 7", "C-c")
 
 
 @contextlib.contextmanager

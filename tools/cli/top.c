@@ -150,8 +150,8 @@ static int watch_command(struct top *top, const char *events, const struct cli_o
     int number = top->has_screen
                      ? screen_run(&top->view, &top->watch, top->interval_ns, command.pid)
                      : SIGCHLD;
-    if (number != SIGCHLD) {
-        kill(command.pid, number != 0 ? number : SIGTERM);
+    if (number == 0) {
+        kill(command.pid, SIGTERM);
     }
     int status = top_command_finish(&command);
     top->view.is_paused = false;

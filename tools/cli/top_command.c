@@ -60,9 +60,8 @@ int top_command_finish(struct top_command *command) {
         show_output(command);
         siginfo_t info;
         int number = sigtimedwait(&awaited, &info, &(struct timespec){0, OUTPUT_INTERVAL_NS});
-        /* The terminal sends its signals to the whole group, so the recorder has them already. */
-        if (number > 0 && number != SIGCHLD && number != SIGWINCH && info.si_code != SI_KERNEL) {
-            kill(command->pid, number);
+        if (number > 0) {
+            screen_pass_signal(command->pid, number, info.si_code);
         }
     }
     show_output(command);

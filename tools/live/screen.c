@@ -39,6 +39,14 @@ sigset_t screen_signals(void) {
     return set;
 }
 
+/* The keys of the terminal signal the whole group, and many programs give up at a second Ctrl-C. */
+void screen_pass_signal(pid_t child, int number, int code) {
+    if (child > 0 && number != SIGCHLD && number != SIGWINCH &&
+        (code != SI_KERNEL || number == SIGHUP)) {
+        kill(child, number);
+    }
+}
+
 bool screen_is_possible(void) {
     int error;
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO) ||
@@ -187,6 +195,7 @@ static int take_signal(int signals, pid_t child) {
         resizeterm(size.ws_row, size.ws_col);
         clearok(curscr, true);
     }
+    screen_pass_signal(child, (int)info.ssi_signo, info.ssi_code);
     bool goes_on = info.ssi_signo == SIGWINCH || (info.ssi_signo == SIGCHLD && !has_ended(child));
     return goes_on ? 0 : (int)info.ssi_signo;
 }
@@ -214,6 +223,7 @@ static int loop(struct screen *screen, int interval_ms, int signals, pid_t child
             return number;
         }
         if (inputs[0].revents & (POLLHUP | POLLERR | POLLNVAL)) {
+            screen_pass_signal(child, SIGHUP, SI_KERNEL);
             return SIGHUP;
         }
         if (!take_keys(screen)) {
