@@ -46,6 +46,8 @@ def diff(*arguments, **options):
     result = json.loads(xagent("diff", "--json", *arguments, **options).stdout)
     result["by_name"] = {row["name"]: row for row in result["rows"]}
     result["flagged"] = {row["name"] for row in result["rows"] if row["significant"]}
+    result["changed"] = {row["name"] for row in result["rows"]
+                         if row["weight"] and row["weight"]["significant"]}
     result["said"] = " ".join(result["notes"])
     return result
 
@@ -72,38 +74,29 @@ def test_the_data_that_is_asked_for_resolves_the_change(folder):
     before, after = {"f": 500, "g": 9500}, {"f": 540, "g": 9460}
     files = pair(folder, after, before)
     factor = diff(*files)["by_name"]["f"]["more_data"]
-    assert f"about {factor} times" in " ".join(xagent("diff", *files).stdout.split())
+    assert f"about {factor} times" in " ".join(xagent("diff", "--share", *files).stdout.split())
     assert "f" in diff(*pair(folder, after, before, factor))["flagged"]
     assert not diff(*pair(folder, after, before, factor // 3))["flagged"]
 
 
 @pytest.mark.parametrize("period", [100_000, 1_000_000, 1_001_001, 10_101_010])
-def test_nanoseconds_are_not_taken_for_samples(folder, period):
+def test_folded_values_are_counts_unless_a_period_is_given(folder, period):
     files = pair(folder, {"f": 521, "g": 479}, {"f": 499, "g": 501}, period)
+    result = diff("--period", period, *files)
+    assert (result["before"]["samples"], result["unit"]) == (1000, "nanoseconds")
+    assert not result["flagged"] and "--period" not in result["said"]
     result = diff(*files)
-    assert (result["before"]["samples"], result["flagged"]) == (1000, set())
-    assert diff("--period", 1, *files)["flagged"] == {"f", "g"}
-
-
-def test_nanoseconds_without_a_period_get_a_cautious_guess(folder):
-    result = diff(*pair(folder, {"f": 520_000_017, "g": 480_000_001},
-                        {"f": 500_000_003, "g": 500_000_029}))
-    assert not result["flagged"] and "--period" in result["said"]
-
-
-def test_short_runs_large_counts_and_scaled_counts(folder):
-    short = diff(*pair(folder, *[{"f": 12_000_000, "g": 4_000_000, "[unsampled]": 731}] * 2))
-    assert (short["unit"], short["before"]["samples"]) == ("nanoseconds", 4)
-    fleet = diff(*pair(folder, *[{"f": 10**9, "g": 7, "h": 1}] * 2))
-    assert (fleet["unit"], fleet["before"]["samples"]) == ("count", 10**9 + 8)
-    scaled = {f"f{n}": n for n in range(1, 20)}
-    assert "multiples of 100" in diff(*pair(folder, scaled, scaled, 100))["said"]
+    assert (result["before"]["samples"], result["unit"]) == (1000 * period, "count")
+    assert "If they are nanoseconds" in result["said"]
+    assert "nanoseconds" not in diff(*pair(folder, BASE))["said"]
 
 
 def test_times_and_counts_compare_by_share_alone(folder):
-    files = folded(folder / "a.folded", BASE), folded(folder / "b.folded", BASE, 1_001_001)
+    files = (folded(folder / "a.folded", {"m+0x1": 300, "m+0x2": 200}),
+             written(folder, "b.xag", shuffled({1: 3000, 2: 2000})))
     result = diff(*files)
     assert result["total"] is None and not result["flagged"]
+    assert "60.00%  60.00%" in xagent("diff", *files).stdout
     assert "--period" in xagent("diff", "--fail-above", 5, *files, status=1).stderr
 
 
@@ -138,6 +131,7 @@ def test_fail_above(folder, changes, limit, status):
     files = pair(folder, {**BASE, **changes})
     result = xagent("diff", "--fail-above", limit, *files, status=status)
     assert ("regression:" in result.stderr) == (status == 3)
+    assert result.stdout.splitlines()[-1].startswith("FAIL: " if status else "PASS: ")
 
 
 def test_a_uniform_slowdown_changes_no_share_and_is_caught(folder):
@@ -168,50 +162,15 @@ def test_a_few_heavy_samples_count_as_few(folder):
     assert "[kernel]" in diff(folder / "a.xag", side("c.xag", 60))["flagged"]
 
 
-def test_samples_that_come_in_spells_count_for_less(folder):
-    def side(seed):
-        chance = random.Random(seed)
-        shares = [chance.uniform(0.1, 0.5) for _ in range(40)]
-        return [1 + (chance.random() > share) for share in shares for _ in range(500)]
-    sides = side(1), side(3)
-    assert not diff(*(written(folder, f"{n}.xag", s) for n, s in enumerate(sides)))["flagged"]
-    for addresses in sides:
-        random.Random(1).shuffle(addresses)
-    assert diff(*(written(folder, f"{n}.xag", s) for n, s in enumerate(sides)))["flagged"]
-
-
-def test_noise_across_many_functions_widens_the_margins(folder):
-    chance = random.Random(1)
-    before, after = ({f"f{n}": chance.gauss(1000, 58) for n in range(100)} for _ in range(2))
-    result = diff(*pair(folder, {**after, "f0": 1600}, before))
-    assert result["flagged"] == {"f0"} and "times as wide" in result["said"]
-    assert "times as wide" not in diff(*pair(folder, {**before, "f0": 50_000}, before))["said"]
-
-
-def test_noise_in_proportion_to_time_widens_the_margins_of_large_functions(folder):
-    steady = {f"f{n}": 20_000 / n for n in range(1, 200)}
-    chance = random.Random(2)
-    before, after = ({name: count * chance.gauss(1, 0.06) for name, count in steady.items()}
-                     for _ in range(2))
-    result = diff("--fail-above", 5, *pair(folder, after, before))
-    assert not result["flagged"] and "as on a busy machine" in result["said"]
-    assert "f5" in diff(*pair(folder, {**after, "f5": 8000}, before))["flagged"]
-    grown = {name: steady[name] * 1.2 for name in ("f3", "f4", "f5", "f6", "f7")}
-    result = diff(*pair(folder, {**steady, **grown}, steady))
-    assert result["flagged"] >= grown.keys() and "as on a busy machine" not in result["said"]
-
-
 def test_no_more_data_is_asked_for_what_is_never_marked(folder):
     files = pair(folder, {**BASE, "[unsampled]": 900}, {**BASE, "[unsampled]": 100})
     assert diff(*files)["by_name"]["[unsampled]"]["more_data"] is None
 
 
-@pytest.mark.parametrize("rounds", [1, 10, 50])
-def test_phases_and_rhythms_are_not_taken_for_noise(folder, rounds):
-    def side(name, count):
-        cycle = [1] * (count // rounds) + [2] * ((20_000 - count) // rounds)
-        return written(folder, name, cycle * rounds)
-    assert "m+0x1" in diff(side("a.xag", 1000), side("b.xag", 1200))["flagged"]
+def test_no_longer_run_is_asked_for_a_change_within_the_assumed_noise(folder):
+    files = pair(folder, {**BASE, "parse": 50_500})
+    assert diff(*files)["by_name"]["parse"]["weight"]["more_data"] is None
+    assert diff("--noise", 0, *files)["by_name"]["parse"]["weight"]["more_data"] > 1
 
 
 def test_rotated_pieces_are_one_run(folder):
@@ -259,15 +218,18 @@ def test_filters_apply_to_both_sides(folder):
 def test_text_fits_80_columns_and_names_stay_text(folder, scale):
     name = "\x1b[31m</script>" + "long_" * 30
     files = pair(folder, {**BASE, name: 9000}, scale=scale)
-    text = xagent("diff", *files, env={"COLUMNS": 80}).stdout
-    assert max(map(len, text.splitlines())) <= 80 and "\x1b" not in text
-    assert any("0.00%" in line and "8.26%" in line and "*" in line and line.endswith("(new)")
-               for line in text.splitlines())
+    for options, figure, tag in (([], " new ", "long_"), (["--share"], "8.26%", "(new)")):
+        text = xagent("diff", *options, *files, env={"COLUMNS": 80}).stdout
+        assert max(map(len, text.splitlines())) <= 80 and "\x1b" not in text
+        assert any(figure in line and "*" in line and line.endswith(tag)
+                   for line in text.splitlines())
 
 
 def test_wrong_usage_and_missing_input(folder):
     before, after = pair(folder, BASE)
-    for arguments in ([before], ["-", "-"], ["--fail-above", "-1", before, after]):
+    for arguments in ([before], ["-", "-"], ["--fail-above", "-1", before, after],
+                      ["--by", "lock", before, after], ["--sort", "name", before, after],
+                      ["--by", "module", "-f", "svg", before, after]):
         xagent("diff", *arguments, status=2)
     assert "absent" in xagent("diff", before, folder / "absent", status=1).stderr
 
@@ -302,6 +264,6 @@ def test_real_runs_match_by_name_across_a_rebuild(folder):
 def test_folded_output_has_as_many_samples_as_its_recording(folder):
     path = record(folder, [stage() / "programs/hundred", 5, 0.4], settings={"hz": 250}).path
     xagent("convert", path, "-o", folder / "a.folded")
-    result = diff(path, folder / "a.folded")
+    result = diff("--period", 4_000_000, path, folder / "a.folded")
     assert 0.3 < result["after"]["samples"] / Recording(path).info["samples"] < 2
     assert result["total"]["before"] == result["total"]["after"] and not result["flagged"]

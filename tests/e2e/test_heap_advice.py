@@ -67,7 +67,7 @@ def test_a_heap_that_is_freed_at_exit_gets_a_range(folder, start, kept):
 def test_the_gate_says_what_it_cannot_see(folder):
     sides = growing(folder, "a.xag", 5, 99_000), growing(folder, "b.xag", 20, 99_000)
     result = xagent("diff", "-e", "live", "--fail-above", "10", *sides)
-    assert "--event peak" in result.stderr and "freed most" in " ".join(result.stdout.split())
+    assert all("--event peak" in " ".join(text.split()) for text in (result.stderr, result.stdout))
     xagent("diff", "-e", "peak", "--fail-above", "10", *sides, status=3)
 
 
@@ -120,5 +120,6 @@ def test_untouched_mappings_are_named(folder, resident, warns):
 def test_no_share_has_a_margin_above_100_points(folder):
     epochs = {leaf: heap(interval=1000).block(1, 10, leaf, at_us=1, weight=1005) for leaf in (1, 2)}
     sides = [save(folder, epochs[leaf].end().chunk(), name=f"{leaf}.xag") for leaf in epochs]
-    margins = re.findall(r"% +[-+][\d.]+ +([\d.]+)", xagent("diff", "-e", "live", *sides).stdout)
+    table = xagent("diff", "--share", "-e", "live", *sides).stdout
+    margins = re.findall(r"% +[-+][\d.]+ +([\d.]+)", table)
     assert len(margins) == 2 and max(map(float, margins)) <= 100

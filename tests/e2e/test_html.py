@@ -159,9 +159,10 @@ def test_html_keeps_hostile_names_as_text(folder):
 def test_html_diff_marks_only_significant_changes(folder):
     before = write(folder / "before.folded",
                    "old;main;steady 6999\nold;main;slower 2001\nold;main;gone 1000\n")
-    after = write(folder / "after.folded", "new;main;steady 6989\nnew;main;slower 3011\n")
+    after = write(folder / "after.folded", "new;main;steady 6989\nnew;main;slower 5011\n")
     support.xagent("diff", "-o", folder / "diff.html", before, after)
-    play("diff", folder / "diff.html")
+    support.xagent("diff", "--share", "-o", folder / "shares.html", before, after)
+    play("diff", folder / "diff.html", folder / "shares.html")
 
 
 @browser.each

@@ -85,6 +85,7 @@ def test_svg_diff_outlines_significant_changes_and_shows_what_went(sides):
     assert frames["slower"].color != frames["gone"].color
     assert (frames["gone"].width, frames["[program]"].width) == (0.05, 1)
     assert frames["steady"].remark.endswith("not significant")
+    assert frames["slower"].label == "slower +1,010 (+50.5%)"
 
 
 def test_svg_diff_matches_a_recording_with_its_folded_text(folder):

@@ -11,17 +11,13 @@ enum { FUNCTIONS = 50, TRIALS = 400, SUBJECT = 4, PATH_SIZE = 64, LARGE_MEAN = 2
 static const struct design {
     const char *name;
     int runs[DIFF_SIDES];
-    double samples[DIFF_SIDES]; /* a run */
-    double total;               /* of the values of a run */
-    double spread;              /* of each function's time between runs */
-    double growth;              /* of the subject; most comparisons must find it */
+    double samples; /* a run */
+    double spread;  /* of each function's time between runs */
+    double growth;  /* of the subject; most comparisons must find it */
 } designs[] = {
-    {"counts", {1, 1}, {1e5, 1e5}, 1e5, 0, 0.2},
-    {"sparse", {1, 1}, {500, 500}, 500, 0, 3},
-    {"rates", {1, 1}, {1e3, 1e5}, 1e10, 0, 1.5},
-    {"repeats", {5, 5}, {1e5, 1e5}, 1e5, 0.05, 0.4},
-    {"steady-repeats", {3, 3}, {1e3, 1e3}, 1e3, 0, 6},
-    {"one-and-many", {1, 8}, {1e4, 1e5}, 1e10, 0.05, 1},
+    {"counts", {1, 1}, 1e5, 0, 0.2},        {"sparse", {1, 1}, 500, 0, 3},
+    {"repeats", {5, 5}, 1e5, 0.05, 0.4},    {"steady-repeats", {3, 3}, 1e3, 0, 6},
+    {"one-and-many", {1, 8}, 1e5, 0.05, 1},
 };
 
 static uint64_t seed = 1;
@@ -69,8 +65,7 @@ static void write_side(const struct design *design, int side, double growth, cha
         CHECK(file != NULL);
         for (int function = 0; function < FUNCTIONS; function++) {
             double time = true_time(function, growth) * (1 + design->spread * normal());
-            fprintf(file, "app;%d %.0f\n", function,
-                    poisson(time * design->samples[side]) * design->total / design->samples[side]);
+            fprintf(file, "app;%d %.0f\n", function, poisson(time * design->samples));
         }
         CHECK(fclose(file) == 0);
     }
@@ -80,9 +75,7 @@ static void compare(struct diff *diff, const struct design *design, double growt
     char folders[DIFF_SIDES][PATH_SIZE];
     write_side(design, DIFF_BEFORE, 0, folders[DIFF_BEFORE]);
     write_side(design, DIFF_AFTER, growth, folders[DIFF_AFTER]);
-    /* Nanoseconds are taken to come from a clock, so the noise of these totals has to be stated. */
-    struct diff_options options = {
-        .noise = design->total > design->samples[0] ? 1 / sqrt(design->samples[0]) : 0};
+    struct diff_options options = {.noise = 0};
     CHECK(diff_load(diff, folders[DIFF_BEFORE], folders[DIFF_AFTER], &(struct load_options){0},
                     &options));
 }
@@ -90,8 +83,8 @@ static void compare(struct diff *diff, const struct design *design, double growt
 static bool flags_anything(const struct diff *diff) {
     bool flagged = diff->total.significant;
     for (size_t index = 0; index < diff->rows.count; index++) {
-        flagged |=
-            diff->rows.items[index].share.significant || diff->rows.items[index].weight.significant;
+        const struct diff_figures *self = &diff->rows.items[index].figures[DIFF_SELF];
+        flagged |= self->share.significant || self->weight.significant;
     }
     return flagged;
 }
@@ -102,14 +95,17 @@ static bool covers(const struct diff_change *change, double truth) {
 
 static bool covers_everything(const struct diff *diff, const struct design *design) {
     double added = true_time(SUBJECT, design->growth) - true_time(SUBJECT, 0);
-    bool covered = covers(&diff->total, added * design->total);
+    bool covered = covers(&diff->total, added * design->samples);
     for (size_t index = 0; index < diff->rows.count; index++) {
         const struct diff_row *row = &diff->rows.items[index];
+        if (!diff_has_weight(row, DIFF_SELF)) {
+            continue;
+        }
         int function = (int)strtol(row->name, NULL, 10);
         double before = true_time(function, 0);
         double after = true_time(function, design->growth);
-        covered &= covers(&row->share, after / (1 + added) - before) &&
-                   covers(&row->weight, (after - before) * design->total);
+        covered &= covers(&row->figures[DIFF_SELF].share, after / (1 + added) - before) &&
+                   covers(&row->figures[DIFF_SELF].weight, (after - before) * design->samples);
     }
     return covered;
 }
@@ -127,7 +123,7 @@ static void try_design(const struct design *design) {
         compare(&diff, design, design->growth);
         covered += covers_everything(&diff, design);
         const struct diff_row *subject = diff_find_row(&diff, (char[]){'0' + SUBJECT, '\0'});
-        found += subject != NULL && subject->share.significant;
+        found += subject != NULL && subject->figures[DIFF_SELF].share.significant;
         diff_free(&diff);
     }
     printf("%-15s false alarms %4.1f%%, all intervals right %5.1f%%, change found %5.1f%%\n",

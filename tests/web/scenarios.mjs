@@ -274,24 +274,27 @@ const scenarios = {
     }
   },
 
-  async diff(open, path) {
+  async diff(open, path, pathOfShares) {
+    /** @param {string[][]} rows */
+    const figures = (rows) => rows.map(([change, , ...rest]) => [change, ...rest.slice(0, 3)]);
     const report = await open(path);
-    const rows = await report.cells("#rows tr");
-    deepEqual(
-      rows.map(([change, , before, after, name]) => [name, before, after, change]),
-      [
-        ["slower", "20.0%", "30.1%", "▲ +10.10"],
-        ["steady", "70.0%", "69.9%", "−0.10"],
-        ["gone", "10.0%", "0.0%", "▼ −10.00"],
-      ],
-    );
+    deepEqual(figures(await report.cells("#rows tr")), [
+      ["▲ +3,010", "2,001", "5,011", "slower"],
+      ["−10", "6,999", "6,989", "steady"],
+      ["▼ −1,000", "1,000", "0", "gone"],
+    ]);
     const [red, , blue] = await report.color(0.9, 3);
     ok(red > blue + 100);
-    ok(Math.min(...(await report.color(0.5, 3))) > 200, "what is not significant stays pale");
-    match((await report.frame(0.9, 3)).join("|"), /^slower\|.*\|significant/);
-    match((await report.frame(0.5, 3)).join("|"), /^steady\|.*\|not significant/);
+    const grey = await report.color(0.3, 3);
+    ok(Math.max(...grey) - Math.min(...grey) < 10, "what only lost share stays grey");
+    const [callerRed, , callerBlue] = await report.color(0.5, 2);
+    ok(callerRed > callerBlue + 10 && callerBlue > 180, "its caller is pale red");
+    match((await report.frame(0.9, 3)).join("|"), /^slower\|.*\|these runs differ, but one run/);
+    match((await report.frame(0.3, 3)).join("|"), /^steady\|.*\|not significant/);
     await report.click("#before");
-    match((await report.frame(0.95, 3)).join("|"), /^gone\|This frame: 10\.0% → 0\.0%/);
+    match((await report.frame(0.95, 3)).join("|"), /^gone\|This frame: 1,000 → 0/);
+    const shares = figures(await (await open(pathOfShares)).cells("#rows tr"));
+    ok(shares.some((row) => row.join() === "▼ −11.75,70.0%,58.2%,steady"));
   },
 
   async deep(open, path) {

@@ -6,8 +6,8 @@
  *         diff_free(&diff);
  *     }
  *
- * All intervals of a diff hold together with DIFF_CONFIDENCE, so the number of functions is allowed
- * for. docs/diff.md has the method. A diff owns all that it points to. Not signal-safe. */
+ * All intervals of one scope hold together with DIFF_CONFIDENCE, so the number of functions is
+ * allowed for. docs/diff.md has the method. A diff owns all that it points to. Not signal-safe. */
 #ifndef XAGENT_TOOLS_ANALYSIS_DIFF_H
 #define XAGENT_TOOLS_ANALYSIS_DIFF_H
 
@@ -19,16 +19,20 @@ bool diff_load(struct diff *diff, const char *before, const char *after,
                const struct load_options *load_options, const struct diff_options *options);
 void diff_free(struct diff *diff);
 
-/* The name by which a frame of a run's location is matched with the other side. To draw a side,
- * merge its runs' stacks by these names, each run weighing 1 / (its total * the number of runs). */
-const char *diff_frame_name(const struct diff_run *run, const struct profile_location *location,
-                            uint32_t frame);
-
-/* NULL if nothing of that name has self weight. */
+/* NULL if nothing of that name has weight. */
 const struct diff_row *diff_find_row(const struct diff *diff, const char *name);
 
-/* Whether the weight grew significantly, and by more than `limit`, a fraction of what it was. */
-bool diff_total_regressed(const struct diff *diff, double limit);
-bool diff_row_regressed(const struct diff *diff, const struct diff_row *row, double limit);
+/* The change by which a row is ranked and marked: that in its weight, or in its share. */
+const struct diff_change *diff_judged(const struct diff *diff, const struct diff_row *row,
+                                      enum diff_scope scope);
+
+/* False for the self weight of a function that only calls others. */
+bool diff_has_weight(const struct diff_row *row, enum diff_scope scope);
+
+size_t diff_count_significant(const struct diff *diff, enum diff_scope scope);
+
+static inline double diff_difference(const struct diff_change *change) {
+    return change->after - change->before;
+}
 
 #endif

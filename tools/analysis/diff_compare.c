@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "tools/analysis/diff_heap.h"
 #include "tools/analysis/diff_tally.h"
@@ -18,7 +17,7 @@
 #define RESOLVING_MARGIN 0.8
 #define LEAST_GRAIN 1e-6
 
-enum { LEAST_SAMPLES = 10, MOST_DRIFT_FREEDOM = 20 };
+enum { LEAST_SAMPLES = 10 };
 
 /* Multiples of the data at hand. */
 static const double growths[] = {1, 2, 3, 4, 6, 10, 15, 20, 30, 50, 100, 200, 500, 1000};
@@ -26,12 +25,12 @@ static const double growths[] = {1, 2, 3, 4, 6, 10, 15, 20, 30, 50, 100, 200, 50
 struct limits {
     double normal;
     double by_growth[COUNT_OF(growths)]; /* Student's, for the spread between runs */
-    double by_drift_freedom[MOST_DRIFT_FREEDOM + 1];
 };
 
 struct comparison {
     struct diff *diff;
-    struct tally tallies[DIFF_SIDES];
+    enum diff_scope scope;
+    const struct tally *tallies; /* by side */
     struct limits shares;
     struct limits weights;
 };
@@ -40,6 +39,7 @@ struct evidence {
     struct series series[DIFF_SIDES];
     struct margins sampling[DIFF_SIDES];
     double grain[DIFF_SIDES]; /* what one sample adds to a run's value */
+    double assumed; /* the part of the margin that --noise gives, and that no longer run narrows */
 };
 
 static struct limits find_limits(const struct diff *diff, double risk) {
@@ -47,10 +47,6 @@ static struct limits find_limits(const struct diff *diff, double risk) {
     size_t runs = diff->sides[DIFF_BEFORE].runs.count + diff->sides[DIFF_AFTER].runs.count;
     for (size_t index = 0; diff->has_repeats && index < COUNT_OF(growths); index++) {
         limits.by_growth[index] = statistics_student_limit(risk, (double)runs * growths[index] - 2);
-    }
-    /* Both sides' drifts go into a difference, which doubles the freedom. */
-    for (size_t freedom = 1; !diff->has_repeats && freedom <= MOST_DRIFT_FREEDOM; freedom++) {
-        limits.by_drift_freedom[freedom] = statistics_student_limit(risk, 2 * (double)freedom);
     }
     return limits;
 }
@@ -78,9 +74,11 @@ static struct diff_change judge(const struct evidence *evidence, const struct li
     change.high = difference + fmax(sampling.above, limits->by_growth[0] * error);
     change.significant = tested && (change.low > 0 || change.high < 0);
     double towards_zero = difference > 0 ? sampling.below : sampling.above;
+    double reducible =
+        sqrt(fmax(0, towards_zero * towards_zero - evidence->assumed * evidence->assumed));
     for (size_t index = 1; tested && !change.significant && index < COUNT_OF(growths); index++) {
-        double margin = fmax(towards_zero, limits->by_growth[index] * error) / sqrt(growths[index]);
-        if (margin < RESOLVING_MARGIN * fabs(difference)) {
+        double margin = fmax(reducible, limits->by_growth[index] * error) / sqrt(growths[index]);
+        if (hypot(margin, evidence->assumed) < RESOLVING_MARGIN * fabs(difference)) {
             change.more_data = growths[index];
             break;
         }
@@ -97,38 +95,26 @@ static double summed_weight(const struct tally_row *row) {
 static double row_period(const struct tally tallies[DIFF_SIDES], int side, size_t id) {
     const struct tally *tally = &tallies[side];
     const struct tally *other = &tallies[DIFF_SIDES - 1 - side];
-    if (tally->rows[id].squares > 0) {
-        return tally->rows[id].squares / summed_weight(&tally->rows[id]);
+    if (tally->rows.items[id].estimate.variance > 0) {
+        return tally->rows.items[id].estimate.variance / summed_weight(&tally->rows.items[id]);
     }
-    double other_period = other->rows[id].squares / fmax(1, summed_weight(&other->rows[id]));
+    double other_period =
+        other->rows.items[id].estimate.variance / fmax(1, summed_weight(&other->rows.items[id]));
     return tally->period * fmax(1, other_period / other->period);
 }
 
 /* The number of equal, independent samples that would give the row's share as precisely. */
 static double effective_samples(const struct tally tallies[DIFF_SIDES], int side, size_t id) {
     const struct tally *tally = &tallies[side];
-    const struct tally_row *row = &tally->rows[id];
+    const struct tally_row *row = &tally->rows.items[id];
     double whole = summed_weight(&tally->whole);
     double rest = whole - summed_weight(row);
-    double rest_period = rest >= tally->period ? (tally->whole.squares - row->squares) / rest : 0;
+    double rest_period = rest >= tally->period
+                             ? (tally->whole.estimate.variance - row->estimate.variance) / rest
+                             : 0;
     double period = (1 - row->share.mean) * row_period(tallies, side, id) +
                     row->share.mean * fmax(rest_period, tally->period);
     return whole / period * fmin(1, tally->evenness);
-}
-
-static struct margins share_margins(const struct diff *diff, const struct tally_row *row,
-                                    double samples, const struct limits *limits) {
-    double share = row->share.mean;
-    /* Each side has half of the sway's variance. */
-    double swayed = 1 / (1 / samples + diff->sway * diff->sway / 2 * share * (1 - share));
-    size_t freedom = MIN(row->drift.freedom, MOST_DRIFT_FREEDOM);
-    double widening = limits->by_drift_freedom[freedom] / limits->normal;
-    double variance = row->drift.variance * widening * widening;
-    if (variance > 0) {
-        samples = fmin(samples, share * (1 - share) / variance);
-    }
-    samples = fmin(samples / (diff->scatter * diff->scatter), swayed);
-    return statistics_share_margins(share, samples, limits->normal);
 }
 
 static double total_margin(const struct diff *diff, const struct tally *tally, double limit) {
@@ -141,9 +127,9 @@ static void weigh_heap_row(const struct comparison *comparison, int side, size_t
                            struct evidence *shares, struct evidence *weights) {
     const struct diff *diff = comparison->diff;
     const struct tally *tally = &comparison->tallies[side];
-    const struct tally_row *row = &tally->rows[id];
-    double grain =
-        diff_heap_grain(diff, tally, row, &comparison->tallies[DIFF_SIDES - 1 - side].rows[id]);
+    const struct tally_row *row = &tally->rows.items[id];
+    double grain = diff_heap_grain(diff, tally, row,
+                                   &comparison->tallies[DIFF_SIDES - 1 - side].rows.items[id]);
     shares->sampling[side] =
         diff_heap_share_margins(diff, tally, row, grain, comparison->shares.normal);
     weights->sampling[side] =
@@ -152,13 +138,14 @@ static void weigh_heap_row(const struct comparison *comparison, int side, size_t
     shares->grain[side] = weights->grain[side] / fmax(1, tally->whole.weight.mean);
 }
 
-static void compare_row(const struct comparison *comparison, struct diff_row *result, size_t id) {
+static void compare_row(const struct comparison *comparison, struct diff_figures *result,
+                        size_t id) {
     const struct diff *diff = comparison->diff;
-    struct evidence shares;
-    struct evidence weights;
+    struct evidence shares = {0};
+    struct evidence weights = {0};
     for (int side = 0; side < DIFF_SIDES; side++) {
         const struct tally *tally = &comparison->tallies[side];
-        const struct tally_row *row = &tally->rows[id];
+        const struct tally_row *row = &tally->rows.items[id];
         shares.series[side] = row->share;
         weights.series[side] = row->weight;
         if (diff->has_variances) {
@@ -166,11 +153,13 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
             continue;
         }
         double samples = effective_samples(comparison->tallies, side, id);
-        shares.sampling[side] = share_margins(diff, row, samples, &comparison->shares);
+        shares.sampling[side] =
+            statistics_share_margins(row->share.mean, samples, comparison->shares.normal);
         shares.grain[side] = (double)row->share.count / samples;
 
         double total = tally->whole.weight.mean;
-        struct margins own = share_margins(diff, row, samples, &comparison->weights);
+        struct margins own =
+            statistics_share_margins(row->share.mean, samples, comparison->weights.normal);
         double common = row->share.mean * total_margin(diff, tally, comparison->weights.normal);
         weights.sampling[side] =
             (struct margins){hypot(own.below * total, common), hypot(own.above * total, common)};
@@ -179,6 +168,10 @@ static void compare_row(const struct comparison *comparison, struct diff_row *re
     result->share = judge(&shares, &comparison->shares, result->tested);
     result->share.low = fmax(result->share.low, -1);
     result->share.high = fmin(result->share.high, 1);
+    if (!diff->has_repeats) {
+        weights.assumed = comparison->weights.normal * diff->options.noise *
+                          hypot(weights.series[DIFF_BEFORE].mean, weights.series[DIFF_AFTER].mean);
+    }
     if (diff->weights_compare) {
         result->weight = judge(&weights, &comparison->weights, result->tested);
     }
@@ -189,29 +182,16 @@ static void compare_rows(struct comparison *comparison, bool tested, size_t fami
     comparison->shares = find_limits(diff, SHARES_RISK / fmax(1, (double)family));
     comparison->weights = find_limits(diff, WEIGHTS_RISK / fmax(1, (double)family));
     for (size_t id = 0; id < diff->rows.count; id++) {
-        if (diff->rows.items[id].tested == tested) {
-            compare_row(comparison, &diff->rows.items[id], id);
+        struct diff_figures *figures = &diff->rows.items[id].figures[comparison->scope];
+        if (figures->tested == tested) {
+            compare_row(comparison, figures, id);
         }
     }
-}
-
-static double measure_sway(const struct comparison *comparison) {
-    const struct diff *diff = comparison->diff;
-    double *variances = memory_zeroed(diff->rows.count, sizeof(*variances));
-    for (size_t id = 0; id < diff->rows.count; id++) {
-        for (int side = 0; side < DIFF_SIDES; side++) {
-            double share = comparison->tallies[side].rows[id].share.mean;
-            variances[id] += 1 / fmax(1, share * effective_samples(comparison->tallies, side, id));
-        }
-    }
-    double sway = diff_measure_sway(diff, variances);
-    free(variances);
-    return sway;
 }
 
 static void compare_totals(struct diff *diff, const struct tally tallies[DIFF_SIDES]) {
     struct limits limits = find_limits(diff, TOTAL_RISK);
-    struct evidence totals;
+    struct evidence totals = {0};
     for (int side = 0; side < DIFF_SIDES; side++) {
         double margin = total_margin(diff, &tallies[side], limits.normal);
         totals.series[side] = tallies[side].whole.weight;
@@ -232,31 +212,45 @@ static void compare_totals(struct diff *diff, const struct tally tallies[DIFF_SI
     }
 }
 
+/* Rows that could never be significant do not raise the bar for the others. [unsampled] tells of
+ * the rate, not of the program. In a heap, one large block can be enough. */
+static bool is_testable(const struct comparison *comparison, size_t id) {
+    double samples = 0;
+    double weight = 0;
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        const struct tally_row *row = &comparison->tallies[side].rows.items[id];
+        weight += summed_weight(row);
+        samples += summed_weight(row) * summed_weight(row) / fmax(1, row->estimate.variance);
+    }
+    const char *name = comparison->diff->rows.items[id].name;
+    return (comparison->diff->has_variances ? weight > 0 : round(samples) >= LEAST_SAMPLES) &&
+           strcmp(name, profile_mark_name(PROFILE_MARK_UNSAMPLED)) != 0;
+}
+
+static void compare_scope(struct comparison *comparison) {
+    struct diff *diff = comparison->diff;
+    size_t tested = 0;
+    for (size_t id = 0; id < diff->rows.count; id++) {
+        tested += diff->rows.items[id].figures[comparison->scope].tested =
+            is_testable(comparison, id);
+    }
+    diff->tested_rows[comparison->scope] = tested;
+    compare_rows(comparison, true, tested);
+    compare_rows(comparison, false, diff->rows.count);
+}
+
 void diff_compare(struct diff *diff) {
-    struct comparison comparison = {.diff = diff};
-    const struct tally *tallies = comparison.tallies;
-    diff_tally(diff, comparison.tallies);
-    /* Rows that could never be significant do not raise the bar for the others. [unsampled] tells
-     * of the rate, not of the program. In a heap, one large block can be enough. */
+    struct tally tallies[DIFF_SCOPES][DIFF_SIDES];
+    diff_tally(diff, tallies);
     for (size_t id = 0; id < diff->names.entries.count; id++) {
-        struct diff_row *row = ARRAY_APPEND(diff->rows);
-        double samples =
-            tallies[DIFF_BEFORE].rows[id].samples + tallies[DIFF_AFTER].rows[id].samples;
-        row->name = diff->names.entries.items[id].text;
-        row->tested = (samples >= LEAST_SAMPLES || diff->has_variances) &&
-                      strcmp(row->name, profile_mark_name(PROFILE_MARK_UNSAMPLED)) != 0;
-        diff->tested_rows += row->tested;
+        *ARRAY_APPEND(diff->rows) = (struct diff_row){.name = diff->names.entries.items[id].text};
     }
-    diff->scatter = 1;
-    compare_rows(&comparison, true, diff->tested_rows);
-    if (!diff->has_repeats && !diff->has_variances) {
-        diff->scatter = diff_measure_scatter(diff, comparison.shares.normal);
-        diff->sway = measure_sway(&comparison);
-        compare_rows(&comparison, true, diff->tested_rows);
+    for (int scope = 0; scope < DIFF_SCOPES; scope++) {
+        compare_scope(
+            &(struct comparison){.diff = diff, .scope = scope, .tallies = tallies[scope]});
     }
-    compare_rows(&comparison, false, diff->rows.count);
     if (diff->weights_compare) {
-        compare_totals(diff, tallies);
+        compare_totals(diff, tallies[DIFF_SELF]);
     }
-    diff_tally_free(comparison.tallies);
+    diff_tally_free(tallies);
 }

@@ -5,13 +5,19 @@
 #include <string.h>
 
 #include "tools/analysis/charges.h"
-#include "tools/analysis/diff.h"
 #include "tools/analysis/diff_steps.h"
+#include "tools/base/text.h"
 
 /* Of a side's total. Below it, a stand-in is not worth a warning. */
 #define NOTABLE_SHARE 0.005
 /* Of a module's weight. Past this difference in what is unnamed, one side has lost its names. */
 #define LOST_NAMES 0.5
+
+/* How a module's functions are matched when their addresses mean nothing on the other side. */
+struct stand_in {
+    const char *name; /* NULL if they need none */
+    bool is_for_all;  /* else only for those without a name */
+};
 
 /* All modules of one name, in all runs. */
 struct family {
@@ -73,17 +79,18 @@ static bool lost_names(const struct family *family, int side) {
                family->unnamed[other] / family->share[other] + LOST_NAMES;
 }
 
-static struct diff_stand_in choose_stand_in(struct diff *diff, const struct family *family,
-                                            struct profile *profile, const char *module) {
+static struct stand_in choose_stand_in(struct diff *diff, const struct family *family,
+                                       struct profile *profile, const char *module) {
     int nameless = lost_names(family, DIFF_BEFORE) ? DIFF_BEFORE : DIFF_AFTER;
     bool is_for_all = lost_names(family, nameless);
     if (!is_for_all && !family->has_moved) {
-        return (struct diff_stand_in){0};
+        return (struct stand_in){0};
     }
     char *text = memory_format(is_for_all ? "[all of %s]" : "[unnamed in %s]", module);
     const char *name = intern_string(&profile->strings, text);
     free(text);
-    bool is_notable = family->unnamed[DIFF_BEFORE] + family->unnamed[DIFF_AFTER] >= NOTABLE_SHARE;
+    bool is_notable = diff->options.key <= TABLE_BY_LINE &&
+                      family->unnamed[DIFF_BEFORE] + family->unnamed[DIFF_AFTER] >= NOTABLE_SHARE;
     if (is_notable && is_for_all) {
         diff_note(diff, true,
                   "The functions of %s have no names in %s, so they cannot be matched, and are "
@@ -96,21 +103,58 @@ static struct diff_stand_in choose_stand_in(struct diff *diff, const struct fami
                   "symbols to tell them apart.",
                   module, name);
     }
-    return (struct diff_stand_in){name, is_for_all};
+    return (struct stand_in){name, is_for_all};
 }
 
-static void give_stand_ins(struct diff *diff, struct families *families, struct diff_run *run) {
-    struct profile *profile = &run->profile;
-    run->stand_ins =
-        arena_allocate(&profile->arena, profile->modules.count, sizeof(*run->stand_ins));
+/* The one function of its name: a total then counts a stack once, however many namesakes it has. */
+static uint32_t match_function(struct profile *profile, struct map *by_name, uint32_t id,
+                               struct stand_in stand_in) {
+    struct profile_function function = profile->functions.items[id];
+    if (stand_in.name == NULL || (function.named && !stand_in.is_for_all)) {
+        return map_intern(by_name, (uintptr_t)function.name, 0, id);
+    }
+    uint32_t match = map_intern(by_name, (uintptr_t)stand_in.name, 0, profile->functions.count);
+    if (match == profile->functions.count) {
+        *ARRAY_APPEND(profile->functions) = (struct profile_function){
+            .name = stand_in.name,
+            .full_name = stand_in.name,
+            .linkage_name = stand_in.name,
+            .module = function.module,
+        };
+    }
+    return match;
+}
+
+/* Files match by their base names, as two builds are often made in two folders. */
+static void match_frames(struct diff *diff, struct families *families, struct profile *profile) {
+    bool shows_files = diff->options.key == TABLE_BY_FILE || diff->options.key == TABLE_BY_LINE;
+    struct stand_in *stand_ins = memory_zeroed(profile->modules.count, sizeof(*stand_ins));
     for (size_t index = PROFILE_NO_MODULE + 1; index < profile->modules.count; index++) {
         const struct profile_module *module = &profile->modules.items[index];
-        run->stand_ins[index] =
+        stand_ins[index] =
             choose_stand_in(diff, find_family(families, module), profile, module->name);
     }
+    struct map by_name = {0};
+    for (size_t index = 0; index < profile->locations.count; index++) {
+        struct profile_location *location = &profile->locations.items[index];
+        struct profile_frame *frames =
+            arena_allocate(&profile->arena, location->frame_count, sizeof(*frames));
+        for (uint32_t depth = 0; depth < location->frame_count; depth++) {
+            struct profile_frame frame = location->frames[depth];
+            frame.function =
+                match_function(profile, &by_name, frame.function, stand_ins[location->module]);
+            if (shows_files && frame.file != NULL) {
+                frame.file = intern_string(&profile->strings, text_base_name(frame.file));
+            }
+            frames[depth] = frame;
+        }
+        location->frames = frames;
+    }
+    map_free(&by_name);
+    free(stand_ins);
 }
 
-void diff_match_modules(struct diff *diff) {
+void diff_match_names(struct diff *diff) {
     struct families families = {0};
     for (int side = 0; side < DIFF_SIDES; side++) {
         size_t count = diff->sides[side].runs.count;
@@ -120,18 +164,9 @@ void diff_match_modules(struct diff *diff) {
     }
     for (struct diff_side *side = diff->sides; side < diff->sides + DIFF_SIDES; side++) {
         for (size_t index = 0; index < side->runs.count; index++) {
-            give_stand_ins(diff, &families, &side->runs.items[index]);
+            match_frames(diff, &families, &side->runs.items[index].profile);
         }
     }
     free(families.list.items);
     intern_free(&families.names);
-}
-
-const char *diff_frame_name(const struct diff_run *run, const struct profile_location *location,
-                            uint32_t frame) {
-    const struct diff_stand_in *stand_in = &run->stand_ins[location->module];
-    const struct profile_function *function =
-        &run->profile.functions.items[location->frames[frame].function];
-    return stand_in->name != NULL && (stand_in->is_for_all || !function->named) ? stand_in->name
-                                                                                : function->name;
 }

@@ -139,8 +139,6 @@ bool diff_read_runs(struct diff *diff, const char *const paths[DIFF_SIDES],
                 list_runs(&listings[DIFF_AFTER], paths[DIFF_AFTER]);
     diff->has_repeats = listings[DIFF_BEFORE].runs.count > 1 || listings[DIFF_AFTER].runs.count > 1;
     struct load_options run_options = *options;
-    run_options.keep_timeline = !diff->has_repeats;
-    run_options.skips_heap_timeline = true;
     for (int side = 0; side < DIFF_SIDES; side++) {
         diff->sides[side].path = text_clean(paths[side], strlen(paths[side]));
         good = good && read_side(&diff->sides[side], &listings[side], &run_options);

@@ -9,22 +9,19 @@
 struct tally_row {
     struct series share; /* a value for each run */
     struct series weight;
-    double samples;
-    double squares;                   /* of its samples' weights, in all runs */
     struct profile_estimate estimate; /* of all runs */
-    struct diff_drift drift;
 };
 
 struct tally {
-    struct tally_row *rows; /* by id in diff->names */
-    struct tally_row whole; /* all rows together */
-    double period;          /* the mean of the runs' */
-    double total_variance;  /* of the mean total, from sampling alone */
-    double evenness;        /* 1 if the runs have equally many samples, else less */
+    ARRAY(struct tally_row) rows; /* by id in diff->names */
+    struct tally_row whole;       /* all rows together */
+    double period;                /* the mean of the runs' */
+    double total_variance;        /* of the mean total, from sampling alone */
+    double evenness;              /* 1 if the runs have equally many samples, else less */
 };
 
-/* Fills diff->names, and uses up the runs' timelines. */
-void diff_tally(struct diff *diff, struct tally tallies[DIFF_SIDES]);
-void diff_tally_free(struct tally tallies[DIFF_SIDES]);
+/* Fills diff->names. */
+void diff_tally(struct diff *diff, struct tally tallies[DIFF_SCOPES][DIFF_SIDES]);
+void diff_tally_free(struct tally tallies[DIFF_SCOPES][DIFF_SIDES]);
 
 #endif

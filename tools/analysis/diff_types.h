@@ -3,6 +3,7 @@
 #ifndef XAGENT_TOOLS_ANALYSIS_DIFF_TYPES_H
 #define XAGENT_TOOLS_ANALYSIS_DIFF_TYPES_H
 
+#include "tools/analysis/table.h"
 #include "tools/reader/load.h"
 
 #define DIFF_CONFIDENCE 0.95
@@ -10,9 +11,15 @@
 
 enum { DIFF_BEFORE, DIFF_AFTER, DIFF_SIDES };
 
+/* A row's own weight, or that with all that it calls. */
+enum diff_scope { DIFF_SELF, DIFF_TOTAL, DIFF_SCOPES };
+
 struct diff_options {
     double noise; /* how much a run's total is taken to vary, as a fraction, if none is repeated */
-    double folded_period; /* the value of one sample in folded text; 0 to infer it */
+    double folded_period;  /* the value of one sample in folded text; 0 if the values are counts */
+    enum table_key key;    /* what a row is; not a lock */
+    enum diff_scope scope; /* by which rows are ranked, and a gate is checked */
+    bool by_share;         /* rank and mark shares, even where weights compare */
 };
 
 struct diff_change {
@@ -26,26 +33,26 @@ struct diff_change {
     double more_data;
 };
 
-/* All functions of one name. */
-struct diff_row {
-    const char *name;          /* clean */
-    struct diff_change share;  /* self, of a run's total: 0 to 1 */
-    struct diff_change weight; /* self, a run, in the profiles' unit; only if weights_compare */
+struct diff_figures {
+    struct diff_change share;  /* of a run's total: 0 to 1 */
+    struct diff_change weight; /* a run, in the profiles' unit; only if weights_compare */
     bool tested;               /* false with too few samples to tell, and for [unsampled] */
 };
 
-/* How a module's functions are matched when their addresses mean nothing on the other side. */
-struct diff_stand_in {
-    const char *name; /* NULL if they need none */
-    bool is_for_all;  /* else only for those without a name */
+/* All functions, modules or threads of one name. */
+struct diff_row {
+    const char *name; /* clean */
+    struct diff_figures figures[DIFF_SCOPES];
+    bool is_library; /* a function that is not the program's own; only found for DIFF_TOTAL */
 };
 
 struct diff_run {
-    struct profile profile;          /* no timeline; only a heap's total may be 0 */
-    double period;                   /* the weight of a usual sample; a heap's interval */
-    double samples;                  /* for folded text, its total over the period */
-    bool counts_samples;             /* folded text whose values are plain counts */
-    struct diff_stand_in *stand_ins; /* by module */
+    /* Its frames have one function for each name by which they match the other side, and each
+     * sample has its variance. Only a heap's or a lock profile's total may be 0. */
+    struct profile profile;
+    double period;       /* the weight of a usual sample; a heap's interval */
+    double samples;      /* for folded text, its total over the period */
+    bool counts_samples; /* folded text whose values are plain counts */
 };
 
 struct diff_side {
@@ -66,14 +73,14 @@ struct diff {
     const char *event;            /* "unknown" if both sides are folded text */
     const struct unit_type *unit; /* of the weights */
     bool weights_compare;         /* false if the units differ: then there are only shares */
+    bool by_share;                /* as asked for, or for want of weights */
+    bool events_differ;           /* not all runs recorded the same events beside this one */
     bool has_variances;       /* the samples say how sure they are, as a heap's and a lock's do */
     bool is_heap;             /* all runs are heap recordings */
     bool has_repeats;         /* so run-to-run variance was measured */
     struct diff_change total; /* weight a run; only if weights_compare */
-    ARRAY(struct diff_row) rows; /* significant shares first, then by the size of that change */
-    size_t tested_rows;
-    double scatter; /* the factor by which noise across the functions widened their margins */
-    double sway;    /* the noise seen in the largest functions, as a fraction of their own time */
+    ARRAY(struct diff_row) rows; /* by diff_judged: significant ones first, then large ones */
+    size_t tested_rows[DIFF_SCOPES];
     ARRAY(struct diff_note) notes;
 
     struct intern_table names;

@@ -1,136 +1,21 @@
-/* How many samples a weight stands for, and whether two runs' weights mean the same.
- *
- * Folded text states neither. Its values are counts if they are small. If not, they are sums of
- * periods, and the period is what most of them are multiples of. */
+/* How many samples a weight stands for, and whether two runs' weights mean the same. Folded text
+ * states neither, so its values are counts of samples unless the user gives a period. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "tools/analysis/diff_steps.h"
-#include "tools/analysis/statistics.h"
 #include "tools/analysis/summary.h"
 #include "tools/base/message.h"
 
-enum {
-    MOST_COUNTS = 50000000,  /* in one file: 14 CPU-hours at 999 Hz, or 50 ms as nanoseconds */
-    LEAST_PERIOD = 10000,    /* the kernel's shortest, in nanoseconds */
-    SHORTEST_OWN = 100000,   /* the agent's shortest */
-    LONGEST_TICK = 10200000, /* of a kernel, or of a profiler at 99 Hz */
-    TELLING_VALUES = 8,      /* fewer may share a large divisor because someone rounded them */
-    MOST_CANDIDATES = 16,
-};
+/* The kernel's shortest, in nanoseconds. A --period from this one on is a time. */
+enum { LEAST_PERIOD = 10000 };
 
-struct values {
-    ARRAY(uint64_t) sorted;
-    size_t distinct;
-};
-
-bool diff_is_span(const struct profile *profile, const struct profile_sample *sample) {
+/* Whether a sample's weight was read from a clock, whatever the number of observations. */
+static bool is_span(const struct profile *profile, const struct profile_sample *sample) {
     enum profile_mark mark = profile_stack_location(profile, sample->stack)->mark;
     return sample->count == 0 || profile_is_off_cpu(profile, sample->stack) ||
            mark == PROFILE_MARK_UNSAMPLED;
-}
-
-static int compare_values(const void *left_pointer, const void *right_pointer) {
-    uint64_t left = *(const uint64_t *)left_pointer;
-    uint64_t right = *(const uint64_t *)right_pointer;
-    return (left > right) - (left < right);
-}
-
-/* Marks are left out: their weights come from other clocks. */
-static struct values collect_values(const struct profile *profile) {
-    struct values values = {0};
-    for (size_t index = 0; index < profile->samples.count; index++) {
-        const struct profile_sample *sample = &profile->samples.items[index];
-        if (profile_stack_location(profile, sample->stack)->mark == PROFILE_MARK_NONE) {
-            *ARRAY_APPEND(values.sorted) = sample->weight;
-        }
-    }
-    if (values.sorted.count == 0) {
-        *ARRAY_APPEND(values.sorted) = profile->total;
-    }
-    qsort(values.sorted.items, values.sorted.count, sizeof(uint64_t), compare_values);
-    for (size_t index = 0; index < values.sorted.count; index++) {
-        values.distinct +=
-            index == 0 || values.sorted.items[index] != values.sorted.items[index - 1];
-    }
-    return values;
-}
-
-/* The divisor of most values, or 0. A few are off the grid: a thread's first sample is early. */
-static uint64_t find_grid(const struct values *values) {
-    size_t count = values->sorted.count;
-    for (size_t candidate = 0; candidate < MOST_CANDIDATES; candidate++) {
-        uint64_t grid = values->sorted.items[count * candidate / MOST_CANDIDATES];
-        size_t fitting = 0;
-        for (size_t index = 0; index < count; index++) {
-            uint64_t divisor = statistics_common_divisor(values->sorted.items[index], grid);
-            if (divisor >= LEAST_PERIOD) {
-                grid = divisor;
-                fitting++;
-            }
-        }
-        if (fitting * 3 >= count * 2) {
-            return grid;
-        }
-    }
-    return 0;
-}
-
-static uint64_t small_value(const struct values *values) {
-    return values->sorted.items[values->sorted.count / 4];
-}
-
-/* Under MOST_COUNTS it takes a sign of a clock: a period that no one would round to, many values on
- * one grid, or the agent's own marks. */
-static bool holds_counts(const struct profile *profile, const struct values *values,
-                         uint64_t grid) {
-    if (small_value(values) < LEAST_PERIOD) {
-        return true;
-    }
-    bool has_marks = values->sorted.count < profile->samples.count;
-    bool has_period = grid >= SHORTEST_OWN && values->sorted.count > 1 &&
-                      (grid % 10 != 0 || values->distinct >= TELLING_VALUES);
-    return profile->total < MOST_COUNTS && !has_period &&
-           !(has_marks && small_value(values) >= SHORTEST_OWN);
-}
-
-/* Events sampled one in N look just like counts that someone scaled, so the user must decide. */
-static void note_common_factor(struct diff *diff, const struct diff_side *side,
-                               const struct values *values) {
-    uint64_t factor = 0;
-    for (size_t index = 0; index < values->sorted.count; index++) {
-        factor = statistics_common_divisor(values->sorted.items[index], factor);
-    }
-    if (factor > 1 && values->distinct >= TELLING_VALUES) {
-        diff_note(diff, true,
-                  "The values in %s are all multiples of %s. If that is one sample, the margins "
-                  "are too narrow: give it as --period.",
-                  side->path, units_count(factor).text);
-    }
-}
-
-static void infer_period(struct diff *diff, const struct diff_side *side, struct diff_run *run) {
-    struct values values = collect_values(&run->profile);
-    uint64_t grid = find_grid(&values);
-    if (holds_counts(&run->profile, &values, grid)) {
-        run->period = 1;
-        note_common_factor(diff, side, &values);
-    } else if (grid > 0 && (values.distinct >= TELLING_VALUES || grid <= LONGEST_TICK)) {
-        run->period = (double)grid;
-        diff_note(diff, false,
-                  "The values in %s are multiples of a period, so they are taken for nanoseconds, "
-                  "not for counts of samples. --period says otherwise.",
-                  side->path);
-    } else {
-        run->period = fmin(fmax((double)small_value(&values), SHORTEST_OWN), LONGEST_TICK);
-        diff_note(diff, true,
-                  "The values in %s look like nanoseconds, but do not show how many make a sample. "
-                  "A cautious guess is used, so small changes may be missed. Give --period, or "
-                  "compare the recordings.",
-                  side->path);
-    }
-    free(values.sorted.items);
 }
 
 static double mean_period(const struct profile *profile) {
@@ -138,7 +23,7 @@ static double mean_period(const struct profile *profile) {
     double count = 0;
     for (size_t index = 0; index < profile->samples.count; index++) {
         const struct profile_sample *sample = &profile->samples.items[index];
-        if (!diff_is_span(profile, sample)) {
+        if (!is_span(profile, sample)) {
             weight += (double)sample->weight;
             count += (double)sample->count;
         }
@@ -157,18 +42,24 @@ static double longest_interval(const struct profile *profile) {
     return interval;
 }
 
+/* That of a Poisson count of observations. Heap and lock samples come with their own. */
+static void give_variances(struct profile *profile, double period) {
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        struct profile_sample *sample = &profile->samples.items[index];
+        double weight = (double)sample->weight;
+        bool is_counted = !profile->is_folded && !is_span(profile, sample);
+        sample->estimate.variance = weight * (is_counted ? weight / (double)sample->count : period);
+    }
+}
+
 static void settle_period(struct diff *diff, struct diff_side *side, struct diff_run *run) {
-    const struct profile *profile = &run->profile;
+    struct profile *profile = &run->profile;
     if (profile->event_type.is_heap) {
         run->period = longest_interval(profile);
-    } else if (profile->event_type.is_lock) {
-        run->period = 0;
-    } else if (!profile->is_folded) {
-        run->period = mean_period(profile);
-    } else if (diff->options.folded_period > 0) {
-        run->period = diff->options.folded_period;
-    } else {
-        infer_period(diff, side, run);
+    } else if (!profile->event_type.is_lock) {
+        run->period =
+            profile->is_folded ? fmax(1, diff->options.folded_period) : mean_period(profile);
+        give_variances(profile, run->period);
     }
     run->counts_samples = profile->is_folded && run->period == 1;
     run->samples =

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/analysis/diff_words.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 
@@ -15,7 +16,7 @@ static const char *program_of(const struct profile *profile) {
 
 static const char *name_frame(const struct flame_input *input,
                               const struct profile_location *location, uint32_t frame) {
-    const char *name = diff_frame_name(input->context, location, frame);
+    const char *name = input->profile->functions.items[location->frames[frame].function].name;
     bool is_program = input->profile->is_folded && input->program != NULL &&
                       name == program_of(input->profile) && location->mark == PROFILE_MARK_NONE;
     return is_program ? input->program : name;
@@ -44,14 +45,15 @@ static void add_side(struct flame_diff *graph, struct flame_input input, int sid
         const struct profile *profile = &source->runs.items[run].profile;
         size_t known = graph->flame.tree.nodes.count;
         input.profile = profile;
-        input.context = &source->runs.items[run];
         uint32_t *nodes = flame_add(&graph->flame, input);
         size_t count = graph->flame.tree.nodes.count;
         for (uint64_t **self = graph->self; self < graph->self + DIFF_SIDES; self++) {
             *self = memory_resize(*self, count, sizeof(**self));
             memset(*self + known, 0, (count - known) * sizeof(**self));
         }
-        double scale = FLAME_DIFF_WHOLE / (double)profile->total / (double)source->runs.count;
+        double total =
+            graph->diff->by_share ? (double)profile->total : flame_diff_whole(graph->diff, side);
+        double scale = total > 0 ? FLAME_DIFF_WHOLE / total / (double)source->runs.count : 0;
         for (size_t index = 0; index < profile->samples.count; index++) {
             graph->self[side][nodes[index]] +=
                 (uint64_t)llround(scale * (double)profile->samples.items[index].weight);
@@ -60,23 +62,43 @@ static void add_side(struct flame_diff *graph, struct flame_input input, int sid
     }
 }
 
-static struct units_text weight_text(const struct diff *diff, double weight) {
-    uint64_t whole = (uint64_t)(weight + 0.5);
-    return diff->unit->format(whole);
+const struct diff_row *flame_diff_row(const struct flame_diff *graph,
+                                      const struct flame_function *function) {
+    return function != graph->flame.functions.items ? diff_find_row(graph->diff, function->name)
+                                                    : NULL;
 }
 
-char *flame_diff_describe_weight(const struct diff *diff, const struct diff_change *weight) {
-    if (!diff->weights_compare) {
-        return NULL;
+double flame_diff_whole(const struct diff *diff, int side) {
+    if (diff->by_share) {
+        return 1;
     }
-    char *growth = weight->before > 0
-                       ? memory_format("%+.1f%%", 100 * (weight->after / weight->before - 1))
-                       : memory_copy_string("new");
-    char *text = memory_format(
-        "%s %s → %s (%s, %ssignificant)", diff->measure, weight_text(diff, weight->before).text,
-        weight_text(diff, weight->after).text, growth, weight->significant ? "" : "not ");
-    free(growth);
-    return text;
+    return side == DIFF_BEFORE ? diff->total.before : diff->total.after;
+}
+
+char *flame_diff_legend(const struct diff *diff, enum diff_scope scope, const char *verb) {
+    if (scope == DIFF_TOTAL) {
+        return memory_format("total %s", verb);
+    }
+    return memory_format("self %s %s%s", diff_judged_noun(diff), verb,
+                         diff->has_repeats ? " significantly" : " in this one run");
+}
+
+char *flame_diff_describe_row(const struct diff *diff, const struct diff_row *row,
+                              enum diff_scope scope) {
+    const struct diff_change *change = diff_judged(diff, row, scope);
+    struct units_text step =
+        diff->by_share ? diff_step_text(diff, diff_difference(change)) : diff_growth_text(change);
+    return memory_format(
+        "%s %s, in all stacks: %s → %s (%s); interval %s to %s",
+        scope == DIFF_SELF ? "Self" : "Total", diff_judged_noun(diff),
+        diff_level_text(diff, change->before).text, diff_level_text(diff, change->after).text,
+        step.text, diff_step_text(diff, change->low).text, diff_step_text(diff, change->high).text);
+}
+
+const char *flame_diff_verdict(const struct diff *diff, const struct diff_row *row,
+                               enum diff_scope scope) {
+    return row->figures[scope].tested ? diff_verdict_text(diff, diff_judged(diff, row, scope))
+                                      : "too few samples to tell";
 }
 
 static void describe_side(struct flame_heading *heading, const char *title,
@@ -87,26 +109,22 @@ static void describe_side(struct flame_heading *heading, const char *title,
 }
 
 static void describe(struct flame_heading *heading, const struct diff *diff) {
-    size_t changed = 0;
-    for (size_t index = 0; index < diff->rows.count; index++) {
-        changed += diff->rows.items[index].share.significant;
-    }
-    char *total = flame_diff_describe_weight(diff, &diff->total);
-    heading->unit = &unit_count; /* the weights are shares */
+    char *total = diff->weights_compare ? diff_describe_total(diff, "→", "±") : NULL;
+    char *count = diff_describe_count(diff, DIFF_SELF);
+    heading->unit = &unit_count; /* the weights are shares of a side */
     heading->title =
         memory_format("%s → %s", diff->sides[DIFF_BEFORE].path, diff->sides[DIFF_AFTER].path);
-    heading->subtitle =
-        memory_format("%s · %zu of %zu tested functions changed in share",
-                      total != NULL ? total : "shares only", changed, diff->tested_rows);
+    /* A total that differs has given the caveat of single runs already. */
+    bool has_caveat = !diff->has_repeats && diff->total.significant;
+    heading->subtitle = memory_format("%s%s%s", total != NULL ? total : "Shares only",
+                                      has_caveat ? "" : " · ", has_caveat ? "" : count);
+    free(count);
     free(total);
     describe_side(heading, "Before", &diff->sides[DIFF_BEFORE]);
     describe_side(heading, "After", &diff->sides[DIFF_AFTER]);
     flame_heading_fact(heading, "Intervals",
-                       "of each function's self share, in percentage points; together they hold "
-                       "with %.0f%% confidence",
-                       100 * DIFF_CONFIDENCE);
-    flame_heading_fact(heading, "Pale frames",
-                       "are wider or narrower with all that they call; that is not tested");
+                       "of each function's self %s; together they hold with %.0f%% confidence",
+                       diff_judged_noun(diff), 100 * DIFF_CONFIDENCE);
     for (size_t index = 0; index < diff->notes.count; index++) {
         const struct diff_note *note = &diff->notes.items[index];
         flame_heading_note(heading, note->is_warning, "%s", note->text);

@@ -9,7 +9,7 @@
 #include "tools/export/flame.h"
 #include "tools/export/flame_heading.h"
 
-/* What the weights of one side add up to, so that they are shares. */
+/* What the weights of one side add up to, so that they are shares. See flame_diff_whole. */
 #define FLAME_DIFF_WHOLE 1e12
 
 struct flame_diff {
@@ -22,9 +22,23 @@ struct flame_diff {
 void flame_diff_build(struct flame_diff *graph, const struct diff *diff);
 void flame_diff_free(struct flame_diff *graph);
 
-/* "CPU time 1.20 s → 1.31 s (+9.2%, significant)", or NULL if the sides' units differ. The caller
- * frees it. */
-char *flame_diff_describe_weight(const struct diff *diff, const struct diff_change *weight);
+/* NULL for a level of processes, and for the root, whose name a function may have too. */
+const struct diff_row *flame_diff_row(const struct flame_diff *graph,
+                                      const struct flame_function *function);
+
+/* What the root stands for on a side: its weight a run, or 1 where shares are judged. */
+double flame_diff_whole(const struct diff *diff, int side);
+
+/* "self time grew significantly", for a legend. The caller frees it. */
+char *flame_diff_legend(const struct diff *diff, enum diff_scope scope, const char *verb);
+
+/* "Self time, in all stacks: 20.0 ms → 120 ms (+500.0%); interval ...". The caller frees it. */
+char *flame_diff_describe_row(const struct diff *diff, const struct diff_row *row,
+                              enum diff_scope scope);
+
+/* "significant", "too few samples to tell" and so on. */
+const char *flame_diff_verdict(const struct diff *diff, const struct diff_row *row,
+                               enum diff_scope scope);
 
 /* These say why if they fail. The caller checks the stream for errors, and closes it. */
 bool html_diff_write(const struct diff *diff, FILE *out);

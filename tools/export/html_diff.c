@@ -10,18 +10,53 @@ struct diff_page {
     struct html_cells cells;
 };
 
-static void write_change(struct json *json, const struct diff *diff, const struct diff_row *row) {
-    char *weight = flame_diff_describe_weight(diff, &row->weight);
-    json_begin_object(json, NULL);
-    json_double(json, "before", row->share.before);
-    json_double(json, "after", row->share.after);
-    json_double(json, "low", row->share.low);
-    json_double(json, "high", row->share.high);
-    json_bool(json, "isSignificant", row->share.significant);
-    json_bool(json, "isTested", row->tested);
-    json_string(json, "weight", weight);
+static void write_text(struct json *json, const char *key, char *text) {
+    json_string(json, key, text);
+    free(text);
+}
+
+static void write_figures(struct json *json, const struct diff_change *change) {
+    json_double(json, "before", change->before);
+    json_double(json, "after", change->after);
+    json_double(json, "low", change->low);
+    json_double(json, "high", change->high);
+    json_bool(json, "isSignificant", change->significant);
+}
+
+static void write_changes(struct json *json, const char *key, const struct flame_diff *graph,
+                          enum diff_scope scope) {
+    const struct diff *diff = graph->diff;
+    json_begin_array(json, key);
+    for (size_t index = 0; index < graph->flame.functions.count; index++) {
+        const struct diff_row *row = flame_diff_row(graph, &graph->flame.functions.items[index]);
+        if (row == NULL || !diff_has_weight(row, scope)) {
+            json_null(json, NULL);
+            continue;
+        }
+        json_begin_object(json, NULL);
+        write_figures(json, diff_judged(diff, row, scope));
+        write_text(json, "figures", flame_diff_describe_row(diff, row, scope));
+        json_string(json, "verdict", flame_diff_verdict(diff, row, scope));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void write_terms(struct json *json, const struct diff *diff) {
+    json_begin_object(json, "comparison");
+    if (!diff->by_share) {
+        html_data_write_unit(json, diff->unit);
+    }
+    json_double(json, "before", flame_diff_whole(diff, DIFF_BEFORE));
+    json_double(json, "after", flame_diff_whole(diff, DIFF_AFTER));
+    json_bool(json, "isSignificant", diff->total.significant && !diff->by_share);
+    json_begin_array(json, "legend");
+    for (int scope = 0; scope < DIFF_SCOPES; scope++) {
+        write_text(json, NULL, flame_diff_legend(diff, scope, "grew"));
+        write_text(json, NULL, flame_diff_legend(diff, scope, "shrank"));
+    }
+    json_end_array(json);
     json_end_object(json);
-    free(weight);
 }
 
 static void write_comparison(struct json *json, const void *context) {
@@ -38,18 +73,9 @@ static void write_comparison(struct json *json, const void *context) {
     json_end_array(json);
     json_begin_array(json, "files");
     json_end_array(json);
-    json_begin_array(json, "changes");
-    json_null(json, NULL); /* for the root, whose name a function may have too */
-    for (size_t index = 1; index < graph->flame.functions.count; index++) {
-        const struct diff_row *row =
-            diff_find_row(graph->diff, graph->flame.functions.items[index].name);
-        if (row != NULL) {
-            write_change(json, graph->diff, row);
-        } else {
-            json_null(json, NULL);
-        }
-    }
-    json_end_array(json);
+    write_changes(json, "changes", graph, DIFF_SELF);
+    write_changes(json, "totalChanges", graph, DIFF_TOTAL);
+    write_terms(json, graph->diff);
 }
 
 bool html_diff_write(const struct diff *diff, FILE *out) {

@@ -168,7 +168,9 @@ static void write_box(const struct svg_graph *graph, const struct box *box, unsi
         bool is_inlined = flame_node_kind(graph->flame, box->node) == FLAME_INLINED;
         fprintf(out, "<text x=\"%.2f\" y=\"%u\"%s>", box->left + LABEL_PADDING, top + BASELINE,
                 is_inlined ? " font-style=\"italic\"" : "");
-        finish_name(out, name, (size_t)columns);
+        char *label = graph->label != NULL ? graph->label(graph, box->node, (size_t)columns) : NULL;
+        finish_name(out, label != NULL ? label : name, (size_t)columns);
+        free(label);
     }
     fputs("</g>\n", out);
 }

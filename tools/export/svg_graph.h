@@ -27,6 +27,8 @@ struct svg_graph {
     struct svg_look (*look)(const struct svg_graph *graph, uint32_t node);
     /* What follows a frame's name in its tooltip; it is freed after use. */
     char *(*remark)(const struct svg_graph *graph, uint32_t node);
+    /* Unless NULL, what a frame says in place of its name; it is freed after use. */
+    char *(*label)(const struct svg_graph *graph, uint32_t node, size_t columns);
 };
 
 void svg_graph_write(const struct svg_graph *graph, FILE *out);

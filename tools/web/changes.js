@@ -1,41 +1,67 @@
 // A comparison's figures, for frames and functions.
 import { element } from "./dom.js";
-import { formatPoints, formatShare, shareOf } from "./format.js";
+import { formatAmount, formatPoints, formatShare, shareOf } from "./format.js";
 import { AFTER } from "./state.js";
-/** @import { Change } from "./data.js" */
+/** @import { Change, Comparison } from "./data.js" */
 /** @import { Frame } from "./frames.js" */
 /** @import { State } from "./state.js" */
+
+/** @param {State} state */
+function comparisonOf(state) {
+  return /** @type {Comparison} */ (state.profile.data.comparison);
+}
+
+/**
+ * @param {State} state
+ * @param {number} level a weight, or a share
+ */
+export function formatLevel(state, level) {
+  const { unit } = comparisonOf(state);
+  return unit ? formatAmount(Math.round(level), unit) : formatShare(level);
+}
+
+/**
+ * @param {State} state
+ * @param {number} step the difference of two levels
+ */
+export function formatStep(state, step) {
+  if (!comparisonOf(state).unit) {
+    return formatPoints(step);
+  }
+  const size = formatLevel(state, Math.abs(step));
+  return size === "0" ? size : `${step < 0 ? "−" : "+"}${size}`;
+}
 
 /**
  * @param {State} state
  * @param {number} weight on the side that is shown
  * @param {number} otherWeight
  */
-function sideShares({ weights, otherWeights, choices }, weight, otherWeight) {
-  const shown = shareOf(weight, weights.whole);
-  const other = shareOf(otherWeight, otherWeights?.whole ?? 0);
-  return choices.lanes[0] === AFTER
-    ? { before: other, after: shown }
-    : { before: shown, after: other };
+function sideLevels(state, weight, otherWeight) {
+  const shown = shareOf(weight, state.weights.whole);
+  const other = shareOf(otherWeight, state.otherWeights?.whole ?? 0);
+  const [before, after] = state.choices.lanes[0] === AFTER ? [other, shown] : [shown, other];
+  const whole = comparisonOf(state);
+  return { before: before * whole.before, after: after * whole.after };
 }
 
 /**
- * The share of each side that goes through a frame.
+ * What goes through a frame on each side, in words.
  * @param {State} state
  * @param {Frame} frame
  */
-export function frameShares(state, frame) {
-  return sideShares(state, frame.total, frame.otherTotal);
+export function describeFrameChange(state, frame) {
+  const { before, after } = sideLevels(state, frame.total, frame.otherTotal);
+  const step = formatStep(state, after - before) + (comparisonOf(state).unit ? "" : " points");
+  return `${formatLevel(state, before)} → ${formatLevel(state, after)} (${step})`;
 }
 
-/** @param {{before: number, after: number}} shares */
-export function describeShares({ before, after }) {
-  return `${formatShare(before)} → ${formatShare(after)} (${formatPoints(after - before)} points)`;
-}
-
-/** @param {Change} change */
-export function describeInterval({ low, high }) {
-  return `${formatPoints(low)} to ${formatPoints(high)}`;
+/**
+ * @param {State} state
+ * @param {Change} change
+ */
+export function describeInterval(state, { low, high }) {
+  return `${formatStep(state, low)} to ${formatStep(state, high)}`;
 }
 
 /** @param {Change} change */
@@ -47,11 +73,23 @@ export function changeClass({ isSignificant, before, after }) {
 }
 
 /**
- * Functions are tested, not frames. A frame has part in its function's change if its own self
- * weight moved the same way.
+ * Functions are tested, not frames. A frame has part in its function's change if it moved the same
+ * way.
+ * @param {{before: number, after: number, isSignificant: boolean}} tested
+ * @param {{before: number, after: number}} own
+ * @returns {"grew" | "shrank" | null} null unless it has part in a significant change
+ */
+function partIn(tested, { before, after }) {
+  if (!tested.isSignificant || (after - before) * (tested.after - tested.before) <= 0) {
+    return null;
+  }
+  return after > before ? "grew" : "shrank";
+}
+
+/**
+ * By self weight.
  * @param {State} state
  * @param {Frame} frame
- * @returns {"grew" | "shrank" | null} null unless it has part in a significant change
  */
 export function frameVerdict(state, frame) {
   const change = state.profile.data.changes?.[frame.id];
@@ -59,21 +97,30 @@ export function frameVerdict(state, frame) {
     return null;
   }
   const { weights, other } = frame.source;
-  const { before, after } = sideShares(state, frame.self(weights), other ? frame.self(other) : 0);
-  if ((after - before) * (change.after - change.before) <= 0) {
-    return null;
-  }
-  return after > before ? "grew" : "shrank";
+  return partIn(change, sideLevels(state, frame.self(weights), other ? frame.self(other) : 0));
 }
 
-/** @param {Change} change */
-export function changeSentences(change) {
-  const doubt = change.isTested ? "not significant" : "too few samples to tell";
-  const verdict = change.isSignificant ? "significant" : doubt;
-  const figures = `${describeShares(change)}; interval ${describeInterval(change)}`;
-  const marked = element("span", changeClass(change), verdict);
-  return [
-    element("p", "", `Self, in all stacks: ${figures}: `, marked),
-    element("p", "soft", change.weight ?? ""),
-  ];
+/**
+ * By total weight. A frame that is no function goes by the whole.
+ * @param {State} state
+ * @param {Frame} frame
+ */
+export function frameTotalVerdict(state, frame) {
+  const change = state.profile.data.totalChanges?.[frame.id] ?? comparisonOf(state);
+  return partIn(change, sideLevels(state, frame.total, frame.otherTotal));
+}
+
+/**
+ * @param {State} state
+ * @param {number} id of a function
+ */
+export function changeSentences({ profile }, id) {
+  const changes = [profile.data.changes?.[id], profile.data.totalChanges?.[id]];
+  return changes.flatMap((change) => {
+    if (!change) {
+      return [];
+    }
+    const verdict = element("span", changeClass(change), change.verdict);
+    return element("p", "", `${change.figures}: `, verdict);
+  });
 }

@@ -18,14 +18,21 @@ import { byId } from "./dom.js";
  * @property {Record<number, string>} text by line; only around the heaviest lines
  * @property {[number, number][]} sites each site in the file, and its line
  *
- * @typedef {object} Change in a function's self share, from 0 to 1
+ * @typedef {object} Change in a function's weight a run; without a unit, in its share, from 0 to 1
  * @property {number} before
  * @property {number} after
  * @property {number} low the interval for after minus before
  * @property {number} high
  * @property {boolean} isSignificant
- * @property {boolean} isTested false with too few samples to tell
- * @property {string | null} weight how its self time changed, in words
+ * @property {string} figures the same in words
+ * @property {string} verdict
+ *
+ * @typedef {object} Comparison
+ * @property {Unit} [unit] absent if shares are compared
+ * @property {number} before what the whole of a side stands for
+ * @property {number} after
+ * @property {boolean} isSignificant
+ * @property {string[]} legend self grew, self shrank, total grew, total shrank
  *
  * @typedef {object} Unit
  * @property {boolean} isTime weights are nanoseconds, so they compare with the timeline's
@@ -64,7 +71,9 @@ import { byId } from "./dom.js";
  * @property {number[]} siteInstances counted from 1; 0 for none, and in a comparison
  * @property {{name: string, detail: string}[]} lanes threads, or before and after
  * @property {SourceFile[]} files
- * @property {(Change | null)[]} [changes] by function; only in a comparison
+ * @property {(Change | null)[]} [changes] in self weight, by function; only in a comparison
+ * @property {(Change | null)[]} [totalChanges]
+ * @property {Comparison} [comparison]
  * @property {Memory} [memory]
  *
  * Nodes form the tree of stacks: node 0 is the root, and parents come before their children. A

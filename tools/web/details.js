@@ -90,7 +90,7 @@ function weighInstances({ profile, search }, id, tally, whole) {
 function describeFunction(state, id) {
   const { profile, weights } = state;
   const { name, module, qualifier, kind } = profile.functions[id];
-  const change = profile.data.changes?.[id];
+  const change = profile.data.totalChanges?.[id];
   // In a comparison, a function that only the other side has still has callers to show.
   const side = weights.functions.total[id] > 0 ? weights : (state.otherWeights ?? weights);
   const total = side.functions.total[id];
@@ -116,7 +116,7 @@ function describeFunction(state, id) {
   return [
     element("h2", "", heading, kindBadge(state, id)),
     heading === title ? "" : element("details", "", element("summary", "soft", "Full name"), title),
-    ...(change ? changeSentences(change) : [summary, ...describeFunctionBlocks(state, id)]),
+    ...(change ? changeSentences(state, id) : [summary, ...describeFunctionBlocks(state, id)]),
     instances.length > 1 ? instanceList(state, instances) : "",
     element(
       "div",

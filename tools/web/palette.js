@@ -1,5 +1,5 @@
 // The colours of frames, in both themes.
-import { frameShares, frameVerdict } from "./changes.js";
+import { frameTotalVerdict, frameVerdict } from "./changes.js";
 import { element } from "./dom.js";
 /** @import { Kind } from "./data.js" */
 /** @import { Frame } from "./frames.js" */
@@ -22,8 +22,6 @@ const TINTS = {
   shrank: [213, 90],
 };
 const BADGE_KINDS = /** @type {const} */ (["inlined", "kernel", "JIT"]);
-/** The change in a frame's share that gets the deepest of the pale shades. */
-const LARGE_CHANGE = 0.05;
 
 /**
  * @param {State} state
@@ -63,12 +61,8 @@ function changeColor(state, frame) {
   if (verdict) {
     return tint(state, verdict, 1.25);
   }
-  const { before, after } = frameShares(state, frame);
-  const size = Math.sqrt(Math.min(1, Math.abs(after - before) / LARGE_CHANGE));
-  if (size < 0.2) {
-    return tint(state, "group");
-  }
-  return tint(state, after > before ? "grew" : "shrank", 0.22 + 0.3 * size);
+  const withCallees = frameTotalVerdict(state, frame);
+  return withCallees ? tint(state, withCallees, 0.4) : tint(state, "group");
 }
 
 /**

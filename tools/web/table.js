@@ -1,7 +1,7 @@
 // The table of functions. It makes rows only as far as it has been scrolled.
-import { changeClass, describeInterval } from "./changes.js";
+import { changeClass, describeInterval, formatLevel, formatStep } from "./changes.js";
 import { byId, clamp, element, meter, onKeys } from "./dom.js";
-import { formatPoints, formatShare, shareOf } from "./format.js";
+import { formatShare, shareOf } from "./format.js";
 import { fitNames, fittedName } from "./names.js";
 import { kindBadge } from "./palette.js";
 /** @import { Change } from "./data.js" */
@@ -85,8 +85,11 @@ function weightColumn(state, key, title) {
   });
 }
 
-/** @param {(Change | null)[]} changes */
-function changeColumns(changes) {
+/**
+ * @param {State} state
+ * @param {(Change | null)[]} changes
+ */
+function changeColumns(state, changes) {
   /** @param {number} id */
   const of = (id) => /** @type {Change} */ (changes[id]);
   /** @param {number} id */
@@ -94,17 +97,18 @@ function changeColumns(changes) {
   /** @param {number} id */
   const changeCell = (id) => {
     const arrow = of(id).isSignificant ? (difference(id) > 0 ? "▲ " : "▼ ") : "";
-    return element("td", `number ${changeClass(of(id))}`, arrow + formatPoints(difference(id)));
+    const text = arrow + formatStep(state, difference(id));
+    return element("td", `number ${changeClass(of(id))}`, text);
   };
   /** @param {number} id */
-  const intervalCell = (id) => element("td", "number soft", describeInterval(of(id)));
-  /** @param {number} share */
-  const shareCell = (share) => element("td", "number", formatShare(share));
+  const intervalCell = (id) => element("td", "number soft", describeInterval(state, of(id)));
+  /** @param {number} level */
+  const levelCell = (level) => element("td", "number", formatLevel(state, level));
   return [
-    numberColumn("Change", "88px", difference, changeCell),
-    numberColumn("Interval", "134px", (id) => of(id).low, intervalCell),
-    numberColumn("Before", "70px", (id) => of(id).before, (id) => shareCell(of(id).before)),
-    numberColumn("After", "70px", (id) => of(id).after, (id) => shareCell(of(id).after)),
+    numberColumn("Change", "100px", difference, changeCell),
+    numberColumn("Interval", "160px", (id) => of(id).low, intervalCell),
+    numberColumn("Before", "70px", (id) => of(id).before, (id) => levelCell(of(id).before)),
+    numberColumn("After", "70px", (id) => of(id).after, (id) => levelCell(of(id).after)),
   ];
 }
 
@@ -119,7 +123,7 @@ export class TableView {
   constructor(state) {
     const { changes } = state.profile.data;
     const figures = changes
-      ? changeColumns(changes)
+      ? changeColumns(state, changes)
       : [weightColumn(state, "self", "Self"), weightColumn(state, "total", "Total")];
     this.state = state;
     if (changes) {

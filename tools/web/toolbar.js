@@ -147,12 +147,13 @@ function connectChip(state, id, changes, describe) {
  */
 function legendEntries(state) {
   const { profile } = state;
-  if (profile.data.changes) {
+  if (profile.data.comparison) {
+    const [grew, shrank, totalGrew, totalShrank] = profile.data.comparison.legend;
     return [
-      ["▲ self grew significantly", tint(state, "grew", 1.25)],
-      ["▼ self shrank significantly", tint(state, "shrank", 1.25)],
-      ["wider", tint(state, "grew", 0.4)],
-      ["narrower", tint(state, "shrank", 0.4)],
+      [`▲ ${grew}`, tint(state, "grew", 1.25)],
+      [`▼ ${shrank}`, tint(state, "shrank", 1.25)],
+      [totalGrew, tint(state, "grew", 0.4)],
+      [totalShrank, tint(state, "shrank", 0.4)],
     ];
   }
   const { hasFunction } = profile;

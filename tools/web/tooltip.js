@@ -1,6 +1,6 @@
 // What is said about the frame under the pointer or the keyboard's cursor.
 import { describeFrameBlocks } from "./blocks.js";
-import { changeSentences, describeShares, frameShares } from "./changes.js";
+import { changeSentences, describeFrameChange } from "./changes.js";
 import { byId, clamp, element } from "./dom.js";
 import { formatPlural, formatShare, shareOf } from "./format.js";
 import { thinFrames } from "./frames.js";
@@ -31,11 +31,9 @@ export function shortened(name) {
  * @param {Frame} frame
  */
 function describeFigures(state, frame) {
-  const { changes } = state.profile.data;
-  if (changes) {
-    const change = changes[frame.id];
-    const here = element("p", "", `This frame: ${describeShares(frameShares(state, frame))}`);
-    return change ? [here, ...changeSentences(change)] : [here];
+  if (state.profile.data.changes) {
+    const here = element("p", "", `This frame: ${describeFrameChange(state, frame)}`);
+    return [here, ...changeSentences(state, frame.id)];
   }
   const { weights, isInverted } = frame.source;
   const parts = [describeWeight(state, isInverted ? "This path" : "Total", frame.total)];

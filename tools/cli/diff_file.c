@@ -1,28 +1,29 @@
-#include "tools/cli/diff_graph.h"
+#include "tools/cli/diff_file.h"
 
 #include "tools/base/message.h"
 #include "tools/base/output.h"
+#include "tools/base/text.h"
 #include "tools/cli/options.h"
 #include "tools/export/export.h"
 #include "tools/export/flame_diff.h"
 
-diff_graph_writer *diff_graph_choose(const char *format, const char *path, bool wants_json) {
-    static const char *const names[] = {"html", "svg"};
-    static diff_graph_writer *const writers[] = {html_diff_write, svg_diff_write};
+const char *const diff_format_names[DIFF_NO_FORMAT + 1] = {"html", "svg", "markdown"};
+
+enum diff_format diff_file_choose(const char *format, const char *path) {
     if (format == NULL && path == NULL) {
-        return NULL;
+        return DIFF_NO_FORMAT;
     }
-    if (wants_json) {
-        cli_usage_error("--json goes to stdout; --format and -o are for flame graphs");
+    if (format == NULL && text_ends_with(path, ".md")) {
+        return DIFF_MARKDOWN;
     }
     if (format == NULL) {
         const struct exporter *exporter = exporter_for_path(path);
         if (exporter == NULL) {
-            cli_usage_error("'%s' ends in neither .html nor .svg, so --format is needed", path);
+            cli_usage_error("'%s' does not end in .html, .svg or .md, so --format is needed", path);
         }
         format = exporter->name;
     }
-    return writers[cli_choice("--format", format, names, COUNT_OF(names))];
+    return cli_choice("--format", format, diff_format_names, DIFF_NO_FORMAT);
 }
 
 static bool spares_side(const char *path, const struct diff_side *side) {
@@ -35,7 +36,8 @@ static bool spares_side(const char *path, const struct diff_side *side) {
     return true;
 }
 
-bool diff_graph_write(const struct diff *diff, diff_graph_writer *writer, const char *path) {
+bool diff_file_write(const struct diff_view *view, enum diff_format format, const char *path) {
+    const struct diff *diff = view->diff;
     struct output output;
     if (!spares_side(path, &diff->sides[DIFF_BEFORE]) ||
         !spares_side(path, &diff->sides[DIFF_AFTER]) || !output_open(&output, path)) {
@@ -46,5 +48,8 @@ bool diff_graph_write(const struct diff *diff, diff_graph_writer *writer, const 
             message_warning("%s", diff->notes.items[index].text);
         }
     }
-    return output_close(&output, writer(diff, output.stream));
+    bool is_written = format == DIFF_MARKDOWN ? diff_write_markdown(view, output.stream)
+                      : format == DIFF_SVG    ? svg_diff_write(diff, output.stream)
+                                              : html_diff_write(diff, output.stream);
+    return output_close(&output, is_written);
 }

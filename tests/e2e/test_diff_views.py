@@ -1,0 +1,160 @@
+"""What diff shows and blames: by time, by total, by other keys, and in each format."""
+import json
+import os
+import re
+import subprocess
+
+import pytest
+
+from support import ROOT, require, run, stage, xagent
+from test_diff import diff, pair, runs, shuffled, written
+from test_svg import frames_of
+from xag import PERIOD, Epoch, save, started
+
+BEFORE = {"parse": 400, "render": 200, "compress": 300}
+AFTER = {"parse": 600, "render": 1200, "compress": 300}
+
+
+@pytest.fixture
+def sides(folder):
+    return ["--period", 100_000, *(
+        runs(folder / name, [{key: 100_000 * (count + by) for key, count in counts.items()}
+                             for by in (-2, 0, 2)])
+        for name, counts in (("before", BEFORE), ("after", AFTER)))]
+
+
+def table(*arguments):
+    """The names in their order, each with its mark."""
+    rows = xagent("diff", *arguments).stdout.split("\n\n")[1].splitlines()[1:]
+    return [row.split()[-1] + "*" * ("*" in row) for row in rows]
+
+
+def test_rows_are_ranked_and_marked_by_time(sides):
+    assert table(*sides) == ["render*", "parse*", "compress"]
+    assert re.search(r"40.0 ms +60.0 ms +\+20.0 ms +\+50.0% .*parse", xagent("diff", *sides).stdout)
+    assert table("--share", *sides) == ["render*", "compress*", "parse*"]
+    assert [row["name"] for row in diff(*sides)["rows"]] == ["render", "parse", "compress"]
+
+
+def test_frames_are_coloured_and_labelled_by_time(sides):
+    def draw(*arguments):
+        return frames_of(xagent("diff", "-f", "svg", *arguments).stdout)
+    frames = draw(*sides)
+    assert frames["parse"].color == frames["render"].color != frames["compress"].color
+    assert [frames[name].label for name in ("parse", "compress", "main")] == [
+        "parse +20.0 ms (+50.0%)", "compress", "main +120 ms (+133.3%)"]
+    assert (frames["compress"].width, frames["compress"].outlined) == (0.2, False)
+    faster = draw(*sides[:2], sides[3], sides[2])
+    assert faster["compress"].color == frames["compress"].color
+    assert faster["parse"].color == faster["render"].color != frames["parse"].color
+    assert draw("--share", *sides)["parse"].color == faster["parse"].color
+
+
+@pytest.mark.parametrize("options", [[], ["--share"], ["-f", "svg"], ["-f", "markdown"]])
+def test_one_run_a_side_is_never_called_significant(folder, options):
+    result = xagent("diff", "--fail-above", 5, *options, *pair(folder, AFTER, BEFORE), status=3)
+    text = " ".join((result.stdout + result.stderr).split())
+    assert not re.search(r"(?<!not )significant", text)
+    assert re.search(r"FAIL\W+3 regressions above 5%, chiefly in render, but one run a side", text)
+
+
+def test_a_total_counts_recursion_once(folder):
+    for name, count in (("a", 1000), ("b", 3000)):
+        (folder / name).write_text(f"main;walk;visit;walk;leaf {count}\nmain;walk 500\nmain 9000\n")
+    result = diff("--sort", "total", folder / "a", folder / "b")["by_name"]
+    walk = result["walk"]["total"]["weight"]
+    assert (walk["before"], walk["after"], walk["significant"]) == (1500, 3500, True)
+    assert not result["walk"]["weight"]["significant"] and "visit" in result
+    assert "visit" not in diff(folder / "a", folder / "b")["by_name"]
+
+
+def test_by_thread_sums_those_of_one_name(folder):
+    def side(name, count):
+        epoch = Epoch().module()
+        for serial, (title, times) in enumerate([("io", 500), ("pool", count), ("pool", count)], 1):
+            epoch.thread(serial=serial, tid=serial, name=title).sample(1, times=times)
+        return save(folder, epoch.end().chunk(), name=name)
+    result = diff("--by", "thread", side("a.xag", 200), side("b.xag", 400))
+    assert result["changed"] == {"pool"}
+    assert result["by_name"]["pool"]["weight"]["after"] == 800 * PERIOD
+
+
+def test_markdown_keeps_names_as_text(folder):
+    require("cmark-gfm")
+    name = "operator|(``<img>`, *a*)"
+    before, after = pair(folder, {**BEFORE, name: 900}, BEFORE)
+    after = after.rename(folder / "<b>[x](y)@team")
+    xagent("diff", "--fail-above", 5, "-o", folder / "out.md", before, after, status=3)
+    page = run(["cmark-gfm", "--unsafe", "-e", "table", "-e", "autolink", folder / "out.md"]).stdout
+    assert page.count("<code>operator|(``&lt;img&gt;`, *a*)</code>") == 2
+    assert page.count("<td") == 4 * 5 and "<strong>FAIL</strong>" in page
+    assert not re.search("<(img|b|a|em)[ >]|@team", page)
+
+
+def test_diff_warns_only_of_what_info_shows(folder):
+    whole = written(folder, "whole.xag", [1] * 200)
+    cut = save(folder, started().sample(1, times=200).chunk(), name="cut.xag")
+    brief = started().sample(1, times=20).sample(1, state=3, weight=5 * PERIOD)
+    brief = save(folder, brief.end().chunk(), name="brief.xag")
+    assert "Warning" not in xagent("diff", brief, brief).stdout
+    relayed = [note.removeprefix(f"{cut}: ") for note in diff(whole, cut)["notes"]
+               if note.startswith(str(cut))]
+    shown = " ".join(xagent("info", cut).stdout.split())
+    assert relayed and all(note in shown for note in relayed)
+
+
+def test_runs_that_recorded_different_events_are_not_compared_in_silence(folder):
+    for events in ("wall", "all"):
+        run([stage() / "xagent", "record", "-e", events, "-o", folder / events, "sleep", 0.05])
+    said = diff(folder / "wall", folder / "all")["said"]
+    assert "recorded wall, but" in said and "recorded cpu,wall,alloc,lock" in said
+    assert "same -e" not in diff("-e", "wall", folder / "all", folder / "all")["said"]
+
+
+def test_rates_may_differ_by_total_too(folder):
+    slow = written(folder, "slow.xag", shuffled({1: 300, 2: 200}))
+    fast = written(folder, "fast.xag", shuffled({1: 3000, 2: 2000}), period=PERIOD // 10, hz=10000)
+    assert diff("--sort", "total", "--fail-above", 0, slow, fast)["verdict"] == "PASS"
+
+
+BENCHMARK = """
+    #include <string.h>
+    #include <time.h>
+    static char text[1 << 16];
+    char *volatile where = text;
+    volatile size_t sink;
+    __attribute__((noipa)) void lookup(long until) {
+        while (clock() < until) for (int i = 0; i < 200; i++) sink = strlen(where);
+    }
+    __attribute__((noipa)) void steady(long until) {
+        while (clock() < until) for (volatile int i = 0; i < 100000; i++);
+    }
+    int main(void) { memset(text, 1, sizeof(text) - 1); steady(30000); lookup(UNTIL); return 0; }
+"""
+
+
+def test_the_recipe_gates_a_pull_request(folder):
+    manual = (ROOT / "docs/diff.md").read_text()
+    recipe = re.search(r"## Gate a pull request\n.*?```sh\n(.*?)```", manual, re.S)[1]
+    for name, until in (("base", 50_000), ("change", 150_000)):
+        (folder / name).mkdir()
+        (folder / name / "benchmark.c").write_text(BENCHMARK)
+        run(["gcc", "-g", "-O1", f"-DUNTIL={until}", folder / name / "benchmark.c",
+             "-o", folder / name / "benchmark"])
+    result = subprocess.run(["sh", "-ec", recipe], cwd=folder, text=True, timeout=120,
+                            capture_output=True,
+                            env={**os.environ, "PATH": f"{stage()}:{os.environ['PATH']}"})
+    assert result.returncode == 3, result.stderr
+    assert re.findall(r"regression: (\w+)", result.stderr) == ["the", "lookup", "main"]
+    assert result.stderr.splitlines()[-1].startswith("FAIL")
+    comment = (folder / "comment.md").read_text()
+    assert "| `lookup` |" in comment and "`_start`" not in comment
+    assert (folder / "change.html").stat().st_size > 0
+
+    sides = folder / "before/1.xag", folder / "after/1.xag"
+    assert "mostly under lookup" in xagent("diff", "--fail-above", 5, *sides, status=3).stderr
+    modules = diff("--by", "module", *sides)["changed"]
+    assert any(name.startswith("libc") for name in modules) and "benchmark" not in modules
+    files = json.loads(xagent("diff", "--json", "--by", "file", *sides).stdout)["rows"]
+    own = next(row["weight"] for row in files if row["name"] == "benchmark.c")
+    assert own["before"] > 0 and own["after"] > 0
