@@ -33,7 +33,8 @@ def assert_works(folder, command):
         shutil.copy(stage() / "programs" / name, folder)
     run_without_checkout(folder, [command, "record", "-o", "test.xag", "--", "./portable",
                                   "./portable.plugin.so"])
-    assert "in_plugin" in run_without_checkout(folder, [command, "report", "test.xag"]).stdout
+    tree = run_without_checkout(folder, [command, "report", "--tree", "test.xag"]).stdout
+    assert "in_plugin" in tree
     assert_true_profile(Recording(folder / "test.xag"))
     shutil.copy(stage() / "programs/entry_points", folder)
     run_without_checkout(folder, [command, "record", "-e", "alloc", "-o", "heap.xag",
