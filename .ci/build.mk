@@ -6,6 +6,7 @@ deps:
 	    $(if $(filter-out deps all demo install deb dist,$(MAKECMDGOALS)),.ci/packages/test.txt) \
 	    $(foreach goal,$(filter lint soak bench,$(MAKECMDGOALS)),.ci/packages/$(goal).txt)
 	$(if $(filter test lint lint-web,$(MAKECMDGOALS)),.ci/install-node-packages tools/web)
+	$(if $(filter test soak,$(MAKECMDGOALS)),.ci/install-otlp-definitions $(abspath $(BUILD))/otlp)
 
 # `make lint FILES='a.c b.h'` checks only those C files.
 FILES ?= $(shell find agent unwind writer tools tests -name node_modules -prune -o \

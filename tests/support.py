@@ -47,7 +47,8 @@ def remove_stage():
 
 def start(command, *, cwd=None, env=None, unprivileged=False, **options):
     """Starts a command in a session of its own, with none of the caller's xagent settings."""
-    base = {k: v for k, v in os.environ.items() if not k.startswith(("XAGENT_", "DEBUGINFOD_"))}
+    base = {k: v for k, v in os.environ.items()
+            if not k.startswith(("XAGENT_", "DEBUGINFOD_", "OTEL_"))}
     if unprivileged and os.geteuid() == 0:
         options.update(user=NOBODY, group=NOBODY, extra_groups=[])
         base["PATH"] = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"

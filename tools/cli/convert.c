@@ -165,8 +165,8 @@ int command_convert(int argc, char **argv) {
         .description = "Writes a profile in another format. A FILE is a recording, folded text, a "
                        "pprof file, the text of perf script, a "
                        "folder of either, or - for stdin. Several are merged. Of a recording with "
-                       "several events, html, pprof and callgrind hold them all, and the other "
-                       "formats the first or that of --event.",
+                       "several events, html, pprof, otlp and callgrind hold them all, and the "
+                       "other formats the first or that of --event.",
         .options = options,
         .shared_options = cli_reading_start(&reading),
         .epilogue = formats,

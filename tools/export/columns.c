@@ -1,8 +1,10 @@
 #include "tools/export/columns.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "tools/export/identifier.h"
+#include "tools/export/tracks.h"
 
 /* Go's names, by which tools and servers know a heap profile. It has none for the peak. */
 static const char *const heap_prefixes[] = {
@@ -71,4 +73,22 @@ struct column_type columns_weight_type(const struct profile_set *profiles,
     }
     return (struct column_type){identifier_from(profile->is_folded ? "samples" : profile->event),
                                 profile->unit->pprof_unit};
+}
+
+struct column_type columns_period_type(const struct profile_set *profiles,
+                                       const struct profile *profile, uint64_t *period) {
+    if (profile->event_type.is_lock) {
+        *period = 1;
+        return (struct column_type){memory_copy_string("contentions"), "count"};
+    }
+    *period = tracks_period(profile);
+    return profile->event_type.is_heap && !profile->is_counted
+               ? (struct column_type){memory_copy_string("space"), "bytes"}
+               : columns_weight_type(profiles, profile);
+}
+
+uint64_t columns_whole_count(double blocks, double *carried) {
+    double sum = blocks + *carried;
+    *carried = sum - round(sum);
+    return (uint64_t)fmax(round(sum), 0);
 }

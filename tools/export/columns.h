@@ -19,4 +19,12 @@ struct column_type columns_count_type(const struct profile_set *profiles,
 struct column_type columns_weight_type(const struct profile_set *profiles,
                                        const struct profile *profile);
 
+/* The same for the sampling period, which it also gives; 0 if that is unknown. */
+struct column_type columns_period_type(const struct profile_set *profiles,
+                                       const struct profile *profile, uint64_t *period);
+
+/* A sampled block or wait stands for a fraction more than a whole number of them, which is carried
+ * on to the next sample. `carried` starts as 0. */
+uint64_t columns_whole_count(double blocks, double *carried);
+
 #endif

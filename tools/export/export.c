@@ -6,6 +6,7 @@
 
 extern const struct exporter folded_exporter;
 extern const struct exporter pprof_exporter;
+extern const struct exporter otlp_exporter;
 extern const struct exporter firefox_exporter;
 extern const struct exporter speedscope_exporter;
 extern const struct exporter callgrind_exporter;
@@ -13,8 +14,9 @@ extern const struct exporter html_exporter;
 extern const struct exporter svg_exporter;
 
 const struct exporter *const exporters[] = {
-    &folded_exporter,    &pprof_exporter, &firefox_exporter, &speedscope_exporter,
-    &callgrind_exporter, &html_exporter,  &svg_exporter,     NULL,
+    &folded_exporter,  &pprof_exporter,      &otlp_exporter,
+    &firefox_exporter, &speedscope_exporter, &callgrind_exporter,
+    &html_exporter,    &svg_exporter,        NULL,
 };
 
 /* How well a pattern fits: 0 not at all. Any suffix beats a prefix. */

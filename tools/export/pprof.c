@@ -4,7 +4,6 @@
 #include "tools/export/pprof.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -14,7 +13,6 @@
 #include "tools/export/columns.h"
 #include "tools/export/export.h"
 #include "tools/export/identifier.h"
-#include "tools/export/tracks.h"
 
 enum { TOP_SAMPLE_TYPE = 1, TOP_SAMPLE, TOP_MAPPING, TOP_LOCATION, TOP_FUNCTION, TOP_STRING };
 enum { TOP_TIME = 9, TOP_DURATION, TOP_PERIOD_TYPE, TOP_PERIOD, TOP_COMMENT, TOP_DEFAULT_TYPE };
@@ -86,16 +84,10 @@ static void add_sample_types(struct encoder *encoder, const struct profile *prof
 }
 
 static void add_period(struct encoder *encoder, const struct profile *profile) {
-    if (profile->event_type.is_lock) {
-        add_type(encoder, TOP_PERIOD_TYPE, "contentions", "count");
-        protobuf_number(encoder->top, TOP_PERIOD, 1);
-        return;
-    }
-    struct column_type type = profile->event_type.is_heap && !profile->is_counted
-                                  ? (struct column_type){memory_copy_string("space"), "bytes"}
-                                  : columns_weight_type(encoder->profiles, profile);
+    uint64_t period;
+    struct column_type type = columns_period_type(encoder->profiles, profile, &period);
     add_type(encoder, TOP_PERIOD_TYPE, type.name, type.unit);
-    protobuf_number(encoder->top, TOP_PERIOD, tracks_period(profile));
+    protobuf_number(encoder->top, TOP_PERIOD, period);
     free(type.name);
 }
 
@@ -210,16 +202,12 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
     add_program_labels(encoder, &profile->label_sets.items[sample->labels]);
 }
 
-/* A sampled block or wait stands for a fraction more than a whole number of them, which is carried
- * on. */
 static uint64_t count_of(struct encoder *encoder, const struct profile_sample *sample) {
     if (!encoder->profile->event_type.is_heap && !encoder->profile->event_type.is_lock) {
         return encoder->profile->imported_from != NULL ? (uint64_t)sample->estimate.blocks
                                                        : sample->count;
     }
-    double blocks = sample->estimate.blocks + encoder->carried_blocks;
-    encoder->carried_blocks = blocks - round(blocks);
-    return (uint64_t)fmax(round(blocks), 0);
+    return columns_whole_count(sample->estimate.blocks, &encoder->carried_blocks);
 }
 
 static void add_values(struct encoder *encoder, const struct profile_sample *sample) {

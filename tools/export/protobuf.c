@@ -2,12 +2,14 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 #include <zlib.h>
 
 #include "tools/base/message.h"
+#include "tools/base/text.h"
 
-enum { WIRE_VARINT = 0, WIRE_SIZED = 2, WIRE_BITS = 3 };
+enum { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_SIZED = 2, WIRE_BITS = 3 };
 enum { GZIP_WINDOW_BITS = MAX_WBITS + 16, GZIP_MEMORY_LEVEL = 8 };
 
 void protobuf_varint(struct protobuf *message, uint64_t value) {
@@ -17,6 +19,12 @@ void protobuf_varint(struct protobuf *message, uint64_t value) {
     *ARRAY_APPEND(message->bytes) = (uint8_t)value;
 }
 
+void protobuf_append(struct protobuf *message, const void *bytes, size_t size) {
+    for (size_t offset = 0; offset < size; offset++) {
+        *ARRAY_APPEND(message->bytes) = ((const uint8_t *)bytes)[offset];
+    }
+}
+
 void protobuf_number(struct protobuf *message, unsigned field, uint64_t value) {
     if (value != 0) {
         protobuf_varint(message, field << WIRE_BITS | WIRE_VARINT);
@@ -24,12 +32,25 @@ void protobuf_number(struct protobuf *message, unsigned field, uint64_t value) {
     }
 }
 
+void protobuf_fixed64(struct protobuf *message, unsigned field, uint64_t value) {
+    if (value != 0) {
+        protobuf_varint(message, field << WIRE_BITS | WIRE_FIXED64);
+        for (size_t index = 0; index < sizeof(value); index++) {
+            *ARRAY_APPEND(message->bytes) = (uint8_t)(value >> index * CHAR_BIT);
+        }
+    }
+}
+
 void protobuf_bytes(struct protobuf *message, unsigned field, const void *bytes, size_t size) {
     protobuf_varint(message, field << WIRE_BITS | WIRE_SIZED);
     protobuf_varint(message, size);
-    for (size_t offset = 0; offset < size; offset++) {
-        *ARRAY_APPEND(message->bytes) = ((const uint8_t *)bytes)[offset];
-    }
+    protobuf_append(message, bytes, size);
+}
+
+void protobuf_text(struct protobuf *message, unsigned field, const char *text) {
+    char *clean = text_clean(text, strlen(text));
+    protobuf_bytes(message, field, clean, strlen(clean));
+    free(clean);
 }
 
 void protobuf_nest(struct protobuf *message, unsigned field, struct protobuf *inner) {
