@@ -76,3 +76,9 @@ def test_record_says_that_a_daemon_goes_on_being_recorded(folder, flags):
     os.kill(int(result.stdout), signal.SIGKILL)
     assert "the recording goes on" in result.stderr and "so far" in result.stderr
     assert "No end" not in result.stderr and "No samples" not in result.stderr
+
+
+def test_each_help_ends_with_an_example_of_its_command():
+    for command in xagent("--help=completion").stdout.split():
+        text = xagent(command, "--help").stdout
+        assert f"xagent {command}" in text.split("\nExamples:\n")[1]

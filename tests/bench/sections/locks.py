@@ -8,7 +8,7 @@ from running import PROGRAMS, WORKLOADS, alternate
 from sections.heap import against, printed
 
 # The steps of work inside the lock, and as many outside it.
-SECTIONS = {"about 1 µs": 1000, "about 0.1 µs": 100, "nothing": 0}
+SECTIONS = {"1,000 steps": 1000, "100 steps": 100, "nothing": 0}
 # Python's threads take turns through a mutex and a condition, and let go of it in every query.
 QUERYING_THREADS = """
 import sqlite3, threading
