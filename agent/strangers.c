@@ -33,7 +33,14 @@ struct stranger {
     enum obstacle obstacle;
 };
 
+/* The ids of the known threads as a look begins; without it, a look would take quadratic time. */
+struct tid_set {
+    uint32_t *slots; /* NULL if there was no memory */
+    size_t size;     /* a power of two */
+};
+
 struct look {
+    struct tid_set known;
     bool invites;
     bool has_invited;
     bool met_starting_thread;
@@ -45,6 +52,7 @@ struct look {
 static struct {
     struct lock lock;
     _Atomic int64_t next_look_ns;
+    bool has_excess; /* of threads, at the last look */
     size_t named_count;
     uint32_t named_tids[MAX_NAMED];
     _Atomic size_t invitation_count;
@@ -63,6 +71,27 @@ static bool is_known(uint32_t tid) {
             return true;
     }
     return false;
+}
+
+static uint32_t *slot_of(const struct tid_set *set, uint32_t tid) {
+    size_t index = (size_t)tid * 2 & (set->size - 1);
+    while (set->slots[index] != 0 && set->slots[index] != tid)
+        index = (index + 1) & (set->size - 1);
+    return &set->slots[index];
+}
+
+static struct tid_set collect_known(void) {
+    struct tid_set set = {.size = 1024};
+    while (set.size < 4 * (size_t)track_count)
+        set.size *= 2;
+    set.slots = sys_map(set.size * sizeof *set.slots);
+    size_t count = 0;
+    FOR_EACH_HOST_THREAD(thread) {
+        uint32_t tid = thread->tid;
+        if (set.slots != NULL && count++ < set.size / 2)
+            *slot_of(&set, tid) = tid;
+    }
+    return set;
 }
 
 static struct invitation *invitation_of(uint32_t tid) {
@@ -160,6 +189,8 @@ static void remember_to_name(struct look *look, const struct stranger *stranger)
 }
 
 static void meet(struct look *look, uint32_t tid) {
+    if (look->known.slots != NULL && *slot_of(&look->known, tid) == tid)
+        return;
     struct stranger stranger = {.tid = tid};
     /* Only a thread of this process has a clock that can be read, whatever /proc is mounted. */
     int64_t cpu_ns = is_known(tid) ? -1 : sys_thread_cpu_ns(tid);
@@ -226,11 +257,22 @@ static bool may_have_strangers(void) {
 static struct look look_around(bool invites) {
     struct look look = {.invites = invites};
     withdraw_needless_invitations();
-    if (may_have_strangers())
+    if (may_have_strangers()) {
+        look.known = collect_known();
         private_descriptors_call(read_folder, &look, false);
+        if (look.known.slots != NULL)
+            SYS(SYS_munmap, look.known.slots, look.known.size * sizeof *look.known.slots);
+    }
     for (size_t i = 0; i < look.named_count; i++)
         warn_of(&look.named[i]);
     return look;
+}
+
+/* A thread that is starting or ending, or a brief task of the agent's, is gone by the next look. */
+static bool is_excess_lasting(void) {
+    bool had_excess = strangers.has_excess;
+    strangers.has_excess = may_have_strangers();
+    return (had_excess && strangers.has_excess) || strangers.invitation_count > 0;
 }
 
 void strangers_look_if_due(int64_t now_ns) {
@@ -241,7 +283,7 @@ void strangers_look_if_due(int64_t now_ns) {
     if (!is_first && agent_is_sampling()) {
         int64_t start_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
         adoption_reap();
-        struct look look = look_around(true);
+        struct look look = is_excess_lasting() ? look_around(true) : (struct look){0};
         int64_t cost_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns + look.reading_ns;
         if (!look.has_invited)
             strangers.next_look_ns += MIN(cost_ns * REST_FACTOR, LONGEST_INTERVAL_NS);
