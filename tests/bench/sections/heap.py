@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 import workloads
 from profilers import Profiler, Xagent
 from results import Session, Target, at_most, estimate, number, ratio, shown
-from running import BUILD, PROGRAMS, SCRATCH, WORKLOADS, Command, Usage, alternate
+from running import BUILD, PROGRAMS, SCRATCH, WORKLOADS, Command, Failure, Usage, alternate
 
 JEMALLOC = "libjemalloc.so.2"
 LIVE_BLOCKS = 1_000_000
@@ -68,7 +68,11 @@ def real_programs(session: Session) -> Iterator[Target]:
         ours, bare = alternate([Xagent(event="alloc"), Profiler()], session.rounds(15),
                                lambda profiler: profiler.time(command)[0].cpu_ns)
         added = estimate(100 * (one / other - 1) for one, other in zip(ours, bare))
-        traced = 100 * (Heaptrack().time(command)[0].cpu_ns / estimate(bare).value - 1)
+        try:
+            traced = 100 * (Heaptrack().time(command)[0].cpu_ns / estimate(bare).value - 1)
+        except Failure:
+            yield at_most(f"CPU added to {name}", added, 3, "%", "heaptrack failed")
+            continue
         yield at_most(f"CPU added to {name}", added, min(3, traced / 10), "%",
                       f"heaptrack {number(traced)}%")
 

@@ -51,7 +51,10 @@ def slowdowns(session: Session) -> Iterator[Target]:
     def trial(launcher: Command) -> int:
         """0 if it was not really profiled."""
         ours.file.unlink(missing_ok=True)
-        took_ns = work_ns(output_under(launcher, DEEP))
+        output = output_under(launcher, DEEP)
+        if launcher and launcher[0] != "env" and not re.search(r"^\d+$", output, re.MULTILINE):
+            return 0  # austin ends a program whose interpreter it does not find
+        took_ns = work_ns(output)
         if not launcher:
             return took_ns
         reader: Command = [XAGENT, "report"] if launcher[0] == "env" else ["cat"]
