@@ -1,4 +1,5 @@
 """Heap profiles in the page and in the exports."""
+import itertools
 import json
 import random
 import re
@@ -166,6 +167,34 @@ def test_formats_for_one_profile_are_in_bytes(story, event):
 def test_the_firefox_profiler_shows_bytes(story):
     path = convert(story, "a.json", "--event=peak")
     assert +viewers.firefox(path, "--strategy=native-allocations")[1].own == PEAK
+
+
+def test_the_firefox_profiler_draws_the_live_heap(story):
+    with viewers.firefox_profiler(convert(story, "a.json")) as query:
+        counter, = query("counter", "list")["counters"]
+    assert (counter["label"], counter["processName"]) == ("Memory", "app (main)")
+    levels = [level // MIB for level, _ in itertools.groupby(counter["graph"])]
+    assert levels[:4] == [2, 10, 12, 4]
+
+
+def heap_levels(file):
+    counter, = file["counters"]
+    rows = counter["sample_groups"][0]["samples"]["data"]
+    return list(zip((row[0] for row in rows), itertools.accumulate(row[1] for row in rows)))
+
+
+def test_firefox_s_memory_track_starts_with_what_was_live_before_the_range(story):
+    file = json.loads(convert(story, "a.json", "--time=0.35..0.65").read_text())
+    assert heap_levels(file)[:4] == [(350, 0), (350, 10 * MIB), (400, 12 * MIB), (600, 4 * MIB)]
+
+
+@pytest.mark.parametrize("tid", [100, 101], ids=["main", "worker"])
+def test_firefox_s_memory_track_stands_beside_cpu_samples(folder, tid):
+    epoch = xag.Epoch().event(1, "alloc", clock=0).module().thread(tid=tid).sample(0x10)
+    epoch.thread(tid=tid, clock=0, period=0, event=1).block(1, MIB, 0x10, at_us=2000)
+    file = json.loads(convert(xag.save(folder, epoch.end().chunk()), "a.json").read_text())
+    assert (2, MIB) in heap_levels(file) and file["meta"]["interval"] == 1
+    assert [t["tid"] for t in file["threads"] if t["name"] == "GeckoMain"] == [100]
 
 
 def test_a_comparison_of_heaps_is_drawn_in_bytes(story):

@@ -176,8 +176,20 @@ def test_the_firefox_profiler_shows_the_figures_of_report(folder, source):
         assert abs(shown.own[name] - expected.own[name] / interval) <= slack
         assert abs(shown.inclusive[name] - expected.inclusive[name] / interval) <= slack
     if source is hostile:
-        assert {(t["tid"], t["name"][:len(SCRIPT)]) for t in threads} == \
-            {(100, SCRIPT), (101, "other")}
+        assert {(t["tid"], t["name"]) for t in threads} == {(100, "GeckoMain"), (101, "other")}
+        assert all(t["processName"].startswith(SCRIPT) for t in threads)
+
+
+def test_firefox_gets_one_main_thread_for_a_pid_as_it_hides_the_others(folder):
+    shell = started(1, name="sh").sample(1)
+    server = started(2, name="server").sample(1, times=3).thread(2, "worker", tid=101).sample(2)
+    child = started(3, name="child", pid=200).thread(1, "child", tid=200).sample(1)
+    path = save(folder, shell.chunk(), server.chunk(), child.chunk())
+    file = json.loads(export(path, ".json").read_text())
+    assert {(t["processName"], t["name"]) for t in file["threads"]} == \
+        {("sh", "main"), ("server (main)", "GeckoMain"), ("server", "worker"),
+         ("child", "GeckoMain")}
+    assert "counters" not in file
 
 
 def firefox_times(path):

@@ -12,8 +12,12 @@
 #include "tools/base/json.h"
 #include "tools/base/message.h"
 #include "tools/export/export.h"
+#include "tools/export/firefox_heap.h"
 #include "tools/export/firefox_tables.h"
 #include "tools/export/tracks.h"
+
+/* The only way to mark a main thread. The viewer shows the name of its process instead. */
+#define MAIN_THREAD_NAME "GeckoMain"
 
 enum { GECKO_VERSION = 24, NS_PER_MS = 1000000 };
 enum { ALWAYS_ALLOWED_ROWS = 500000, ALLOWED_ROWS_PER_MOMENT = 4, MOST_ALLOCATIONS = 200000 };
@@ -165,14 +169,20 @@ static void write_markers(struct writer *writer, const struct track *track,
     firefox_end_table(&writer->json);
 }
 
-static void write_thread(struct writer *writer, const struct track *track) {
+static void write_thread(struct writer *writer, const struct track *track, bool is_main) {
     struct json *json = &writer->json;
     const struct profile_thread *thread = track->thread;
     const struct profile_process *process =
         thread != NULL ? &writer->profile->processes.items[thread->process] : NULL;
     json_begin_object(json, NULL);
-    json_string(json, "name", track->name);
-    json_string(json, "processName", process != NULL ? process->name : track->name);
+    json_string(json, "name", is_main ? MAIN_THREAD_NAME : track->name);
+    const char *process_name = process != NULL ? process->name : track->name;
+    /* Unless a program names its main thread, that has the start of the program's name. */
+    char *shown = is_main && strncmp(process_name, track->name, strlen(track->name)) != 0
+                      ? memory_format("%s (%s)", process_name, track->name)
+                      : memory_copy_string(process_name);
+    json_string(json, "processName", shown);
+    free(shown);
     json_unsigned(json, "pid", process != NULL ? process->pid : 0);
     json_unsigned(json, "tid", thread != NULL ? thread->tid : 0);
     json_string(json, "processType", "default");
@@ -184,6 +194,53 @@ static void write_thread(struct writer *writer, const struct track *track) {
     firefox_tables_write(&tables, json);
     firefox_tables_free(&tables);
     json_end_object(json);
+}
+
+static uint64_t pid_of(const struct profile *profile, const struct profile_thread *thread) {
+    return profile->processes.items[thread->process].pid;
+}
+
+static bool is_main_thread(const struct profile *profile, const struct profile_thread *thread) {
+    return thread != NULL && thread->serial != 0 && thread->tid == pid_of(profile, thread);
+}
+
+/* An exec begins another main thread, but the viewer shows one for a pid and hides the others. So
+ * the heaviest is marked. The caller frees this map from pids to tracks. */
+static struct map choose_main_tracks(const struct profile *profile, const struct tracks *tracks) {
+    struct map chosen = {0};
+    for (size_t index = 0; index < tracks->list.count; index++) {
+        const struct track *track = &tracks->list.items[index];
+        if (is_main_thread(profile, track->thread) &&
+            track->weight >
+                tracks->list.items[map_intern(&chosen, track->thread->tid, 0, index)].weight) {
+            map_set(&chosen, track->thread->tid, 0, index);
+        }
+    }
+    return chosen;
+}
+
+/* The memory track hangs from a main thread, even if none has samples. */
+static void write_idle_main_thread(struct writer *writer, const struct track *heaviest) {
+    if (heaviest->thread != NULL) {
+        struct profile_thread thread = {.process = heaviest->thread->process,
+                                        .tid = pid_of(writer->profile, heaviest->thread)};
+        write_thread(writer, &(struct track){.thread = &thread, .name = ""}, true);
+    }
+}
+
+static void write_threads(struct writer *writer, const struct tracks *tracks, bool has_heap) {
+    struct map mains = choose_main_tracks(writer->profile, tracks);
+    json_begin_array(&writer->json, "threads");
+    for (size_t index = 0; index < tracks->list.count; index++) {
+        const struct track *track = &tracks->list.items[index];
+        write_thread(writer, track,
+                     track->thread != NULL && map_find(&mains, track->thread->tid, 0) == index);
+    }
+    if (has_heap && mains.count == 0) {
+        write_idle_main_thread(writer, &tracks->list.items[tracks->heaviest]);
+    }
+    json_end_array(&writer->json);
+    map_free(&mains);
 }
 
 static bool write_firefox(const struct export_input *input, FILE *out) {
@@ -202,11 +259,7 @@ static bool write_firefox(const struct export_input *input, FILE *out) {
         json_begin_array(&writer.json, empty_lists[index]);
         json_end_array(&writer.json);
     }
-    json_begin_array(&writer.json, "threads");
-    for (size_t index = 0; index < tracks.list.count; index++) {
-        write_thread(&writer, &tracks.list.items[index]);
-    }
-    json_end_array(&writer.json);
+    write_threads(&writer, &tracks, firefox_write_heap(&writer.json, input));
     json_end_object(&writer.json);
     free(writer.unwritten);
     tracks_free(&tracks);
