@@ -9,6 +9,7 @@
 #include "tools/base/units.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/reading.h"
+#include "tools/push/pyroscope.h"
 #include "tools/reader/input.h"
 
 #define INGEST_PATH "/ingest"
@@ -20,6 +21,7 @@ enum { DEFAULT_RETRIES = 5, MOST_RETRIES = 1000000 };
 
 struct request {
     const char *url;
+    const char *service;
     const char *timeout;
     const char *retries;
     struct string_list labels;
@@ -81,11 +83,11 @@ static void check_labels(const struct string_list *labels) {
 }
 
 static void check_request(struct request *request, const struct push_options *options) {
-    if (request->url == NULL || options->service == NULL) {
+    if (request->url == NULL || request->service == NULL) {
         cli_usage_error("push needs --url and --service");
     }
     check_url(request->url);
-    check_value("--service", options->service);
+    check_value("--service", request->service);
     check_labels(&request->labels);
     if (request->http.tenant != NULL) {
         check_value("--tenant", request->http.tenant);
@@ -125,8 +127,8 @@ static char *make_series(const char *service, const struct string_list *labels) 
 }
 
 static bool push(const struct request *request, struct pyroscope *server,
-                 const struct push_options *options) {
-    server->most_retries =
+                 struct push_options *options) {
+    options->most_retries =
         request->retries != NULL
             ? (uint64_t)cli_number("--retries", request->retries, 0, MOST_RETRIES)
         : options->watch ? UINT64_MAX
@@ -137,10 +139,13 @@ static bool push(const struct request *request, struct pyroscope *server,
         return false;
     }
     char *ingest_url = make_ingest_url(request->url);
-    char *series = make_series(options->service, &request->labels);
+    char *series = make_series(request->service, &request->labels);
     server->ingest_url = ingest_url;
     server->series = series;
-    bool done = push_run(server, options);
+    const char *tenant = request->http.tenant != NULL ? request->http.tenant : "";
+    char *identity = memory_format("%s\n%s\n%s", ingest_url, tenant, request->service);
+    bool done = push_run(pyroscope_destination(server, identity), options);
+    free(identity);
     http_close(server->http);
     free(series);
     free(ingest_url);
@@ -154,7 +159,7 @@ int command_push(int argc, char **argv) {
     bool counts = false;
     const struct cli_option table[] = {
         {"url", "URL", "the server, such as http://pyroscope:4040", .value = &request.url},
-        {"service", "NAME", "the name to file the profiles under", .value = &options.service},
+        {"service", "NAME", "the name to file the profiles under", .value = &request.service},
         {"watch", NULL, "follow the folder until SIGINT or SIGTERM", .flag = &options.watch},
         {"state", "FILE", "notes what was sent; default: DIR/.xagent-push",
          .value = &options.state_path},
@@ -194,7 +199,6 @@ int command_push(int argc, char **argv) {
     };
     refuse_secrets(argc, argv);
     options.path = cli_parse(argc, argv, &usage).items[0];
-    options.tenant = request.http.tenant;
     check_request(&request, &options);
     bool done = push(&request, &server, &options);
     credentials_free(&server.credentials);

@@ -10,6 +10,7 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/profile/event_list.h"
+#include "tools/push/delivery.h"
 #include "tools/push/folder.h"
 #include "tools/push/state_file.h"
 #include "tools/push/stop.h"
@@ -19,6 +20,8 @@
 
 #define DEFAULT_STATE_NAME ".xagent-push"
 #define SCAN_SECONDS 0.5
+
+enum { NS_PER_MS = 1000000 };
 
 enum result {
     RESULT_SENT,
@@ -30,7 +33,7 @@ enum result {
 };
 
 struct pusher {
-    struct pyroscope *server;
+    struct destination *destination;
     const struct push_options *options;
     const char *folder;
     const char *only; /* the name of the one file to send; NULL for all */
@@ -45,7 +48,6 @@ struct pusher {
 /* Files are renamed and names are used again, but the first chunk of a process is unique. */
 static bool identify(const struct pusher *pusher, const struct piece *piece, int descriptor,
                      struct state_entry *entry) {
-    const struct push_options *options = pusher->options;
     struct chunk_reader reader;
     struct chunk chunk = {0};
     bool is_recording = false;
@@ -56,10 +58,8 @@ static bool identify(const struct pusher *pusher, const struct piece *piece, int
         content = state_file_hash_more(content, chunk.records.next, cursor_left(&chunk.records));
     }
     chunk_reader_free(&reader);
-    char *identity =
-        memory_format("%s\n%s\n%s\n%" PRIx64 " %" PRIx64 " %" PRIx64, pusher->server->ingest_url,
-                      options->tenant != NULL ? options->tenant : "", options->service, chunk.image,
-                      chunk.epoch, content);
+    char *identity = memory_format("%s\n%" PRIx64 " %" PRIx64 " %" PRIx64,
+                                   pusher->destination->identity, chunk.image, chunk.epoch, content);
     const char *name = text_base_name(piece->path);
     /* A file that other scans pass over would seem gone to them. */
     *entry = (struct state_entry){.key = state_file_hash(identity),
@@ -106,11 +106,15 @@ static enum result send_profile(struct pusher *pusher, const struct profile *pro
                           profile->inputs.items[0]);
             return RESULT_HALTED;
         }
+        struct upload upload = {profile, entry->sent_samples, .delay_ns = entry->uploads * NS_PER_MS};
+        pusher->destination->encode(pusher->destination, &upload);
         enum http_outcome outcome =
-            pyroscope_send_part(pusher->server, profile, entry->uploads, &entry->sent_samples);
+            delivery_send(pusher->destination, &upload, pusher->options->most_retries);
+        protobuf_free(&upload.body);
         if (outcome != HTTP_ACCEPTED) {
             return outcome == HTTP_REFUSED ? RESULT_FAILED : RESULT_HALTED;
         }
+        entry->sent_samples += upload.sample_count;
         entry->uploads++;
         if (!state_file_save(&pusher->state, entry)) {
             return RESULT_HALTED;
@@ -150,7 +154,9 @@ static enum result send_new_bytes(struct pusher *pusher, const struct piece *pie
         }
         name_other_events(pusher, &profile);
         enum result part = send_profile(pusher, &profile, entry);
-        pyroscope_warn_of_losses(pusher->server, piece->path);
+        if (pusher->destination->warn_of_losses != NULL) {
+            pusher->destination->warn_of_losses(pusher->destination, piece->path);
+        }
         profile_free(&profile);
         if (part == RESULT_FAILED || part == RESULT_HALTED) {
             return part;
@@ -289,8 +295,8 @@ static bool push_folder(struct pusher *pusher) {
     return done && pusher->results[RESULT_FAILED] == 0;
 }
 
-bool push_run(struct pyroscope *server, const struct push_options *options) {
-    struct pusher pusher = {.server = server, .options = options, .folder = options->path};
+bool push_run(struct destination *destination, const struct push_options *options) {
+    struct pusher pusher = {.destination = destination, .options = options, .folder = options->path};
     if (input_is_folder(options->path)) {
         return push_folder(&pusher);
     }

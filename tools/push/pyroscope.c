@@ -6,20 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "tools/base/message.h"
 #include "tools/base/text.h"
 #include "tools/base/units.h"
-#include "tools/export/pprof.h"
 #include "tools/push/stop.h"
 
 /* The server takes 4 MiB, but its rate limit, which counts bytes before compression, never lets
  * more than a burst of 2 MB through. Half of that leaves room for other senders. */
 enum { MOST_BYTES = 1 << 20, BYTES_A_SECOND = 4000000, MOST_SAMPLES = 16000, MOST_DEPTH = 1000 };
 enum { LEAST_DEPTH = 2 }; /* the innermost location and [truncated] */
-enum { LONGEST_BACKOFF_SECONDS = 60, LONGEST_ASKED_SECONDS = 600, NS_PER_MS = 1000000 };
-#define FIRST_BACKOFF_SECONDS 0.5
 #define SHRINK_MARGIN 0.9
 
 static char *make_url(const struct pyroscope *server, const struct profile *profile) {
@@ -87,69 +83,40 @@ static void count_losses(struct pyroscope_losses *losses, const struct profile *
     losses->texts += options->cuts_texts;
 }
 
-/* From 1 to 1.5, so that a fleet that failed together does not come back together. */
-static double jitter(void) {
-    static uint64_t draws;
-    return 1 + (double)map_hash(draws++, (uint64_t)getpid()) / (double)UINT64_MAX / 2;
-}
-
-static enum http_outcome post(struct pyroscope *server, const char *url, const char *path,
-                              const struct protobuf *body) {
-    double backoff = FIRST_BACKOFF_SECONDS;
-    for (uint64_t retries = 0;; retries++) {
-        credentials_renew(&server->credentials, &server->credential_sources);
-        struct http_answer answer = http_post(server->http, url, &server->credentials,
-                                              body->bytes.items, body->bytes.count);
-        if (answer.outcome == HTTP_ACCEPTED) {
-            return HTTP_ACCEPTED;
-        }
-        if (answer.outcome == HTTP_REFUSED || retries == server->most_retries ||
-            stop_is_requested()) {
-            message_error("%s was not accepted: %s. It is kept, and the next push tries it again",
-                          path, answer.reason);
-            return answer.outcome;
-        }
-        double asked = MIN(answer.retry_after_seconds, LONGEST_ASKED_SECONDS);
-        double seconds = MAX(asked, backoff) * jitter();
-        message_warning("cannot send %s: %s. Trying again in %.1f s", path, answer.reason, seconds);
-        if (!stop_sleep(seconds)) {
-            message_error("stopped before %s was sent; the next push tries it again", path);
-            return HTTP_TRY_AGAIN;
-        }
-        backoff = MIN(backoff * 2, LONGEST_BACKOFF_SECONDS);
-    }
-}
-
-enum http_outcome pyroscope_send_part(struct pyroscope *server, const struct profile *profile,
-                                      uint64_t part, uint64_t *next) {
-    struct pprof_options options = {
-        .first_sample = *next,
-        .sample_count = MIN(profile->samples.count - *next, (size_t)MOST_SAMPLES),
+static void encode(struct destination *destination, struct upload *upload) {
+    struct pyroscope *server = (struct pyroscope *)destination;
+    const struct profile *window = upload->window;
+    server->encoded = (struct pprof_options){
+        .first_sample = upload->first_sample,
+        .sample_count = MIN(window->samples.count - upload->first_sample, (size_t)MOST_SAMPLES),
         .for_server = true,
         .without_thread_names = !server->with_thread_names,
         .with_commands = server->with_commands,
         .most_depth = MOST_DEPTH,
-        /* A store may take two profiles of one series and one time for copies of each other. */
-        .delay_ns = part * NS_PER_MS,
+        .delay_ns = upload->delay_ns,
     };
     stop_sleep(server->pause_seconds);
-    struct protobuf body = {0};
-    encode_part(&body, profile, &options);
-    double pause = (double)body.bytes.count / BYTES_A_SECOND;
-    protobuf_gzip(&body);
-    char *url = make_url(server, profile);
-    enum http_outcome outcome = post(server, url, profile->inputs.items[0], &body);
-    free(url);
-    protobuf_free(&body);
-    if (outcome == HTTP_ACCEPTED) {
-        *next += options.sample_count;
-        server->pause_seconds = pause;
-        count_losses(&server->losses, profile, &options);
-    }
-    return outcome;
+    encode_part(&upload->body, window, &server->encoded);
+    upload->sample_count = server->encoded.sample_count;
+    server->pause_seconds = (double)upload->body.bytes.count / BYTES_A_SECOND;
+    protobuf_gzip(&upload->body);
 }
 
-void pyroscope_warn_of_losses(struct pyroscope *server, const char *path) {
+static struct http_answer post(struct destination *destination, const struct upload *upload) {
+    struct pyroscope *server = (struct pyroscope *)destination;
+    credentials_renew(&server->credentials, &server->credential_sources);
+    char *url = make_url(server, upload->window);
+    struct http_answer answer = http_post(server->http, url, &server->credentials,
+                                          upload->body.bytes.items, upload->body.bytes.count);
+    free(url);
+    if (answer.outcome == HTTP_ACCEPTED) {
+        count_losses(&server->losses, upload->window, &server->encoded);
+    }
+    return answer;
+}
+
+static void warn_of_losses(struct destination *destination, const char *path) {
+    struct pyroscope *server = (struct pyroscope *)destination;
     struct pyroscope_losses losses = server->losses;
     if (losses.callers > 0) {
         message_warning("%s: to fit the server's limits, the outer frames of %s stack%s were sent "
@@ -163,4 +130,10 @@ void pyroscope_warn_of_losses(struct pyroscope *server, const char *path) {
                         PPROF_CUT_TEXT_SIZE);
     }
     server->losses = (struct pyroscope_losses){0};
+}
+
+struct destination *pyroscope_destination(struct pyroscope *server, const char *identity) {
+    server->destination = (struct destination){
+        .identity = identity, .encode = encode, .send = post, .warn_of_losses = warn_of_losses};
+    return &server->destination;
 }

@@ -3,8 +3,8 @@
 #ifndef XAGENT_TOOLS_PUSH_PYROSCOPE_H
 #define XAGENT_TOOLS_PUSH_PYROSCOPE_H
 
-#include "tools/profile/profile.h"
-#include "tools/push/http.h"
+#include "tools/export/pprof.h"
+#include "tools/push/destination.h"
 
 /* The numbers of accepted stacks that had to be shortened. */
 struct pyroscope_losses {
@@ -14,6 +14,7 @@ struct pyroscope_losses {
 
 /* The caller fills it in, and owns all that it points to. */
 struct pyroscope {
+    struct destination destination;
     struct http *http;
     const char *ingest_url;
     const char *series; /* service{key=value,...} */
@@ -21,17 +22,11 @@ struct pyroscope {
     struct credentials credentials;
     bool with_thread_names;
     bool with_commands;
-    uint64_t most_retries;
+    struct pprof_options encoded; /* of the upload under way */
     double pause_seconds; /* before the next upload, to stay within the rate limit; starts as 0 */
     struct pyroscope_losses losses; /* since the last warning; starts as {0} */
 };
 
-/* Sends the samples from `*next` on that fit in one upload, with retries, and if they are accepted
- * moves `*next` past them. `part` counts the profile's uploads. Says why if it fails. */
-enum http_outcome pyroscope_send_part(struct pyroscope *server, const struct profile *profile,
-                                      uint64_t part, uint64_t *next);
-
-/* Says what was shortened since the last call, if anything was. */
-void pyroscope_warn_of_losses(struct pyroscope *server, const char *path);
+struct destination *pyroscope_destination(struct pyroscope *server, const char *identity);
 
 #endif
