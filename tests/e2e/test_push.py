@@ -1,20 +1,27 @@
-"""xagent push, against a stand-in server that decodes each upload with the real pprof."""
+"""xagent push, against a stand-in for the server."""
 import base64
 import contextlib
 import fcntl
+import itertools
 import json
 import os
+import random
 import re
 import socket
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from pyroscope import Reply, StandIn
+from pyroscope import TOO_MANY_SERIES, UNAVAILABLE, Reply, StandIn
 from support import BUILD, record, require, run, stage, start, xagent
-from xag import PERIOD, Epoch, save, started
+from xag import (EXEC, HOLDER, OFF_CPU, PERIOD, RESTATED, ROTATED, WAITER, Epoch, heap, locks, save,
+                 started)
 
 SECRET = "s3cret-Zq81xW"
+SECOND = 10**9
+SECOND_US = 10**6
 DIRECT = {"no_proxy": "*"}
 
 
@@ -26,7 +33,7 @@ def server():
 
 
 def arguments(server, *more):
-    """The stand-in runs pprof before it answers, and an upload that timed out would come twice."""
+    """An upload that timed out would come twice."""
     return ["push", "--url", server.url, "--service", "shop", "--timeout", "100s", *more]
 
 
@@ -35,8 +42,8 @@ def push(server, *more, env=None, **options):
 
 
 @contextlib.contextmanager
-def watching(server, folder):
-    with start([BUILD / "sanitized/xagent", *arguments(server, "--watch", folder)],
+def watching(server, folder, *more):
+    with start([BUILD / "sanitized/xagent", *arguments(server, "--watch", *more, folder)],
                env=DIRECT) as process:
         try:
             yield process
@@ -79,7 +86,8 @@ def test_push_names_the_series_and_tidies_labels(folder, server):
          path)
     push(server, "--thread-names", f"--url={server.url}/ingest/", path)
     first, second = server.accepted
-    assert first.query["name"] == "shop & co{region=eu west,pod=1}"
+    assert first.labels == {"service_name": "shop & co", "region": "eu west", "pod": "1"}
+    assert second.query["name"] == "shop"
     assert first.headers["X-Scope-OrgID"] == "t" and "Authorization" not in first.headers
     assert "http_route:[/b] http_route_:[/a] label_9:[c] process:[app]\n" in first.text
     assert "thread:[main]" in second.text and "tid:" not in second.text
@@ -161,7 +169,8 @@ def test_push_retries_when_no_answer_comes(folder, server):
 
 @pytest.mark.parametrize("status", [302, 400, 401, 413, 422])
 def test_push_keeps_a_refused_piece_and_does_not_retry(folder, server, status):
-    server.script = [Reply(status, "why\x1b[2J", {"Location": server.url + "/ingest"})]
+    server.script = [Reply(status, "invalid_argument\x1b[2J",
+                           {"Location": server.url + "/ingest"})]
     refused = piece(folder, 1, samples=1)
     piece(folder, 2, samples=2)
     result = push(server, folder, status=1)
@@ -341,7 +350,7 @@ def test_push_checks_the_certificate(folder, name, is_valid):
 
 @pytest.mark.parametrize("option", [
     "--url=127.0.0.1", "--service=a{b", "--service=", "--label=a", "--label=a=b,c=d",
-    "--tenant=a\nb", "--timeout=0", "--retries=-1", "--watch"])
+    "--tenant=a\nb", "--timeout=0", "--retries=-1", "--label-sets=0", "--watch"])
 def test_push_refuses_wrong_usage(folder, server, option):
     assert option.split("=")[0] in push(server, option, piece(folder), status=2).stderr
     assert server.times == []
@@ -356,7 +365,7 @@ def test_push_retries_while_nothing_listens(folder, server):
 
 
 def test_push_warns_of_a_piece_that_was_removed_unsent(folder, server):
-    server.script = [Reply(422)]
+    server.script = [Reply(422, "invalid_argument")]
     refused = piece(folder, 1)
     piece(folder, 2)
     with watching(server, folder) as process:
@@ -378,7 +387,255 @@ def test_only_push_needs_libcurl(folder, server):
 def test_push_sends_each_event_once(folder, server):
     epoch = Epoch(start_ns=time.time_ns()).event(1, "page-faults").module().thread().sample(1)
     path = save(folder, epoch.thread(event=1, period=10).sample(2, times=3).chunk())
-    assert "sends cpu, and leaves page-faults" in push(server, path).stderr
-    for event in ("cpu", "faults", "page-faults"):
-        push(server, "--event", event, path)
-    assert [upload.total for upload in server.accepted] == [PERIOD, 30]
+    push(server, "--event=faults", path)
+    assert server.total == 30
+    for options in ([], ["--event=cpu"], ["--event=page-faults"], []):
+        push(server, *options, path)
+    assert [upload.total for upload in server.accepted] == [30, PERIOD]
+
+
+def ago(seconds):
+    return time.time_ns() - seconds * SECOND
+
+
+def reported(path, *options):
+    return json.loads(xagent("report", "--json", *options, path).stdout)["total"]
+
+
+def steady(folder, seconds, image=1, name="a.xag"):
+    """A recording that ends now, with a sample each second."""
+    epoch = started(image, start_ns=ago(seconds)).sample(1, step_us=SECOND_US, times=seconds)
+    return save(folder, epoch.chunk(), name=name)
+
+
+def test_push_cuts_a_recording_into_windows(folder, server):
+    push(server, steady(folder, 64))
+    assert server.amounts("process_cpu:samples") == [15, 15, 15, 19]
+    assert server.amounts("process_cpu:cpu") == [count * PERIOD for count in (15, 15, 15, 19)]
+    for earlier, later in itertools.pairwise(server.accepted):
+        assert later.time_ns - earlier.time_ns == earlier.duration_ns == 15 * SECOND
+
+
+def test_push_spreads_a_sleep_over_the_windows_that_it_covers(folder, server):
+    epoch = started(event="wall", start_ns=ago(200))
+    epoch.sample(1, state=OFF_CPU, weight=100 * SECOND + 7, step_us=101 * SECOND_US)
+    epoch.sample(2, step_us=90 * SECOND_US)
+    push(server, save(folder, epoch.chunk()))
+    assert server.amounts("wall:wall") == [15 * SECOND] * 6 + [10 * SECOND + 7, PERIOD]
+    assert server.totals["wall:samples"] == 2
+    assert server.accepted[-1].time_ns - server.accepted[0].time_ns == 180 * SECOND
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_push_keeps_each_window_s_share_of_overlapping_sleeps(folder, server, seed):
+    generator = random.Random(seed)
+    start_ns, sleeps = ago(3000), []
+    epoch = Epoch(event="wall", start_ns=start_ns).module()
+    for serial in range(1, 6):
+        epoch.thread(serial)
+        for _ in range(8):
+            length = generator.randrange(1, generator.choice([1, 20, 70]) * SECOND_US)
+            epoch.sample(generator.randrange(3), state=OFF_CPU, weight=length * 1000,
+                         step_us=length + generator.randrange(40 * SECOND_US))
+            end_ns = start_ns + epoch.time_us * 1000
+            sleeps.append((end_ns - length * 1000, end_ns))
+    push(server, save(folder, epoch.chunk()))
+    assert server.total == sum(end - start for start, end in sleeps)
+    for upload in server.accepted:
+        until_ns = upload.time_ns + upload.duration_ns
+        assert upload.duration_ns <= 30 * SECOND
+        assert upload.total == sum(max(0, min(end, until_ns) - max(start, upload.time_ns))
+                                   for start, end in sleeps)
+
+
+def test_push_sends_allocations_as_amounts_and_the_live_heap_as_snapshots(folder, server):
+    epoch = heap(start_ns=ago(100)).block(1, 100, 1, at_us=0, weight=300)
+    epoch.block(2, 20, 2, at_us=16 * SECOND_US).block(3, 5, 2, at_us=17 * SECOND_US)
+    epoch.free(3, 18 * SECOND_US).free(1, 50 * SECOND_US).memory(74 * SECOND_US, 1, 1)
+    push(server, save(folder, epoch.end(at_us=74 * SECOND_US).chunk()))
+    assert server.amounts("memory:alloc_space") == [300, 25]
+    assert server.amounts("memory:alloc_objects") == [3, 2]
+    assert server.amounts("memory:inuse_space") == [300, 320, 320, 20, 20]
+    assert server.amounts("memory:inuse_objects") == [3, 4, 4, 1, 1]
+    assert len(server.totals) == 4
+
+
+def test_push_has_restated_blocks_in_the_live_heap_and_none_of_a_process_that_is_gone(folder,
+                                                                                      server):
+    start_ns = ago(100)
+    later = heap(1, 5, start_ns=start_ns).block(1, 100, 1, at_us=60 * SECOND_US, flags=RESTATED)
+    later.live_set(60 * SECOND_US, 1, 1).memory(90 * SECOND_US, 1, 1).end(ROTATED, 90 * SECOND_US)
+    child = heap(2, pid=101, start_ns=start_ns).block(1, 20, 2, at_us=61 * SECOND_US)
+    replaced = heap(3, pid=102, start_ns=start_ns).block(1, 3, 2, at_us=62 * SECOND_US)
+    push(server, save(folder, later.chunk(), child.end(at_us=80 * SECOND_US).chunk(),
+                      replaced.end(EXEC, 63 * SECOND_US).chunk()))
+    assert server.amounts("memory:inuse_space") == [120, 100]
+    assert server.amounts("memory:alloc_space") == [23]
+
+
+def test_push_files_waiters_under_block_and_holders_under_mutex(folder, server):
+    epoch = locks(start_ns=ago(100))
+    epoch.lock(WAITER, (2, 8), 30 * SECOND_US, 1, at_us=31 * SECOND_US, times=2)
+    epoch.thread(2).lock(HOLDER, (2, 8), 5 * SECOND_US, 2, at_us=31 * SECOND_US)
+    push(server, save(folder, epoch.chunk()))
+    assert server.amounts("block:delay") == [30 * SECOND] * 2
+    assert server.totals == {"block:delay": 60 * SECOND, "block:contentions": 2,
+                             "mutex:delay": 5 * SECOND, "mutex:contentions": 1}
+    assert "m+0x1" in server.accepted[0].text
+
+
+def test_push_sends_a_wait_that_never_ended(folder, server):
+    epoch = locks(start_ns=ago(100)).stuck((2, 8), 1, at_us=9 * SECOND_US, since_us=SECOND_US)
+    path = save(folder, epoch.chunk())
+    push(server, path)
+    assert server.totals["block:delay"] == reported(path) == 8 * SECOND
+
+
+def test_push_sends_every_profile_of_a_real_recording(folder, server):
+    path = record(folder, [stage() / "workloads/shares", "0.1"],
+                  settings={"event": "all", "alloc_interval": 0}).path
+    push(server, path)
+    for name, event in [("process_cpu:cpu", "cpu"), ("wall:wall", "wall"),
+                        ("memory:alloc_space", "alloc"), ("memory:inuse_space", "live")]:
+        assert server.totals[name] == reported(path, "--event", event) > 0
+    assert len(server.accepted) == 4
+
+
+def test_push_goes_past_windows_that_are_too_old(folder, server):
+    path = steady(folder, 150)
+    server.oldest_seconds = 0
+    assert "10 uploads in all" in push(server, path, status=1).stderr
+    server.oldest_seconds = 3600
+    push(server, path)
+    assert server.total == 150 * PERIOD
+    epoch = started(2, start_ns=ago(7200)).sample(1, times=3).sample(1, step_us=7000 * SECOND_US)
+    late = save(folder, epoch.chunk())
+    assert "outside of ingestion window" in push(server, late, status=1).stderr
+    push(server, late)
+    assert server.total == 151 * PERIOD
+
+
+def test_push_refuses_a_recording_of_an_absurd_length(folder, server):
+    epoch = started(event="wall").sample(1, state=OFF_CPU, weight=2**60, step_us=2**51)
+    assert "400 days" in push(server, save(folder, epoch.chunk()), status=1).stderr
+    assert server.times == []
+
+
+def test_push_goes_on_at_the_window_where_it_failed(folder, server):
+    path = steady(folder, 60)
+    for reply in (UNAVAILABLE, Reply(401), Reply(503)):
+        server.script = [None, reply]
+        push(server, "--retries=0", path, status=1)
+    push(server, path)
+    assert server.amounts("process_cpu:samples") == [15] * 4
+
+
+def test_push_ends_what_the_first_release_began(folder, server):
+    """Its state file counts the samples of the whole piece, and has no window."""
+    epoch = started(start_ns=ago(100))
+    for address in range(4):
+        epoch.sample(address, times=2**address, step_us=SECOND_US * 5)
+    path = save(folder, epoch.chunk())
+    server.script = [Reply(503)]
+    push(server, "--retries=0", path, status=1)
+    state = folder / ".xagent-push"
+    start = " ".join(state.read_text().split()[:4])
+    state.write_text(f"{start} {0:016x} {path.stat().st_size:016x} {2:016x} {1:016x}\n")
+    for _ in range(2):
+        push(server, path)
+    assert server.total == (4 + 8) * PERIOD
+
+
+def test_push_leaves_out_a_label_that_would_use_up_the_series(folder, server):
+    epoch = fresh()
+    for number in range(1, 601):
+        epoch.labels(number, request=f"r{number}", route=f"/{number % 3}", span_id=f"{number:016x}")
+        epoch.sample(1)
+    path = save(folder, epoch.chunk())
+    server.most_series = 500
+    said = push(server, path).stderr
+    assert said.count("is left out") == 1 and "the label request is" in said
+    assert server.total == 600 * PERIOD and len(server.series) == 3
+    assert set(server.accepted[0].samples[0].labels) == {"process", "route", "span_id"}
+    said = push(server, "--service=b", "--label-sets=600", "--retries=0", path, status=1).stderr
+    assert "series limit exceeded" in said and "is left out" not in said
+
+
+def test_push_lets_other_pieces_past_one_that_is_limited_and_comes_back_to_it(folder, server):
+    epoch = fresh(9).labels(1, route="/a").sample(1).labels(2, route="/b").sample(1, times=4)
+    save(folder, epoch.chunk(), name="0.xag")
+    piece(folder, 1)
+    server.most_series = 1
+    push(server, "--retries=0", folder, status=1)
+    assert server.total == PERIOD
+    with watching(server, folder, "--retries=1") as process:
+        piece(folder, 2)
+        wait_for(lambda: server.total == 2 * PERIOD)
+        server.most_series = 3
+        wait_for(lambda: server.total == 7 * PERIOD)
+        process.terminate()
+        assert process.wait(60) == 0
+
+
+def outage(folder, server, seconds):
+    """Pieces keep coming while the server fails in each way in turn, and push is killed."""
+    paths, replies = [], itertools.cycle([UNAVAILABLE, TOO_MANY_SERIES, Reply(503)])
+
+    def add_piece():
+        paths.append(steady(folder, 60, len(paths) + 1, f"a.{len(paths) + 1:06}.xag"))
+    add_piece()
+    server.script, server.otherwise = [None, None], lambda: next(replies)
+    end = time.monotonic() + seconds
+    while time.monotonic() < end or len(paths) < 3:
+        with watching(server, folder, "--retries=1") as process:
+            failures = len(server.times) + len(server.script) + 2 + seconds // 20
+            add_piece()
+            wait_for(lambda: len(server.times) >= failures)
+    assert len(server.accepted) == 2
+    with watching(server, folder, "--retries=0") as process:
+        failures = len(server.times) + 1
+        wait_for(lambda: len(server.times) >= failures)
+        server.otherwise = None
+        wait_for(lambda: server.total >= len(paths) * 60 * PERIOD)
+        process.terminate()
+        assert process.wait(60) == 0
+    assert server.total == reported(folder)
+    assert len({upload.time_ns for upload in server.accepted}) == len(server.accepted)
+
+
+def test_push_loses_nothing_in_an_outage(folder, server):
+    outage(folder, server, 0)
+
+
+@pytest.mark.soak
+def test_push_loses_nothing_in_an_outage_of_a_minute(folder, server):
+    outage(folder, server, 60)
+
+
+def peak_kb_of_push(folder, server, count):
+    """Pushes so many pieces with the plain build, as ASan holds on to freed memory."""
+    pieces = folder / str(count)
+    pieces.mkdir()
+    for number in range(1, count + 1):
+        epoch = started(number, start_ns=ago(15 * (count - number + 1)))
+        for address in range(100):
+            epoch.sample(1, number * 100 + address, step_us=150_000)
+        save(pieces, epoch.chunk(), name=f"a.{number:06}.xag")
+    server.accepted.clear()
+    with start([BUILD / "xagent", *arguments(server, "--watch", pieces)], env=DIRECT,
+               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            for sent in range(count):
+                wait_for(lambda: len(server.accepted) > sent)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+        finally:
+            process.kill()
+    assert (len(server.accepted), server.total) == (count, count * 100 * PERIOD)
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+
+@pytest.mark.parametrize("count", [100, pytest.param(5760, marks=pytest.mark.soak)])
+def test_push_keeps_little_of_each_piece(folder, server, count):
+    """A piece's name and state take some hundred bytes; its profile would take over 30 KB."""
+    server.oldest_seconds = 2 * 86400
+    assert peak_kb_of_push(folder, server, count) < peak_kb_of_push(folder, server, 2) + 1500 + count

@@ -33,6 +33,16 @@ uint32_t intern_id(struct intern_table *table, const void *bytes, size_t size) {
     }
 }
 
+bool intern_has(const struct intern_table *table, const char *text) {
+    uint64_t hash = hash_bytes(text, strlen(text));
+    for (uint64_t collisions = 0;; collisions++) {
+        uint32_t id = map_find(&table->ids, hash, collisions);
+        if (id == MAP_ABSENT || strcmp(table->entries.items[id].text, text) == 0) {
+            return id != MAP_ABSENT;
+        }
+    }
+}
+
 const char *intern_bytes(struct intern_table *table, const void *bytes, size_t size) {
     uint32_t id = intern_id(table, bytes, size);
     return table->entries.items[id].text;

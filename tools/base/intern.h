@@ -3,6 +3,7 @@
 #ifndef XAGENT_TOOLS_BASE_INTERN_H
 #define XAGENT_TOOLS_BASE_INTERN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,8 @@ struct intern_table {
 };
 
 uint32_t intern_id(struct intern_table *table, const void *bytes, size_t size);
+
+bool intern_has(const struct intern_table *table, const char *text);
 
 /* The table's copy. Equal strings get the same pointer, so pointers can be compared and hashed. */
 const char *intern_bytes(struct intern_table *table, const void *bytes, size_t size);

@@ -17,13 +17,14 @@
 
 /* A series has 30 labels, which must also hold the program's 16, ours and the server's own. */
 enum { MOST_LABELS = 6, LONGEST_VALUE = 2048 };
-enum { DEFAULT_RETRIES = 5, MOST_RETRIES = 1000000 };
+enum { MOST_RETRIES = 1000000, MOST_LABEL_SETS = 1000000 };
 
 struct request {
     const char *url;
     const char *service;
     const char *timeout;
     const char *retries;
+    const char *label_sets;
     struct string_list labels;
     struct http_options http;
 };
@@ -115,31 +116,18 @@ static char *make_ingest_url(const char *url) {
     return ingest_url;
 }
 
-static char *make_series(const char *service, const struct string_list *labels) {
-    char *series = memory_copy_string(service);
-    for (size_t index = 0; index < labels->count; index++) {
-        char *longer = memory_format("%s%c%s%s", series, index == 0 ? '{' : ',',
-                                     labels->items[index], index + 1 == labels->count ? "}" : "");
-        free(series);
-        series = longer;
-    }
-    return series;
-}
-
 static bool push(const struct request *request, struct pyroscope *server,
                  struct push_options *options) {
-    options->most_retries =
-        request->retries != NULL
-            ? (uint64_t)cli_number("--retries", request->retries, 0, MOST_RETRIES)
-        : options->watch ? UINT64_MAX
-                         : DEFAULT_RETRIES;
+    options->most_retries = (uint64_t)cli_number("--retries", request->retries, 0, MOST_RETRIES);
+    server->series_limit.most_sets =
+        (size_t)cli_number("--label-sets", request->label_sets, 1, MOST_LABEL_SETS);
     if (!cli_reading_check_folders(&options->loading) ||
         !credentials_read(&server->credentials, &server->credential_sources) ||
         (server->http = http_open(&request->http)) == NULL) {
         return false;
     }
     char *ingest_url = make_ingest_url(request->url);
-    char *series = make_series(request->service, &request->labels);
+    char *series = pyroscope_series(request->service, &request->labels);
     server->ingest_url = ingest_url;
     server->series = series;
     const char *tenant = request->http.tenant != NULL ? request->http.tenant : "";
@@ -147,13 +135,17 @@ static bool push(const struct request *request, struct pyroscope *server,
     bool done = push_run(pyroscope_destination(server, identity), options);
     free(identity);
     http_close(server->http);
+    series_limit_free(&server->series_limit);
     free(series);
     free(ingest_url);
     return done;
 }
 
 int command_push(int argc, char **argv) {
-    struct request request = {.timeout = "30s", .http.ca_file = getenv("SSL_CERT_FILE")};
+    struct request request = {.timeout = "30s",
+                              .retries = "5",
+                              .label_sets = "200",
+                              .http.ca_file = getenv("SSL_CERT_FILE")};
     struct push_options options = {0};
     struct pyroscope server = {0};
     bool counts = false;
@@ -163,10 +155,11 @@ int command_push(int argc, char **argv) {
         {"watch", NULL, "follow the folder until SIGINT or SIGTERM", .flag = &options.watch},
         {"state", "FILE", "notes what was sent; default: DIR/.xagent-push",
          .value = &options.state_path},
-        {"event", "EVENT", "which of the recorded events; default: the first",
-         .value = &options.loading.event},
+        {"event", "EVENT", "send only this profile; default: all", .value = &options.loading.event},
         {"count", NULL, "changes nothing: counts of samples are always sent too", .flag = &counts},
         {"label", "KEY=VALUE", "add this label to every profile", .list = &request.labels},
+        {"label-sets", "COUNT", "the most distinct sets of labels; default: 200",
+         .value = &request.label_sets},
         {"thread-names", NULL, "label samples with their thread's name",
          .flag = &server.with_thread_names},
         {"arguments", NULL, "label samples with their command line or title",
@@ -181,8 +174,7 @@ int command_push(int argc, char **argv) {
         {"ca-file", "FILE", "trust these certificates; default: SSL_CERT_FILE",
          .value = &request.http.ca_file},
         {"timeout", "TIME", "for one upload; default: 30s", .value = &request.timeout},
-        {"retries", "COUNT", "of one upload; default: 5, or no limit with --watch",
-         .value = &request.retries},
+        {"retries", "COUNT", "of one upload; default: 5", .value = &request.retries},
         {"debug-dir", "DIR", "also look for debug files here", .list = &options.loading.debug_dirs},
         {"sysroot", "DIR", "find the recorded files under this root",
          .value = &options.loading.sysroot},

@@ -146,6 +146,11 @@ static void add_label(struct encoder *encoder, const char *key, const char *text
     }
 }
 
+static bool keeps_label(const struct encoder *encoder, const char *key) {
+    const struct intern_table *left_out = encoder->options.left_out_labels;
+    return left_out == NULL || !intern_has(left_out, key);
+}
+
 static bool is_reserved(const struct profile *profile, const char *key) {
     static const char *const ours[] = {"process", "pid", "thread", "tid", "service_name"};
     for (size_t index = 0; index < COUNT_OF(ours); index++) {
@@ -172,7 +177,9 @@ static void add_program_labels(struct encoder *encoder, const struct profile_lab
             free(key);
             key = longer;
         }
-        add_label(encoder, key, set->labels[index].value, 0);
+        if (keeps_label(encoder, given)) {
+            add_label(encoder, key, set->labels[index].value, 0);
+        }
         free(key);
         free(plain);
     }
@@ -183,14 +190,16 @@ static void add_labels(struct encoder *encoder, const struct profile_sample *sam
     const struct profile *profile = encoder->profile;
     const struct profile_thread *thread = &profile->threads.items[sample->thread];
     const struct profile_process *process = profile_sample_process(profile, sample);
-    add_label(encoder, "process", process->name, 0);
-    if (encoder->options.with_commands) {
+    if (keeps_label(encoder, "process")) {
+        add_label(encoder, "process", process->name, 0);
+    }
+    if (encoder->options.with_commands && keeps_label(encoder, "command")) {
         char *command = memory_copy_string(profile_sample_command(profile, sample));
         text_cut(command, PPROF_CUT_TEXT_SIZE);
         add_label(encoder, "command", command, 0);
         free(command);
     }
-    if (!encoder->options.without_thread_names) {
+    if (!encoder->options.without_thread_names && keeps_label(encoder, "thread")) {
         add_label(encoder, "thread", thread->serial != 0 ? thread->name : "[no thread]", 0);
     }
     if (!encoder->options.for_server) {

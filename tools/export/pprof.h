@@ -15,6 +15,7 @@ struct pprof_options {
     bool for_server;
     bool without_thread_names;
     bool with_commands;
+    const struct intern_table *left_out_labels; /* by their keys as recorded; may be NULL */
     size_t most_depth; /* deeper stacks lose their outer locations to [truncated]; 0 for no limit */
     bool cuts_texts;   /* at PPROF_CUT_TEXT_SIZE; for a server, comments always are */
     uint64_t delay_ns; /* added to the profile's time */

@@ -35,6 +35,7 @@ void builder_end_reading(struct builder *builder) {
     map_free(&builder->stacks);
     map_free(&builder->samples);
     map_free(&builder->slices);
+    map_free(&builder->shares);
     intern_free(&builder->modules);
     intern_free(&builder->label_sets);
     intern_free(&builder->scripts);

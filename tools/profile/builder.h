@@ -38,6 +38,7 @@ struct builder {
     struct map stacks;
     struct map samples;
     struct map slices; /* by slice and sample, to the timeline */
+    struct map shares; /* by cell and sample */
     struct map notes;
     struct intern_table modules; /* the id of a module's identity is its index */
     struct intern_table label_sets;

@@ -98,3 +98,8 @@ struct event_type event_type_find(const char *name) {
     }
     return (struct event_type){name, name, "samples", .second = "CPU-second"};
 }
+
+bool event_type_is_summary(const char *name) {
+    enum event_view view = event_type_find(name).view;
+    return view == EVENT_VIEW_BLOCKED || view == EVENT_VIEW_PEAK;
+}

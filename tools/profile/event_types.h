@@ -59,6 +59,9 @@ const char *event_type_derived(const char *recorded, size_t index);
 /* A name without a row of its own is a perf counter. The result then points to `name`. */
 struct event_type event_type_find(const char *name);
 
+/* Whether it is only a part or a moment of another event's profile, as wait and peak are. */
+bool event_type_is_summary(const char *name);
+
 /* The event of folded text, and of a recording that has lost all its PROCESS records. */
 #define EVENT_TYPE_UNKNOWN "unknown"
 

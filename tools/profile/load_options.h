@@ -25,6 +25,7 @@ struct profile_filter {
      */
     uint64_t from_byte;
     uint64_t until_byte;
+    bool ends_file; /* no more will follow until_byte, so waits that never ended count too */
 };
 
 /* Which frames a stack of Python and C shows. */
@@ -38,6 +39,7 @@ struct load_options {
     bool count;                  /* each sample weighs 1 */
     enum frame_view frames;
     size_t timeline_rows; /* above 0, profile_load keeps a timeline as in slices.h */
+    uint64_t cell_ns;     /* above 0, the profile gets shares, as in shares.h */
     const char *sysroot;
     struct string_list debug_dirs;
     bool no_inline;           /* one frame a location: the real function */
@@ -49,7 +51,8 @@ struct load_options {
     bool only_own_files;      /* or but those of files that no system package holds */
     bool all_events;          /* leave no sample out; weights of different events then mix */
     bool only_locks;          /* a set has no other profiles beside the chosen one */
-    bool keep_timeline;       /* the one option under which memory grows with samples */
+    bool skips_summaries; /* a set has the chosen one alone if `event` is set; else no summaries */
+    bool keep_timeline;   /* the one option under which memory grows with samples */
     bool skips_heap_timeline; /* keep_timeline does not apply to the heap */
 };
 

@@ -15,6 +15,7 @@ void profile_free(struct profile *profile) {
     free(profile->processes.items);
     free(profile->label_sets.items);
     free(profile->timeline.items);
+    free(profile->shares.items);
     free(profile->blocks.items);
     free(profile->heap.live_curve.items);
     free(profile->heap.resident_curve.items);

@@ -309,6 +309,28 @@ struct profile_grid {
     bool follows_clock; /* rows begin at round times of day, not round times after the start */
 };
 
+/* How shares.h has divided time: cells begin where a time plus the phase is a multiple of their
+ * length. Times are after the profile's start_real_ns. */
+struct profile_cells {
+    uint64_t length_ns; /* 0 without cells */
+    uint64_t phase_ns;
+    uint64_t from_ns;
+    uint64_t until_ns; /* excluded */
+};
+
+struct profile_amount {
+    uint64_t weight;
+    double count; /* of observations, or of the blocks, waits or holds that they stand for */
+};
+
+/* What a sample has in a cell: `amount`, and the sum of its steps up to and including this one. */
+struct profile_share {
+    uint64_t cell;
+    uint32_t sample;
+    struct profile_amount amount;
+    struct profile_amount step;
+};
+
 /* One sampled block of the heap. Times are after the profile's start_real_ns.
  * It is live at T if born_ns < T <= freed_ns. `--event live --time A..B` shows the blocks that are
  * live at B and have allocated_ns >= A; with no end, B is PROFILE_NEVER. */
@@ -430,6 +452,7 @@ struct profile {
     uint64_t lost_chunks;
     struct time_span span;
     struct profile_grid grid;
+    struct profile_cells cells;
     struct profile_heap heap;
     uint32_t role_functions[PROFILE_SCRIPT_ROLES]; /* if there are `scripts` */
 
@@ -445,6 +468,7 @@ struct profile {
     ARRAY(struct profile_process) processes;
     ARRAY(struct profile_label_set) label_sets;
     ARRAY(struct profile_moment) timeline; /* by time; only with keep_timeline or a grid */
+    ARRAY(struct profile_share) shares;    /* in no order; only with cells */
     /* Only in the alloc profile, with keep_timeline: all blocks that were tracked up to the end of
      * the time range, in no order. The timeline of a heap profile has the times of allocation. */
     ARRAY(struct profile_block) blocks;

@@ -39,6 +39,7 @@ static void renumber(uint32_t *sample, const uint32_t *places) {
 
 void prune_renumber_samples(struct profile *profile, const uint32_t *places) {
     RENUMBER_SAMPLES(profile->timeline, places);
+    RENUMBER_SAMPLES(profile->shares, places);
     RENUMBER_SAMPLES(profile->blocks, places);
     for (size_t index = 0; index < profile->stuck.count; index++) {
         renumber(&profile->stuck.items[index].sample, places);

@@ -63,6 +63,7 @@ static void carry_marks(struct folder_listing *listing, const struct folder_list
                                             sizeof(*old), compare_pieces)
                                   : NULL;
         if (piece != NULL && piece->inode == old->inode) {
+            piece->turn = old->turn;
             piece->was_sent = old->was_sent && old->size == piece->size;
             piece->is_settled =
                 old->is_settled && old->size == piece->size && old->changed_ns == piece->changed_ns;
@@ -110,19 +111,16 @@ void folder_look_again(struct piece *piece) {
     }
 }
 
-static bool writers_have_left(const struct piece *piece, int descriptor) {
+static bool writers_have_left(struct piece *piece, int descriptor) {
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    if (piece->has_successor &&
-        to_ns(now) >= piece->modified_ns + QUIET_SECONDS * UNITS_NS_PER_SECOND) {
-        return true;
-    }
-    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0) {
+    piece->is_closed = flock(descriptor, LOCK_EX | LOCK_NB) == 0;
+    if (piece->is_closed) {
         flock(descriptor, LOCK_UN);
         return true;
     }
     /* Where locks do not work, as on NFS with a read-only descriptor, only time can tell. */
-    return errno != EWOULDBLOCK &&
+    return (piece->has_successor || errno != EWOULDBLOCK) &&
            to_ns(now) >= piece->modified_ns + QUIET_SECONDS * UNITS_NS_PER_SECOND;
 }
 

@@ -15,9 +15,11 @@ struct piece {
     uint64_t modified_ns;
     uint64_t changed_ns; /* also by chmod */
     bool has_successor;  /* a piece of the same recording has a higher number */
+    bool is_closed;      /* no writer holds it; set by folder_piece_is_finished */
     /* For the caller. The first is cleared when the file changes, the second when it grows. */
     bool is_settled;
     bool was_sent;
+    uint64_t turn; /* in the queue of those to try again, from 1; else 0 */
 };
 
 struct folder_listing {

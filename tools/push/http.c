@@ -9,9 +9,8 @@
 #include "tools/base/memory.h"
 #include "tools/base/message.h"
 
-enum { STATUS_OK = 200, STATUS_REDIRECT = 300, STATUS_BAD_REQUEST = 400 };
+enum { STATUS_OK = 200, STATUS_REDIRECT = 300, STATUS_SERVER_ERROR = 500 };
 enum { STATUS_UNAUTHORIZED = 401, STATUS_FORBIDDEN = 403, STATUS_TIMEOUT = 408 };
-enum { STATUS_TOO_MANY = 429, STATUS_SERVER_ERROR = 500 };
 enum { KEPT_REPLY_SIZE = 1024, SHOWN_REPLY_SIZE = 300, MS_PER_SECOND = 1000 };
 
 struct http {
@@ -110,11 +109,11 @@ static struct http_answer judge_failure(const struct http *http, CURLcode code) 
 
 static struct http_answer judge_reply(struct http *http, long status,
                                       const struct credentials *credentials) {
-    struct http_answer answer = {.outcome = HTTP_REFUSED};
+    struct http_answer answer = {.outcome = HTTP_REFUSED, .status = status};
     const char *detail = http->reply;
     if (status >= STATUS_OK && status < STATUS_REDIRECT) {
         answer.outcome = HTTP_ACCEPTED;
-    } else if (status == STATUS_TIMEOUT || status == STATUS_TOO_MANY ||
+    } else if (status == STATUS_TIMEOUT || status == HTTP_STATUS_TOO_MANY ||
                status >= STATUS_SERVER_ERROR) {
         curl_off_t seconds = 0;
         http->get(http->handle, CURLINFO_RETRY_AFTER, &seconds);
@@ -122,7 +121,7 @@ static struct http_answer judge_reply(struct http *http, long status,
         answer.retry_after_seconds = (double)seconds;
     } else if (status == STATUS_UNAUTHORIZED || status == STATUS_FORBIDDEN) {
         detail = "check the credentials and --tenant";
-    } else if (status < STATUS_BAD_REQUEST) {
+    } else if (status < HTTP_STATUS_BAD_REQUEST) {
         detail = "a redirect, which is not followed; give the final address with --url";
     }
     if (detail == http->reply && credentials_may_be_in(credentials, detail)) {
@@ -135,10 +134,11 @@ static struct http_answer judge_reply(struct http *http, long status,
 }
 
 struct http_answer http_post(struct http *http, const char *url,
-                             const struct credentials *credentials, const void *body, size_t size) {
+                             const struct credentials *credentials, const char *type_header,
+                             const void *body, size_t size) {
     char *optional[] = {credentials->header, http->tenant_header};
-    struct curl_slist headers[2 + COUNT_OF(optional)] = {
-        {"Content-Type: application/octet-stream", &headers[1]}, {"Expect:", NULL}};
+    struct curl_slist headers[2 + COUNT_OF(optional)] = {{(char *)type_header, &headers[1]},
+                                                         {"Expect:", NULL}};
     for (size_t index = 0, last = 1; index < COUNT_OF(optional); index++) {
         if (optional[index] != NULL) {
             headers[last].next = &headers[last + 1];
@@ -158,6 +158,10 @@ struct http_answer http_post(struct http *http, const char *url,
     /* Once the status has come, it stands, whatever happens to the rest of the reply. */
     return code == CURLE_OK || status >= STATUS_OK ? judge_reply(http, status, credentials)
                                                    : judge_failure(http, code);
+}
+
+const char *http_reply(const struct http *http) {
+    return http->reply;
 }
 
 void http_close(struct http *http) {

@@ -9,6 +9,8 @@
 #include "tools/push/credentials.h"
 
 enum { HTTP_REASON_SIZE = 512 };
+enum { HTTP_STATUS_BAD_REQUEST = 400, HTTP_STATUS_TOO_LARGE = 413 };
+enum { HTTP_STATUS_UNPROCESSABLE = 422, HTTP_STATUS_TOO_MANY = 429 };
 
 struct http;
 
@@ -22,6 +24,7 @@ enum http_outcome { HTTP_ACCEPTED, HTTP_TRY_AGAIN, HTTP_REFUSED };
 
 struct http_answer {
     enum http_outcome outcome;
+    long status;                   /* 0 if none came */
     double retry_after_seconds;    /* 0 if the server did not say */
     char reason[HTTP_REASON_SIZE]; /* raw; it holds no credentials */
 };
@@ -29,7 +32,10 @@ struct http_answer {
 /* Says why if it returns NULL. */
 struct http *http_open(const struct http_options *options);
 struct http_answer http_post(struct http *http, const char *url,
-                             const struct credentials *credentials, const void *body, size_t size);
+                             const struct credentials *credentials, const char *type_header,
+                             const void *body, size_t size);
+/* The start of the last answer's body. It may repeat the credentials. */
+const char *http_reply(const struct http *http);
 void http_close(struct http *http);
 
 #endif

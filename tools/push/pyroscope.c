@@ -18,6 +18,49 @@ enum { MOST_BYTES = 1 << 20, BYTES_A_SECOND = 4000000, MOST_SAMPLES = 16000, MOS
 enum { LEAST_DEPTH = 2 }; /* the innermost location and [truncated] */
 #define SHRINK_MARGIN 0.9
 
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_./-"
+#define BOUNDARY "xagent-6f1d0c9be3a74852b7c41a90d5e8f326"
+
+/* Go has the same two types in its mutex profile, which blames holders, and in its block profile,
+ * which has waiters. The server takes them for the first, unless a form names them so. */
+#define WAITER_TYPES                                                                  \
+    "{\"contentions\":{\"display-name\":\"block_count\",\"units\":\"lock_samples\"}," \
+    "\"delay\":{\"display-name\":\"block_duration\",\"units\":\"lock_nanoseconds\"}}"
+#define FORM_FILE(name)                                                                     \
+    "--" BOUNDARY "\r\nContent-Disposition: form-data; name=\"" name "\"; filename=\"" name \
+    "\"\r\n\r\n"
+
+/* Before the brace only some characters pass, but a label's value may have any. */
+char *pyroscope_series(const char *service, const struct string_list *labels) {
+    bool is_plain = service[strspn(service, NAME_CHARACTERS)] == '\0';
+    char *series = is_plain ? memory_format("%s{", service)
+                            : memory_format("xagent{service_name=%s,", service);
+    for (size_t index = 0; index < labels->count; index++) {
+        char *longer = memory_format("%s%s,", series, labels->items[index]);
+        free(series);
+        series = longer;
+    }
+    char *last = &series[strlen(series) - 1];
+    *last = *last == ',' ? '}' : '\0';
+    return series;
+}
+
+static bool needs_form(const struct profile *window) {
+    return window->event_type.is_lock && window->event_type.view != EVENT_VIEW_HOLDERS;
+}
+
+static void put_in_form(struct protobuf *body) {
+    static const char head[] =
+        FORM_FILE("sample_type_config") WAITER_TYPES "\r\n" FORM_FILE("profile");
+    static const char tail[] = "\r\n--" BOUNDARY "--\r\n";
+    size_t size = strlen(head) + body->bytes.count + strlen(tail);
+    uint8_t *form = memory_zeroed(size, 1);
+    uint8_t *end = mempcpy(form, head, strlen(head));
+    memcpy(mempcpy(end, body->bytes.items, body->bytes.count), tail, sizeof(tail) - 1);
+    protobuf_free(body);
+    *body = (struct protobuf){{form, size, size}};
+}
+
 static char *make_url(const struct pyroscope *server, const struct profile *profile) {
     char *name = memory_zeroed(strlen(server->series) + 1, strlen("%ff"));
     char *end = name;
@@ -25,8 +68,8 @@ static char *make_url(const struct pyroscope *server, const struct profile *prof
         end += sprintf(end, isalnum(*next) || strchr("-._", *next) ? "%c" : "%%%02X", *next);
     }
     char *url =
-        memory_format("%s?name=%s&format=pprof&spyName=xagent&from=%" PRIu64 "&until=%" PRIu64,
-                      server->ingest_url, name,
+        memory_format("%s?name=%s%s&spyName=xagent&from=%" PRIu64 "&until=%" PRIu64,
+                      server->ingest_url, name, needs_form(profile) ? "" : "&format=pprof",
                       (profile->start_real_ns + profile->first_ns) / UNITS_NS_PER_SECOND,
                       (profile->start_real_ns + profile->last_ns) / UNITS_NS_PER_SECOND + 1);
     free(name);
@@ -92,23 +135,36 @@ static void encode(struct destination *destination, struct upload *upload) {
         .for_server = true,
         .without_thread_names = !server->with_thread_names,
         .with_commands = server->with_commands,
+        .left_out_labels = &server->series_limit.left_out,
         .most_depth = MOST_DEPTH,
         .delay_ns = upload->delay_ns,
     };
+    series_limit_apply(&server->series_limit, window, &server->encoded);
     stop_sleep(server->pause_seconds);
     encode_part(&upload->body, window, &server->encoded);
     upload->sample_count = server->encoded.sample_count;
     server->pause_seconds = (double)upload->body.bytes.count / BYTES_A_SECOND;
     protobuf_gzip(&upload->body);
+    if (needs_form(window)) {
+        put_in_form(&upload->body);
+    }
 }
 
 static struct http_answer post(struct destination *destination, const struct upload *upload) {
     struct pyroscope *server = (struct pyroscope *)destination;
     credentials_renew(&server->credentials, &server->credential_sources);
     char *url = make_url(server, upload->window);
-    struct http_answer answer = http_post(server->http, url, &server->credentials,
+    const char *type = needs_form(upload->window)
+                           ? "Content-Type: multipart/form-data; boundary=" BOUNDARY
+                           : "Content-Type: application/octet-stream";
+    struct http_answer answer = http_post(server->http, url, &server->credentials, type,
                                           upload->body.bytes.items, upload->body.bytes.count);
     free(url);
+    /* The server gives this status for its own failures too. */
+    if (answer.status == HTTP_STATUS_UNPROCESSABLE &&
+        strstr(http_reply(server->http), "invalid_argument") == NULL) {
+        answer.outcome = HTTP_TRY_AGAIN;
+    }
     if (answer.outcome == HTTP_ACCEPTED) {
         count_losses(&server->losses, upload->window, &server->encoded);
     }

@@ -3,8 +3,8 @@
 #ifndef XAGENT_TOOLS_PUSH_PYROSCOPE_H
 #define XAGENT_TOOLS_PUSH_PYROSCOPE_H
 
-#include "tools/export/pprof.h"
 #include "tools/push/destination.h"
+#include "tools/push/series.h"
 
 /* The numbers of accepted stacks that had to be shortened. */
 struct pyroscope_losses {
@@ -22,10 +22,14 @@ struct pyroscope {
     struct credentials credentials;
     bool with_thread_names;
     bool with_commands;
+    struct series_limit series_limit;
     struct pprof_options encoded; /* of the upload under way */
     double pause_seconds; /* before the next upload, to stay within the rate limit; starts as 0 */
     struct pyroscope_losses losses; /* since the last warning; starts as {0} */
 };
+
+/* The `series` of a service, with labels as KEY=VALUE. The caller frees it. */
+char *pyroscope_series(const char *service, const struct string_list *labels);
 
 struct destination *pyroscope_destination(struct pyroscope *server, const char *identity);
 

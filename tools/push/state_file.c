@@ -16,10 +16,11 @@
 #define FNV_OFFSET UINT64_C(0xcbf29ce484222325)
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
+enum field { KEY, FOLDER, NAME, SENT_BYTES, SENDING_BYTES, SENT_SAMPLES, WINDOW_AND_UPLOADS };
+enum { WINDOW_SHIFT = 32 };
 enum { LINE_SIZE = 128, FIELD_COUNT = 7, FIELD_SIZE = 17, HEXADECIMAL = 16 };
 
 _Static_assert(sizeof(LINE_START) + FIELD_COUNT * FIELD_SIZE == LINE_SIZE, "a line is full");
-_Static_assert(sizeof(struct state_entry) == FIELD_COUNT * sizeof(uint64_t), "all are numbers");
 
 uint64_t state_file_hash_more(uint64_t hash, const void *bytes, size_t size) {
     for (size_t index = 0; index < size; index++) {
@@ -33,8 +34,15 @@ uint64_t state_file_hash(const char *text) {
 }
 
 static void format_line(char line[LINE_SIZE + 1], const struct state_entry *entry) {
-    uint64_t fields[FIELD_COUNT];
-    memcpy(fields, entry, sizeof(fields));
+    const uint64_t fields[FIELD_COUNT] = {
+        [KEY] = entry->key,
+        [FOLDER] = entry->folder,
+        [NAME] = entry->name,
+        [SENT_BYTES] = entry->sent_bytes,
+        [SENDING_BYTES] = entry->sending_bytes,
+        [SENT_SAMPLES] = entry->sent_samples,
+        [WINDOW_AND_UPLOADS] = (uint64_t)entry->window << WINDOW_SHIFT | entry->uploads,
+    };
     char *end = stpcpy(line, LINE_START);
     for (size_t index = 0; index < FIELD_COUNT; index++) {
         end += sprintf(end, " %016" PRIx64, fields[index]);
@@ -47,7 +55,16 @@ static bool parse_line(const char *line, struct state_entry *entry) {
     for (size_t index = 0; index < FIELD_COUNT; index++) {
         fields[index] = strtoull(line + strlen(LINE_START) + index * FIELD_SIZE, NULL, HEXADECIMAL);
     }
-    memcpy(entry, fields, sizeof(fields));
+    *entry = (struct state_entry){
+        .key = fields[KEY],
+        .folder = fields[FOLDER],
+        .name = fields[NAME],
+        .sent_bytes = fields[SENT_BYTES],
+        .sending_bytes = fields[SENDING_BYTES],
+        .sent_samples = fields[SENT_SAMPLES],
+        .window = (uint32_t)(fields[WINDOW_AND_UPLOADS] >> WINDOW_SHIFT),
+        .uploads = (uint32_t)fields[WINDOW_AND_UPLOADS],
+    };
     char expected[LINE_SIZE + 1];
     format_line(expected, entry);
     return strcmp(line, expected) == 0;
@@ -60,11 +77,13 @@ static bool read_entries(struct state_file *state) {
         if (size <= 0) {
             return size == 0 || message_error("cannot read %s: %s", state->path, strerror(errno));
         }
-        if (!parse_line(line, ARRAY_APPEND(state->entries))) {
+        struct state_entry *entry = ARRAY_APPEND(state->entries);
+        if (!parse_line(line, entry)) {
             return message_error("line %zu of %s is not that of a state file. Choose another file "
                                  "with --state, or remove it to send everything again",
                                  state->entries.count, state->path);
         }
+        map_intern(&state->places, entry->key, 0, state->entries.count - 1);
     }
 }
 
@@ -88,27 +107,39 @@ bool state_file_open(struct state_file *state, const char *path) {
     return read_entries(state);
 }
 
-struct state_entry *state_file_find(struct state_file *state, struct state_entry fresh,
-                                    const struct map *present) {
-    for (size_t index = 0; index < state->entries.count; index++) {
-        struct state_entry *entry = &state->entries.items[index];
-        if (entry->key == fresh.key) {
-            bool has_moved = entry->folder != fresh.folder || entry->name != fresh.name;
-            entry->folder = fresh.folder;
-            entry->name = fresh.name;
-            return !has_moved || state_file_save(state, entry) ? entry : NULL;
-        }
-    }
-    for (size_t index = 0; index < state->entries.count; index++) {
-        struct state_entry *entry = &state->entries.items[index];
-        if (entry->folder != 0 && entry->folder == fresh.folder &&
-            map_find(present, entry->folder, entry->name) == MAP_ABSENT) {
-            *entry = fresh;
+void state_file_forget_present(struct state_file *state) {
+    map_free(&state->present);
+    state->searched = 0;
+}
+
+void state_file_note_present(struct state_file *state, uint64_t folder, uint64_t name) {
+    map_set(&state->present, folder, name, 0);
+}
+
+static struct state_entry *find_room(struct state_file *state, uint64_t folder) {
+    for (; folder != 0 && state->searched < state->entries.count; state->searched++) {
+        struct state_entry *entry = &state->entries.items[state->searched];
+        if (entry->folder == folder &&
+            map_find(&state->present, folder, entry->name) == MAP_ABSENT) {
+            map_remove(&state->places, entry->key, 0);
             return entry;
         }
     }
-    struct state_entry *entry = ARRAY_APPEND(state->entries);
+    return ARRAY_APPEND(state->entries);
+}
+
+struct state_entry *state_file_find(struct state_file *state, struct state_entry fresh) {
+    uint32_t place = map_find(&state->places, fresh.key, 0);
+    if (place != MAP_ABSENT) {
+        struct state_entry *entry = &state->entries.items[place];
+        bool has_moved = entry->folder != fresh.folder || entry->name != fresh.name;
+        entry->folder = fresh.folder;
+        entry->name = fresh.name;
+        return !has_moved || state_file_save(state, entry) ? entry : NULL;
+    }
+    struct state_entry *entry = find_room(state, fresh.folder);
     *entry = fresh;
+    map_set(&state->places, fresh.key, 0, (size_t)(entry - state->entries.items));
     return entry;
 }
 
@@ -128,4 +159,6 @@ void state_file_close(struct state_file *state) {
         close(state->descriptor);
     }
     free(state->entries.items);
+    map_free(&state->places);
+    map_free(&state->present);
 }

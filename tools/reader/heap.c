@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "tools/profile/shares.h"
 #include "tools/profile/slices.h"
 
 #include "tools/base/units.h"
@@ -63,6 +64,7 @@ static struct follower follow_record(struct chunk_state *state, uint64_t time_ns
         heap->first_ns = heap->has_times ? MIN(heap->first_ns, time_ns) : time_ns;
         heap->last_ns = MAX(heap->last_ns, time_ns);
         heap->has_times = true;
+        shares_cover(state->builder, time_ns);
     }
     return follower;
 }
@@ -123,8 +125,22 @@ static uint32_t add_to_profile(struct builder *builder, const struct heap_block 
         *ARRAY_APPEND(profile->timeline) =
             (struct profile_moment){block->allocated_ns, weight, index};
     }
-    slices_add(builder, (struct profile_moment){block->allocated_ns, weight, index}, 0);
+    struct profile_moment moment = {block->allocated_ns, weight, index};
+    slices_add(builder, moment, 0);
+    if (profile->event_type.view == EVENT_VIEW_SAMPLES) {
+        shares_add(builder, moment, 0, blocks);
+    }
     return index;
+}
+
+/* The shares of the live profile follow the heap through time. */
+static void step_shares(struct builder *builder, const struct heap_block *block, uint64_t time_ns,
+                        int sign) {
+    if (builder->options->cell_ns > 0 && builder->profile->event_type.view == EVENT_VIEW_LIVE) {
+        struct profile_moment moment = {time_ns, (uint64_t)sign * block->weight,
+                                        find_sample(builder, block)};
+        shares_step(builder, moment, sign * blocks_of(block));
+    }
 }
 
 static bool outlives_range(const struct follower *follower, const struct heap_block *block,
@@ -174,6 +190,7 @@ static void release(const struct follower *follower, size_t place, struct fate f
     struct heap_process *own = follower->own;
     struct heap_block *block = &own->blocks.items[place];
     settle(follower, block, fate);
+    step_shares(follower->builder, block, MAX(fate.time_ns, block->born_ns), -1);
     own->bytes -= block->weight;
     map_remove(&own->places, block->id, 0);
     if (place != --own->blocks.count) {
@@ -200,6 +217,7 @@ static void track(const struct follower *follower, struct heap_block *block) {
     if (place == own->blocks.count) {
         block->born_step = own->step;
         keep_for_timeline(follower, block);
+        step_shares(follower->builder, block, block->born_ns, 1);
         *ARRAY_APPEND(own->blocks) = *block;
         own->bytes += block->weight;
     }
@@ -338,6 +356,12 @@ void heap_end_process(struct heap *heap, struct builder *builder, uint32_t proce
     add_point(&follower, &heap->resident, (struct curve_point){time_ns, 0, NO_STEP});
     if (builder->profile->processes.items[process].ended_in_exec) {
         release_all(&follower, (struct fate){time_ns, NO_STEP, false});
+    }
+}
+
+void heap_end_shares(const struct heap_process *own, struct builder *builder, uint64_t time_ns) {
+    for (size_t place = 0; place < own->blocks.count; place++) {
+        step_shares(builder, &own->blocks.items[place], time_ns, -1);
     }
 }
 

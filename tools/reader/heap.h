@@ -85,6 +85,9 @@ void heap_note_damage(struct heap *heap, uint32_t process);
 void heap_end_process(struct heap *heap, struct builder *builder, uint32_t process,
                       uint64_t time_ns);
 
+/* Takes a process's unfreed blocks out of the live profile's shares, from this time on. */
+void heap_end_shares(const struct heap_process *own, struct builder *builder, uint64_t time_ns);
+
 /* Adds the blocks that were never freed, and forgets them. */
 void heap_settle_blocks(struct heap *heap, struct builder *builder);
 

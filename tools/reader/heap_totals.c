@@ -12,9 +12,6 @@ static uint64_t find_end(const struct heap *heap, struct builder *builder,
     const struct profile *profile = builder->profile;
     const struct profile_process *process = &profile->processes.items[index];
     uint64_t last_ns = heap->processes.items[index].last_ns;
-    if (builder->options->filter.until_byte > 0) {
-        return PROFILE_NEVER;
-    }
     if (process->end_real_ns > profile->start_real_ns) {
         return MAX(last_ns, process->end_real_ns - profile->start_real_ns);
     }
@@ -22,6 +19,25 @@ static uint64_t find_end(const struct heap *heap, struct builder *builder,
         return PROFILE_NEVER;
     }
     return MAX(last_ns, profile_time_ns(profile, index, presences_last_us(presences, index)));
+}
+
+/* A process's memory goes when it does. But what a run leaves as it ends is what it leaked. */
+static void end_shares(const struct heap *heap, struct builder *builder,
+                       struct presences *presences) {
+    const struct profile *profile = builder->profile;
+    bool goes_on = false;
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        goes_on |= profile->processes.items[index].goes_on;
+    }
+    for (uint32_t index = 0; index < heap->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        uint64_t end_ns = find_end(heap, builder, presences, index);
+        bool has_ended = end_ns != PROFILE_NEVER && (!process->unfinished || process->was_killed);
+        if (has_ended &&
+            (goes_on || process->ended_in_exec || end_ns + UNITS_NS_PER_SECOND < heap->last_ns)) {
+            heap_end_shares(&heap->processes.items[index], builder, end_ns);
+        }
+    }
 }
 
 /* The first image of a pid was forked, and its resident memory holds its parent's heap too. */
@@ -115,9 +131,13 @@ static void complete_samples(const struct heap *heap, struct builder *builder) {
 }
 
 bool heap_totals_finish(struct heap *heap, struct builder *builder, struct presences *presences) {
+    if (builder->options->cell_ns > 0) {
+        end_shares(heap, builder, presences);
+    }
     for (uint32_t index = 0; index < heap->processes.count; index++) {
         uint64_t end_ns = find_end(heap, builder, presences, index);
-        if (heap->processes.items[index].has_records && end_ns != PROFILE_NEVER) {
+        if (heap->processes.items[index].has_records && end_ns != PROFILE_NEVER &&
+            builder->options->filter.until_byte == 0) {
             heap_end_process(heap, builder, index, end_ns);
         }
     }

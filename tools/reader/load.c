@@ -177,6 +177,9 @@ static bool read_again(struct profile *profile, const char *event, const struct 
 }
 
 static bool belongs_to_set(const char *event, const struct builder *chosen) {
+    if (chosen->options->skips_summaries) {
+        return chosen->options->event == NULL && !event_type_is_summary(event);
+    }
     return !chosen->options->only_locks || event_type_find(event).is_lock;
 }
 

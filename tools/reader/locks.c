@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "tools/profile/shares.h"
 #include "tools/profile/slices.h"
 
 /* No sample stands for more, and so no sum of counts overflows. */
@@ -113,8 +114,9 @@ static uint32_t add_clipped(struct builder *builder, const struct lock_span *spa
     if (builder->options->keep_timeline) {
         *ARRAY_APPEND(profile->timeline) = (struct profile_moment){span->end_ns, weight, index};
     }
-    slices_add(builder, (struct profile_moment){span->end_ns, weight, index},
-               profile->is_counted ? 0 : span->length_ns);
+    struct profile_moment moment = {span->end_ns, weight, index};
+    slices_add(builder, moment, profile->is_counted ? 0 : span->length_ns);
+    shares_add(builder, moment, span->length_ns, span->times);
     return index;
 }
 

@@ -236,7 +236,7 @@ void presences_extend(struct presences *presences, struct builder *builder) {
         profile->processes.items[index].has_end_time = life_of(presences, index)->is_end_known;
     }
     /* The rest of the file will hold that time. */
-    if (filter->from_byte > 0 || filter->until_byte > 0) {
+    if (filter->until_byte > 0 && !filter->ends_file) {
         return;
     }
     for (uint32_t thread = 0; thread < presences->threads.count; thread++) {

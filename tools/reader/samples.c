@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "tools/profile/shares.h"
 #include "tools/profile/slices.h"
 #include "tools/reader/heap.h"
 #include "tools/reader/locks.h"
@@ -149,7 +150,9 @@ static void keep_sample(struct chunk_state *state, struct profile_sample sample,
     if (state->builder->options->keep_timeline) {
         *ARRAY_APPEND(profile->timeline) = (struct profile_moment){time_ns, sample.weight, index};
     }
-    slices_add(state->builder, (struct profile_moment){time_ns, sample.weight, index}, length_ns);
+    struct profile_moment moment = {time_ns, sample.weight, index};
+    slices_add(state->builder, moment, length_ns);
+    shares_add(state->builder, moment, length_ns, (double)sample.count);
 }
 
 static uint64_t shown_weight(const struct profile *profile, const struct profile_sample *sample,

@@ -123,8 +123,8 @@ static void finish_wait(struct finisher *finisher, uint32_t thread, const struct
     stuck.holder = find_holder(finisher, stuck.holder_tid, process);
     /* The rest of the recording will hold that time. */
     const struct profile_filter *filter = &builder->options->filter;
-    bool goes_on = profile->processes.items[process].goes_on || filter->from_byte > 0 ||
-                   filter->until_byte > 0;
+    bool goes_on =
+        profile->processes.items[process].goes_on || (filter->until_byte > 0 && !filter->ends_file);
     if (!goes_on &&
         (!profile->event_type.is_lock || builder_admit_weight(builder, stuck.waited_ns))) {
         add_samples(finisher, wait, &stuck, end_us);
