@@ -105,8 +105,10 @@ static void start_progress(void) {
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    progress.is_shown =
-        isatty(STDERR_FILENO) && pthread_create(&thread, NULL, draw_progress, NULL) == 0;
+    const char *terminal = getenv("TERM");
+    progress.is_shown = isatty(STDERR_FILENO) &&
+                        (terminal == NULL || strcmp(terminal, "dumb") != 0) &&
+                        pthread_create(&thread, NULL, draw_progress, NULL) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

@@ -8,6 +8,7 @@
 #include "tools/base/text.h"
 #include "tools/base/units.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/push.h"
 #include "tools/cli/reading.h"
 #include "tools/push/pyroscope.h"
 #include "tools/reader/input.h"
@@ -141,12 +142,12 @@ static bool push(const struct request *request, struct pyroscope *server,
     return done;
 }
 
-int command_push(int argc, char **argv) {
+int command_push_supervised(int argc, char **argv, const struct push_supervisor *supervisor) {
     struct request request = {.timeout = "30s",
                               .retries = "5",
                               .label_sets = "200",
                               .http.ca_file = getenv("SSL_CERT_FILE")};
-    struct push_options options = {0};
+    struct push_options options = {.supervisor = supervisor};
     struct pyroscope server = {0};
     bool counts = false;
     const struct cli_option table[] = {
@@ -191,10 +192,17 @@ int command_push(int argc, char **argv) {
     };
     refuse_secrets(argc, argv);
     options.path = cli_parse(argc, argv, &usage).items[0];
+    if (request.service == NULL && supervisor != NULL) {
+        request.service = supervisor->default_service;
+    }
     check_request(&request, &options);
     bool done = push(&request, &server, &options);
     credentials_free(&server.credentials);
     free(request.labels.items);
     free(options.loading.debug_dirs.items);
     return done ? STATUS_DONE : STATUS_FAILED;
+}
+
+int command_push(int argc, char **argv) {
+    return command_push_supervised(argc, argv, NULL);
 }

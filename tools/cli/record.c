@@ -14,8 +14,9 @@
 #include "tools/cli/options.h"
 #include "tools/cli/program.h"
 #include "tools/cli/record_output.h"
+#include "tools/cli/record_push.h"
 
-enum { MAX_SETTINGS = 30 };
+enum { MAX_SETTINGS = 30, MAX_OWN_OPTIONS = 10 };
 
 struct flags {
     const char *values[MAX_SETTINGS];
@@ -24,10 +25,11 @@ struct flags {
     bool packs;
     bool omits_names;
     bool omits_jit_flags;
+    struct record_push push;
 };
 
 static struct cli_operands parse_flags(int argc, char **argv, struct flags *flags) {
-    struct cli_option options[MAX_SETTINGS + 4] = {{0}};
+    struct cli_option options[MAX_SETTINGS + MAX_OWN_OPTIONS] = {{0}};
     for (size_t i = 0; i < settings_table_size; i++) {
         const struct setting *setting = &settings_table[i];
         options[i] = (struct cli_option){setting->flag, setting->argument, setting->help,
@@ -39,26 +41,36 @@ static struct cli_operands parse_flags(int argc, char **argv, struct flags *flag
         else
             options[i].flag = &flags->switches[i];
     }
-    options[settings_table_size] =
-        (struct cli_option){"pack", NULL, "keep the system's names too, so that it opens anywhere",
-                            .flag = &flags->packs};
-    options[settings_table_size + 1] =
-        (struct cli_option){"no-names", NULL, "do not keep the names, which a rebuild then loses",
-                            .flag = &flags->omits_names};
-    options[settings_table_size + 2] = (struct cli_option){
-        "no-jit-flags", NULL, "do not give node and java the flags that name their functions",
-        .flag = &flags->omits_jit_flags};
+    struct record_push *push = &flags->push;
+    const struct cli_option own[MAX_OWN_OPTIONS] = {
+        {"pack", NULL, "keep the system's names too, so that it opens anywhere",
+         .flag = &flags->packs},
+        {"no-names", NULL, "do not keep the names, which a rebuild then loses",
+         .flag = &flags->omits_names},
+        {"no-jit-flags", NULL, "do not give node and java the flags that name their functions",
+         .flag = &flags->omits_jit_flags},
+        {"push", "URL", "send the profiles to this server as the command runs",
+         .value = &push->pusher.url},
+        {"service", "NAME", "the name to file them under (default: the program's)",
+         .value = &push->pusher.service},
+        {"push-option", "OPTION", "an option of `xagent push`, such as tenant=shop",
+         .list = &push->pusher.options},
+        {"push-wait", "TIME",
+         "the time to send the rest at the end (default " RECORD_PUSH_DEFAULT_WAIT ")",
+         .value = &push->wait},
+    };
+    memcpy(options + settings_table_size, own, sizeof own);
     const struct cli_usage usage = {
         .operands = "[--] COMMAND [ARGUMENT...]",
         .examples = "  xagent record -- ./app --its-own-option\n"
-                    "  xagent record -e cpu,alloc -o server.xag -- ./server\n",
-        .description =
-            "Runs a command with the agent preloaded, and records it and all its "
-            "descendants. It passes SIGINT, SIGTERM, SIGHUP and SIGQUIT on, and exits with the "
-            "command's status.",
+                    "  xagent record -e cpu,alloc -o server.xag -- ./server\n"
+                    "  xagent record --push http://pyroscope:4040 -- ./server\n",
+        .description = "Runs a command with the agent preloaded, and records it and all its "
+                       "descendants. It passes SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2 "
+                       "and SIGWINCH on, and exits with the command's status.",
         .options = options,
         .epilogue = "In FILE, %e is the program, %p its pid, %t the time and %h the host name.\n"
-                    "With %p, each process writes its own file. Each option but the last three is\n"
+                    "With %p, each process writes its own file. Each option before --pack is\n"
                     "also a variable: --rotate-time is XAGENT_ROTATE_TIME, and -F is XAGENT_HZ.\n",
         .on_attach =
             "there is no attaching to a running process, as the agent is loaded when a program "
@@ -195,33 +207,62 @@ static bool discards_recording(void) {
     return path != NULL && stat(path, &status) == 0 && S_ISCHR(status.st_mode);
 }
 
-static int run(const char *path, const char *const *words, const struct settings *settings,
-               const struct flags *flags, const char *obstacle) {
-    struct child child;
-    struct record_output output = {0};
-    /* The flags are safe only where the agent is there to check them. */
-    if (!flags->omits_jit_flags && obstacle == NULL && !discards_recording())
-        record_jit_add_flags(&output.jit);
-    if (!child_fork(&child, path, words))
+static int prepare_files(struct record_output *output, struct child *child, const char *path,
+                         const struct settings *settings, struct record_push *push) {
+    if (!record_output_prepare(output, settings,
+                               &(struct session_names){text_base_name(path), child->pid}))
         return STATUS_FAILED;
-    if (!record_output_prepare(&output, settings,
-                               &(struct session_names){text_base_name(path), child.pid})) {
-        child_cancel(&child);
-        return STATUS_FAILED;
+    if (!record_push_is_wanted(push))
+        return STATUS_DONE;
+    if (session_has_file_per_process(&output->session)) {
+        message_error("--push takes no %%p in -o (XAGENT_OUTPUT), as --keep could not limit the "
+                      "files of all processes together");
+        return STATUS_USAGE;
     }
-    if (obstacle != NULL)
-        message_warning("%s Only programs that it starts can be recorded.", obstacle);
-    int status = child_run(&child, output.variable);
-    enum record_names names = flags->packs         ? RECORD_NAMES_ALL
-                              : flags->omits_names ? RECORD_NAMES_NONE
-                                                   : RECORD_NAMES_OWN;
-    enum record_result result = record_output_finish(&output, &child, settings, names);
+    return record_push_start(push, output->path, child);
+}
+
+/* Returns false if the recording is not what was asked for. */
+static bool finish(struct record_output *output, const struct child *child,
+                   const struct settings *settings, struct flags *flags, const char *obstacle) {
+    enum record_result result = record_output_close(output, child, settings);
+    if (record_push_is_wanted(&flags->push))
+        record_push_finish(&flags->push, output->goes_on);
+    bool is_kept = flags->push.spool.folder == NULL;
+    enum record_names names = flags->packs                     ? RECORD_NAMES_ALL
+                              : flags->omits_names || !is_kept ? RECORD_NAMES_NONE
+                                                               : RECORD_NAMES_OWN;
+    bool is_finished = record_output_finish(output, settings, names, is_kept);
     if (result == RECORD_NOTHING)
         message_error("nothing was recorded: %s", obstacle != NULL
                                                       ? "the command ignores LD_PRELOAD"
                                                       : "the agent never got to write; "
                                                         "`xagent doctor PROGRAM` may say why");
-    return status == 0 && result != RECORD_DONE ? STATUS_FAILED : status;
+    return result == RECORD_DONE && is_finished;
+}
+
+static int run(const char *path, const char *const *words, struct settings *settings,
+               struct flags *flags, const char *obstacle) {
+    struct child child;
+    struct record_output output = {0};
+    bool pushes = record_push_is_wanted(&flags->push);
+    /* The flags are safe only where the agent is there to check them. */
+    if (!flags->omits_jit_flags && obstacle == NULL && !discards_recording())
+        record_jit_add_flags(&output.jit);
+    if ((pushes && !record_push_prepare(&flags->push, settings, path)) ||
+        !child_fork(&child, path, words, pushes ? "XAGENT_PUSH_" : NULL))
+        return STATUS_FAILED;
+    int status = prepare_files(&output, &child, path, settings, &flags->push);
+    if (status != STATUS_DONE) {
+        child_cancel(&child);
+        return status;
+    }
+    if (obstacle != NULL)
+        message_warning("%s Only programs that it starts can be recorded.", obstacle);
+    status = child_run(&child, output.variable);
+    bool is_done = finish(&output, &child, settings, flags, obstacle);
+    /* Whoever runs a service acts on its status, which must not depend on its profile. */
+    return status == 0 && !is_done && !pushes ? STATUS_FAILED : status;
 }
 
 int command_record(int argc, char **argv) {
@@ -229,19 +270,23 @@ int command_record(int argc, char **argv) {
     struct cli_operands words = parse_flags(argc, argv, &flags);
     if (flags.packs && flags.omits_names)
         cli_usage_error("--pack and --no-names exclude each other");
+    record_push_check_flags(&flags.push);
     struct settings settings;
     gather_settings(&flags, &settings);
+    if (record_push_is_wanted(&flags.push) && discards_recording())
+        cli_usage_error("--push has nothing to send if -o (XAGENT_OUTPUT) is a device");
+    if (record_push_is_wanted(&flags.push) && flags.packs && settings.output[0] == '\0')
+        cli_usage_error("--push keeps no recording for --pack unless -o names one");
     char *path = program_find(words.items[0]);
-    if (path == NULL)
-        return STATUS_FAILED;
     int status = STATUS_FAILED;
     bool with_hooks = needs_hooks(&settings);
-    char *agent_path = find_library(with_hooks);
+    char *agent_path = path != NULL ? find_library(with_hooks) : NULL;
     if (agent_path != NULL && machine_can_do(&settings) && preload(agent_path, with_hooks)) {
         char *obstacle = program_preload_obstacle(path, agent_path);
         status = run(path, words.items, &settings, &flags, obstacle);
         free(obstacle);
     }
+    record_push_close(&flags.push);
     free(agent_path);
     free(path);
     return status;

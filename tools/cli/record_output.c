@@ -40,18 +40,10 @@ static bool leave_files_to_agent(struct record_output *output) {
     return true;
 }
 
-static uint64_t children_cpu_ns(void) {
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * UNITS_NS_PER_SECOND +
-           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * UNITS_NS_PER_US;
-}
-
 bool record_output_prepare(struct record_output *output, const struct settings *settings,
                            const struct session_names *names) {
     struct session *session = &output->session;
     output->fd = -1;
-    output->earlier_children_ns = children_cpu_ns();
     if (!session_init(session, settings, names) || !session_path(session, names, output->path))
         return refuse("the recording", ENAMETOOLONG);
     if (session_has_file_per_process(session) || settings_rotate(settings))
@@ -95,18 +87,20 @@ static void describe_files(const struct session *session, bool rotates, char *ou
     string_add(&glob, rotates ? ".[0-9]*.xag" : "");
 }
 
-static struct record_end describe_end(const struct record_output *output, const struct child *child,
-                                      const struct settings *settings) {
+static uint64_t cpu_ns_of(const struct rusage *usage) {
+    return (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * UNITS_NS_PER_SECOND +
+           (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * UNITS_NS_PER_US;
+}
+
+static struct record_end describe_end(const struct child *child, const struct settings *settings) {
     struct timespec now;
-    struct rusage usage = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
-    getrusage(RUSAGE_CHILDREN, &usage);
     uint64_t now_ns = (uint64_t)now.tv_sec * UNITS_NS_PER_SECOND + (uint64_t)now.tv_nsec;
     return (struct record_end){
         .pid = (uint64_t)child->pid,
         .killed_ns = child->was_killed ? now_ns : 0,
-        .command = {.cpu_ns = children_cpu_ns() - output->earlier_children_ns,
-                    .largest_kb = (uint64_t)usage.ru_maxrss,
+        .command = {.cpu_ns = cpu_ns_of(&child->usage),
+                    .largest_kb = (uint64_t)child->usage.ru_maxrss,
                     .leaves_children = settings->leaves_own_environments},
     };
 }
@@ -285,11 +279,10 @@ static void sum_up(const struct string_list *files, const char *name, bool is_ru
     profile_free(&profile);
 }
 
-enum record_result record_output_finish(struct record_output *output, const struct child *child,
-                                        const struct settings *settings, enum record_names names) {
-    bool packs = names == RECORD_NAMES_ALL;
+enum record_result record_output_close(struct record_output *output, const struct child *child,
+                                       const struct settings *settings) {
     struct stat status;
-    struct record_end end = describe_end(output, child, settings);
+    struct record_end end = describe_end(child, settings);
     bool is_open = output->fd >= 0 && fstat(output->fd, &status) == 0;
     if (is_open && !S_ISREG(status.st_mode))
         return RECORD_DONE; /* /dev/null */
@@ -301,27 +294,31 @@ enum record_result record_output_finish(struct record_output *output, const stru
     }
     if (output->fd >= 0)
         close(output->fd);
-    char pattern[2 * PATH_MAX];
-    describe_files(&output->session, settings_rotate(settings), pattern, sizeof pattern);
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
-    struct string_list files = close_run(&output->session, &found, &end);
-    bool is_running = goes_on(&files);
-
-    enum record_result result = files.count > 0 ? RECORD_DONE : RECORD_NOTHING;
-    if (files.count == 0 && output->fd >= 0)
+    describe_files(&output->session, settings_rotate(settings), output->pattern,
+                   sizeof output->pattern);
+    glob(output->pattern, 0, NULL, &output->found);
+    output->files = close_run(&output->session, &output->found, &end);
+    output->goes_on = goes_on(&output->files);
+    if (output->files.count == 0 && output->fd >= 0)
         unlink(output->path);
-    for (size_t i = 0; packs && i < files.count; i++)
-        if (!pack_recording(files.items[i], NULL, &(struct load_options){0}))
-            result = RECORD_FAILED;
-    if (!record_jit_finish(&output->jit, &files, packs && result == RECORD_DONE,
-                           settings->log_level == LOG_LEVEL_QUIET))
-        result = RECORD_FAILED;
+    return output->files.count > 0 ? RECORD_DONE : RECORD_NOTHING;
+}
+
+bool record_output_finish(struct record_output *output, const struct settings *settings,
+                          enum record_names names, bool sums_up) {
+    const struct string_list *files = &output->files;
+    bool packs = names == RECORD_NAMES_ALL;
+    bool is_quiet = settings->log_level == LOG_LEVEL_QUIET;
+    bool is_done = true;
+    for (size_t i = 0; packs && i < files->count; i++)
+        is_done &= pack_recording(files->items[i], NULL, &(struct load_options){0});
+    is_done &= record_jit_finish(&output->jit, files, packs && is_done, is_quiet);
     if (names == RECORD_NAMES_OWN)
-        record_names_keep_own(&files, settings->log_level == LOG_LEVEL_QUIET);
-    if (files.count > 0 && settings->log_level != LOG_LEVEL_QUIET)
-        sum_up(&files, relative_to_here(files.count == 1 ? files.items[0] : pattern), is_running);
-    free(files.items);
-    globfree(&found);
-    return result;
+        record_names_keep_own(files, is_quiet);
+    if (files->count > 0 && sums_up && !is_quiet)
+        sum_up(files, relative_to_here(files->count == 1 ? files->items[0] : output->pattern),
+               output->goes_on);
+    free(output->files.items);
+    globfree(&output->found);
+    return is_done;
 }

@@ -67,7 +67,7 @@ static void carry_marks(struct folder_listing *listing, const struct folder_list
             piece->was_sent = old->was_sent && old->size == piece->size;
             piece->is_settled =
                 old->is_settled && old->size == piece->size && old->changed_ns == piece->changed_ns;
-        } else if (!old->was_sent && old->size > 0) {
+        } else if (!old->was_sent && old->size > 0 && !listing->is_quiet) {
             message_warning("%s was %s before it was sent. If the agent did that, %s", old->path,
                             piece != NULL ? "replaced" : "removed",
                             piece != NULL ? "push the file that now ends in .old, and record with "
@@ -83,7 +83,7 @@ bool folder_scan(struct folder_listing *listing, const char *folder, const char 
         return message_error("cannot read the folder %s: %s", folder, strerror(errno));
     }
     struct folder_listing earlier = *listing;
-    *listing = (struct folder_listing){0};
+    *listing = (struct folder_listing){.is_quiet = earlier.is_quiet};
     for (const struct dirent *entry; (entry = readdir(stream)) != NULL;) {
         if (folder_is_piece_name(entry->d_name) ||
             (also != NULL && strcmp(entry->d_name, also) == 0)) {
@@ -126,7 +126,7 @@ static bool writers_have_left(struct piece *piece, int descriptor) {
 
 bool folder_piece_is_finished(struct piece *piece, int descriptor) {
     struct stat status;
-    bool is_finished = writers_have_left(piece, descriptor);
+    bool is_finished = writers_have_left(piece, descriptor) || piece->is_due;
     if (is_finished && fstat(descriptor, &status) == 0) {
         take_status(piece, &status);
     }

@@ -16,6 +16,7 @@ struct piece {
     uint64_t changed_ns; /* also by chmod */
     bool has_successor;  /* a piece of the same recording has a higher number */
     bool is_closed;      /* no writer holds it; set by folder_piece_is_finished */
+    bool is_due;         /* set by a caller for whom it counts as finished in any case */
     /* For the caller. The first is cleared when the file changes, the second when it grows. */
     bool is_settled;
     bool was_sent;
@@ -24,6 +25,7 @@ struct piece {
 
 struct folder_listing {
     ARRAY(struct piece) pieces; /* in natural order */
+    bool is_quiet;              /* of pieces that have gone unsent */
 };
 
 /* *.xag, unless hidden. */

@@ -46,14 +46,20 @@ static bool is_outage(const struct http_answer *answer, enum send_result result)
 }
 
 static enum send_result try_piece(struct pusher *pusher, struct piece *piece, uint64_t retries) {
+    const struct push_supervisor *supervisor = pusher->options->supervisor;
     pusher->sender.most_retries = retries;
-    enum send_result result = sender_send(&pusher->sender, piece);
+    enum send_result result = supervisor == NULL || supervisor->before_piece(piece)
+                                  ? sender_send(&pusher->sender, piece)
+                                  : SEND_UNFINISHED;
     bool may_pass_later = result == SEND_POSTPONED || result == SEND_REFUSED;
     pusher->results[result]++;
     pusher->queued = pusher->queued + may_pass_later - (piece->turn > 0);
     piece->turn = may_pass_later ? ++pusher->last_turn : 0;
     piece->is_settled = result != SEND_UNFINISHED;
     piece->was_sent |= result == SEND_DONE || result == SEND_NOTHING_NEW;
+    if (supervisor != NULL) {
+        supervisor->after_piece(piece, result == SEND_DONE || result == SEND_NOTHING_NEW);
+    }
     pusher->is_in_outage = is_outage(&pusher->sender.last_answer, result);
     if (may_pass_later) {
         pusher->resume_seconds =
@@ -123,7 +129,7 @@ static bool revisit(struct pusher *pusher) {
 static void warn_of_unsent(const struct pusher *pusher) {
     for (size_t index = 0; index < pusher->listing.pieces.count; index++) {
         const struct piece *piece = &pusher->listing.pieces.items[index];
-        if (!piece->is_settled && piece->size > 0) {
+        if (!piece->is_settled && piece->size > 0 && !pusher->listing.is_quiet) {
             message_warning("%s is still being written, so it is left for the next push. To send "
                             "a service's last piece, stop the service first",
                             piece->path);
@@ -181,9 +187,13 @@ static bool push_folder(struct pusher *pusher) {
     free(real);
     char *beside = memory_format("%s/" DEFAULT_STATE_NAME, pusher->folder);
     stop_catch_signals();
-    bool done = state_file_open(&pusher->state,
-                                options->state_path != NULL ? options->state_path : beside) &&
-                (options->watch ? watch(pusher) : sweep_once(pusher));
+    bool done =
+        state_file_open(&pusher->state, options->state_path != NULL ? options->state_path : beside);
+    if (done && options->supervisor != NULL) {
+        pusher->listing.is_quiet = true;
+        options->supervisor->on_ready();
+    }
+    done = done && (options->watch ? watch(pusher) : sweep_once(pusher));
     state_file_close(&pusher->state);
     folder_free(&pusher->listing);
     free(beside);

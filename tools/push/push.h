@@ -3,6 +3,7 @@
 #define XAGENT_TOOLS_PUSH_PUSH_H
 
 #include "tools/push/destination.h"
+#include "tools/push/supervisor.h"
 #include "tools/reader/load.h"
 
 struct push_options {
@@ -11,6 +12,7 @@ struct push_options {
     uint64_t most_retries;  /* of one upload */
     bool watch;             /* until SIGINT or SIGTERM */
     struct load_options loading;
+    const struct push_supervisor *supervisor; /* may be NULL */
 };
 
 /* Whether all that was finished has been accepted. Says why if not. */
