@@ -10,6 +10,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/push.h"
 #include "tools/cli/reading.h"
+#include "tools/push/otlp_receiver.h"
 #include "tools/push/pyroscope.h"
 #include "tools/reader/input.h"
 
@@ -20,8 +21,11 @@
 enum { MOST_LABELS = 6, LONGEST_VALUE = 2048 };
 enum { MOST_RETRIES = 1000000, MOST_LABEL_SETS = 1000000 };
 
+enum { DEFAULT_TIMEOUT_SECONDS = 30, DEFAULT_LABEL_SETS = 200 };
+
 struct request {
     const char *url;
+    const char *otlp_url;
     const char *service;
     const char *timeout;
     const char *retries;
@@ -84,19 +88,37 @@ static void check_labels(const struct string_list *labels) {
     }
 }
 
-static void check_request(struct request *request, const struct push_options *options) {
-    if (request->url == NULL || request->service == NULL) {
+static void check_destination(const struct request *request) {
+    if (request->url != NULL && request->otlp_url != NULL) {
+        cli_usage_error("give either --url, for Pyroscope, or --otlp, for OpenTelemetry");
+    }
+    if (request->url == NULL) {
+        if (request->otlp_url == NULL && !otlp_settings_have_endpoint()) {
+            cli_usage_error("push needs --url and --service for Pyroscope, or else --otlp or "
+                            "OTEL_EXPORTER_OTLP_ENDPOINT for OpenTelemetry");
+        }
+        if (request->label_sets != NULL) {
+            cli_usage_error("--label-sets is only for Pyroscope; OTLP carries every label");
+        }
+        return;
+    }
+    if (request->service == NULL) {
         cli_usage_error("push needs --url and --service");
     }
     check_url(request->url);
     check_value("--service", request->service);
     check_labels(&request->labels);
+}
+
+static void check_request(struct request *request, struct push_options *options) {
+    check_destination(request);
+    options->most_retries = (uint64_t)cli_number("--retries", request->retries, 0, MOST_RETRIES);
     if (request->http.tenant != NULL) {
         check_value("--tenant", request->http.tenant);
     }
     uint64_t timeout_ns = 0;
-    if (!units_parse_duration(request->timeout, &timeout_ns) ||
-        timeout_ns < UNITS_NS_PER_SECOND / 100) {
+    if (request->timeout != NULL && (!units_parse_duration(request->timeout, &timeout_ns) ||
+                                     timeout_ns < UNITS_NS_PER_SECOND / 100)) {
         cli_usage_error("--timeout takes a time of 10ms or more, not '%s'", request->timeout);
     }
     request->http.timeout_seconds = (double)timeout_ns / UNITS_NS_PER_SECOND;
@@ -117,13 +139,16 @@ static char *make_ingest_url(const char *url) {
     return ingest_url;
 }
 
-static bool push(const struct request *request, struct pyroscope *server,
-                 struct push_options *options) {
-    options->most_retries = (uint64_t)cli_number("--retries", request->retries, 0, MOST_RETRIES);
+static bool push_to_pyroscope(struct request *request, struct pyroscope *server,
+                              const struct push_options *options) {
+    if (request->timeout == NULL) {
+        request->http.timeout_seconds = DEFAULT_TIMEOUT_SECONDS;
+    }
     server->series_limit.most_sets =
-        (size_t)cli_number("--label-sets", request->label_sets, 1, MOST_LABEL_SETS);
-    if (!cli_reading_check_folders(&options->loading) ||
-        !credentials_read(&server->credentials, &server->credential_sources) ||
+        request->label_sets == NULL
+            ? DEFAULT_LABEL_SETS
+            : (size_t)cli_number("--label-sets", request->label_sets, 1, MOST_LABEL_SETS);
+    if (!credentials_read(&server->credentials, &server->credential_sources) ||
         (server->http = http_open(&request->http)) == NULL) {
         return false;
     }
@@ -142,16 +167,31 @@ static bool push(const struct request *request, struct pyroscope *server,
     return done;
 }
 
+static bool push_to_otlp(const struct request *request, const struct pyroscope *server,
+                         const struct push_options *options) {
+    struct otlp_flags flags = {
+        .url = request->otlp_url,
+        .service = request->service,
+        .default_service =
+            options->supervisor != NULL ? options->supervisor->default_service : NULL,
+        .labels = request->labels,
+        .http = request->http,
+        .credential_sources = server->credential_sources,
+        .with_thread_names = server->with_thread_names,
+        .with_commands = server->with_commands,
+    };
+    return otlp_receiver_push(&flags, options);
+}
+
 int command_push_supervised(int argc, char **argv, const struct push_supervisor *supervisor) {
-    struct request request = {.timeout = "30s",
-                              .retries = "5",
-                              .label_sets = "200",
-                              .http.ca_file = getenv("SSL_CERT_FILE")};
+    struct request request = {.retries = "5"};
     struct push_options options = {.supervisor = supervisor};
     struct pyroscope server = {0};
     bool counts = false;
     const struct cli_option table[] = {
-        {"url", "URL", "the server, such as http://pyroscope:4040", .value = &request.url},
+        {"url", "URL", "a Pyroscope server, such as http://pyroscope:4040", .value = &request.url},
+        {"otlp", "URL", "or an OTLP receiver, such as http://collector:4318",
+         .value = &request.otlp_url},
         {"service", "NAME", "the name to file the profiles under", .value = &request.service},
         {"watch", NULL, "follow the folder until SIGINT or SIGTERM", .flag = &options.watch},
         {"state", "FILE", "notes what was sent; default: DIR/.xagent-push",
@@ -174,7 +214,8 @@ int command_push_supervised(int argc, char **argv, const struct push_supervisor 
          .value = &server.credential_sources.password_file},
         {"ca-file", "FILE", "trust these certificates; default: SSL_CERT_FILE",
          .value = &request.http.ca_file},
-        {"timeout", "TIME", "for one upload; default: 30s", .value = &request.timeout},
+        {"timeout", "TIME", "for one upload; default: 30s, or 10s for OTLP",
+         .value = &request.timeout},
         {"retries", "COUNT", "of one upload; default: 5", .value = &request.retries},
         {"debug-dir", "DIR", "also look for debug files here", .list = &options.loading.debug_dirs},
         {"sysroot", "DIR", "find the recorded files under this root",
@@ -182,21 +223,26 @@ int command_push_supervised(int argc, char **argv, const struct push_supervisor 
         {0},
     };
     const struct cli_usage usage = {
-        .operands = "--url URL --service NAME FILE|DIR",
-        .examples = "  xagent push --url http://localhost:4040 --service shop --watch profiles/\n",
-        .description = "Names the code in finished recordings, and sends them as pprof to Grafana "
-                       "Pyroscope. What was accepted is not sent again, and nothing is deleted.",
+        .operands = "--url|--otlp URL --service NAME FILE|DIR",
+        .examples = "  xagent push --url http://localhost:4040 --service shop --watch profiles/\n"
+                    "  xagent push --otlp http://localhost:4318 --service shop app.xag\n",
+        .description =
+            "Names the code in finished recordings, and sends them to Grafana "
+            "Pyroscope or an OpenTelemetry receiver. Unless --url is given, the usual OTEL_ "
+            "variables apply. What was accepted is not sent again, and nothing is deleted.",
         .options = table,
         .least_operands = 1,
         .most_operands = 1,
     };
     refuse_secrets(argc, argv);
     options.path = cli_parse(argc, argv, &usage).items[0];
-    if (request.service == NULL && supervisor != NULL) {
+    if (request.service == NULL && request.url != NULL && supervisor != NULL) {
         request.service = supervisor->default_service;
     }
     check_request(&request, &options);
-    bool done = push(&request, &server, &options);
+    bool done = cli_reading_check_folders(&options.loading) &&
+                (request.url != NULL ? push_to_pyroscope(&request, &server, &options)
+                                     : push_to_otlp(&request, &server, &options));
     credentials_free(&server.credentials);
     free(request.labels.items);
     free(options.loading.debug_dirs.items);

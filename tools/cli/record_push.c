@@ -40,7 +40,7 @@ static const char *or_empty(const char *text) {
 }
 
 static void check_option(const char *option) {
-    static const char *const own[] = {"url", "service", "watch", "help", ""};
+    static const char *const own[] = {"url", "otlp", "service", "watch", "help", ""};
     const char *name = option + strspn(option, "-");
     size_t length = strcspn(name, "=");
     for (size_t i = 0; i < COUNT_OF(own); i++)
@@ -55,6 +55,8 @@ void record_push_check_flags(struct record_push *push) {
             cli_usage_error("--service, --push-option and --push-wait need --push URL");
         return;
     }
+    if (pusher->url != NULL && pusher->otlp_url != NULL)
+        cli_usage_error("give either --push, for Pyroscope, or --push-otlp, for OpenTelemetry");
     push->wait = push->wait != NULL ? push->wait : RECORD_PUSH_DEFAULT_WAIT;
     if (!units_parse_duration(push->wait, &push->wait_ns) || push->wait_ns > LONGEST_WAIT_NS)
         cli_usage_error("--push-wait takes a time of up to a day, such as 20s, not '%s'",
@@ -77,10 +79,10 @@ static char *name_after(const char *program) {
 
 /* All that decides where pieces are filed, so that no run sends those of another service. */
 static char *describe_destination(const struct record_pusher *pusher) {
-    char *text = memory_format("%s\n%s\n%s\n%s", pusher->url,
-                               pusher->service != NULL ? pusher->service : pusher->default_service,
-                               or_empty(getenv("OTEL_SERVICE_NAME")),
-                               or_empty(getenv("OTEL_RESOURCE_ATTRIBUTES")));
+    char *text = memory_format(
+        "%s\n%s\n%s\n%s", pusher->url != NULL ? pusher->url : pusher->otlp_url,
+        pusher->service != NULL ? pusher->service : pusher->default_service,
+        or_empty(getenv("OTEL_SERVICE_NAME")), or_empty(getenv("OTEL_RESOURCE_ATTRIBUTES")));
     for (size_t i = 0; i < pusher->options.count; i++) {
         char *longer = memory_format("%s\n%s", text, pusher->options.items[i]);
         free(text);

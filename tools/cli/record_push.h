@@ -30,7 +30,7 @@ struct record_push {
 };
 
 static inline bool record_push_is_wanted(const struct record_push *push) {
-    return push->pusher.url != NULL;
+    return push->pusher.url != NULL || push->pusher.otlp_url != NULL;
 }
 
 /* Before the settings are read, and also without --push. Wrong usage ends the process. */

@@ -103,6 +103,7 @@ __attribute__((noreturn)) static void become_pusher(const struct record_pusher *
     *ARRAY_APPEND(words) = pusher->folder;
     *ARRAY_APPEND(words) = self.is_last ? "--retries=1000" : "--watch";
     add_option(&words, "url=", pusher->url);
+    add_option(&words, "otlp=", pusher->otlp_url);
     add_option(&words, "service=", pusher->service);
     add_option(&words, "state=", pusher->state_path);
     for (size_t i = 0; i < pusher->options.count; i++)

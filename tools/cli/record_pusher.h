@@ -10,7 +10,8 @@
 
 /* The caller fills in all but `pid`, and owns what it points to. */
 struct record_pusher {
-    const char *url;
+    const char *url; /* Pyroscope's, or else */
+    const char *otlp_url;
     const char *service; /* NULL unless it was given */
     const char *default_service;
     struct string_list options; /* NAME or NAME=VALUE */

@@ -26,6 +26,7 @@ struct upload {
 struct destination {
     /* Tells it from others in the state file, so it must stay the same from release to release. */
     const char *identity;
+    bool refusals_are_final; /* its protocol forbids a watcher to try a refused piece again */
     /* Puts as many samples as one request may hold into the body. */
     void (*encode)(struct destination *destination, struct upload *upload);
     /* Makes one attempt. The caller reports a failure, and waits before the next attempt. */

@@ -11,7 +11,7 @@
 
 enum { STATUS_OK = 200, STATUS_REDIRECT = 300, STATUS_SERVER_ERROR = 500 };
 enum { STATUS_UNAUTHORIZED = 401, STATUS_FORBIDDEN = 403, STATUS_TIMEOUT = 408 };
-enum { KEPT_REPLY_SIZE = 1024, SHOWN_REPLY_SIZE = 300, MS_PER_SECOND = 1000 };
+enum { KEPT_REPLY_SIZE = 65536, SHOWN_REPLY_SIZE = 300, MS_PER_SECOND = 1000 };
 
 struct http {
     __typeof__(curl_easy_init) *init;
@@ -21,9 +21,10 @@ struct http {
     __typeof__(curl_easy_cleanup) *cleanup;
     __typeof__(curl_easy_strerror) *describe;
     CURL *handle;
-    char *tenant_header;
+    ARRAY(char *) headers;
     char error[CURL_ERROR_SIZE];
-    char reply[KEPT_REPLY_SIZE];
+    char reply[KEPT_REPLY_SIZE]; /* followed by a NUL */
+    size_t reply_size;
 };
 
 static bool load_library(struct http *http) {
@@ -46,9 +47,17 @@ static bool load_library(struct http *http) {
 
 static size_t keep_reply(char *bytes, size_t size, size_t count, void *context) {
     struct http *http = context;
-    size_t room = sizeof(http->reply) - 1 - strlen(http->reply);
-    strncat(http->reply, bytes, MIN(size * count, room));
+    size_t kept = MIN(size * count, sizeof(http->reply) - 1 - http->reply_size);
+    memcpy(http->reply + http->reply_size, bytes, kept);
+    http->reply_size += kept;
+    http->reply[http->reply_size] = '\0';
     return size * count;
+}
+
+void http_add_header(struct http *http, const char *name, const char *value) {
+    /* To libcurl, a colon with nothing after it removes the header. */
+    *ARRAY_APPEND(http->headers) =
+        memory_format("%s%s%s", name, *value != '\0' ? ": " : ";", value);
 }
 
 struct http *http_open(const struct http_options *options) {
@@ -64,11 +73,14 @@ struct http *http_open(const struct http_options *options) {
     http->set(http->handle, CURLOPT_ERRORBUFFER, http->error);
     http->set(http->handle, CURLOPT_WRITEFUNCTION, keep_reply);
     http->set(http->handle, CURLOPT_WRITEDATA, http);
-    if (options->ca_file != NULL && *options->ca_file != '\0') {
-        http->set(http->handle, CURLOPT_CAINFO, options->ca_file);
+    const char *ca_file = options->ca_file != NULL ? options->ca_file : getenv("SSL_CERT_FILE");
+    if (ca_file != NULL && *ca_file != '\0') {
+        http->set(http->handle, CURLOPT_CAINFO, ca_file);
     }
+    http->set(http->handle, CURLOPT_SSLCERT, options->client_certificate);
+    http->set(http->handle, CURLOPT_SSLKEY, options->client_key);
     if (options->tenant != NULL) {
-        http->tenant_header = memory_format("X-Scope-OrgID: %s", options->tenant);
+        http_add_header(http, "X-Scope-OrgID", options->tenant);
     }
     return http;
 }
@@ -133,26 +145,35 @@ static struct http_answer judge_reply(struct http *http, long status,
     return answer;
 }
 
+/* The list is one block, which the caller frees. */
+static struct curl_slist *list_headers(const struct http *http, const char *type_header,
+                                       char *authorization) {
+    char *first[] = {(char *)type_header, "Expect:", authorization};
+    size_t first_count = COUNT_OF(first) - (authorization == NULL);
+    size_t count = first_count + http->headers.count;
+    struct curl_slist *list = memory_zeroed(count, sizeof(*list));
+    for (size_t index = 0; index < count; index++) {
+        list[index].data =
+            index < first_count ? first[index] : http->headers.items[index - first_count];
+        list[index].next = index + 1 < count ? &list[index + 1] : NULL;
+    }
+    return list;
+}
+
 struct http_answer http_post(struct http *http, const char *url,
                              const struct credentials *credentials, const char *type_header,
                              const void *body, size_t size) {
-    char *optional[] = {credentials->header, http->tenant_header};
-    struct curl_slist headers[2 + COUNT_OF(optional)] = {{(char *)type_header, &headers[1]},
-                                                         {"Expect:", NULL}};
-    for (size_t index = 0, last = 1; index < COUNT_OF(optional); index++) {
-        if (optional[index] != NULL) {
-            headers[last].next = &headers[last + 1];
-            headers[++last].data = optional[index];
-        }
-    }
+    struct curl_slist *headers = list_headers(http, type_header, credentials->header);
     http->error[0] = '\0';
     http->reply[0] = '\0';
+    http->reply_size = 0;
     http->set(http->handle, CURLOPT_URL, url);
     http->set(http->handle, CURLOPT_HTTPHEADER, headers);
     http->set(http->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)size);
     http->set(http->handle, CURLOPT_POSTFIELDS, body);
     CURLcode code = http->perform(http->handle);
     http->set(http->handle, CURLOPT_HTTPHEADER, NULL);
+    free(headers);
     long status = 0;
     http->get(http->handle, CURLINFO_RESPONSE_CODE, &status);
     /* Once the status has come, it stands, whatever happens to the rest of the reply. */
@@ -164,8 +185,15 @@ const char *http_reply(const struct http *http) {
     return http->reply;
 }
 
+size_t http_reply_size(const struct http *http) {
+    return http->reply_size;
+}
+
 void http_close(struct http *http) {
     http->cleanup(http->handle);
-    free(http->tenant_header);
+    for (size_t index = 0; index < http->headers.count; index++) {
+        free(http->headers.items[index]);
+    }
+    free(http->headers.items);
     free(http);
 }

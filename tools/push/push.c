@@ -51,6 +51,9 @@ static enum send_result try_piece(struct pusher *pusher, struct piece *piece, ui
     enum send_result result = supervisor == NULL || supervisor->before_piece(piece)
                                   ? sender_send(&pusher->sender, piece)
                                   : SEND_UNFINISHED;
+    if (result == SEND_REFUSED && pusher->sender.destination->refusals_are_final) {
+        result = SEND_FAILED;
+    }
     bool may_pass_later = result == SEND_POSTPONED || result == SEND_REFUSED;
     pusher->results[result]++;
     pusher->queued = pusher->queued + may_pass_later - (piece->turn > 0);

@@ -1,5 +1,6 @@
 /* Unpacks a pprof file and finds its parts, without interpreting them. The file is untrusted, and
- * field numbers are those of profile.proto in google/pprof. For reader/ only. Not signal-safe. */
+ * field numbers are those of profile.proto in google/pprof. Only pprof_next_field, which reads any
+ * protocol buffer, is for use outside reader/. Not signal-safe. */
 #ifndef XAGENT_TOOLS_READER_PPROF_FILE_H
 #define XAGENT_TOOLS_READER_PPROF_FILE_H
 

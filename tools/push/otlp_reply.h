@@ -1,0 +1,16 @@
+/* Judges the reply of an OTLP receiver by the protocol's rules. The reply is untrusted, and may
+ * repeat the request's secrets. Not signal-safe. */
+#ifndef XAGENT_TOOLS_PUSH_OTLP_REPLY_H
+#define XAGENT_TOOLS_PUSH_OTLP_REPLY_H
+
+#include <stdint.h>
+
+#include "tools/push/otlp_settings.h"
+
+/* Replaces the outcome and the reason of the last answer, which has a status. If the request was
+ * accepted, the reason is a remark of the receiver's, or empty. Returns how many profiles the
+ * receiver has rejected all the same. */
+uint64_t otlp_reply_judge(struct http_answer *answer, const struct http *http,
+                          const struct otlp_settings *settings);
+
+#endif
