@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -73,6 +74,13 @@ def children_of(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def find_pusher(process):
+    """The command must print its pid first."""
+    command = int(process.stdout.readline())
+    pusher, = set(children_of(process.pid)) - {command}
+    return pusher
+
+
 def test_it_needs_no_other_option_and_leaves_nothing_behind(folder, server):
     stdout, stderr = record(folder, server.url, f"{work()}; env; exit 7", status=7,
                             env={"XAGENT_PUSH_TOKEN": SECRET})
@@ -111,6 +119,25 @@ def test_a_silent_server_costs_only_the_stated_time_and_the_next_run_sends_the_r
     assert server.total == left and list(folder.iterdir()) == []
 
 
+@pytest.mark.soak
+def test_every_event_arrives_once_through_a_minute_s_outage(folder, server):
+    script = f"echo $$; while sleep 3; do {work()}; done"
+    with recording(folder, server.url, script, "-e", "all", "-o", "app.xag") as process:
+        pusher = find_pusher(process)
+        for status in (422, 429, 503):
+            server.otherwise = Reply(status, "service is unavailable")
+            time.sleep(20)
+        os.kill(pusher, signal.SIGKILL)
+        time.sleep(1)
+        server.otherwise = None
+        os.killpg(process.pid, signal.SIGTERM)
+        _, stderr = ended(process, 128 + signal.SIGTERM)
+    assert "dropped" not in stderr and "could not be sent" not in stderr
+    for name, event in [("process_cpu:cpu", "cpu"), ("wall:wall", "wall"),
+                        ("memory:alloc_space", "alloc")]:
+        assert server.totals[name] == total_of("--event", event, folder) > 0
+
+
 def test_a_full_spool_drops_the_oldest_and_counts_them(folder, nobody_listens):
     script = "for i in $(seq 100); do /bin/true; done"
     _, stderr = record(folder, nobody_listens, script, "--rotate-size=4K", "--keep=12K",
@@ -125,9 +152,7 @@ def test_a_full_spool_drops_the_oldest_and_counts_them(folder, nobody_listens):
 def test_a_killed_pusher_is_replaced_and_sent_pieces_are_deleted(folder, server):
     script = f"echo $$; {work()}; while sleep 0.5; do :; done"
     with recording(folder, server.url, script, "--rotate-time=1s") as process:
-        command = int(process.stdout.readline())
-        pusher, = set(children_of(process.pid)) - {command}
-        os.kill(pusher, signal.SIGKILL)
+        os.kill(find_pusher(process), signal.SIGKILL)
         wait_for(lambda: server.accepted and not spooled(folder)[0].match("*.000001.xag"))
         process.terminate()
         _, stderr = ended(process, 128 + signal.SIGTERM)
