@@ -58,6 +58,23 @@ def test_one_run_a_side_is_never_called_significant(folder, options):
     assert re.search(r"FAIL\W+3 regressions above 5%, chiefly in render, but one run a side", text)
 
 
+def test_a_comment_has_the_doubt_of_a_pass(folder):
+    same = pair(folder, BEFORE, BEFORE)
+    for limit, is_doubted in ((1, True), (50, False)):
+        comment = xagent("diff", "--fail-above", limit, "-f", "markdown", *same).stdout
+        assert "**PASS**" in comment and ("may have grown" in comment) == is_doubted
+
+
+def test_more_data_is_advised_only_if_a_fair_amount_would_do(folder):
+    for count, is_advised in ((450, True), (402, False)):
+        shown = xagent("diff", *pair(folder, BEFORE, {**BEFORE, "parse": count})).stdout
+        assert ("unresolved" in shown) == is_advised
+
+
+def test_marked_rows_that_are_left_out_are_counted(sides):
+    assert "and 2 more, 1 of them marked" in xagent("diff", "-n", 1, *sides).stdout
+
+
 def test_a_total_counts_recursion_once(folder):
     for name, count in (("a", 1000), ("b", 3000)):
         (folder / name).write_text(f"main;walk;visit;walk;leaf {count}\nmain;walk 500\nmain 9000\n")

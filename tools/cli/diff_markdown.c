@@ -72,16 +72,23 @@ static void write_table(FILE *out, const struct diff_view *view) {
         write_row(out, diff, shown.items[index]);
     }
     write_sentence(out, "\n", diff_describe_count(diff, diff->options.scope), ".");
-    fputs(diff_count_significant(diff, diff->options.scope) > 0 ? " Changes are in bold." : "",
-          out);
+    fputs(diff_count_significant(diff, diff->options.scope) > 0 ? " Those are in bold." : "", out);
     if (shown.left_out > 0) {
-        fprintf(out, " Rows left out: %s.", units_count(shown.left_out).text);
+        fprintf(out, " Rows left out: %s", units_count(shown.left_out).text);
+        if (shown.marked_left_out > 0) {
+            fprintf(out, ", with %s of those changes", units_count(shown.marked_left_out).text);
+        }
+        fputc('.', out);
     }
     fputc('\n', out);
     free(shown.items);
 }
 
 static void write_verdict(FILE *out, const struct diff *diff, const struct diff_gate *gate) {
+    char *doubt = diff_verdict_doubt(diff, gate);
+    if (doubt != NULL) {
+        write_sentence(out, "\n> Warning: ", doubt, "\n");
+    }
     fputs(diff_gate_fails(gate) ? "\n" : "", out);
     if (gate->total_regressed) {
         write_sentence(out, "- The total ", diff_verdict_growth(diff, &diff->total), ".\n");

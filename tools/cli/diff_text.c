@@ -17,6 +17,7 @@ enum {
     SHORT_WEIGHT_COLUMNS = 20, /* beside the shares */
     WEIGHT_COLUMNS = 45,
     LEAST_NAME_COLUMNS = 20,
+    MOST_ADVISED_GROWTH = 20, /* nobody records more times as much to chase a change */
 };
 
 struct page {
@@ -110,6 +111,7 @@ struct diff_shown diff_choose_rows(const struct diff_view *view) {
                 shown.items[shown.count++] = row;
             } else {
                 shown.left_out++;
+                shown.marked_left_out += (size_t)marked;
             }
         }
         most = view->most_rows > 0 ? most : MIN(most, shown.count + DEFAULT_QUIET_ROWS);
@@ -139,8 +141,11 @@ static void write_table(const struct page *page) {
         write_row(page, shown.items[index]);
     }
     if (shown.left_out > 0) {
-        printf("%s... and %s more; -n 0 shows all%s\n", page->terminal.dim,
-               units_count(shown.left_out).text, page->terminal.reset);
+        printf("%s... and %s more", page->terminal.dim, units_count(shown.left_out).text);
+        if (shown.marked_left_out > 0) {
+            printf(", %s of them marked", units_count(shown.marked_left_out).text);
+        }
+        printf("; -n 0 shows all%s\n", page->terminal.reset);
     }
     free(shown.items);
 }
@@ -154,6 +159,10 @@ static void write_count(const struct page *page) {
     free(count);
 }
 
+static bool is_within_reach(const struct diff_change *change) {
+    return change->more_data > 0 && change->more_data <= MOST_ADVISED_GROWTH;
+}
+
 static void write_advice(const struct page *page) {
     const struct diff *diff = page->diff;
     const char *samples = diff->is_heap         ? "samples (lower --alloc-interval)"
@@ -163,16 +172,19 @@ static void write_advice(const struct page *page) {
     for (size_t index = 0; index < diff->rows.count; index++) {
         const struct diff_row *row = &diff->rows.items[index];
         const struct diff_change *change = diff_judged(diff, row, diff->options.scope);
-        if (!is_marked(diff, row) && change->more_data > 0) {
+        if (is_marked(diff, row) || change->more_data == 0) {
+            continue;
+        }
+        if (is_within_reach(change)) {
             terminal_write_line(&page->terminal, "",
                                 "The largest unresolved change is %s in %s. If it is real, "
                                 "showing it needs about %.0f times as many %s.",
                                 diff_step_text(diff, diff_difference(change)).text, row->name,
                                 change->more_data, more);
-            break;
         }
+        break;
     }
-    if (diff->total.more_data > 0) {
+    if (is_within_reach(&diff->total)) {
         terminal_write_line(&page->terminal, "",
                             "The change in the total needs about %.0f times as many runs.",
                             diff->total.more_data);

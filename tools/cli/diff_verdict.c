@@ -59,6 +59,23 @@ static bool hides_growth(const struct diff_side *side) {
     return hides;
 }
 
+char *diff_verdict_doubt(const struct diff *diff, const struct diff_gate *gate) {
+    if (diff_gate_fails(gate)) {
+        return NULL;
+    }
+    const char *unseen = hides_growth(&diff->sides[DIFF_AFTER])
+                             ? "This check cannot see what the program freed as it exited, which "
+                               "is most of its heap. Check --event peak too."
+                             : NULL;
+    if (!may_have_regressed(diff, gate)) {
+        return unseen != NULL ? memory_copy_string(unseen) : NULL;
+    }
+    return memory_format("No regression is proven, but the total may have grown by up to %.1f%%. "
+                         "More runs would narrow that.%s%s",
+                         100 * diff->total.high / diff->total.before, unseen != NULL ? " " : "",
+                         unseen != NULL ? unseen : "");
+}
+
 void diff_verdict_tell(const struct diff *diff, const struct diff_gate *gate) {
     if (gate->total_regressed) {
         tell_regression(diff, "the total", &diff->total, NULL);
@@ -71,13 +88,9 @@ void diff_verdict_tell(const struct diff *diff, const struct diff_gate *gate) {
         }
         tell_regression(diff, regression->row->name, regression->weight, regression->caller);
     }
-    if (!diff_gate_fails(gate) && may_have_regressed(diff, gate)) {
-        message_warning("no regression is proven, but the total may have grown by up to %.1f%%. "
-                        "More runs would narrow that.",
-                        100 * diff->total.high / diff->total.before);
+    char *doubt = diff_verdict_doubt(diff, gate);
+    if (doubt != NULL) {
+        message_warning("%s", doubt);
     }
-    if (!diff_gate_fails(gate) && hides_growth(&diff->sides[DIFF_AFTER])) {
-        message_warning("this check cannot see what the program freed as it exited, which is most "
-                        "of its heap. Check --event peak too.");
-    }
+    free(doubt);
 }

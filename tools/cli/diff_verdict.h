@@ -9,6 +9,8 @@ const char *diff_verdict_word(const struct diff_gate *gate);
 
 /* The sentence that follows that word. */
 char *diff_verdict_reason(const struct diff *diff, const struct diff_gate *gate);
+/* Why a PASS may be wrong, or NULL. */
+char *diff_verdict_doubt(const struct diff *diff, const struct diff_gate *gate);
 
 /* What follows a name: "grew by 50.0% in CPU time". */
 char *diff_verdict_growth(const struct diff *diff, const struct diff_change *weight);

@@ -20,6 +20,7 @@ struct diff_shown {
     const struct diff_row **items;
     size_t count;
     size_t left_out;
+    size_t marked_left_out;
 };
 
 struct diff_shown diff_choose_rows(const struct diff_view *view);
