@@ -52,14 +52,36 @@ def test_ctrl_c_is_a_normal_end(folder):
 def test_a_pool_that_is_closed_down_is_a_normal_end(folder, method):
     (folder / "pool.py").write_text(SPIN + f"""
 import multiprocessing
+def work(seconds):
+    spin(seconds - time.process_time())
 if __name__ == "__main__":
     with multiprocessing.get_context("{method}").Pool(2) as pool:
-        pool.map(spin, [0.5, 0.5])
+        pool.map(work, [0.325, 0.325])  # just after a write, so that little is really lost
 """)
     said = run([BUILD / "xagent", "record", "-o", "a.xag", "/usr/bin/python3", "pool.py"],
                cwd=folder).stderr
     assert "A signal ended" not in said and "No end" not in said
     assert_normal_end(heading(folder / "a.xag"))
+
+
+def test_a_worker_that_its_parent_kills_and_waits_for_is_a_normal_end(folder):
+    script = SPIN + """
+import os
+reader, writer = os.pipe()
+if (worker := os.fork()) == 0:
+    spin(0.33), os.write(writer, b"."), time.sleep(60)
+os.read(reader, 1), os.kill(worker, 15)
+"""
+    for ending, is_told in (("os.wait()", False), ("", True)):
+        run([BUILD / "xagent", "record", "-o", "a.xag", "/usr/bin/python3", "-c", script + ending],
+            cwd=folder)
+        assert ("No end is recorded" in heading(folder / "a.xag")) == is_told
+
+
+def test_missing_names_are_told_only_above_a_table_of_code(folder):
+    path = save(folder, started().sample(1, times=2000).end().chunk())
+    for key, is_told in (("function", True), ("line", True), ("program", False), ("thread", False)):
+        assert ("without a name" in heading(path, "--by", key)) == is_told
 
 
 def test_an_unknown_end_is_told_where_it_may_be_much_of_the_profile(folder):

@@ -71,23 +71,75 @@ uint64_t unfinished_unplaced_ns(const struct profile *profile) {
     return unplaced_ns;
 }
 
+/* A parent, and the CPU time of the children that did not outlive it. */
+struct family {
+    uint64_t end_ns;     /* of the parent's last image; UINT64_MAX if it is unfinished */
+    uint64_t charged_ns; /* by the kernel, for the children that it waited for */
+    uint64_t recorded_ns;
+    uint64_t unfinished_ns; /* a part of recorded_ns */
+};
+
+static void add_to_parent(struct family *families, const struct map *pids,
+                          const struct profile_process *child, uint64_t cpu_ns) {
+    struct family *family = &families[map_find(pids, child->parent_pid, child->run)];
+    uint64_t end_ns = families[map_find(pids, child->pid, child->run)].end_ns;
+    if (end_ns == UINT64_MAX || end_ns <= family->end_ns) {
+        family->recorded_ns += cpu_ns;
+        family->unfinished_ns += child->unfinished ? cpu_ns : 0;
+    }
+}
+
+/* Numbers the families in `pids`, by the parent's pid and run. The caller frees the result. */
+static struct family *sum_families(const struct profile *profile, struct map *pids) {
+    struct family *families = memory_zeroed(2 * profile->processes.count, sizeof(*families));
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        map_intern(pids, process->parent_pid, process->run, pids->count);
+        struct family *own = &families[map_intern(pids, process->pid, process->run, pids->count)];
+        own->end_ns = process->unfinished ? UINT64_MAX : MAX(own->end_ns, process->end_real_ns);
+        own->charged_ns += process->children_cpu_ns;
+    }
+    for (size_t index = 0; index < profile->processes.count; index++) {
+        const struct profile_process *process = &profile->processes.items[index];
+        add_to_parent(families, pids, process, process->children_cpu_ns);
+    }
+    for (size_t index = 0; index < profile->threads.count; index++) {
+        const struct profile_thread *thread = &profile->threads.items[index];
+        add_to_parent(families, pids, &profile->processes.items[thread->process], thread->cpu_ns);
+    }
+    return families;
+}
+
+/* Only with wall time does a parent record a kill. Otherwise its charge tells: it covers the
+ * unfinished children, and the excess is too small to have stood in for them. */
+static bool waited_for_all(const struct family *family) {
+    return family->charged_ns >= family->recorded_ns &&
+           family->charged_ns - family->recorded_ns < family->unfinished_ns;
+}
+
 /* Whoever waited for the process was told its CPU time, so missing_cpu_ns has what it lost. */
 static bool is_loss_measured(const struct summary *summary, const struct profile *profile,
-                             const struct profile_process *process) {
+                             const struct profile_process *process, const struct family *family) {
     return !process->may_have_paused && !summary->lacks_pieces &&
            summary->other_files_cpu_ns == 0 &&
-           (process->was_killed ||
+           (process->was_killed || waited_for_all(family) ||
             (profile->commands.count > 0 && process->pid == summary->first_process->pid));
 }
 
 static bool may_lack_much_cpu_time(const struct summary *summary, const struct profile *profile) {
+    struct map pids = {0};
+    struct family *families = sum_families(profile, &pids);
     uint64_t most_ns = 0;
     for (size_t index = 0; index < profile->processes.count; index++) {
         const struct profile_process *process = &profile->processes.items[index];
-        if (process->unfinished && !is_loss_measured(summary, profile, process)) {
+        uint32_t parent = map_find(&pids, process->parent_pid, process->run);
+        if (process->unfinished &&
+            !is_loss_measured(summary, profile, process, &families[parent])) {
             most_ns += LAST_WRITE_NS;
         }
     }
+    free(families);
+    map_free(&pids);
     return units_percent(most_ns, summary->cpu_ns + most_ns) >= NOTABLE_BOUND ||
            (summary->missing_cpu_ns >= LEAST_LOSS_NS &&
             units_percent(summary->missing_cpu_ns, summary->cpu_ns + summary->missing_cpu_ns) >=

@@ -56,9 +56,10 @@ static void write_rate_line(const struct profile *profile, const struct summary 
     }
     uint64_t rate = (uint64_t)(summary->achieved_hz + 0.5);
     char *request = describe_request(profile, summary);
-    terminal_write_line(terminal, "", "%s sample%s a %s with the %s clock%s",
+    terminal_write_line(terminal, "", "%s sample%s a %s with the %s clock%s%s",
                         units_count(rate).text, text_plural(rate), profile->event_type.second,
-                        profile_clock_name(summary->clock), request);
+                        profile_clock_name(summary->clock), request,
+                        profile->is_filtered ? ", in the whole run" : "");
     free(request);
 }
 
@@ -116,15 +117,12 @@ void heading_write(const struct profile *profile, const struct summary *summary,
     }
     /* A time range does not keep a part of the heap; it defines what is live. */
     bool is_heap = profile->event_type.is_heap;
-    if (is_heap ? profile->total != summary->recorded_total : profile->is_filtered) {
+    if (profile->samples.count > 0 &&
+        (is_heap ? profile->total != summary->recorded_total : profile->is_filtered)) {
         terminal_write_line(terminal, "",
-                            "The filters keep %.1f%% of %s; shares below are of what they keep.%s",
+                            "The filters keep %.1f%% of %s; shares below are of what they keep.",
                             units_percent(profile->total, summary->recorded_total),
-                            summary_weight(profile, summary->recorded_total).text,
-                            profile->is_folded || profile->imported_from != NULL || is_heap ||
-                                    profile->event_type.is_lock
-                                ? ""
-                                : " The rate is the whole run's.");
+                            summary_weight(profile, summary->recorded_total).text);
     }
     if (profile->damaged_bytes > 0 || profile->lost_chunks > 0) {
         terminal_write_note(terminal, "Part of the recording could not be read; this is the rest.",

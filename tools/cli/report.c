@@ -196,11 +196,17 @@ static void build_table(struct report *report) {
     }
 }
 
-static void analyse(struct report *report, double least_percent) {
+/* Functions without a name do not change a table of modules, processes or labels. */
+static bool shows_code(const struct report *report) {
+    return report->key == TABLE_BY_FUNCTION || report->key == TABLE_BY_LINE ||
+           report->key == TABLE_BY_FILE;
+}
+
+static void analyse(struct report *report, double least_percent, bool is_json) {
     const struct profile *profile = &report->profile;
     report->least_percent = least_percent;
     report->least_weight = share_of(profile->total, least_percent);
-    summary_build(&report->summary, profile, true);
+    summary_build(&report->summary, profile, is_json || shows_code(report));
     build_table(report);
     if (report->by_total) {
         table_sort_by_total(&report->table);
@@ -272,7 +278,7 @@ int command_report(int argc, char **argv) {
     }
     report.shows_sites = wants_sites(&report, &request);
     report.shows_idle = request.idle;
-    analyse(&report, least_percent);
+    analyse(&report, least_percent, request.json);
     if (report_has_tree(&report)) {
         build_tree(&report, &request, &reading.options.filter);
     }
