@@ -54,6 +54,15 @@ def test_otlp_says_when_where_and_by_whom(folder):
         (("m+0x10",), 2 * PERIOD, {**process, "thread.name": "worker", "thread.id": 101})]
 
 
+def test_otlp_names_the_host_of_each_sample_if_they_differ(folder):
+    other = started(2).sample(1, times=2)
+    other.records = other.records.replace(b"host", b"west")
+    message = export(save(folder, started().sample(1).chunk(), other.chunk()))
+    assert "host.name" not in message.resource
+    assert message.profiles["cpu/nanoseconds"].by(lambda sample: sample.attributes["host.name"]) \
+        == {"host": PERIOD, "west": 2 * PERIOD}
+
+
 def test_otlp_keeps_files_lines_mappings_and_kinds_of_frames(folder):
     source = folder / "a.c"
     source.write_text("\nint main(void) { return 0; }\n")

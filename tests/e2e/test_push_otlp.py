@@ -159,7 +159,7 @@ def test_otlp_push_does_not_go_back_to_a_refused_piece_while_it_watches(folder, 
         try:
             assert "z.xag" in process.stdout.readline()
             process.terminate()
-            assert process.wait(60) == 1
+            assert process.wait(60) == 1 and "only another push" in process.stderr.read()
         finally:
             process.kill()
     assert (len(receiver.times), receiver.total()) == (2, PERIOD)

@@ -145,7 +145,7 @@ int record_pusher_start(struct record_pusher *pusher, int foreign_fd) {
         waitpid(pusher->pid, &status, 0);
     pusher->pid = 0;
     message_error("the command was not started. --push runs `xagent push`, with the URL as --url "
-                  "and each --push-option as an option");
+                  "or --otlp, and each --push-option as an option");
     return WIFEXITED(status) && WEXITSTATUS(status) == STATUS_USAGE ? STATUS_USAGE : STATUS_FAILED;
 }
 

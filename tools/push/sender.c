@@ -99,8 +99,9 @@ static struct profile *load(struct job *job, const char *event, const struct sta
 }
 
 static enum send_result judge_failure(const struct job *job, const struct http_answer *answer) {
-    message_error("%s was not accepted: %s. It is kept, and will be tried again", job->piece->path,
-                  answer->reason);
+    bool is_final = answer->outcome == HTTP_REFUSED && job->sender->destination->refusals_are_final;
+    message_error("%s was not accepted: %s. It is kept, and %s", job->piece->path, answer->reason,
+                  is_final ? "only another push tries it again" : "will be tried again");
     return answer->outcome == HTTP_TRY_AGAIN ? SEND_POSTPONED : SEND_REFUSED;
 }
 
