@@ -152,3 +152,9 @@ def test_keeping_the_names_leaves_a_daemon_its_recording(folder):
     run(["sh", "-c", "echo > go; cat done"], cwd=folder)
     functions = rows(folder / "a.xag", "function")
     assert functions["early"] > 50e6 and functions["burn"] > 50e6
+
+
+def test_the_only_command_of_a_compiler_keeps_its_source_file(folder):
+    options = "-quiet -imultiarch x86_64-linux-gnu -I include -I third_party/include -D_GNU_SOURCE"
+    path = record(folder, [stage() / "programs/titles", *options.split(), "slow.cc", "-O2"]).path
+    assert "slow.cc" in xagent("report", "--by", "command", path).stdout

@@ -243,7 +243,7 @@ def test_kernel_names_are_packed(folder):
 
 
 @pytest.mark.parametrize("contents, message", [
-    (None, "cannot read"), (b"", "is empty"), (b"main;work 1\n", "it is text"),
+    (None, "cannot read"), (b"", "is empty"), (b"main;work 1\n", "it is folded text"),
     (bytes(100), "not an xagent recording")])
 def test_what_is_no_recording_is_refused_and_left_alone(folder, contents, message):
     path = folder / "input"

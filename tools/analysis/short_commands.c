@@ -148,11 +148,24 @@ static void keep_end_of_path(struct commands *commands, struct command *command,
     }
 }
 
+/* With no rival to be told from, the first operand says most, as a compiler's source file does. */
+static void keep_first_operand(struct command *command, size_t width) {
+    for (size_t index = 1; index < command->words.count; index++) {
+        if (rank(&command->words.items[index], 0, 1) == 0) {
+            keep_if_it_fits(command, &command->words.items[index], width);
+            return;
+        }
+    }
+}
+
 /* The caller frees it. */
 static char *shorten(struct commands *commands, uint32_t row, size_t width) {
     struct command *command = &commands->by_row[row];
     struct word *words = command->words.items;
     struct rivals rivals = {.count = commands->holders.items[words[0].id].rows.count - 1};
+    if (rivals.count == 0) {
+        keep_first_operand(command, width);
+    }
     for (struct word *word; (word = find_telling_word(commands, row, &rivals)) != NULL;) {
         if (!keep_if_it_fits(command, word, width)) {
             keep_end_of_path(commands, command, word, width);

@@ -101,7 +101,7 @@ int child_run(struct child *child, const char *variable) {
     if (companion->tend == NULL)
         sigprocmask(SIG_SETMASK, &before, NULL);
     child->was_killed = WIFSIGNALED(status);
-    if (child->was_killed)
+    if (child->was_killed && WTERMSIG(status) != SIGINT) /* the user knows of a Ctrl-C */
         message_error("the command was ended by signal %d (%s)", WTERMSIG(status),
                       strsignal(WTERMSIG(status)));
     return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);

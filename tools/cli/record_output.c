@@ -266,7 +266,8 @@ static void sum_up(const struct string_list *files, const char *name, bool is_ru
     tell_later_warnings(&profile, &summary);
     if (is_running)
         message_error("the command left processes running, and the recording goes on until they "
-                      "end or you run `xagent stop`");
+                      "end or you run `xagent stop %s`",
+                      files->items[0]);
     else
         tell_findings(files, &profile, &summary);
     char *samples = describe_samples(&profile, &summary);

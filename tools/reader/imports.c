@@ -19,7 +19,7 @@ static bool survey_file(struct import *import, struct recording *file) {
     }
     const struct profile_filter *filter = &import->builder->options->filter;
     return survey->has_times || (filter->from_ns == 0 && filter->until_ns == 0) ||
-           message_error("the samples of %s have no times to filter by", file->input.path);
+           message_error("the samples of %s have no times", file->input.path);
 }
 
 bool imports_survey(struct builder *builder, struct recording *files, size_t count) {

@@ -56,7 +56,7 @@ static bool check_kinds(const struct reader *reader, struct builder *builder) {
         builder->profile->imported_from = input_kind_name(first->kind);
     }
     return first->kind != INPUT_FOLDED || (filter->from_ns == 0 && filter->until_ns == 0) ||
-           message_error("%s is folded text, which has no times to filter by", first->path);
+           message_error("%s is folded text, which has no times", first->path);
 }
 
 bool reader_open(struct reader *reader, struct builder *builder, const char *const *paths,

@@ -241,7 +241,9 @@ void symbolize_variables(struct profile *profile, const struct load_options *opt
 
 static void attach_module(void *context, const struct module_names *names) {
     struct function_index *index = context;
-    for (size_t warning = 0; warning < names->warnings.count; warning++) {
+    /* The agent's frames are never shown, so a later build of it is nothing to warn of. */
+    bool is_shown = (names->module->flags & FORMAT_MODULE_IS_AGENT) == 0;
+    for (size_t warning = 0; is_shown && warning < names->warnings.count; warning++) {
         builder_warn(index->builder, PROFILE_NOTE_SYMBOLS, "%s", names->warnings.items[warning]);
     }
     for (size_t position = 0; position < names->count; position++) {
