@@ -4,6 +4,7 @@ import email
 import functools
 import gzip
 import http.server
+import itertools
 import json
 import re
 import ssl
@@ -70,7 +71,7 @@ def fields(data):
     stream, found = iter(data), defaultdict(list)
     while (tag := read_number(stream)) is not None:
         value = read_number(stream)
-        found[tag >> 3].append(bytes(next(stream) for _ in range(value)) if tag & 7 else value)
+        found[tag >> 3].append(bytes(itertools.islice(stream, value)) if tag & 7 else value)
     return found
 
 

@@ -489,6 +489,26 @@ def test_push_sends_a_wait_that_never_ended(folder, server):
     path = save(folder, epoch.chunk())
     push(server, path)
     assert server.totals["block:delay"] == reported(path) == 8 * SECOND
+    path.write_bytes(path.read_bytes() + epoch.note("more").chunk())
+    push(server, path)
+    assert server.totals["block:delay"] == 8 * SECOND
+
+
+def test_push_keeps_its_windows_when_a_writer_leaves_between_two_runs(folder, server):
+    """Until then a wait may still end, and counting it now would move the first window."""
+    epoch = locks(start_ns=ago(200))
+    for second in (50, 65, 80, 95):
+        epoch.lock(WAITER, (2, 8), SECOND_US, 1, at_us=second * SECOND_US)
+    epoch.thread(2).stuck((2, 16), 2, at_us=9 * SECOND_US, since_us=SECOND_US)
+    path = save(folder, epoch.chunk(), name="a.000001.xag")
+    save(folder, name="a.000002.xag")
+    os.utime(path, (time.time() - 9,) * 2)
+    server.script = [None, Reply(503)]
+    with path.open() as writer:
+        fcntl.flock(writer, fcntl.LOCK_SH)
+        push(server, "--retries=0", folder, status=1)
+    push(server, folder)
+    assert server.amounts("block:delay") == [SECOND, SECOND, 2 * SECOND]
 
 
 def test_push_sends_every_profile_of_a_real_recording(folder, server):
@@ -638,4 +658,5 @@ def peak_kb_of_push(folder, server, count):
 def test_push_keeps_little_of_each_piece(folder, server, count):
     """A piece's name and state take some hundred bytes; its profile would take over 30 KB."""
     server.oldest_seconds = 2 * 86400
-    assert peak_kb_of_push(folder, server, count) < peak_kb_of_push(folder, server, 2) + 1500 + count
+    most_kb = peak_kb_of_push(folder, server, 2) + 1500 + count
+    assert peak_kb_of_push(folder, server, count) < most_kb

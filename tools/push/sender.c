@@ -76,8 +76,9 @@ static struct profile *load(struct job *job, const char *event, const struct sta
     options.skips_summaries = true;
     options.filter.from_byte = entry->sent_bytes;
     options.filter.until_byte = entry->sending_bytes;
-    options.filter.ends_file = !is_whole && piece->is_closed && entry->sending_bytes == piece->size;
+    options.filter.ends_file = entry->ends_file;
     if (job->profiles.count == 0 || options.cell_ns != job->loaded.cell_ns ||
+        options.filter.ends_file != job->loaded.filter.ends_file ||
         options.filter.from_byte != job->loaded.filter.from_byte ||
         options.filter.until_byte != job->loaded.filter.until_byte) {
         profile_set_free(&job->profiles);
@@ -166,6 +167,8 @@ static enum send_result send_event(struct job *job, const char *event, struct st
     while (entry->sent_bytes < size && entry->sending_bytes <= size) {
         if (entry->sent_samples == 0) {
             entry->sending_bytes = size;
+            /* Only once, as a note of the process's death may still be added. */
+            entry->ends_file = job->piece->is_closed && entry->sent_bytes == 0;
         }
         /* This save finds a full disk before anything is sent that could not be noted. */
         if (!state_file_save(job->sender->state, entry)) {

@@ -17,7 +17,7 @@
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
 enum field { KEY, FOLDER, NAME, SENT_BYTES, SENDING_BYTES, SENT_SAMPLES, WINDOW_AND_UPLOADS };
-enum { WINDOW_SHIFT = 32 };
+enum { WINDOW_SHIFT = 32, ENDS_FILE_SHIFT = 63 };
 enum { LINE_SIZE = 128, FIELD_COUNT = 7, FIELD_SIZE = 17, HEXADECIMAL = 16 };
 
 _Static_assert(sizeof(LINE_START) + FIELD_COUNT * FIELD_SIZE == LINE_SIZE, "a line is full");
@@ -41,7 +41,8 @@ static void format_line(char line[LINE_SIZE + 1], const struct state_entry *entr
         [SENT_BYTES] = entry->sent_bytes,
         [SENDING_BYTES] = entry->sending_bytes,
         [SENT_SAMPLES] = entry->sent_samples,
-        [WINDOW_AND_UPLOADS] = (uint64_t)entry->window << WINDOW_SHIFT | entry->uploads,
+        [WINDOW_AND_UPLOADS] = (uint64_t)entry->ends_file << ENDS_FILE_SHIFT |
+                               (uint64_t)entry->window << WINDOW_SHIFT | entry->uploads,
     };
     char *end = stpcpy(line, LINE_START);
     for (size_t index = 0; index < FIELD_COUNT; index++) {
@@ -62,7 +63,8 @@ static bool parse_line(const char *line, struct state_entry *entry) {
         .sent_bytes = fields[SENT_BYTES],
         .sending_bytes = fields[SENDING_BYTES],
         .sent_samples = fields[SENT_SAMPLES],
-        .window = (uint32_t)(fields[WINDOW_AND_UPLOADS] >> WINDOW_SHIFT),
+        .window = (uint32_t)(fields[WINDOW_AND_UPLOADS] >> WINDOW_SHIFT) & INT32_MAX,
+        .ends_file = fields[WINDOW_AND_UPLOADS] >> ENDS_FILE_SHIFT,
         .uploads = (uint32_t)fields[WINDOW_AND_UPLOADS],
     };
     char expected[LINE_SIZE + 1];

@@ -24,6 +24,7 @@ struct state_entry {
     uint32_t window;        /* which is 0 if those bytes are not cut into windows */
     uint32_t uploads;       /* this many uploads of the window were, */
     uint64_t sent_samples;  /* with this many samples */
+    bool ends_file;         /* those bytes are sent with the waits that never ended */
 };
 
 struct state_file {
