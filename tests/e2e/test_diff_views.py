@@ -96,6 +96,18 @@ def test_by_thread_sums_those_of_one_name(folder):
     assert result["by_name"]["pool"]["weight"]["after"] == 800 * PERIOD
 
 
+def test_by_one_label_has_a_row_for_each_of_its_values(folder):
+    def side(name, count):
+        epoch = started().sample(1, times=300).labels(1, step="parse", host="a")
+        epoch.sample(1, times=500).labels(2, step="link", host="a").sample(1, times=count)
+        return save(folder, epoch.end().chunk(), name=name)
+    sides = side("a.xag", 200), side("b.xag", 400)
+    result = diff("--by", "label=step", *sides)
+    assert set(result["by_name"]) == {"step=parse", "step=link", "[no label]"}
+    assert result["changed"] == {"step=link"} and "No sample has" not in result["said"]
+    assert "No sample has the label 'stp'" in diff("--by", "label=stp", *sides)["said"]
+
+
 def test_markdown_keeps_names_as_text(folder):
     require("cmark-gfm")
     name = "operator|(``<img>`, *a*)"

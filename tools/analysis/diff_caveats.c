@@ -54,6 +54,15 @@ static void note_units(struct diff *diff) {
     }
 }
 
+static void note_absent_label(struct diff *diff) {
+    const char *label = diff->options.label;
+    if (label != NULL && diff->rows.count == 1 && strchr(diff->rows.items[0].name, '=') == NULL) {
+        char *clean = text_clean(label, strlen(label));
+        diff_note(diff, true, "No sample has the label '%s'; --by label lists all.", clean);
+        free(clean);
+    }
+}
+
 static bool has_all_events(const struct profile *profile, const struct string_list *events) {
     size_t shared = 0;
     for (size_t index = 0; index < events->count; index++) {
@@ -158,6 +167,7 @@ void diff_add_caveats(struct diff *diff) {
         note_counts(diff, side);
         note_flaws(diff, side);
     }
+    note_absent_label(diff);
     note_units(diff);
     note_design(diff);
 }

@@ -87,7 +87,11 @@ void diff_tally(struct diff *diff, struct tally tallies[DIFF_SCOPES][DIFF_SIDES]
         for (size_t run = 0; run < diff->sides[side].runs.count; run++) {
             const struct profile *profile = &diff->sides[side].runs.items[run].profile;
             struct table table;
-            table_build(&table, profile, diff->options.key);
+            if (diff->options.label != NULL) {
+                table_build_by_label(&table, profile, diff->options.label);
+            } else {
+                table_build(&table, profile, diff->options.key);
+            }
             for (int scope = 0; scope < DIFF_SCOPES; scope++) {
                 add_rows(diff, &tallies[scope][side], scope, &table, (double)profile->total);
             }

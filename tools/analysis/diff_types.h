@@ -18,6 +18,7 @@ struct diff_options {
     double noise; /* how much a run's total is taken to vary, as a fraction, if none is repeated */
     double folded_period;  /* the value of one sample in folded text; 0 if the values are counts */
     enum table_key key;    /* what a row is; not a lock */
+    const char *label;     /* by label, the only key that makes rows; NULL for all */
     enum diff_scope scope; /* by which rows are ranked, and a gate is checked */
     bool by_share;         /* rank and mark shares, even where weights compare */
 };

@@ -34,9 +34,7 @@ struct plan {
 static const char *const scope_names[DIFF_SCOPES + 1] = {"self", "total"};
 
 static void plan_rows(struct plan *plan, const struct request *request) {
-    if (request->by != NULL) {
-        plan->options.key = cli_choice("--by", request->by, table_key_names, TABLE_KEY_COUNT);
-    }
+    plan->options.key = cli_reading_key(request->by, &plan->options.label);
     if (plan->options.key == TABLE_BY_LOCK) {
         cli_usage_error("locks cannot be matched between runs. Compare --event lock by function");
     }
@@ -128,7 +126,8 @@ int command_diff(int argc, char **argv) {
         {"sort", "self|total", "compare self time (the default), or that with all callees",
          .value = &request.sort, .choices = scope_names},
         {"by", "KEY",
-         "function (default), line, file, module, thread, process, program, command or label",
+         "function (default), line, file, module, thread, process, program, command, label or "
+         "label=KEY",
          .value = &request.by, .choices = table_key_names},
         {"share", NULL, "compare shares of the profile, not time or bytes", .flag = &request.share},
         {"noise", "PERCENT", "how much totals vary, with one run a side; default: 1",

@@ -46,6 +46,18 @@ struct cli_option cli_reading_innermost_option(struct cli_reading *reading) {
                                .flag = &reading->options.innermost};
 }
 
+enum table_key cli_reading_key(const char *by, const char **label) {
+    size_t size = strlen("label=");
+    if (by == NULL) {
+        return TABLE_BY_FUNCTION;
+    }
+    if (strncasecmp(by, "label=", size) == 0 && by[size] != '\0') {
+        *label = by + size;
+        return TABLE_BY_LABEL;
+    }
+    return cli_choice("--by", by, table_key_names, TABLE_KEY_COUNT);
+}
+
 static void parse_time_range(const char *text, struct profile_filter *filter) {
     const char *fault = time_range_parse(&filter->range, text);
     if (fault != NULL) {

@@ -10,6 +10,7 @@
 #ifndef XAGENT_TOOLS_CLI_READING_H
 #define XAGENT_TOOLS_CLI_READING_H
 
+#include "tools/analysis/table.h"
 #include "tools/cli/options.h"
 #include "tools/reader/load.h"
 
@@ -26,6 +27,9 @@ const struct cli_option *cli_reading_start(struct cli_reading *reading);
 
 /* For the commands that show self weight. */
 struct cli_option cli_reading_innermost_option(struct cli_reading *reading);
+
+/* The value of --by, which may be NULL. Only label=KEY sets `label`. */
+enum table_key cli_reading_key(const char *by, const char **label);
 
 /* Checks the values and completes `options`, for a command that does its own loading. */
 bool cli_reading_check(struct cli_reading *reading);

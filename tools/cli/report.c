@@ -56,15 +56,6 @@ uint32_t report_next_node(const struct report *report, uint32_t node) {
 
 static const char *const sort_keys[] = {"self", "total", NULL};
 
-static void choose_key(struct report *report, const char *by) {
-    size_t size = strlen("label=");
-    if (strncasecmp(by, "label=", size) == 0 && by[size] != '\0') {
-        report->label = by + size;
-        by = "label";
-    }
-    report->key = cli_choice("--by", by, table_key_names, TABLE_KEY_COUNT);
-}
-
 static enum report_view choose_view(const struct request *request) {
     bool shows_callers = request->callers || request->callers_of != NULL;
     if (shows_callers && request->callees_of != NULL) {
@@ -92,7 +83,7 @@ static uint32_t choose_depth(const struct request *request) {
 
 /* Returns the least share to show, in percent. */
 static double plan(struct report *report, const struct request *request) {
-    choose_key(report, request->by != NULL ? request->by : "function");
+    report->key = cli_reading_key(request->by, &report->label);
     report->by_total = cli_choice("--sort", request->sort != NULL ? request->sort : "self",
                                   sort_keys, COUNT_OF(sort_keys) - 1) == 1;
     report->view = choose_view(request);
