@@ -103,7 +103,11 @@ int64_t off_cpu_on_signal(struct off_cpu *off_cpu, const struct interrupt *inter
          wall_balance_correct(&off_cpu->balance, time_ns, off_cpu->hrtimer->grid.period_ns));
     /* Going back to sleep is no new wait. */
     off_cpu->uncounted_waits = MAX(-1, off_cpu->uncounted_waits - finding->is_asleep);
-    return was_ready && switches.involuntary > 0 ? unmeasured_ns : 0;
+    /* Reading the CPU clock often ends a turn. That switch is counted at once, but its time only by
+     * the next signal. */
+    bool may_have_lost_cpu = switches.involuntary > 0 || off_cpu->had_preemption;
+    off_cpu->had_preemption = switches.involuntary > 0;
+    return was_ready && may_have_lost_cpu ? unmeasured_ns : 0;
 }
 
 int64_t off_cpu_take_due_time(struct off_cpu *off_cpu, int64_t now_ns) {

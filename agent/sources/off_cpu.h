@@ -23,7 +23,8 @@ struct off_cpu {
 
     /* Since the last signal. */
     struct switches switches;
-    bool has_switches; /* they may be from before a pause otherwise */
+    bool has_switches;   /* they may be from before a pause otherwise */
+    bool had_preemption; /* among the switches that the last signal counted */
     int64_t measured_ns;
     long measured_switches;
 

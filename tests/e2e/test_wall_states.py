@@ -54,6 +54,12 @@ def test_the_wait_for_a_cpu_after_a_wake_up_is_ready(folder):
         truth["elapsed"] - truth["running"] - truth["ready"], abs=margin_ns)
 
 
+@needs_schedstat
+def test_a_sleep_does_not_take_on_the_preemptions_before_it(folder):
+    recording, _ = recorded(folder, "rested")
+    assert recording.weight("nap", "[off-cpu]") >= 170 * MS
+
+
 def test_threads_that_wait_for_a_cpu_at_the_end_are_ready(folder):
     recording, _ = recorded(folder, "crowd")
     assert recording.weight("rival", "[ready]") >= 0.85 * recording.weight("rival")

@@ -117,6 +117,14 @@ KEEP static long woken(void) {
     return 0;
 }
 
+/* Its own calls must not end its turns, so it reads no CPU clock. */
+KEEP static long rested(void) {
+    for (long end_ns = clock_ns(CLOCK_MONOTONIC) + 400 * MS; clock_ns(CLOCK_MONOTONIC) < end_ns;)
+        continue;
+    is_over = 1;
+    return nap(200 * MS);
+}
+
 KEEP static long short_naps(void) {
     for (int i = 0; i < 500; i++)
         nap(MS / 5);
@@ -192,6 +200,9 @@ int main(int count, char **words) {
         share_one_cpu(0);
         start(fitful_rival, 1);
         job = interrupted;
+    } else if (strcmp(way, "rested") == 0) {
+        share_one_cpu(3);
+        job = rested;
     } else if (strcmp(way, "crowd") == 0) {
         share_one_cpu(16);
         job = long_naps;
