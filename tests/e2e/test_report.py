@@ -258,7 +258,8 @@ def test_kernel_frames_hang_under_the_kernel_mark(folder):
 
 def test_info_and_the_heading_say_what_was_obtained_and_what_is_missing(folder):
     epoch = started(flags=2).sample(1, times=300).sample(1, root=2, times=100)
-    epoch.sample(1, state=xag.KERNEL, times=100).sample(state=xag.UNSAMPLED, weight=500 * PERIOD)
+    epoch.sample(1, state=xag.KERNEL, times=100)
+    epoch.sample(state=xag.UNSAMPLED, weight=500 * PERIOD, step_us=500_000)
     epoch.counters(6 * 10**8, 1000, 3, 2).counters(4 * 10**8, 500).note("Fell back.")
     path = save(folder, epoch.thread(2, "late", tid=101, clock=2).chunk())
     info = Recording(path).info

@@ -90,6 +90,24 @@ def test_an_unknown_end_is_told_where_it_may_be_much_of_the_profile(folder):
         assert ("No end is recorded" in heading(save(folder, epoch.chunk()))) == is_told
 
 
+def test_an_unknown_end_costs_the_last_moments_of_every_busy_thread(folder):
+    for count, is_told in ((300, True), (3000, False)):
+        epoch = started()
+        for serial in range(1, 17):
+            epoch.thread(serial, tid=100 + serial).sample(1, times=count)
+            epoch.counters(count * xag.PERIOD)
+        assert ("No end is recorded" in heading(save(folder, epoch.chunk()))) == is_told
+
+
+def test_an_unknown_end_is_weighed_against_the_processes_that_are_shown(folder):
+    long = started().sample(1, times=5000).counters(5000 * xag.PERIOD).end()
+    short = xag.Epoch(2, name="worker", pid=200).module().thread(tid=200)
+    short.sample(1, times=200).counters(200 * xag.PERIOD)
+    path = save(folder, long.chunk(), short.chunk())
+    assert "No end is recorded for worker" in heading(path, "--process", "worker")
+    assert "No end" not in heading(path) + heading(path, "--process", "app")
+
+
 @pytest.mark.parametrize("flags", [["-o", "a.xag"], ["-o", "a-%p.xag"],
                                    ["-o", "a.xag", "--rotate-time", "60s"]])
 def test_record_says_that_a_daemon_goes_on_being_recorded(folder, flags):

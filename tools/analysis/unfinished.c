@@ -126,21 +126,48 @@ static bool is_loss_measured(const struct summary *summary, const struct profile
             (profile->commands.count > 0 && process->pid == summary->first_process->pid));
 }
 
+/* By process. With a filter that picks processes, the others have none. The caller frees it. */
+static uint64_t *find_shown_cpu_ns(const struct profile *profile, bool is_picked) {
+    uint64_t *cpu_ns = memory_zeroed(profile->processes.count, sizeof(*cpu_ns));
+    bool *has_samples = memory_zeroed(profile->processes.count, sizeof(*has_samples));
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        has_samples[profile->threads.items[profile->samples.items[index].thread].process] = true;
+    }
+    for (size_t index = 0; index < profile->threads.count; index++) {
+        const struct profile_thread *thread = &profile->threads.items[index];
+        if (is_picked ? has_samples[thread->process]
+                      : !profile->processes.items[thread->process].left_out) {
+            cpu_ns[thread->process] += thread->cpu_ns;
+        }
+    }
+    free(has_samples);
+    return cpu_ns;
+}
+
+/* A process loses the last moments of each core that it keeps busy. What was measured is a sum over
+ * all processes, and says little of a few. */
 static bool may_lack_much_cpu_time(const struct summary *summary, const struct profile *profile) {
     struct map pids = {0};
     struct family *families = sum_families(profile, &pids);
+    bool is_picked = summary->kept_processes < summary->processes;
+    uint64_t *cpu_ns = find_shown_cpu_ns(profile, is_picked);
+    uint64_t span_ns = MAX(profile->span.until_ns - profile->span.from_ns, LAST_WRITE_NS);
+    uint64_t shown_ns = 0;
     uint64_t most_ns = 0;
     for (size_t index = 0; index < profile->processes.count; index++) {
         const struct profile_process *process = &profile->processes.items[index];
-        uint32_t parent = map_find(&pids, process->parent_pid, process->run);
+        const struct family *family = &families[map_find(&pids, process->parent_pid, process->run)];
+        shown_ns += cpu_ns[index];
         if (process->unfinished &&
-            !is_loss_measured(summary, profile, process, &families[parent])) {
-            most_ns += LAST_WRITE_NS;
+            (is_picked ? cpu_ns[index] > 0
+                       : !is_loss_measured(summary, profile, process, family))) {
+            most_ns += MAX(LAST_WRITE_NS, cpu_ns[index] / (span_ns / LAST_WRITE_NS));
         }
     }
+    free(cpu_ns);
     free(families);
     map_free(&pids);
-    return units_percent(most_ns, summary->cpu_ns + most_ns) >= NOTABLE_BOUND ||
+    return units_percent(most_ns, shown_ns + most_ns) >= NOTABLE_BOUND ||
            (summary->missing_cpu_ns >= LEAST_LOSS_NS &&
             units_percent(summary->missing_cpu_ns, summary->cpu_ns + summary->missing_cpu_ns) >=
                 NOTABLE_LOSS);
