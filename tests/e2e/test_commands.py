@@ -3,6 +3,7 @@ import json
 import re
 import shlex
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -141,6 +142,15 @@ def test_keeping_the_names_asks_no_debuginfod_server(folder):
         with pytest.raises(BlockingIOError):
             server.accept()
     assert "DEBUGINFOD" not in result.stderr
+
+
+def test_keeping_the_names_leaves_the_files_their_times(folder):
+    build(folder, "early")
+    script = "./app; touch -d @$(($(date +%s) + 1000)) app.*.xag"
+    record_command(folder, "-o", "%e.%p.xag", "sh", "-c", script)
+    (folder / "app").unlink()
+    [path] = folder.glob("app.*.xag")
+    assert "early" in rows(path, "function") and path.stat().st_mtime > time.time() + 500
 
 
 def test_keeping_the_names_leaves_a_daemon_its_recording(folder):

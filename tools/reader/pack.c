@@ -150,16 +150,22 @@ static bool rewrite(const struct input *input, const struct pack_bytes *frames, 
 }
 
 /* Processes that still write would go on writing to a file that was replaced. One write to the end
- * does not interleave with theirs. */
+ * does not interleave with theirs. The file keeps its time, which tells `top` and the rotation when
+ * its samples end. */
 static bool append(const char *path, const struct pack_bytes *frames) {
     int descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (descriptor < 0) {
         return message_error("cannot write %s: %s", path, strerror(errno));
     }
+    struct stat before;
+    bool has_time = fstat(descriptor, &before) == 0;
     errno = ENOSPC; /* the cause of a short write */
     bool written =
         write(descriptor, frames->data.items, frames->data.count) == (ssize_t)frames->data.count ||
         message_error("cannot write %s: %s", path, strerror(errno));
+    if (has_time) {
+        futimens(descriptor, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, before.st_mtim});
+    }
     close(descriptor);
     return written;
 }
