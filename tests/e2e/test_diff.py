@@ -79,7 +79,7 @@ def test_the_data_that_is_asked_for_resolves_the_change(folder):
     assert not diff(*pair(folder, after, before, factor // 3))["flagged"]
 
 
-@pytest.mark.parametrize("period", [100_000, 1_000_000, 1_001_001, 10_101_010])
+@pytest.mark.parametrize("period", [100_000, 1_000_000, 10_101_010])
 def test_folded_values_are_counts_unless_a_period_is_given(folder, period):
     files = pair(folder, {"f": 521, "g": 479}, {"f": 499, "g": 501}, period)
     result = diff("--period", period, *files)
@@ -89,6 +89,19 @@ def test_folded_values_are_counts_unless_a_period_is_given(folder, period):
     assert (result["before"]["samples"], result["unit"]) == (1000 * period, "count")
     assert "If they are nanoseconds" in result["said"]
     assert "nanoseconds" not in diff(*pair(folder, BASE))["said"]
+
+
+def test_folded_text_of_the_default_rate_needs_no_period(folder):
+    period = 1_001_001
+    files = pair(folder, {"f": 521, "g": 479, "h": 3.3, "f;[kernel]": 15.9, "g;[kernel]": 0.4},
+                 {"f": 479, "g": 521, "h": 3.3, "f;[kernel]": 6.9}, period)
+    result = diff("--fail-above", 5, *files)
+    assert (result["unit"], result["verdict"]) == ("nanoseconds", "PASS")
+    assert result["before"]["samples"] == 1010
+    assert diff("--period", 1, *files)["unit"] == "count"
+    recording = written(folder, "b.xag", shuffled({1: 300, 2: 200}), period=period, hz=999)
+    xagent("convert", recording, "-o", folder / "b.folded")
+    assert diff("--fail-above", 5, folder / "b.folded", recording)["verdict"] == "PASS"
 
 
 def test_times_and_counts_compare_by_share_alone(folder):

@@ -38,7 +38,7 @@ static void note_counts(struct diff *diff, const struct diff_side *side) {
         diff_note(
             diff, true,
             "The values in %s are taken for %s samples. If they are nanoseconds, as `xagent "
-            "convert` writes them, noise looks like change: give --period (1001001 at 999 Hz).",
+            "convert` writes them, noise looks like change: give --period (4000000 at 250 Hz).",
             side->path, units_count(run->profile.total).text);
     }
 }

@@ -16,7 +16,7 @@ enum diff_scope { DIFF_SELF, DIFF_TOTAL, DIFF_SCOPES };
 
 struct diff_options {
     double noise; /* how much a run's total is taken to vary, as a fraction, if none is repeated */
-    double folded_period;  /* the value of one sample in folded text; 0 if the values are counts */
+    double folded_period;  /* the value of one sample in folded text; 0 if it is not given */
     enum table_key key;    /* what a row is; not a lock */
     const char *label;     /* by label, the only key that makes rows; NULL for all */
     enum diff_scope scope; /* by which rows are ranked, and a gate is checked */

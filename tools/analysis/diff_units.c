@@ -1,5 +1,6 @@
 /* How many samples a weight stands for, and whether two runs' weights mean the same. Folded text
- * states neither, so its values are counts of samples unless the user gives a period. */
+ * states neither, so its values are counts of samples unless the user gives a period, or they bear
+ * the period of our default rate. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 
 /* The kernel's shortest, in nanoseconds. A --period from this one on is a time. */
 enum { LEAST_PERIOD = 10000 };
+/* At 999 Hz. No counts are multiples of it by chance. */
+enum { DEFAULT_PERIOD = 1001001 };
 
 /* Whether a sample's weight was read from a clock, whatever the number of observations. */
 static bool is_span(const struct profile *profile, const struct profile_sample *sample) {
@@ -52,13 +55,31 @@ static void give_variances(struct profile *profile, double period) {
     }
 }
 
+/* Marks are weighed by other clocks, and a thread's first sample comes early. */
+static bool has_default_period(const struct profile *profile) {
+    int64_t lead = 0;
+    for (size_t index = 0; index < profile->samples.count; index++) {
+        const struct profile_sample *sample = &profile->samples.items[index];
+        if (profile_stack_location(profile, sample->stack)->mark == PROFILE_MARK_NONE) {
+            lead += sample->weight % DEFAULT_PERIOD == 0 ? 1 : -1;
+        }
+    }
+    return lead > 0;
+}
+
+static double folded_period(const struct diff *diff, const struct profile *profile) {
+    if (diff->options.folded_period > 0) {
+        return diff->options.folded_period;
+    }
+    return has_default_period(profile) ? DEFAULT_PERIOD : 1;
+}
+
 static void settle_period(struct diff *diff, struct diff_side *side, struct diff_run *run) {
     struct profile *profile = &run->profile;
     if (profile->event_type.is_heap) {
         run->period = longest_interval(profile);
     } else if (!profile->event_type.is_lock) {
-        run->period =
-            profile->is_folded ? fmax(1, diff->options.folded_period) : mean_period(profile);
+        run->period = profile->is_folded ? folded_period(diff, profile) : mean_period(profile);
         give_variances(profile, run->period);
     }
     run->counts_samples = profile->is_folded && run->period == 1;
