@@ -130,7 +130,7 @@ def test_the_tarball_works_anywhere_and_states_its_needs(folder):
     shutil.copytree(unpacked, root / "xagent")
     libm = re.search(r"(/\S+/libm\.so\.6)", run(["ldd", BUILD / "xagent"]).stdout)[1]
     shutil.copy(libm, root / libm[1:])
-    command = ["/xagent/bin/xagent", "report", "/out/bare.xag"]
+    command = ["/xagent/bin/xagent", "report", "--tree", "/out/bare.xag"]
     report = run_contained(root, folder, command, agent="")
     assert "in_plugin" in report.stdout
 

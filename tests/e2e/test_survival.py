@@ -76,11 +76,13 @@ def test_a_symlink_at_the_default_name_is_not_followed(folder):
     assert (folder / "victim").read_text() == "precious" and not path.is_symlink()
 
 
-def test_a_recording_holds_no_arguments_environment_or_stack_contents(folder):
+@pytest.mark.parametrize("no_arguments", [0, 1])
+def test_a_recording_holds_no_environment_or_stack_contents(folder, no_arguments):
     require("lz4")
     secret = "tr0ub4dor-and-3"
-    script = f"local_secret={secret}; i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
-    recording = record(folder, ["bash", "-c", script, secret], env={"TOKEN": secret})
+    script = "local_secret=$TOKEN; i=0; while [ $i -lt 30000 ]; do i=$((i+1)); done"
+    recording = record(folder, ["bash", "-c", script, *[secret] * no_arguments],
+                       env={"TOKEN": secret}, settings={"no_arguments": no_arguments})
     assert recording.info["samples"] > 0
     assert secret not in run(["lz4", "-dc", recording.path]).stdout
 
