@@ -660,3 +660,25 @@ def test_push_keeps_little_of_each_piece(folder, server, count):
     server.oldest_seconds = 2 * 86400
     most_kb = peak_kb_of_push(folder, server, 2) + 1500 + count
     assert peak_kb_of_push(folder, server, count) < most_kb
+
+
+def test_push_has_earlier_blocks_in_the_live_heap_of_a_piece_that_grew(folder, server):
+    epoch = heap(start_ns=ago(100)).block(1, 100, 1, at_us=0)
+    path = save(folder, epoch.chunk())
+    push(server, path)
+    epoch.thread(clock=0, period=0).block(2, 20, 2, at_us=40 * SECOND_US)
+    path.write_bytes(path.read_bytes() + epoch.chunk())
+    push(server, path)
+    assert server.amounts("memory:alloc_space") == [100, 20]
+    assert server.amounts("memory:inuse_space") == [100, 120]
+
+
+@pytest.mark.parametrize("first, second", [("wall", "cpu"), ("cpu", "wall")])
+def test_push_keeps_events_apart_in_a_piece_that_gains_one(folder, server, first, second):
+    path = save(folder, started(1, event=first, start_ns=ago(9)).sample(1).chunk())
+    push(server, path)
+    more = started(2, event=second, start_ns=ago(9)).sample(1, times=2).chunk()
+    path.write_bytes(path.read_bytes() + more)
+    push(server, f"--event={second}", path)
+    push(server, path)
+    assert [upload.total for upload in server.accepted] == [PERIOD, 2 * PERIOD]

@@ -233,3 +233,51 @@ def test_the_kubernetes_recipe_runs_as_pid_1_of_a_read_only_root(server, has_vol
             process.kill()
     assert all(re.match(r"shop\{.*pod=shop-1", upload.query["name"]) for upload in server.accepted)
     assert server.total > BUSY_SECONDS * 1e9 / 2
+
+
+def test_a_stop_that_reaches_every_process_sends_nothing_twice(folder, server):
+    """So systemd stops a service: the pusher gets SIGTERM from it, and again from `record`."""
+    def take_slowly():
+        os.kill(pusher, signal.SIGTERM)
+        time.sleep(0.1)
+        process.terminate()
+        time.sleep(0.5)
+
+    server.script = [take_slowly]
+    script = f"echo $$; read line <gate; {work()}; while sleep 0.2; do :; done"
+    os.mkfifo(folder / "gate")
+    with recording(folder, server.url, script, "--rotate-time=1s", "-o", "app.xag") as process:
+        pusher = find_pusher(process)
+        (folder / "gate").write_text("\n")
+        _, stderr = ended(process, 128 + signal.SIGTERM)
+    assert len({upload.pprof for upload in server.accepted}) == len(server.accepted), stderr
+    assert server.total == total_of(*folder.glob("app.*.xag"))
+
+
+def test_what_can_never_pass_is_not_sent_again_at_the_end(folder, server):
+    server.otherwise = Reply(400)
+    _, stderr = record(folder, server.url, work(), "--rotate-time=24h")
+    assert len(server.times) == len(spooled(folder)) and "could not be sent" in stderr
+
+
+@pytest.mark.parametrize("closing", ["<&-", "<&- >&-", "<&- >&- 2>&-"])
+def test_it_runs_without_standard_streams(folder, server, closing):
+    server.script = [Reply(503)]
+    line = (f"exec {BUILD}/sanitized/xagent record --push {server.url} --push-wait=100s "
+            f"-- sh -c '{work()}; exit 7' {closing}")
+    env = {**DIRECT, "TMPDIR": folder, "XAGENT_LIBRARY": stage() / "libxagent.so"}
+    with start(["sh", "-c", line], cwd=folder, env=env) as process:
+        ended(process, 7)
+    assert server.total > BUSY_SECONDS * 1e9 / 2 and list(folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("variable, value", [
+    ("XAGENT_PUSH_USER", "{}"), ("OTEL_EXPORTER_OTLP_HEADERS", "X-Scope-OrgID={},key=1")])
+def test_a_run_leaves_alone_what_waits_for_another_tenant(folder, nobody_listens, variable, value):
+    """A hosted Pyroscope takes the user for the tenant."""
+    env = {**DIRECT, "TMPDIR": folder, "XAGENT_LIBRARY": stage() / "libxagent.so",
+           "XAGENT_PUSH_USER": "me", "XAGENT_PUSH_PASSWORD": SECRET}
+    for tenant in "aba":
+        xagent("record", "--push-otlp", nobody_listens, "--push-wait=0", "true",
+               env={**env, variable: value.format(tenant)})
+    assert len(list(folder.glob("xagent-spool-*"))) == 2

@@ -37,6 +37,11 @@ static struct ledger_entry *find(const struct record_ledger *ledger, uint64_t nu
                : NULL;
 }
 
+bool record_ledger_is_given_up(const struct record_ledger *ledger, const struct piece *piece) {
+    const struct ledger_entry *entry = find(ledger, record_ledger_number(ledger, piece));
+    return entry != NULL && piece->size > 0 && entry->given_up_bytes == piece->size;
+}
+
 /* The agent skips no number, so a gap stands for pieces that came and went unseen. */
 static struct ledger_entry *find_or_add(struct record_ledger *ledger, uint64_t number) {
     if (number > ledger->highest + LONGEST_GAP)
@@ -78,6 +83,8 @@ static void read_reports(struct record_ledger *ledger, int reports) {
     for (struct ledger_report report; read(reports, &report, sizeof report) == sizeof report;) {
         struct ledger_entry *entry = find_or_add(ledger, report.number);
         ledger->in_hand = report.is_in_hand ? report.number : 0;
+        if (entry != NULL)
+            entry->given_up_bytes = report.given_up_bytes;
         if (entry == NULL || report.sent_bytes == 0)
             continue;
         ledger->sent += entry->sent_bytes == 0;

@@ -10,6 +10,7 @@
 struct ledger_report {
     uint64_t number;
     uint64_t sent_bytes;
+    uint64_t given_up_bytes;
     uint64_t is_in_hand; /* it may still arrive, even if its file goes */
 };
 
@@ -17,6 +18,7 @@ struct ledger_entry {
     uint64_t number;
     uint64_t size; /* when last seen; UINT64_MAX if it never was */
     uint64_t sent_bytes;
+    uint64_t given_up_bytes; /* its size when it failed in a way that no retry mends */
     uint64_t modified_ns;
     bool is_there;
 };
@@ -38,6 +40,9 @@ void record_ledger_open(struct record_ledger *ledger, const char *path, bool cou
 
 /* 0 for a file of another recording. */
 uint64_t record_ledger_number(const struct record_ledger *ledger, const struct piece *piece);
+
+/* Whether a pusher of this run has given it up, and it has not grown since. */
+bool record_ledger_is_given_up(const struct record_ledger *ledger, const struct piece *piece);
 
 /* Looks at the folder, and reads what has come through `reports`, which must not block. */
 void record_ledger_update(struct record_ledger *ledger, int reports, bool has_pusher,

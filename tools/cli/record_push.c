@@ -19,6 +19,7 @@
 #include "tools/base/units.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
+#include "tools/push/otlp_settings.h"
 
 #define DEFAULT_ROTATE_TIME "15s"
 #define LONGEST_WAIT_NS (86400 * UNITS_NS_PER_SECOND)
@@ -79,10 +80,13 @@ static char *name_after(const char *program) {
 
 /* All that decides where pieces are filed, so that no run sends those of another service. */
 static char *describe_destination(const struct record_pusher *pusher) {
+    char *tenant = otlp_settings_tenant_entry();
     char *text = memory_format(
-        "%s\n%s\n%s\n%s", pusher->url != NULL ? pusher->url : pusher->otlp_url,
+        "%s\n%s\n%s\n%s\n%s\n%s", pusher->url != NULL ? pusher->url : pusher->otlp_url,
         pusher->service != NULL ? pusher->service : pusher->default_service,
-        or_empty(getenv("OTEL_SERVICE_NAME")), or_empty(getenv("OTEL_RESOURCE_ATTRIBUTES")));
+        or_empty(getenv("OTEL_SERVICE_NAME")), or_empty(getenv("OTEL_RESOURCE_ATTRIBUTES")),
+        or_empty(getenv("XAGENT_PUSH_USER")), tenant);
+    free(tenant);
     for (size_t i = 0; i < pusher->options.count; i++) {
         char *longer = memory_format("%s\n%s", text, pusher->options.items[i]);
         free(text);

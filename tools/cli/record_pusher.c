@@ -49,16 +49,18 @@ static bool is_past_its_time(const struct piece *piece) {
 static bool before_piece(struct piece *piece) {
     uint64_t number = record_ledger_number(self.pusher->ledger, piece);
     piece->is_due = self.is_last || stop_is_requested() || is_past_its_time(piece);
-    self.has_piece = number != 0 && (piece->is_due || piece->has_successor);
+    self.has_piece = number != 0 && (piece->is_due || piece->has_successor) &&
+                     !record_ledger_is_given_up(self.pusher->ledger, piece);
     if (self.has_piece)
         report((struct ledger_report){number, .is_in_hand = true});
     return self.has_piece;
 }
 
-static void after_piece(const struct piece *piece, bool is_sent) {
+static void after_piece(const struct piece *piece, bool is_sent, bool is_given_up) {
     if (self.has_piece)
         report((struct ledger_report){record_ledger_number(self.pusher->ledger, piece),
-                                      .sent_bytes = is_sent ? piece->size : 0});
+                                      .sent_bytes = is_sent ? piece->size : 0,
+                                      .given_up_bytes = is_given_up ? piece->size : 0});
 }
 
 static int run_push(int argc, char **argv) {

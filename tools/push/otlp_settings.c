@@ -35,6 +35,13 @@ bool otlp_settings_have_endpoint(void) {
     return VARIABLE("ENDPOINT").value != NULL;
 }
 
+char *otlp_settings_tenant_entry(void) {
+    const char *headers = VARIABLE("HEADERS").value;
+    const char *entry = headers != NULL ? strcasestr(headers, "x-scope-orgid") : NULL;
+    return entry != NULL ? memory_format("%.*s", (int)strcspn(entry, ","), entry)
+                         : memory_copy_string("");
+}
+
 static bool check_protocol(void) {
     struct variable protocol = VARIABLE("PROTOCOL");
     return protocol.value == NULL || strcasecmp(protocol.value, PROTOCOL) == 0 ||

@@ -32,6 +32,9 @@ struct otlp_settings {
 /* Whether a variable names an endpoint. */
 bool otlp_settings_have_endpoint(void);
 
+/* The entry of the headers' variable that names a tenant, unchecked, or "". The caller frees it. */
+char *otlp_settings_tenant_entry(void);
+
 /* Needs a URL in `flags` or in a variable. Says why if it fails. */
 bool otlp_settings_read(struct otlp_settings *settings, const struct otlp_flags *flags);
 

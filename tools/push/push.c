@@ -61,7 +61,8 @@ static enum send_result try_piece(struct pusher *pusher, struct piece *piece, ui
     piece->is_settled = result != SEND_UNFINISHED;
     piece->was_sent |= result == SEND_DONE || result == SEND_NOTHING_NEW;
     if (supervisor != NULL) {
-        supervisor->after_piece(piece, result == SEND_DONE || result == SEND_NOTHING_NEW);
+        supervisor->after_piece(piece, result == SEND_DONE || result == SEND_NOTHING_NEW,
+                                result == SEND_FAILED);
     }
     pusher->is_in_outage = is_outage(&pusher->sender.last_answer, result);
     if (may_pass_later) {
@@ -189,7 +190,8 @@ static bool push_folder(struct pusher *pusher) {
     pusher->sender.folder_hash = state_file_hash(real != NULL ? real : pusher->folder);
     free(real);
     char *beside = memory_format("%s/" DEFAULT_STATE_NAME, pusher->folder);
-    stop_catch_signals();
+    /* A service manager signals every process, and then the supervisor's signal is the second. */
+    stop_catch_signals(options->supervisor == NULL);
     bool done =
         state_file_open(&pusher->state, options->state_path != NULL ? options->state_path : beside);
     if (done && options->supervisor != NULL) {

@@ -14,8 +14,9 @@ static void request_stop(int number) {
     requested = true;
 }
 
-void stop_catch_signals(void) {
-    struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESETHAND | SA_RESTART};
+void stop_catch_signals(bool second_kills) {
+    struct sigaction action = {.sa_handler = request_stop,
+                               .sa_flags = SA_RESTART | (second_kills ? SA_RESETHAND : 0)};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
 }

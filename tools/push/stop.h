@@ -1,11 +1,11 @@
 /* Turns the first SIGINT or SIGTERM into a request to stop, so that an upload under way is finished
- * and noted. A second one kills. Not signal-safe. */
+ * and noted. Not signal-safe. */
 #ifndef XAGENT_TOOLS_PUSH_STOP_H
 #define XAGENT_TOOLS_PUSH_STOP_H
 
 #include <stdbool.h>
 
-void stop_catch_signals(void);
+void stop_catch_signals(bool second_kills);
 bool stop_is_requested(void);
 
 /* Ends early on a request to stop, and then returns false. */

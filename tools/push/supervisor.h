@@ -9,7 +9,8 @@ struct push_supervisor {
     const char *default_service;
     void (*on_ready)(void); /* the settings are good, and the state file is open */
     bool (*before_piece)(struct piece *piece); /* whether to try it now; it may set `is_due` */
-    void (*after_piece)(const struct piece *piece, bool is_sent);
+    /* A piece that is neither sent nor given up may pass later. */
+    void (*after_piece)(const struct piece *piece, bool is_sent, bool is_given_up);
 };
 
 #endif
