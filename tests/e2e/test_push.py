@@ -489,8 +489,9 @@ def test_push_sends_a_wait_that_never_ended(folder, server):
     path = save(folder, epoch.chunk())
     push(server, path)
     assert server.totals["block:delay"] == reported(path) == 8 * SECOND
-    path.write_bytes(path.read_bytes() + epoch.note("more").chunk())
-    push(server, path)
+    for note in ("more", "and more"):
+        path.write_bytes(path.read_bytes() + epoch.note(note).chunk())
+        push(server, path)
     assert server.totals["block:delay"] == 8 * SECOND
 
 

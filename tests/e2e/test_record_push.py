@@ -281,3 +281,12 @@ def test_a_run_leaves_alone_what_waits_for_another_tenant(folder, nobody_listens
         xagent("record", "--push-otlp", nobody_listens, "--push-wait=0", "true",
                env={**env, variable: value.format(tenant)})
     assert len(list(folder.glob("xagent-spool-*"))) == 2
+
+
+def test_a_sleep_that_a_signal_ends_arrives_though_its_piece_was_sent_before(folder, server):
+    with recording(folder, server.url, "exec sleep 100", "-e", "cpu,wall", "--rotate-time=1s",
+                   "-o", "app.xag") as process:
+        wait_for(lambda: any(path.stat().st_size for path in folder.glob(".xagent-push")))
+        process.terminate()
+        ended(process, 128 + signal.SIGTERM)
+    assert server.totals["wall:wall"] == total_of("--event", "wall", folder) > 0

@@ -16,13 +16,13 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/options.h"
 #include "tools/cli/push.h"
-#include "tools/push/stop.h"
 
 enum { LATE_WRITE_SECONDS = 2 };
 
 /* In the new process. */
 static struct {
     const struct record_pusher *pusher;
+    pid_t parent;
     bool is_last;
     bool has_piece;
     int ready_fd; /* -1 if nobody waits */
@@ -45,10 +45,11 @@ static bool is_past_its_time(const struct piece *piece) {
     return (uint64_t)time(NULL) >= end_ns / UNITS_NS_PER_SECOND + LATE_WRITE_SECONDS;
 }
 
-/* The newest piece waits even if no writer holds it, as the command's end is added to it. */
+/* The newest piece waits even if no writer holds it, as the command's end is added to it. A
+ * request to stop does not show that this is done, since a service manager may have sent it. */
 static bool before_piece(struct piece *piece) {
     uint64_t number = record_ledger_number(self.pusher->ledger, piece);
-    piece->is_due = self.is_last || stop_is_requested() || is_past_its_time(piece);
+    piece->is_due = self.is_last || getppid() != self.parent || is_past_its_time(piece);
     self.has_piece = number != 0 && (piece->is_due || piece->has_successor) &&
                      !record_ledger_is_given_up(self.pusher->ledger, piece);
     if (self.has_piece)
@@ -115,6 +116,7 @@ __attribute__((noreturn)) static void become_pusher(const struct record_pusher *
 }
 
 static bool fork_pusher(struct record_pusher *pusher, bool is_last, int ready_fd, int foreign_fd) {
+    self.parent = getpid();
     pid_t pid = fork();
     if (pid < 0)
         return message_error("cannot start a process to send the profiles: %s", strerror(errno));

@@ -23,9 +23,9 @@ struct record_pusher {
     pid_t pid;   /* 0 while there is none */
 };
 
-/* It watches the folder until SIGTERM, and then sends open pieces too. Waits until it has checked
- * its settings, and returns an exit status. Unless that is 0, it has said why and ended.
- * `foreign_fd` is closed in it. */
+/* It watches the folder until SIGTERM, and leaves the newest piece to the last one. Waits until it
+ * has checked its settings, and returns an exit status. Unless that is 0, it has said why and
+ * ended. `foreign_fd` is closed in it. */
 int record_pusher_start(struct record_pusher *pusher, int foreign_fd);
 
 /* These do not wait. The second sends all that is there, with retries, and ends. */

@@ -168,7 +168,7 @@ static enum send_result send_event(struct job *job, const char *event, struct st
         if (entry->sent_samples == 0) {
             entry->sending_bytes = size;
             /* Only once, as a note of the process's death may still be added. */
-            entry->ends_file = job->piece->is_closed && entry->sent_bytes == 0;
+            entry->ends_file = job->piece->is_closed && !entry->has_ended;
         }
         /* This save finds a full disk before anything is sent that could not be noted. */
         if (!state_file_save(job->sender->state, entry)) {
@@ -180,6 +180,7 @@ static enum send_result send_event(struct job *job, const char *event, struct st
             return result;
         }
         entry->sent_bytes = entry->sending_bytes;
+        entry->has_ended |= entry->ends_file;
         entry->sent_samples = entry->window = entry->uploads = 0;
         if (!state_file_save(job->sender->state, entry)) {
             return SEND_HALTED;

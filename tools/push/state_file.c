@@ -17,7 +17,7 @@
 #define FNV_PRIME UINT64_C(0x100000001b3)
 
 enum field { KEY, FOLDER, NAME, SENT_BYTES, SENDING_BYTES, SENT_SAMPLES, WINDOW_AND_UPLOADS };
-enum { WINDOW_SHIFT = 32, ENDS_FILE_SHIFT = 63 };
+enum { WINDOW_SHIFT = 32, WINDOW_MASK = (1 << 30) - 1, HAS_ENDED_SHIFT = 62, ENDS_FILE_SHIFT = 63 };
 enum { LINE_SIZE = 128, FIELD_COUNT = 7, FIELD_SIZE = 17, HEXADECIMAL = 16 };
 
 _Static_assert(sizeof(LINE_START) + FIELD_COUNT * FIELD_SIZE == LINE_SIZE, "a line is full");
@@ -42,6 +42,7 @@ static void format_line(char line[LINE_SIZE + 1], const struct state_entry *entr
         [SENDING_BYTES] = entry->sending_bytes,
         [SENT_SAMPLES] = entry->sent_samples,
         [WINDOW_AND_UPLOADS] = (uint64_t)entry->ends_file << ENDS_FILE_SHIFT |
+                               (uint64_t)entry->has_ended << HAS_ENDED_SHIFT |
                                (uint64_t)entry->window << WINDOW_SHIFT | entry->uploads,
     };
     char *end = stpcpy(line, LINE_START);
@@ -63,7 +64,8 @@ static bool parse_line(const char *line, struct state_entry *entry) {
         .sent_bytes = fields[SENT_BYTES],
         .sending_bytes = fields[SENDING_BYTES],
         .sent_samples = fields[SENT_SAMPLES],
-        .window = (uint32_t)(fields[WINDOW_AND_UPLOADS] >> WINDOW_SHIFT) & INT32_MAX,
+        .window = (uint32_t)(fields[WINDOW_AND_UPLOADS] >> WINDOW_SHIFT) & WINDOW_MASK,
+        .has_ended = fields[WINDOW_AND_UPLOADS] >> HAS_ENDED_SHIFT & 1,
         .ends_file = fields[WINDOW_AND_UPLOADS] >> ENDS_FILE_SHIFT,
         .uploads = (uint32_t)fields[WINDOW_AND_UPLOADS],
     };

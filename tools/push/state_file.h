@@ -25,6 +25,7 @@ struct state_entry {
     uint32_t uploads;       /* this many uploads of the window were, */
     uint64_t sent_samples;  /* with this many samples */
     bool ends_file;         /* those bytes are sent with the waits that never ended */
+    bool has_ended;         /* earlier bytes were sent with them */
 };
 
 struct state_file {
