@@ -582,6 +582,13 @@ def test_push_leaves_out_a_label_that_would_use_up_the_series(folder, server):
     assert "series limit exceeded" in said and "is left out" not in said
 
 
+def test_push_keeps_a_label_that_has_one_value(folder, server):
+    epoch = fresh(9).labels(1, tenant="a").sample(1).labels(2, tenant="b").sample(1)
+    said = push(server, "--label-sets=1", "-e", "cpu", save(folder, epoch.chunk())).stderr
+    assert said.count("is left out") == 1 and server.total == 2 * PERIOD
+    assert set(server.accepted[0].samples[0].labels) == {"process"}
+
+
 def test_push_lets_other_pieces_past_one_that_is_limited_and_comes_back_to_it(folder, server):
     epoch = fresh(9).labels(1, route="/a").sample(1).labels(2, route="/b").sample(1, times=4)
     save(folder, epoch.chunk(), name="0.xag")

@@ -75,11 +75,13 @@ void series_limit_apply(struct series_limit *limit, const struct profile *window
         limit->since_ns = time_ns;
     }
     const struct profile_sample *samples = &window->samples.items[options->first_sample];
-    for (size_t index = 0; index < options->sample_count;) {
-        count_sample(limit, window, &samples[index++], options);
-        if (limit->sets.count > limit->most_sets) {
-            leave_out_most_varied(limit);
-            index = 0;
+    /* Only the whole window tells which label varies most. */
+    for (;; leave_out_most_varied(limit)) {
+        for (size_t index = 0; index < options->sample_count; index++) {
+            count_sample(limit, window, &samples[index], options);
+        }
+        if (limit->sets.count <= limit->most_sets) {
+            return;
         }
     }
 }
