@@ -150,7 +150,8 @@ def test_a_full_spool_drops_the_oldest_and_counts_them(folder, nobody_listens):
 
 
 def test_a_killed_pusher_is_replaced_and_sent_pieces_are_deleted(folder, server):
-    script = f"echo $$; {work()}; while sleep 0.5; do :; done"
+    """The shell must use the CPU, as it holds on to the first piece until it has a sample."""
+    script = f"echo $$; {work()}; while sleep 0.5; do for i in $(seq 50000); do :; done; done"
     with recording(folder, server.url, script, "--rotate-time=1s") as process:
         os.kill(find_pusher(process), signal.SIGKILL)
         wait_for(lambda: server.accepted and not spooled(folder)[0].match("*.000001.xag"))
