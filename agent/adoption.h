@@ -1,6 +1,14 @@
-/* The life of threads that the wrapper of pthread_create has not started. Such a thread may end
- * without a word, so another takes its last samples and its block back. It may sleep where no
- * wrapper guards it, so it gets only signals that come while it runs. Signal-safe. */
+/* The life of adopted threads, which are those that the wrapper of pthread_create has not started.
+ * The agent meets them in three ways:
+ * - A library from RTLD_DEEPBIND or dlmopen has its imports pointed at the agent
+ *   (host/rebinding.h).
+ * - The wrapper of clone starts its thread with a stack and thread-local storage of the agent's.
+ * - Any other is found in /proc while it runs (strangers.h). Its time until then is unsampled.
+ *
+ * An adopted thread may end without telling the agent, so another thread later writes its last
+ * samples and frees its timers and its block (thread.h). It may also sleep in a call that no
+ * wrapper guards, so it gets only signals that come while it runs: a CPU timer stands in for
+ * hrtimer and --kernel, and events that occur only in the kernel leave it out. Signal-safe. */
 #ifndef XAGENT_AGENT_ADOPTION_H
 #define XAGENT_AGENT_ADOPTION_H
 

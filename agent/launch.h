@@ -1,4 +1,10 @@
-/* Passes the recording on to the programs that the host runs. Signal-safe. */
+/* Passes the recording on to the programs that the host runs. A child of vfork, or of a clone in
+ * assembly, is recorded only from its exec on.
+ *
+ * The recording's descriptor is inherited only by programs that may load the agent, and so not by
+ * static or setuid ones. There is one exception. Once the file is out of reach by its path, as
+ * after setuid, a spawn in another thread or a raw exec can pass the descriptor to any program.
+ * Signal-safe. */
 #ifndef XAGENT_AGENT_LAUNCH_H
 #define XAGENT_AGENT_LAUNCH_H
 

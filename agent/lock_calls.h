@@ -1,6 +1,17 @@
-/* What the hooks of locks call, once contention_is_watched is set. Any of it may be called in a
- * thread that the agent does not know, by the agent's own code, or while sampling is stopped, and
- * then records nothing. Signal-safe; errno is kept. */
+/* What the hooks of locks call, once contention_is_watched is set. Results, errno, timeouts and
+ * cancellation stay as they were, and the agent never writes to a lock.
+ *
+ * Every wait is timed, and thinning.h decides which are sampled. A waiter's stack is walked once it
+ * has the lock. A holder's is walked after its unlock, so that nobody waits for the walk, but
+ * before a condition wait.
+ *
+ * To show a deadlock, a waiter wakes now and then and writes that it is stuck. That sends it to the
+ * back of the kernel's queue. Where order or priority is promised, it writes before it sleeps
+ * instead (announcements.h): in a real-time thread, at a mutex that inherits priority or has a
+ * ceiling, and as a writer at a read-write lock that prefers writers.
+ *
+ * Any of this may be called in a thread that the agent does not know, by the agent's own code, or
+ * while sampling is stopped, and then records nothing. Signal-safe; errno is kept. */
 #ifndef XAGENT_AGENT_LOCK_CALLS_H
 #define XAGENT_AGENT_LOCK_CALLS_H
 

@@ -1,6 +1,10 @@
-/* Finds the threads that run without the agent's knowledge, in /proc. One that can safely take a
- * signal is invited: a timer on its own CPU clock sends it one, and so never wakes it. The others
- * are named in a warning. Callers have all signals blocked. Signal-safe. */
+/* Finds the threads that run without the agent's knowledge, such as one that a callback of aio runs
+ * in. It looks in /proc/self/task after an isolated library is loaded, and about every 40 ms while
+ * a known thread runs.
+ *
+ * A thread that can safely take a signal is "invited": a timer on its own CPU clock sends it one,
+ * and so never wakes it. The handler then adopts it. The others, such as io_uring's workers, are
+ * named in a warning. Callers have all signals blocked. Signal-safe. */
 #ifndef XAGENT_AGENT_STRANGERS_H
 #define XAGENT_AGENT_STRANGERS_H
 

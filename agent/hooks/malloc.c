@@ -1,5 +1,6 @@
-/* The C library's functions that allocate and free. malloc and free decide in a few instructions
- * that a call is of no interest, and jump to the real function. */
+/* The C library's functions that allocate and free. Each passes the call on unchanged, adds nothing
+ * to the block and keeps errno. A resize counts as a free and an allocation. malloc and free decide
+ * in a few instructions that a call is of no interest, and jump to the real function. */
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,6 @@
-/* Anonymous memory that the program maps for itself. Files and PROT_NONE reservations do not count,
- * nor does what the allocator maps for blocks that are counted one by one. */
+/* Anonymous memory that the program maps for itself, counted in whole pages. Files and PROT_NONE
+ * reservations do not count, nor does what the allocator maps for blocks that are counted one by
+ * one. */
 #include <stdarg.h>
 #include <sys/mman.h>
 

@@ -1,4 +1,9 @@
 /* Keeps the environment such that descendants load the agent and find the recording.
+ *
+ * A child is "followed" if the host gives it a fresh environment, as `env -i` does. The agent adds
+ * its variables and its items of LD_PRELOAD, and the child's agent takes them out again before
+ * main. They still show in /proc/PID/environ, and to Go programs.
+ *
  * All but environment_publish are signal-safe, and safe in a vfork child. */
 #ifndef XAGENT_AGENT_HOST_ENVIRONMENT_H
 #define XAGENT_AGENT_HOST_ENVIRONMENT_H

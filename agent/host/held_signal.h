@@ -1,8 +1,11 @@
-/* The agent's signal is never really blocked, so the handler also gets those that the host meant to
- * block. They are held here, one for each thread and one for the process, and handed over whenever
- * any SIGURG arrives where the host accepts it: in a thread that has it unblocked, in sigwait, or
- * in a read from a signalfd. To make that happen the agent sends a signal of its own, a redelivery.
- * Since any SIGURG will do, it does no harm if that merges with a sample's. Signal-safe. */
+/* Holds a SIGURG of the host's for as long as the host believes that it has the signal blocked. The
+ * signal is never really blocked, or samples would stop, so the kernel cannot hold it.
+ *
+ * There is room for one signal in each thread and one in the process. A held signal is handed over
+ * when any SIGURG arrives at a place where the host accepts it: in a thread that has it unblocked,
+ * in sigwait, or in a read from a signalfd. To make that happen the agent sends a signal of its
+ * own, which is called a redelivery. Since any SIGURG will do, a redelivery may safely merge with a
+ * sample's signal. Signal-safe. */
 #ifndef XAGENT_AGENT_HOST_HELD_SIGNAL_H
 #define XAGENT_AGENT_HOST_HELD_SIGNAL_H
 

@@ -1,5 +1,5 @@
-/* The agent's signal is never really blocked at the host's wish. This keeps what the host believes.
- * Each is for its own thread. Signal-safe. */
+/* When the host blocks SIGURG, the agent leaves it unblocked so that sampling goes on. This keeps
+ * the mask that the host believes it has. Each call is for the calling thread. Signal-safe. */
 #ifndef XAGENT_AGENT_HOST_HOST_MASK_H
 #define XAGENT_AGENT_HOST_HOST_MASK_H
 

@@ -1,4 +1,14 @@
-/* Gives the host its own SIGURG, as if the agent were absent. Signal-safe. */
+/* Gives the host its own SIGURG, as if the agent were absent: its action, its masks, sigpending,
+ * sigwait, sigsuspend and a signalfd all behave as usual. The agent uses no other signal, so
+ * SIGPROF, ITIMER_PROF and the real-time signals are the host's alone. Signal-safe.
+ *
+ * These differences remain:
+ * - The first SIGURG from outside can interrupt a wait although the host ignores it.
+ * - Children of posix_spawn and system do not inherit an ignored SIGURG.
+ * - A signalfd can miss the signal if it was inherited across exec, was copied by fcntl or a raw
+ *   call, or is the ninth that listens for it.
+ * - If setcontext or swapcontext restores a mask that differs from the present one only in SIGURG,
+ *   the host's SIGURG stays blocked or unblocked as it was. */
 #ifndef XAGENT_AGENT_HOST_HOST_SIGNAL_H
 #define XAGENT_AGENT_HOST_HOST_SIGNAL_H
 

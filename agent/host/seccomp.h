@@ -1,4 +1,15 @@
 /* Keeps the agent from making a system call that a seccomp filter would kill the host for.
+ *
+ * A filter that the process inherited cannot be read, so the agent first tries its less common
+ * calls in a child (shared/probe.h). A filter that the host installs later is read before it takes
+ * effect, and the agent then makes no call that it might deny.
+ *
+ * A filter that the kernel refuses for its flags, its instructions or a lack of privilege must
+ * change nothing. To learn of that in time, the agent first makes the host's call with a filter
+ * that cannot be read. It cannot foresee a refusal for lack of memory, for a second listener, or
+ * because SECCOMP_FILTER_FLAG_TSYNC meets a thread with another filter. It then acts as if the
+ * filter were there.
+ *
  * All but seccomp_init is signal-safe. */
 #ifndef XAGENT_AGENT_HOST_SECCOMP_H
 #define XAGENT_AGENT_HOST_SECCOMP_H

@@ -1,5 +1,10 @@
 /* Keeps the agent's signal out of the host's blocking calls, which it would end with EINTR.
- * The default clocks never fire inside one, so usually there is nothing to do. Signal-safe. */
+ *
+ * The default clocks never fire inside a call, so usually there is nothing to do. With hrtimer,
+ * wall time, --kernel and the events that occur only in the kernel, the signal is blocked for the
+ * length of each wrapped call, which costs two or three more system calls. A handler of the host's
+ * that interrupts such a call is therefore not sampled, and its time goes to the call. Calls that
+ * are not wrapped mostly restart by themselves. Signal-safe. */
 #ifndef XAGENT_AGENT_HOST_WAIT_H
 #define XAGENT_AGENT_HOST_WAIT_H
 

@@ -1,5 +1,5 @@
-/* The function table of a loaded Go module, and where its runtime keeps what a walk needs.
- * Signal-safe. */
+/* The function table of a loaded Go module, and where its runtime keeps what a walk needs. A module
+ * is known to be Go's by its Go build id. Signal-safe. */
 #ifndef XAGENT_AGENT_RUNTIMES_GO_PROGRAM_H
 #define XAGENT_AGENT_RUNTIMES_GO_PROGRAM_H
 

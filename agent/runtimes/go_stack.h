@@ -1,4 +1,5 @@
-/* Walks Go's frames on x86-64, as struct unwind_setup asks. Signal-safe. */
+/* Walks Go's frames on x86-64, as struct unwind_setup asks. A sample on the few instructions in the
+ * middle of a stack switch may be cut. Signal-safe. */
 #ifndef XAGENT_AGENT_RUNTIMES_GO_STACK_H
 #define XAGENT_AGENT_RUNTIMES_GO_STACK_H
 

@@ -1,6 +1,7 @@
 /* Gives each distinct piece of script code an id, and keeps a copy of its name and lines for the
- * life of the process, as the interpreter may free its own at any time. The room is bounded.
- * Lock-free and signal-safe. */
+ * life of the process, as the interpreter may free its own at any time. There is room for 131,000
+ * functions, in address space that is touched only as it fills. Further code is shown as [unnamed
+ * Python code]. Lock-free and signal-safe. */
 #ifndef XAGENT_AGENT_RUNTIMES_SCRIPT_CODES_H
 #define XAGENT_AGENT_RUNTIMES_SCRIPT_CODES_H
 

@@ -1,6 +1,7 @@
 /* libgcc's functions by which a JIT registers unwind tables. Each has libgcc's version and no
  * default one, so only code that was linked against libgcc_s gets here, and a probe finds what it
- * would find without the agent. They are no more signal-safe than libgcc's own.
+ * would find without the agent. They are no more signal-safe than libgcc's own. They ask the loader
+ * for the real function, which clears an error that dlerror has not yet reported.
  *
  * libgcc's functions call each other, and may get here again. That also brings the tables of a JIT
  * that has found them with dlsym. */

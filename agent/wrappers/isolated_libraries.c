@@ -1,4 +1,9 @@
-/* Libraries that are loaded with RTLD_DEEPBIND or dlmopen, and the threads that they start. */
+/* Libraries that are loaded with RTLD_DEEPBIND or dlmopen, and the threads that they start.
+ *
+ * Such a library binds to libc past the wrappers, so its imports of pthread_create, thrd_create and
+ * pthread_sigmask are pointed at the agent once it is loaded. That is not done if its path holds
+ * $ORIGIN, if it is a bare name in a process with an RPATH or RUNPATH, or if it joins an existing
+ * namespace. Its threads are then left to strangers.h, like those that its constructors start. */
 #include <dlfcn.h>
 #include <string.h>
 #include <threads.h>

@@ -1,6 +1,8 @@
 /* The threads that glibc starts for SIGEV_THREAD. It does so past the wrapper of pthread_create, so
- * they are met where they call the host's function. From there on they are like any other.
- * Those for aio are left alone: libc reads their function from a block that is the host's. */
+ * libc is given a function of the agent's, which calls the host's. From there on such a thread is
+ * like any other. There are 32 of those functions; threads for any further one are left to
+ * strangers.h. So are those for aio, as libc reads their function from a block that is the
+ * host's. */
 #include <mqueue.h>
 
 #include "agent/control.h"

@@ -1,4 +1,5 @@
-/* New threads, and unloaded libraries. */
+/* Arms and names new threads. dlclose is wrapped to keep a walk out of a library that is going
+ * away. */
 #include <dlfcn.h>
 #include <threads.h>
 

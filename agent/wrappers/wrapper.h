@@ -1,5 +1,9 @@
 /* What the wrappers of libc's functions share. A wrapper is as signal-safe as what it wraps, and
- * only passes the call on until the agent has started. */
+ * only passes the call on until the agent has started.
+ *
+ * tests/e2e/exported_symbols.txt lists them all. The forms that _FILE_OFFSET_BITS=64 and
+ * _FORTIFY_SOURCE select are wrapped too. Aliases such as __read are not, as they exist to get past
+ * wrappers. */
 #ifndef XAGENT_AGENT_WRAPPERS_WRAPPER_H
 #define XAGENT_AGENT_WRAPPERS_WRAPPER_H
 

@@ -1,4 +1,6 @@
-/* Copies what a code object says of itself: its name, its file and its lines. Signal-safe. */
+/* Copies what a code object says of itself: its name, its file and its lines. Two objects at one
+ * address count as the same if their names, their size and the first 1 KiB of their line tables
+ * agree. Signal-safe. */
 #ifndef XAGENT_AGENT_RUNTIMES_PYTHON_DESCRIBE_H
 #define XAGENT_AGENT_RUNTIMES_PYTHON_DESCRIBE_H
 

@@ -1,6 +1,7 @@
-/* The locks that threads are waiting for, and how much of that waiting no holder has been charged
- * with yet: the lock's debt. Only a contended lock is ever written here, and the host's own lock
- * is never touched. Shared by all threads; lock-free and signal-safe. */
+/* The locks that threads are waiting for. Each has a "debt": the waiting that no holder has been
+ * charged with yet. If two threads wait for 3 ms, the debt is 6 ms, and the next unlock charges
+ * that to its holder. Only a contended lock is ever entered here, and the host's own lock is never
+ * touched. Shared by all threads; lock-free and signal-safe. */
 #ifndef XAGENT_AGENT_SOURCES_LOCK_CONTENTION_H
 #define XAGENT_AGENT_SOURCES_LOCK_CONTENTION_H
 
