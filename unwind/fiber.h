@@ -1,5 +1,10 @@
 /* Recognises the first frame of a fiber, which no call has led to. Its library leaves a null return
- * address there, or that of a function which ends the fiber. Signal-safe. */
+ * address there, or that of a function which ends the fiber. Signal-safe.
+ *
+ * A fiber's stack is complete if its first function returns to the exit code of makecontext or
+ * Boost.Context, as in PHP; if the return address is null, as in Ruby; or if it is a function's
+ * first byte. A wrong table can lead to the last two as well, so they count only off the
+ * thread's own stack, and with no other return address just above. */
 #ifndef XAGENT_UNWIND_FIBER_H
 #define XAGENT_UNWIND_FIBER_H
 

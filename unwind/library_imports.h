@@ -1,5 +1,9 @@
 /* What our copy of libunwind gets in place of libc, so that it opens no
- * descriptor, allocates nothing and leaves the signal mask alone. */
+ * descriptor, allocates nothing and leaves the signal mask alone.
+ *
+ * Its memory comes from a fixed area. Its only locks guard its free lists, and only walks take
+ * them. Two walks can meet at one, and one walk then waits in futex for a few instructions. That
+ * is the only system call of the handler that does not go through SYS(). */
 #ifndef XAGENT_UNWIND_LIBRARY_IMPORTS_H
 #define XAGENT_UNWIND_LIBRARY_IMPORTS_H
 

@@ -7,7 +7,11 @@
  * stale: only an entry's own key is believed.
  *
  * A sample can strike any instruction, and seldom strikes one twice. So the rule of an innermost
- * frame is kept for an address range, with the range's bounds in place of a hint. */
+ * frame is kept for an address range, with the range's bounds in place of a hint. The range has
+ * up to 128 bytes.
+ *
+ * The cache holds 32,767 rules, in 640 KiB at most. A key is a module id and an ELF address, so a
+ * library that is loaded where another was inherits nothing. */
 #ifndef XAGENT_UNWIND_RULE_CACHE_H
 #define XAGENT_UNWIND_RULE_CACHE_H
 

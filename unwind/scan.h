@@ -1,5 +1,22 @@
 /* Finds the caller of code that has no table (assembly, _init, crtstuff, most PLTs, musl) by
- * following its instructions to a return, and noting what they do to the stack. Signal-safe. */
+ * following its instructions to a return, and noting what they do to the stack. Signal-safe.
+ *
+ * If the scan fails, the walk tries the frame pointer. Either result is accepted only if the
+ * stack grows the right way and, in a file's code, a call instruction precedes the return
+ * address.
+ *
+ * On x86-64 the scan also covers the habits of codecs and ciphers. A routine may call a helper
+ * without a frame, if the helper is seen to return. It may realign its stack and keep the old
+ * pointer in a register or a slot, or jump to an address in a register. No rule can hold these
+ * last two, so such a frame is scanned in each sample. Nothing about generated code without a
+ * table is cached, so its scan is short, and is dropped once the code shows a frame pointer.
+ *
+ * Assembly is cut in the few instructions before it jumps through a table of addresses, and more
+ * than LONG_SCAN instructions before a return. On aarch64 it is also cut where it realigns its
+ * stack without a frame pointer. Code that cannot be scanned, and leaves the frame pointer as
+ * its caller set it, can hide that caller; the stack is marked if the caller was called
+ * directly. tests/e2e/test_binaries_stacks.py checks the scan against the calls that it watches
+ * while single-stepping assembly. */
 #ifndef XAGENT_UNWIND_SCAN_H
 #define XAGENT_UNWIND_SCAN_H
 

@@ -1,5 +1,19 @@
 /* Chooses who reads the unwind tables: libunwind for UNWIND_DWARF, and otherwise our own decoder,
- * which also stands in where libunwind is not at hand, and reads all copied tables. Signal-safe. */
+ * which also stands in where libunwind is not at hand, and reads all copied tables. Signal-safe.
+ *
+ * A table is read only when the rule cache misses, so a warm walk costs the same in both modes.
+ * Rows that fit no rule are applied directly in each walk: PLT stubs, realigned stacks and
+ * OpenSSL's expressions. If such a row needs a register that rules do not keep, as the loader's
+ * lazy resolver does, the walk starts again and keeps them all.
+ *
+ * The decoder does not follow expressions with branches or rare operators. None of 482 of
+ * Debian's libraries has one, and a report that meets one suggests --unwind dwarf.
+ *
+ * tests/unit/unwind_step_test.c checks both readers against a shadow stack after every
+ * instruction. tests/e2e/test_unwind_alone.py compares them with plain libunwind on the same
+ * samples of real programs, and with libgcc on aarch64. Both fail if a walk in dwarf mode
+ * reaches the decoder. `make fuzz` compares cold and warm walks on corrupt stacks, tables and
+ * code. */
 #ifndef XAGENT_UNWIND_TABLE_H
 #define XAGENT_UNWIND_TABLE_H
 

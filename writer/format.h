@@ -1,5 +1,15 @@
 /* The numbers of the recording format, shared by the writer and the reader.
- * docs/format.md is the specification. Constants and pure functions only: signal-safe. */
+ * docs/format.md is the specification. Constants and pure functions only: signal-safe.
+ *
+ * A new version is needed only where an older reader would misread a chunk. For example, a
+ * reader of version 1 would skip the EVENT record and add page faults to nanoseconds, so an
+ * image with several events says 2, and that reader refuses it. In a chunk of version 1, EVENT
+ * and the event of THREAD have no meaning. PRESENCE, KILLED, CHILDREN and COMMAND may appear in
+ * either version, as a reader that skips them reads all else rightly. An image says 2 from its
+ * first RUNTIME record on.
+ *
+ * Pids and tids repeat, which is why processes have an image id and threads a serial. A
+ * recording holds command lines, but no stack contents and no environment. */
 #ifndef XAGENT_WRITER_FORMAT_H
 #define XAGENT_WRITER_FORMAT_H
 

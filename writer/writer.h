@@ -1,6 +1,11 @@
 /* Records in, lz4 frames out. The one entry header of writer/; docs/format.md is the format.
  * A writer is for one thread at a time, and works in memory that the caller supplies.
- * Signal-safe. */
+ * Signal-safe.
+ *
+ * A fork, a full stack table, a rotation and a time limit each start a new epoch. An epoch
+ * repeats the process, its notes and the modules that it uses, so damage costs at most one
+ * epoch. Each frame is one write to a descriptor in append mode, so threads and processes never
+ * interleave inside a frame. */
 #ifndef XAGENT_WRITER_WRITER_H
 #define XAGENT_WRITER_WRITER_H
 

@@ -1,5 +1,8 @@
 /* Remembers which generated functions a JIT has registered unwind tables for. Nothing is mapped
- * until the first. Signal-safe, with all signals blocked; jit_tables_find takes no lock. */
+ * until the first. Signal-safe, with all signals blocked; jit_tables_find takes no lock.
+ *
+ * A JIT registers with __register_frame or a twin, as LLVM does. Up to 262,000 functions are
+ * known at once, each with an entry of up to 8 KiB. */
 #ifndef XAGENT_AGENT_CODE_JIT_TABLES_H
 #define XAGENT_AGENT_CODE_JIT_TABLES_H
 

@@ -1,6 +1,13 @@
 /* Copies and indexes the unwind tables that a module's .eh_frame_hdr does not lead to. A file can
  * be replaced or cut short at any time, and a copy cannot. Copies last as long as the process.
- * Signal-safe, with all signals blocked. */
+ * Signal-safe, with all signals blocked.
+ *
+ * musl-gcc leaves an .eh_frame without an index, and -g -fno-asynchronous-unwind-tables only a
+ * .debug_frame. The file is opened once, by the first sample in such code, and must have the
+ * build id of the loaded code, or without one its size and time. If the file is out of reach,
+ * the loaded image is searched for .eh_frame. A copy has at most 64 MiB, and 8 bytes of index
+ * for each function. A .debug_frame is not read if it is compressed or in a separate file, or
+ * once a seccomp filter forbids opening files. */
 #ifndef XAGENT_AGENT_CODE_MODULE_TABLES_H
 #define XAGENT_AGENT_CODE_MODULE_TABLES_H
 

@@ -1,5 +1,9 @@
 /* Keeps a profile of the last seconds of a handle's files, as they grow, come and go.
- * Not signal-safe. */
+ * Not signal-safe.
+ *
+ * A refresh reads only what is new, and the first reads only the last few minutes. The
+ * exceptions are wall, wait, live and peak: a sleep or a block may be of any age, so for those
+ * the whole recording is read once. */
 #ifndef XAGENT_TOOLS_LIVE_WATCH_H
 #define XAGENT_TOOLS_LIVE_WATCH_H
 

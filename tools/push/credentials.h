@@ -1,6 +1,8 @@
 /* What proves to the server who is sending: a token, or a user and a password, from files or the
  * environment. No message shows them. They own their strings until credentials_free.
- * Not signal-safe. */
+ * Not signal-safe.
+ *
+ * A regular file is read again for each upload, so a secret can be replaced while push runs. */
 #ifndef XAGENT_TOOLS_PUSH_CREDENTIALS_H
 #define XAGENT_TOOLS_PUSH_CREDENTIALS_H
 

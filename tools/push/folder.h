@@ -1,5 +1,8 @@
 /* The recordings in a folder, and which of them are finished. A listing starts as {0} and owns its
- * pieces until folder_free. Not signal-safe. */
+ * pieces until folder_free. Not signal-safe.
+ *
+ * A piece is finished when no writer holds it, or when a later piece exists and it has not
+ * changed for 2 seconds. */
 #ifndef XAGENT_TOOLS_PUSH_FOLDER_H
 #define XAGENT_TOOLS_PUSH_FOLDER_H
 

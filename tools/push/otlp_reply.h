@@ -1,5 +1,9 @@
 /* Judges the reply of an OTLP receiver by the protocol's rules. The reply is untrusted, and may
- * repeat the request's secrets. Not signal-safe. */
+ * repeat the request's secrets. Not signal-safe.
+ *
+ * Only 429, 502, 503 and 504 may be retried. After any other error even a watcher does not try
+ * again, though a later push may. Profiles that the receiver rejects from an accepted request
+ * are never sent again. */
 #ifndef XAGENT_TOOLS_PUSH_OTLP_REPLY_H
 #define XAGENT_TOOLS_PUSH_OTLP_REPLY_H
 

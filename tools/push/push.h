@@ -1,4 +1,10 @@
-/* Sends each finished recording of a folder once, across restarts. Not signal-safe. */
+/* Sends each finished recording of a folder once, across restarts. Not signal-safe.
+ *
+ * A piece whose retries have run out, or that the server refuses, is put aside. A watcher keeps
+ * trying those in turn, with growing pauses, and tries an unreadable piece again when the file
+ * changes. Without `watch` they are left for the next run, and running out of retries ends this
+ * run, except after a 429 without Retry-After, which may concern one piece alone. On SIGINT or
+ * SIGTERM, a watcher sends what is finished by then, without retries, and names what is not. */
 #ifndef XAGENT_TOOLS_PUSH_PUSH_H
 #define XAGENT_TOOLS_PUSH_PUSH_H
 

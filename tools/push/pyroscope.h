@@ -1,5 +1,11 @@
 /* Sends a profile to Grafana Pyroscope's ingest API, in parts that fit its default limits.
- * Not signal-safe. */
+ * Not signal-safe.
+ *
+ * An upload holds at most 16,000 stacks and 1 MiB before compression, and at most 4 MB are sent
+ * a second. No weight is ever dropped. A stack of over 1,000 frames, or one that alone is larger
+ * than an upload, is sent as the innermost frames that fit, under [truncated]. If even one frame
+ * is too large, its names and labels are cut at 512 bytes. In a label's key, _ replaces all but
+ * letters and digits. */
 #ifndef XAGENT_TOOLS_PUSH_PYROSCOPE_H
 #define XAGENT_TOOLS_PUSH_PYROSCOPE_H
 

@@ -1,6 +1,9 @@
 /* Bounds the distinct sets of labels that go to a server which makes a series of each. When there
  * are too many, the label with the most values is left out from then on, so a request's id goes
- * and its route stays. It starts with `most_sets` and all else 0. Not signal-safe. */
+ * and its route stays. It starts with `most_sets` and all else 0. Not signal-safe.
+ *
+ * By default Pyroscope refuses uploads past 5,000 series. span_id, trace_id and profile_id make
+ * no series, and always stay. */
 #ifndef XAGENT_TOOLS_PUSH_SERIES_H
 #define XAGENT_TOOLS_PUSH_SERIES_H
 

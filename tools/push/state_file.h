@@ -3,7 +3,12 @@
  * It is text, with one line of a fixed size for each event of a piece. A line is rewritten in place
  * and synced, and none crosses a disk sector, so a crash leaves it old or new. The lines of pieces
  * that are gone are used again. It is locked until state_file_close.
- * Not signal-safe. */
+ * Not signal-safe.
+ *
+ * A piece is known by its content, so a copy or a packed copy is not sent again, and a piece
+ * that has grown has only its new samples sent. Each server, tenant and service has its own
+ * lines. An upload is sent twice if the answer never came, or if push was killed before noting
+ * it; the repeat has the same time and content. */
 #ifndef XAGENT_TOOLS_PUSH_STATE_FILE_H
 #define XAGENT_TOOLS_PUSH_STATE_FILE_H
 

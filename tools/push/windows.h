@@ -3,7 +3,11 @@
  * A window is one of the profile's cells, but less than half a cell at either end joins its
  * neighbour, so a piece of about one cell's length stays whole. The windows' amounts add up to the
  * profile's; of the live heap, each has what was live at its end. A profile without cells is one
- * window. Not signal-safe. */
+ * window. Not signal-safe.
+ *
+ * A long sleep or wait is spread over the windows that it covers. The live heap leaves out
+ * processes that have ended, except in the last second of a run. Memory grows with the distinct
+ * stacks in each window. */
 #ifndef XAGENT_TOOLS_PUSH_WINDOWS_H
 #define XAGENT_TOOLS_PUSH_WINDOWS_H
 

@@ -1,5 +1,11 @@
 /* Streams the intact chunks of a recording, and steps over whatever lies between them.
- * A reader owns its buffers, but not the descriptor. Not signal-safe. */
+ * A reader owns its buffers, but not the descriptor. Not signal-safe.
+ *
+ * A writer that is killed, or whose disk fills, may leave a torn frame, and other processes may
+ * append whole frames after it. A gap in an epoch's sequence numbers shows that chunks were
+ * lost. Each chunk's first stack id keeps the later ids right; a stack that descends from a lost
+ * id has lost its outer frames. The limits of the format are checked before anything is
+ * allocated. */
 #ifndef XAGENT_TOOLS_READER_CHUNKS_H
 #define XAGENT_TOOLS_READER_CHUNKS_H
 

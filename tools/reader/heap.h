@@ -2,7 +2,22 @@
  * live or peak from them. Memory grows with the blocks that are live at once.
  *
  * A block's fate is known when it is freed, or when all is read. The moment of the peak is known
- * only then too, so that profile takes a second reading. For reader/ only. Not signal-safe. */
+ * only then too, so that profile takes a second reading. For reader/ only. Not signal-safe.
+ *
+ * The records are read by these rules:
+ * - A sample's innermost frame is the return address in the allocator's caller. It stands for
+ *   weight / size blocks, or for one if the size is 0. The variance of its weight is weight *
+ *   (weight - size). With the id 0 it counts only as an allocation.
+ * - Restated blocks and remainders are not new allocations. A restated id that is already known
+ *   is the same block. A FREE of an unknown id is ignored.
+ * - A forked child starts with no blocks, and an exec ends those of its image.
+ * - An image restates its live blocks at its first write to each later piece, after the records
+ *   that were waiting, and also after it has lost records. The samples may span chunks, and
+ *   LIVE_SET follows them. If all were read, any block up to its id that was not restated is no
+ *   longer live: its FREE was in a part that is missing. Pieces must therefore be read in order
+ *   (piece_order.h).
+ * - MEMORY comes at intervals while the process is active, and once at its end. It is absent
+ *   without /proc. */
 #ifndef XAGENT_TOOLS_READER_HEAP_H
 #define XAGENT_TOOLS_READER_HEAP_H
 

@@ -1,5 +1,14 @@
 /* Makes the samples of `lock` or `lock-holder` from those of the lock event, and keeps what is
- * needed to tell which waits never ended. For reader/ only. Not signal-safe. */
+ * needed to tell which waits never ended. For reader/ only. Not signal-safe.
+ *
+ * The weights of the waiters and of the holders estimate the same total. A sample's innermost
+ * frame is the return address in the caller of the lock or unlock function. The MODULE record of
+ * a lock's module comes before the sample.
+ *
+ * A holder's sample whose count and length are 0 covers the time from an unlock until the lock
+ * was taken again. It has only its innermost frame if the holder's stack was no longer at hand,
+ * and no frame if the agent did not see the holder. In both cases it stands under the thread
+ * that took the lock next, or under serial 0. */
 #ifndef XAGENT_TOOLS_READER_LOCKS_H
 #define XAGENT_TOOLS_READER_LOCKS_H
 

@@ -1,4 +1,8 @@
-/* Joins the EXPORTS records of a module. Not signal-safe. */
+/* Joins the EXPORTS records of a module. Not signal-safe.
+ *
+ * The agent writes them for a file that is gone, or may soon be. The MODULE record before them
+ * may be a repeat. They are used only if all parts were read, and then for every epoch and image
+ * with that file. */
 #ifndef XAGENT_TOOLS_READER_MODULE_EXPORTS_H
 #define XAGENT_TOOLS_READER_MODULE_EXPORTS_H
 

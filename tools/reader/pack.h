@@ -1,5 +1,11 @@
 /* Makes a recording self-contained: adds the names, inline chains and lines of all its addresses.
- * Not signal-safe. */
+ * Not signal-safe.
+ *
+ * Packing twice gives the same bytes. A recording that is still being written gets the names
+ * appended instead of being replaced, so that no later sample is lost.
+ *
+ * pack_own_files leaves out /usr/lib*, /usr/bin, /usr/sbin, /lib, /lib64, /bin and /sbin, whose
+ * names are slow to read and seldom change, and asks no debuginfod server. */
 #ifndef XAGENT_TOOLS_READER_PACK_H
 #define XAGENT_TOOLS_READER_PACK_H
 

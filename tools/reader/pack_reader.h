@@ -1,5 +1,9 @@
 /* The names that `xagent pack` left in a profile's recordings. What it returns points into it and
- * into the profile, and holds until pack_reader_free. For reader/ only. Not signal-safe. */
+ * into the profile, and holds until pack_reader_free. For reader/ only. Not signal-safe.
+ *
+ * A candidate replaces the frames of its address in a stack whose caller names it as the callee.
+ * The warnings that were given while packing are shown again. If a module was packed without
+ * debug data and the reader has that data, the better names are used. */
 #ifndef XAGENT_TOOLS_READER_PACK_READER_H
 #define XAGENT_TOOLS_READER_PACK_READER_H
 

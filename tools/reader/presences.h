@@ -1,6 +1,18 @@
 /* Keeps each thread's latest PRESENCE record. Once all is read, the threads of a process that did
  * not end get their wall time up to the last moment at which it is known to have lived.
- * For reader/ only. Not signal-safe. */
+ * For reader/ only. Not signal-safe.
+ *
+ * Wall time goes on while a thread writes nothing, so each thread that is not gone gets one more
+ * sample. It runs from the record's `since` to that last moment, or to its `limit` if that is
+ * earlier. The last moment is the latest of the image's PRESENCE times and its KILLED record, or
+ * the present if the process still has the file open. A sleeping thread's sample is off the CPU
+ * at the record's stack, and counts as one more wait. That of a thread that is awake is
+ * unsampled, and is added only if it is over 100 ms.
+ *
+ * A KILLED record concerns the image of its run and pid that began last before its time, which
+ * may be in another file. A run of 0 means that of the last image with that pid so far. Of two
+ * records for one image, the earlier holds. A parent writes one only if it records wall time,
+ * when a call of the wait family tells it of such a child. */
 #ifndef XAGENT_TOOLS_READER_PRESENCES_H
 #define XAGENT_TOOLS_READER_PRESENCES_H
 

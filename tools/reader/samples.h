@@ -1,4 +1,12 @@
-/* Decodes samples and their stacks. For reader/ only. Not signal-safe. */
+/* Decodes samples and their stacks. For reader/ only. Not signal-safe.
+ *
+ * An unsampled entry is time that the thread really used but that no signal saw, such as its
+ * last fraction of a period. Its stack is the thread's start routine, or a bare root. It counts
+ * in totals, but not as a sample. An off-CPU sample may weigh many periods: it covers the time
+ * up to its own.
+ *
+ * A frame in the agent is mostly its wrapper of the libc function of the same name. That
+ * function is shown in its place, and any other frame of the agent is left out. */
 #ifndef XAGENT_TOOLS_READER_SAMPLES_H
 #define XAGENT_TOOLS_READER_SAMPLES_H
 

@@ -1,4 +1,13 @@
-/* The records and frames of scripts. For reader/ only. Not signal-safe. */
+/* The records and frames of scripts. For reader/ only. Not signal-safe.
+ *
+ * All native frames stay in a recorded stack. The script frames that an evaluator's native frame
+ * runs come directly inside it, before whatever it called. If the evaluator lies beyond the end
+ * of a cut stack, its script frames come first.
+ *
+ * A code's name is UTF-8, and is qualified from Python 3.11 on. Its file is as the interpreter
+ * has it, so it may be relative to the working directory, or be a name such as <string>. A line
+ * table of over 32 KiB is left out. RUNTIME is repeated whenever the number of torn samples has
+ * grown. */
 #ifndef XAGENT_TOOLS_READER_SCRIPTS_H
 #define XAGENT_TOOLS_READER_SCRIPTS_H
 

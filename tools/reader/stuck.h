@@ -1,4 +1,7 @@
-/* Waits for a lock that never ended. For reader/ only. Not signal-safe. */
+/* Waits for a lock that never ended. For reader/ only. Not signal-safe.
+ *
+ * A wait that a STUCK record reports is ended by the thread's next sample as a waiter, which
+ * carries the whole wait, or by a STUCK record whose start time is 0. */
 #ifndef XAGENT_TOOLS_READER_STUCK_H
 #define XAGENT_TOOLS_READER_STUCK_H
 

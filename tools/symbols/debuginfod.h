@@ -1,5 +1,8 @@
 /* Fetches files by build id from the servers in DEBUGINFOD_URLS. The client library is loaded only
- * when that is set, so the command needs neither it nor libcurl otherwise. Not signal-safe. */
+ * when that is set, so the command needs neither it nor libcurl otherwise. Not signal-safe.
+ *
+ * The cache and the timeouts are the library's. A server that cannot be reached is not asked
+ * again in that run. */
 #ifndef XAGENT_TOOLS_SYMBOLS_DEBUGINFOD_H
 #define XAGENT_TOOLS_SYMBOLS_DEBUGINFOD_H
 

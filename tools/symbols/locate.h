@@ -1,6 +1,22 @@
 /* Finds the files of a module, and accepts only those that can be shown to belong to it. Each call
  * returns NULL or a file that the caller closes, and warns of files that it had to pass over.
- * Not signal-safe. */
+ * Not signal-safe.
+ *
+ * The places are tried in this order:
+ * 1. The binary: the recorded path, under --sysroot and then on this machine. The debug data:
+ *    the binary itself.
+ * 2. Each --debug-dir. The binary: .build-id/ab/cdef, PATH, NAME. The debug file:
+ *    .build-id/ab/cdef.debug, the debug link's name, NAME.debug, NAME, each also under the
+ *    binary's folder.
+ * 3. /usr/lib/debug/.build-id/; for the debug file, under --sysroot and on this machine.
+ * 4. The debug link: beside the binary, in .debug/, and under /usr/lib/debug.
+ * 5. Any file with the build id, at any depth in a --debug-dir.
+ * 6. debuginfod.
+ *
+ * A file must have the recorded build id, or without one the recorded size and time. If a
+ * library without a build id was gone before its first sample, the same exported symbols must
+ * do, with a warning. Only regular files are opened, and symbolic links and .. inside a sysroot
+ * stay inside it. */
 #ifndef XAGENT_TOOLS_SYMBOLS_LOCATE_H
 #define XAGENT_TOOLS_SYMBOLS_LOCATE_H
 

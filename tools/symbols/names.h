@@ -1,4 +1,11 @@
-/* Turns the names in a binary into the names that people wrote. Not signal-safe. */
+/* Turns the names in a binary into the names that people wrote. Not signal-safe.
+ *
+ * Beside C++ and both of Rust's manglings, these are understood:
+ * - D: _D5sieve5crossFmZm is sieve.cross.
+ * - Fortran: __sieve_MOD_cross and _QMsievePcross are sieve::cross.
+ * - OCaml: camlSieve__cross_271 is Sieve.cross.
+ * - Ada: sieve__cross is sieve.cross, if the debug data or the symbol table shows that the
+ *   source is Ada. */
 #ifndef XAGENT_TOOLS_SYMBOLS_NAMES_H
 #define XAGENT_TOOLS_SYMBOLS_NAMES_H
 

@@ -1,5 +1,14 @@
 /* Code that several functions share, because the linker or the compiler folded identical ones.
- * Tells such functions from the aliases of one function. Not signal-safe. */
+ * Tells such functions from the aliases of one function. Not signal-safe.
+ *
+ * In the debug data of an optimised build, each direct call says which function it meant. The
+ * joint row, "a | b", keeps the rest, such as calls through a pointer and tail calls. It has no
+ * lines, unless its functions are instances of one template. Of the linkers, only gold keeps the
+ * lines and inlined functions of every folded function.
+ *
+ * Without debug data, a C name is taken for an alias if it is weak, is versioned or starts with
+ * _, or if it is global and the linker was not gold, lld or mold. A fold that leaves no symbol
+ * is then missed, and so is a function that gcc replaced with a jump to its twin. */
 #ifndef XAGENT_TOOLS_SYMBOLS_SHARED_CODE_H
 #define XAGENT_TOOLS_SYMBOLS_SHARED_CODE_H
 

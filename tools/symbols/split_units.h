@@ -1,4 +1,9 @@
-/* Finds the split units of a file's skeleton units. Not signal-safe. */
+/* Finds the split units of a file's skeleton units. Not signal-safe.
+ *
+ * .dwo files, and the object files of -gsplit-dwarf=single, are sought where they were built
+ * (also under --sysroot), beside the binary and in each --debug-dir. A package is NAME.dwp
+ * beside the binary or its debug file, or has any name in a --debug-dir. This needs /proc, and
+ * elfutils 0.188 or later. */
 #ifndef XAGENT_TOOLS_SYMBOLS_SPLIT_UNITS_H
 #define XAGENT_TOOLS_SYMBOLS_SPLIT_UNITS_H
 

@@ -1,5 +1,13 @@
 /* The functions in a module's ELF symbol tables. A table starts as {0}: add the files, finish it,
- * then search. Names point into the files, which must stay open. Not signal-safe. */
+ * then search. Names point into the files, which must stay open. Not signal-safe.
+ *
+ * A symbol names only the addresses within its size, so a stripped function never takes a
+ * neighbour's name. A symbol without a size covers the unwind entry that starts at it. Where
+ * there is no entry, a global function of an unstripped file reaches to the next symbol. So does
+ * a label of assembly that has no .type, even that of a loop (labels.h).
+ *
+ * Among aliases, the one with the fewest leading underscores wins, then global over weak over
+ * local, then the shortest: malloc, not __libc_malloc. Static functions of one name stay apart. */
 #ifndef XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
 #define XAGENT_TOOLS_SYMBOLS_SYMBOL_TABLE_H
 

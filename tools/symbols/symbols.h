@@ -1,6 +1,14 @@
 /* Turns addresses into functions, inline chains and lines. The one entry header of symbols/, and
  * the only user of libdw and libelf. Not signal-safe, and for one thread at a time.
- * A symbolizer owns all that it returns, until symbolizer_destroy. */
+ * A symbolizer owns all that it returns, until symbolizer_destroy.
+ *
+ * `make test ONLY=llvm_symbolizer` compares the function, file and line of every frame with
+ * llvm-symbolizer's, on up to 5,000 random addresses each of libc, python3-dbg, C++ and Rust,
+ * and demands that 99.9% agree. It allows for intended differences: an alias, a clone's suffix,
+ * the variants of a constructor, the scopes that we add where gcc writes no linkage name, and a
+ * function that gcc split and inlined back, which we show once. One difference remains: for an
+ * inlined function that glibc's headers rename, we show the name in the source (openat), not the
+ * linkage name (openat64). */
 #ifndef XAGENT_TOOLS_SYMBOLS_SYMBOLS_H
 #define XAGENT_TOOLS_SYMBOLS_SYMBOLS_H
 
