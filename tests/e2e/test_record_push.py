@@ -196,7 +196,7 @@ def test_a_program_that_leaves_root_can_begin_pieces(folder, server):
 
 def kubernetes_container():
     yaml = pytest.importorskip("yaml")
-    text, = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/containers.md").read_text())
+    text, = re.findall(r"(?s)```yaml\n(.*?)```", (ROOT / "docs/push.md").read_text())
     deployment = yaml.safe_load(text)
     template = deployment["spec"]["template"]
     assert deployment["spec"]["selector"]["matchLabels"] == template["metadata"]["labels"]
