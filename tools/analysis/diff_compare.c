@@ -1,6 +1,11 @@
-/* The intervals. Each is the wider of two: what sampling alone leaves open, and, with repeats, what
- * the spread between runs does. A change must pass both, so runs that happen to agree closely prove
- * no more than their samples can. */
+/* The intervals. Each is the wider of two: what sampling alone leaves open, and, with repeats,
+ * what the spread between runs does. A change must pass both, so runs that happen to agree
+ * closely prove no more than their samples can. If only one side is repeated, the other is taken
+ * to vary as much.
+ *
+ * One run a side shows nothing of that spread, so a change between two single runs is never
+ * called significant. On a busy machine, 12 of 17 pairs of equal sqlite3 runs marked some
+ * function. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

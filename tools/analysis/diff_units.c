@@ -1,6 +1,8 @@
-/* How many samples a weight stands for, and whether two runs' weights mean the same. Folded text
- * states neither, so its values are counts of samples unless the user gives a period, or they bear
- * the period of our default rate. */
+/* Finds how many samples a weight stands for, and whether the weights of two runs mean the same.
+ *
+ * Folded text states neither. Its values are taken for counts of samples, unless the user gives
+ * a period or most values are multiples of our default period. Counts and times can be compared
+ * only by share, and so cannot be gated. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

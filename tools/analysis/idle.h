@@ -1,6 +1,16 @@
-/* Finds the threads that only wait for work, as those of a pool do. In doubt a thread is not idle,
- * as a wait that is wrongly shown does less harm than one that is wrongly hidden.
- * Not signal-safe. */
+/* Finds the threads that only wait for work, as those of a pool do, so that they do not fill the
+ * report of waits. A thread is idle if all of this holds:
+ * - It waits for a condition, a semaphore, epoll, a connection, a signal, a thread or a child.
+ *   poll and select count only under a function with "loop" in its name, because a client also
+ *   uses them to wait for an answer. A sleep, a lock, a read or a write never counts.
+ * - No function in that stack is named for a lock or for I/O, as LWLockAcquire and secure_read
+ *   are.
+ * - It runs for at most 5% of its time, and its other waits take at most 1%. Those waits are
+ *   still shown.
+ * - Some other thread of the same program, in any of its processes, is not idle.
+ *
+ * The helpers of Python's multiprocessing are always idle. In doubt a thread is not idle, as a
+ * wait that is wrongly shown does less harm than one that is wrongly hidden. Not signal-safe. */
 #ifndef XAGENT_TOOLS_ANALYSIS_IDLE_H
 #define XAGENT_TOOLS_ANALYSIS_IDLE_H
 

@@ -1,6 +1,12 @@
 /* Where the threads of a wall or wait profile were blocked, and what else their time went to.
- * The result owns its sites until wait_sites_free, and must not outlive its profile.
- * Not signal-safe. */
+ *
+ * A site is the innermost line of the program's own code (own_code.h), with the library call
+ * under it. Without debug data there is no line, and many different waits can share one
+ * function. If that function has no symbol, or has "wait" in its name, it therefore gets a site
+ * for each caller.
+ *
+ * The result owns its sites until wait_sites_free, and must not outlive its profile. Not
+ * signal-safe. */
 #ifndef XAGENT_TOOLS_ANALYSIS_WAIT_SITES_H
 #define XAGENT_TOOLS_ANALYSIS_WAIT_SITES_H
 

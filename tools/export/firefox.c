@@ -1,8 +1,13 @@
-/* The Gecko format of the Firefox Profiler, in the version that its own perf importer writes.
+/* The Gecko format of the Firefox Profiler, in version 24, which its own perf importer writes.
+ * The format marks a process's main thread by the name GeckoMain.
  *
- * Its samples have no weights: each row stands for one interval. So a moment becomes as many rows
- * as it weighs, and what is left over is carried to the next one. Allocations do have sizes: they
- * are markers, which the viewer turns into a call tree of bytes. */
+ * Its samples have no weights: each row stands for one interval. A heavier sample therefore
+ * becomes several rows, and the remainder is carried to the next sample. If that would make too
+ * many rows, the interval grows, with a warning. Folded text has no times, so its stacks are
+ * laid end to end.
+ *
+ * Allocations do have sizes: they are markers, which the viewer turns into a call tree of bytes.
+ * Past MOST_ALLOCATIONS, several blocks of one stack share a marker. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>

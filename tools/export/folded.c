@@ -1,4 +1,8 @@
-/* Folded stacks: `process;outer;...;leaf VALUE`, each distinct stack once, ordered by name. */
+/* Folded stacks: `process;outer;...;leaf VALUE`, each distinct stack once, ordered by name.
+ *
+ * The format has only names. Functions that have the same symbol in one module, such as two
+ * static ones, carry their qualifiers. Other namesakes merge: overloads without --full-names,
+ * functions that were seen only inlined, and functions of different modules. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>

@@ -38,7 +38,8 @@ struct html_limits {
     size_t cells;
 };
 
-/* For all profiles of a page together. */
+/* For all profiles of a page together. Each may take an equal part, and the larger ones get what
+ * the smaller ones leave. */
 #define HTML_PAGE_LIMITS ((struct html_limits){.nodes = 5000000, .cells = 2000000})
 
 struct html_weights {

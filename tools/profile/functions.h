@@ -1,5 +1,11 @@
-/* Decides which frames belong to one function, and gives locations their frames. For profile/ only.
- * An index starts as {.builder = builder}. Not signal-safe. */
+/* Decides which frames belong to one function, and gives locations their frames.
+ *
+ * With debug data, a function is its name and the place where it is defined. All its inlined
+ * copies are therefore one function, in whatever module. Without debug data, it is its name and
+ * its address in its module. A Python function is its name, file and first line, in whatever
+ * process.
+ *
+ * For profile/ only. An index starts as {.builder = builder}. Not signal-safe. */
 #ifndef XAGENT_TOOLS_PROFILE_FUNCTIONS_H
 #define XAGENT_TOOLS_PROFILE_FUNCTIONS_H
 

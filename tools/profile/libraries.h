@@ -1,4 +1,6 @@
-/* Folds the frames of libraries into their callers in the program's own code. Not signal-safe. */
+/* Folds the frames of libraries into their callers in the program's own code, for
+ * --fold-libraries. --focus and --ignore still see every frame. Wall time has no wait sites
+ * afterwards, as a site is named by its library call. Not signal-safe. */
 #ifndef XAGENT_TOOLS_PROFILE_LIBRARIES_H
 #define XAGENT_TOOLS_PROFILE_LIBRARIES_H
 

@@ -1,4 +1,14 @@
 /* Tells the program's own code from that of libraries, and finds where a stack leaves it.
+ *
+ * The program's own code is its executable, its JIT code, and every library that does not lie
+ * directly in a system folder such as /usr/lib. A library that is named after the program counts
+ * too, as libpython3.11.so does for python3. The standard libraries of C, C++ and Rust never
+ * count, even where they are inlined, and neither do Cargo's crates or the headers in
+ * /usr/include.
+ *
+ * In Python, the user's scripts are preferred to installed packages, and those to the standard
+ * library. A C extension is the program's own unless it is installed in a lib folder.
+ *
  * The profile must have its names, and must outlive the result. Not signal-safe. */
 #ifndef XAGENT_TOOLS_PROFILE_OWN_CODE_H
 #define XAGENT_TOOLS_PROFILE_OWN_CODE_H

@@ -1,5 +1,7 @@
 // Starts the page. tools/export/html_page.c joins the modules into one script by dropping their
 // imports, so each import is one line and no two modules have a top-level name in common.
+// The build therefore needs no npm. `make deps test ONLY=html` runs the page in Chromium, and the
+// soak tests run it in Firefox too. The variables CHROMIUM and FIREFOX may name those browsers.
 import { readData } from "./data.js";
 import { showDetails } from "./details.js";
 import { byId } from "./dom.js";
