@@ -1,16 +1,12 @@
 """Command lines, process titles, labels from a variable, and the names that `record` keeps."""
 import json
-import re
-import shlex
 import socket
 import time
-from pathlib import Path
 
 import pytest
 
 from support import BUILD, record, require, run, stage, xagent
 
-DOCS = Path(__file__).parents[2] / "docs"
 BURN = """#include <time.h>
 __attribute__((noinline)) static void NAME(void) {
     while (clock() < CLOCKS_PER_SEC / 10) for (volatile int i = 0; i < 100000; i++) {}
@@ -86,37 +82,6 @@ def test_labels_from_the_option_and_the_variable_cover_all_of_a_process(folder):
 @pytest.mark.parametrize("label", ["job", "=a", "a=", "a=" + "b" * 600, "a=b," * 9])
 def test_record_refuses_a_malformed_label(folder, label):
     assert "KEY=VALUE" in record_command(folder, "--label", label, "true", status=2).stderr
-
-
-def test_the_recipe_for_a_build_finds_the_slow_file(folder):
-    require("make", "gcc")
-    names = [f"a_source_folder/parser_{word}_tables" for word in ("first", "slow", "third")]
-    (folder / "a_source_folder").mkdir()
-    for name in names:
-        (folder / f"{name}.c").write_text("".join(
-            f"int f{i}(int n) {{ int s = 0; while (n--) s += n * {i} ^ s; return s; }}\n"
-            for i in range(150 if "slow" in name else 1)))
-    (folder / "Makefile").write_text(
-        f"CC = gcc\nCFLAGS = -O2 {' '.join(f'-DOPTION_{i}=1' for i in range(20))}\n"
-        f"all: {' '.join(name + '.o' for name in names)}\nclean:\n\trm -f */*.o\n")
-    shown = {}
-    for line in re.findall(r"^    xagent (.*)", (DOCS / "builds.md").read_text(), re.M):
-        shown[line] = run([BUILD / "xagent", *shlex.split(line)], cwd=folder,
-                          env={"COLUMNS": "80", "MAKEFLAGS": ""}).stdout
-
-    def table(line):
-        return shown[line].split("  Share ")[1].splitlines()[1:]
-
-    assert shown["report --by program build.xag"].startswith("cc1: ")
-    assert re.search(r" cc1 +3 pids$", table("report --by program build.xag")[0])
-    commands = table("report --by command build.xag")
-    assert " cc1 " in commands[0] and "parser_slow_tables.c" in commands[0]
-    assert max(map(len, commands)) <= 80
-    for name in names:
-        assert any(" cc1 " in row and f"{Path(name).name}.c" in row for row in commands)
-    pid = commands[0].split()[-1]
-    assert list(rows(folder / "build.xag", "program", "--process", pid))[0] == "cc1"
-    assert "step=build" in table("report --by label=step steps.xag")[0]
 
 
 def test_record_keeps_the_names_that_a_rebuild_would_lose(folder):

@@ -1,12 +1,9 @@
 """What diff shows and blames: by time, by total, by other keys, and in each format."""
-import json
-import os
 import re
-import subprocess
 
 import pytest
 
-from support import ROOT, require, run, stage, xagent
+from support import require, run, stage, xagent
 from test_diff import diff, pair, runs, shuffled, written
 from test_svg import frames_of
 from xag import PERIOD, Epoch, save, started
@@ -144,46 +141,3 @@ def test_rates_may_differ_by_total_too(folder):
     slow = written(folder, "slow.xag", shuffled({1: 300, 2: 200}))
     fast = written(folder, "fast.xag", shuffled({1: 3000, 2: 2000}), period=PERIOD // 10, hz=10000)
     assert diff("--sort", "total", "--fail-above", 0, slow, fast)["verdict"] == "PASS"
-
-
-BENCHMARK = """
-    #include <string.h>
-    #include <time.h>
-    static char text[1 << 16];
-    char *volatile where = text;
-    volatile size_t sink;
-    __attribute__((noipa)) void lookup(long until) {
-        while (clock() < until) for (int i = 0; i < 200; i++) sink = strlen(where);
-    }
-    __attribute__((noipa)) void steady(long until) {
-        while (clock() < until) for (volatile int i = 0; i < 100000; i++);
-    }
-    int main(void) { memset(text, 1, sizeof(text) - 1); steady(30000); lookup(UNTIL); return 0; }
-"""
-
-
-def test_the_recipe_gates_a_pull_request(folder):
-    manual = (ROOT / "docs/diff.md").read_text()
-    recipe = re.search(r"## Gate a pull request\n.*?```sh\n(.*?)```", manual, re.S)[1]
-    for name, until in (("base", 50_000), ("change", 150_000)):
-        (folder / name).mkdir()
-        (folder / name / "benchmark.c").write_text(BENCHMARK)
-        run(["gcc", "-g", "-O1", f"-DUNTIL={until}", folder / name / "benchmark.c",
-             "-o", folder / name / "benchmark"])
-    result = subprocess.run(["sh", "-ec", recipe], cwd=folder, text=True, timeout=120,
-                            capture_output=True,
-                            env={**os.environ, "PATH": f"{stage()}:{os.environ['PATH']}"})
-    assert result.returncode == 3, result.stderr
-    assert re.findall(r"regression: (\w+)", result.stderr) == ["the", "lookup", "main"]
-    assert result.stderr.splitlines()[-1].startswith("FAIL")
-    comment = (folder / "comment.md").read_text()
-    assert "| `lookup` |" in comment and "`_start`" not in comment
-    assert (folder / "change.html").stat().st_size > 0
-
-    sides = folder / "before/1.xag", folder / "after/1.xag"
-    assert "mostly under lookup" in xagent("diff", "--fail-above", 5, *sides, status=3).stderr
-    modules = diff("--by", "module", *sides)["changed"]
-    assert any(name.startswith("libc") for name in modules) and "benchmark" not in modules
-    files = json.loads(xagent("diff", "--json", "--by", "file", *sides).stdout)["rows"]
-    own = next(row["weight"] for row in files if row["name"] == "benchmark.c")
-    assert own["before"] > 0 and own["after"] > 0

@@ -1,15 +1,13 @@
 """alloc, live and peak, on recordings whose every block is known."""
 import json
 import math
-import os
 import random
 import re
-import shutil
 
 import pytest
 
 import xag
-from support import BUILD, ROOT, run, stage, xagent
+from support import ROOT, run, xagent
 from xag import EXEC, MAPPING, REMAINDER, RESTATED, ROTATED, START_NS, heap, save
 
 
@@ -239,17 +237,3 @@ def test_a_kept_heap_recording_opens_whole(event):
     text = xagent("convert", "-f", "folded", "--event", event, kept / "heap.xag").stdout
     expected = (kept / f"heap.{event}.folded").read_text()
     assert sorted(text.splitlines()) == sorted(expected.splitlines())
-
-
-def test_the_manual_finds_the_leak(folder):
-    recipe = (ROOT / "docs/heap.md").read_text().split("\n## ")[1]
-    shutil.copy(stage() / "workloads/leaky_server", folder / "server")
-    path = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    outputs = [run(["sh", "-c", command], cwd=folder, env=path).stdout
-               for command in re.findall(r"^    (xagent .*)", recipe, re.MULTILINE)]
-    _, whole, later, lines = outputs
-    assert re.search(r"total 100.00% \([\d.]+ MiB \+-\d+%\)", lines)
-    assert re.search(r"4\.00 KiB +0%  fill_cache .*\n.*1\.00 KiB +0%  open_session", whole)
-    assert re.search(r"%  open_session\n.*%   handle_request\n", later)
-    assert "fill_cache" not in later and "parse_request" not in later
-    assert re.search(r"% +\d+ +use\(malloc\(SESSION_SIZE", lines)

@@ -1,14 +1,12 @@
 """lock and lock-holder, on recordings whose every wait is known."""
 import json
-import os
 import re
-import shutil
 
 import pytest
 
 import symbolizing
 import xag
-from support import BUILD, ROOT, require, run, stage, xagent
+from support import require, run, xagent
 from viewers import run_pprof
 from xag import HOLDER, ROTATED, WAITER, locks, save
 
@@ -162,29 +160,3 @@ def test_pprof_has_contentions_and_delay(simple, folder):
     for column, total in [("contentions", "102"), ("delay", "11ms"),
                           ("holder_contentions", "101"), ("holder_delay", "11ms")]:
         assert f"of {total} total" in run_pprof("-top", f"-sample_index={column}", path).stdout
-
-
-def follow_recipe(folder, title):
-    recipe = (ROOT / "docs/locks.md").read_text().split(f"\n## {title}\n")[1].split("\n## ")[0]
-    shutil.copy(stage() / "workloads/price_service", folder / "service")
-    path = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    return [run(["sh", "-c", command], cwd=folder, env=path, status=None)
-            for command in re.findall(r"^    (xagent .*)", recipe, re.MULTILINE)]
-
-
-def test_the_manual_finds_the_holder(folder):
-    _, table, tree, source = follow_recipe(folder, "Find a contended lock")
-    assert re.search(r"shop::cache_mutex\n.*waiter .* look_up_price \(price_service.cc:\d+\)\n",
-                     table.stdout)
-    assert re.search(r"holder +\d+% (\w+)", table.stdout)[1] == "refresh_cache"
-    assert "refresh_cache" in tree.stdout and "std::mutex" not in tree.stdout
-    assert "sleep_for" in source.stdout
-
-
-def test_the_manual_finds_the_deadlock(folder):
-    recorded, table = follow_recipe(folder, "Find a deadlock")
-    assert "Deadlock: " in recorded.stderr
-    text = " ".join(table.stdout.split())
-    assert text.startswith("Deadlock: ")
-    assert re.search(r"in sell \(\S+\) for shop::orders_mutex, held by canceller", text)
-    assert re.search(r"in cancel \(\S+\) for shop::stock_mutex, held by seller", text)

@@ -2,7 +2,6 @@
 import json
 import os
 import re
-import shutil
 from collections import Counter
 
 import pytest
@@ -10,7 +9,7 @@ import pytest
 import pythons
 import viewers
 import xag
-from support import BUILD, ROOT, Recording, run, xagent
+from support import Recording, run, xagent
 from symbolizing import build, build_id, functions
 from xag import GC, GIL, OFF_CPU, PERIOD, save, script
 
@@ -283,16 +282,3 @@ def test_the_exports_have_python(folder, with_source):
     assert "5.00 ms, 100.00%, Python" in (folder / "svg").read_text()
     for figures in viewers.pprof(folder / "pprof"), viewers.callgrind(folder / "callgrind"):
         assert figures.own["Packer.pack"] == figures.inclusive["<module>"] == 5 * PERIOD
-
-
-def test_the_manual_finds_the_slow_line(folder):
-    recipe = (ROOT / "docs/python.md").read_text().split("\n## ")[1]
-    shutil.copy(ROOT / "tests/workloads/job.py", folder)
-    path = {"PATH": f"{BUILD}:{os.path.dirname(pythons.SYSTEM)}:{os.environ['PATH']}"}
-    _, table, source = [run(["sh", "-c", command], cwd=folder, env=path).stdout
-                        for command in re.findall(r"^    (xagent .*)", recipe, re.MULTILINE)]
-    assert re.search(r"Function.*\n.* dedupe ", table) and "libz" in table
-    assert "_PyEval" not in table and "__libc_start" not in table
-    shares = {line: float(share)
-              for share, line in re.findall(r"([\d.]+)% +[\d.]+% +\d+ +(.*)", source)}
-    assert max(shares, key=shares.get) == "if word not in seen:"

@@ -1,13 +1,11 @@
 """The states of wall time, the event wait, wait sites and idle threads."""
 import json
-import os
 import re
-import shutil
 
 import pytest
 
 import xag
-from support import BUILD, ROOT, record, require, run, stage, xagent
+from support import record, require, run, stage, xagent
 from xag import OFF_CPU, READY, TELLS_READY, save, started
 
 MS = 1_000_000
@@ -157,22 +155,3 @@ def test_a_site_is_in_the_programs_own_code(folder, variant):
         assert site["function"].startswith("app+0x") and site["caller"] == "work"
     else:
         assert (site["function"], site["module"], site["line"]) == ("nap", "libwork.so", 2)
-
-
-def test_the_manual_finds_what_the_service_waits_for(folder):
-    recipe = (ROOT / "docs/waits.md").read_text().split("\n## ")[1]
-    shutil.copy(stage() / "workloads/slow_service", folder / "service")
-    path = {"PATH": f"{BUILD}:{os.environ['PATH']}"}
-    truth, whole, callers = [run(["sh", "-c", command], cwd=folder, env=path).stdout
-                             for command in re.findall(r"^    (xagent .*)", recipe, re.MULTILINE)]
-    assert re.search(r"running.*waiting.* in 4 idle threads.*pthread_mutex_lock +look_up\s+"
-                     r"slow_service.cc:39.*nanosleep +refresh_cache\s+slow_service.cc:33",
-                     whole, re.DOTALL)
-    assert re.search(r"look_up\n.*handle_requests", callers)
-    _, slept_ns, looked_up_ns = map(int, re.findall(r"\d+", truth))
-    found = {(site["function"], site["call"]): site
-             for site in report(folder / "service.xag")["wait_sites"]}
-    assert found["refresh_cache", "nanosleep"]["total_ns"] == pytest.approx(slept_ns, rel=0.15)
-    assert found["refresh_cache", "nanosleep"]["waits"] == 25
-    # The end of a wait that the agent does not wrap is seen late, so only the lower bound is known.
-    assert found["look_up", "pthread_mutex_lock"]["total_ns"] > 0.85 * looked_up_ns

@@ -1,13 +1,11 @@
 """--time by the clock and from the end, and --timeline. Runs start on 2023-11-14 22:13:20 UTC."""
 import json
-import os
 import re
-import shutil
 
 import pytest
 
 import xag
-from support import BUILD, ROOT, run, stage, xagent
+from support import BUILD, run, xagent
 from xag import PERIOD, save, started
 
 SECOND = 10**9
@@ -148,23 +146,3 @@ def test_a_timeline_with_too_many_cells_widens_its_slices_and_loses_nothing(fold
     assert sum(row["total"] for row in rows) == 40 * HOUR * SECOND
     for row in rows:
         assert row["total"] == pytest.approx(40 * (row["until_ns"] - row["from_ns"]), rel=1e-6)
-
-
-def test_the_manual_finds_the_spike(folder):
-    recipe = (ROOT / "docs/services.md").read_text().split("\n## Find a spike in a service\n")[1]
-    commands = re.findall(r"^    ((?:xagent|mkdir) .*)", recipe.split("\n## ")[0], re.MULTILINE)
-    shutil.copy(stage() / "workloads/spiky_service", folder / "service")
-    spike, outputs = "", []
-    for line in commands:
-        line = re.sub(r"--time [\d.]+ ", f"--time {spike} ", line)
-        outputs.append(run(["sh", "-c", line], cwd=folder,
-                           env={"PATH": f"{BUILD}:{os.environ['PATH']}"}).stdout)
-        spike = "".join(re.findall(r"Highest load: --time (\S+)", outputs[-1])) or spike
-    _, truth, _, table, callers, _ = outputs
-    began_ns, ended_ns = map(int, truth.split())
-    start_ns = report("--timeline", folder / "profiles")["start_unix_ns"]
-    first, last = (start_ns + float(bound) * SECOND for bound in spike.split(".."))
-    assert first < ended_ns and last > began_ns
-    assert re.search(r"Module\n.* (rebuild_index|compare_keys) ", table)
-    assert not re.search("[qm]sort", table)
-    assert re.search(r"rebuild_index\n.* expire_cache\n.* main\n.* _start \(start-up\)\n", callers)

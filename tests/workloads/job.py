@@ -1,4 +1,4 @@
-"""The program of docs/python.md. It is slow because dedupe searches a list."""
+"""A program of docs/recipes.md. It is slow because dedupe searches a list."""
 import zlib
 
 

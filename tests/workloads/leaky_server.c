@@ -1,4 +1,4 @@
-/* The server of docs/heap.md. It fills a large cache, then serves requests for about two seconds.
+/* A server of docs/recipes.md. It fills a large cache, then serves requests for about two seconds.
  * Each request has a short-lived buffer, and one in four leaks its session. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-// The program of docs/locks.md. Its workers are slow because refresh_cache sleeps while it holds
+// A program of docs/recipes.md. Its workers are slow because refresh_cache sleeps while it holds
 // their mutex. With the argument "deadlock", two threads take two mutexes in opposite orders.
 #include <pthread.h>
 
