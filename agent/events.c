@@ -1,6 +1,9 @@
 #include "agent/events.h"
 
+#include <sys/auxv.h>
+
 #include "agent/base/notes.h"
+#include "agent/runtimes/runtime.h"
 
 /* The table of sources. */
 static source_opener *const openers[] = {
@@ -53,6 +56,12 @@ static void warn_of_wake_ups(void) {
     }
 }
 
+static void warn_of_runtime(void) {
+    const char *obstacle = runtime_find_obstacle(getauxval(AT_ENTRY));
+    if (obstacle != NULL)
+        NOTE_WARNING(obstacle);
+}
+
 void events_open(const struct settings *settings, const struct seccomp_probe *probe) {
     struct perf_machine machine = perf_machine_real(probe);
     for (size_t i = 0; i < settings->event_count; i++) {
@@ -66,6 +75,7 @@ void events_open(const struct settings *settings, const struct seccomp_probe *pr
             NOTE_WARNING(message, " The recording goes on without it.");
     }
     warn_of_wake_ups();
+    warn_of_runtime();
 }
 
 void events_begin_image(void) {

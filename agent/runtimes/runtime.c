@@ -17,6 +17,14 @@ const struct runtime *runtime_at(uintptr_t address) {
     return &no_runtime;
 }
 
+const char *runtime_find_obstacle(uintptr_t entry) {
+    const struct runtime *runtime = runtime_at(entry);
+    struct elf_image image;
+    return runtime->find_obstacle != NULL && modules_image_at(entry, &image)
+               ? runtime->find_obstacle(&image)
+               : NULL;
+}
+
 void runtime_note_handler(void *handler) {
     active = handler != NULL ? runtime_at((uintptr_t)handler) : &no_runtime;
 }

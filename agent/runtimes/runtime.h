@@ -34,6 +34,8 @@ struct runtime_stack {
 
 struct runtime {
     bool (*is_linked_into)(const struct elf_image *image);
+    /* Why this program cannot be sampled, and what to do; NULL if it can. May be NULL. */
+    const char *(*find_obstacle)(const struct elf_image *program);
     /* Whether it plants this return address under each of its coroutines. */
     bool (*is_coroutine_entry)(uintptr_t return_address);
     /* As in struct unwind_setup; both may be NULL. For other code: unknown, and lost. */
@@ -60,6 +62,9 @@ extern const struct runtime runtime_python;
 
 /* The runtime whose code is at the address. For any other code, all its traits are false. */
 const struct runtime *runtime_at(uintptr_t address);
+
+/* What the runtime of the program with this entry point says of it, or NULL. */
+const char *runtime_find_obstacle(uintptr_t entry);
 
 /* A runtime counts as active while the host's handler for SIGURG is its own. */
 void runtime_note_handler(void *handler);

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from real_programs import SOURCES
-from support import BUILD, record, require, run, stage, xagent
+from support import BUILD, Recording, record, require, run, stage, xagent
 from symbolizing import address_file, addresses_of, functions, identity, section, symbolize
 
 PACKAGE = SOURCES / "go_switches"
@@ -84,6 +84,63 @@ def test_a_stripped_program_gets_advice_for_go_and_takes_short_names(folder):
                    run([stage() / "xagent", "doctor", program])):
         text = " ".join((result.stdout + result.stderr).split())
         assert "-ldflags" in text and "debug package" not in text
+
+
+SPINNER = """package main
+%s
+func fibonacci(n int) int {
+    if n < 2 {
+        return n
+    }
+    return fibonacci(n-1) + fibonacci(n-2)
+}
+func main() { println(fibonacci(37)) }
+"""
+CGO_IMPORT = 'import _ "runtime/cgo"'
+DYNAMIC_FLAGS = ["-ldflags=-linkmode=external", "-buildmode=pie"]
+
+
+def build_spinner(folder, imports, flag, has_cgo):
+    require("go")
+    (folder / "go.mod").write_text("module app\n")
+    (folder / "main.go").write_text(SPINNER % imports)
+    run(["go", "build", "-buildvcs=false", flag], cwd=folder,
+        env={"GOCACHE": stage() / "go-cache", "CGO_ENABLED": int(has_cgo), "CC": "gcc"})
+
+
+def said_by(folder, *words, status=0):
+    result = run([stage() / "xagent", *words], cwd=folder, status=status)
+    return " ".join((result.stdout + result.stderr).split())
+
+
+@pytest.mark.parametrize("flag", DYNAMIC_FLAGS)
+def test_a_dynamic_program_without_cgo_is_told_what_it_lacks(folder, flag):
+    build_spinner(folder, "", flag, has_cgo=False)
+    preloaded = record(folder, ["./app"])
+    assert preloaded.info["samples"] == 0
+    for text in (preloaded.result.stderr, said_by(folder, "doctor", "./app", status=1),
+                 said_by(folder, "record", "-o", "app.xag", "./app"),
+                 said_by(folder, "report", "app.xag")):
+        assert text.count("without cgo cannot be profiled") == 1 and CGO_IMPORT in text
+        assert "still run" not in text and "dynamically linked, keep" not in text
+    # A child's notes are written with its first samples, so only its parent's account is left.
+    assert "cgo" in said_by(folder, "record", "-o", "shell.xag", "sh", "-c", "./app; true")
+
+
+def test_a_static_program_is_told_to_import_cgo(folder):
+    build_spinner(folder, "", "-buildmode=exe", has_cgo=True)
+    for command in ("doctor", "record"):
+        text = said_by(folder, command, "./app", status=1)
+        assert "statically linked" in text and CGO_IMPORT in text
+
+
+@pytest.mark.parametrize("flag", ["-ldflags=-s -w", *DYNAMIC_FLAGS])
+def test_the_advised_import_is_enough(folder, flag):
+    build_spinner(folder, CGO_IMPORT, flag, has_cgo=True)
+    assert "cgo" not in said_by(folder, "doctor", "./app").replace(str(folder), "")
+    assert "cgo" not in said_by(folder, "record", "-o", "app.xag", "./app")
+    recording = Recording(folder / "app.xag")
+    assert recording.weight("main.fibonacci") > recording.weight() / 2
 
 
 def stripped_copy(program, folder):

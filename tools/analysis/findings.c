@@ -1,8 +1,10 @@
 /* The sentences of a summary: what is missing from a profile, why, and what to do. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 #include <sys/param.h>
 
+#include "agent/shared/go_cgo.h"
 #include "tools/analysis/heap_findings.h"
 #include "tools/analysis/lock_findings.h"
 #include "tools/analysis/runtimes.h"
@@ -113,9 +115,20 @@ static const char *why_no_contention(const struct summary *summary, const struct
            "the program's own making.";
 }
 
+static bool is_empty_for_lack_of_cgo(const struct summary *summary, const struct profile *profile) {
+    bool lacks_cgo = false;
+    for (size_t index = 0; index < profile->notes.count; index++) {
+        lacks_cgo |= strstr(profile->notes.items[index].text, GO_LACKS_CGO) != NULL;
+    }
+    return lacks_cgo && summary->recorded_samples == 0;
+}
+
 const char *summary_why_empty(const struct summary *summary, const struct profile *profile) {
     if (summary->recorded_samples > 0 || (profile->is_filtered && summary->recorded_total > 0)) {
         return "No samples pass the filters. `xagent info` lists the threads and the time span.";
+    }
+    if (is_empty_for_lack_of_cgo(summary, profile)) {
+        return "No samples: the Go program was built without cgo.";
     }
     if (profile->imported_from != NULL) {
         return "No samples: the file has none of this event.";
@@ -295,7 +308,8 @@ static const char *missing_time_cause(const struct profile *profile) {
                "Statically linked programs are never recorded.";
     }
     return "To be recorded, a program must be dynamically linked, keep the agent in LD_PRELOAD, "
-           "and be able to write the file. `xagent info` names those that the agent saw start.";
+           "and be able to write the file. A Go program must use cgo. `xagent info` names those "
+           "that the agent saw start.";
 }
 
 static void find_missing_children(struct summary *summary, const struct profile *profile) {
@@ -476,6 +490,10 @@ void summary_add_findings(struct summary *summary, const struct profile *profile
     if (profile->sample_count == 0) {
         summary_add_finding(summary, !lock_was_watched(summary, profile), "%s",
                             summary_why_empty(summary, profile));
+    }
+    /* Other findings would guess at other causes. */
+    if (is_empty_for_lack_of_cgo(summary, profile)) {
+        return;
     }
     if (profile->imported_from != NULL) {
         find_cut_stacks(summary, profile);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/shared/go_cgo.h"
 #include "agent/shared/hooks_library.h"
 #include "agent/shared/jit_flags.h"
 #include "agent/shared/perf_plan.h"
@@ -212,19 +213,22 @@ static bool check_program(const char *name, const char *agent_path) {
         say("can be preloaded", YES, "It is dynamically linked.");
     else
         say("can be preloaded", FACT, "Unknown: it cannot be read, or is no ELF file.");
+    bool lacks_cgo = is_readable && obstacle == NULL && program.is_go && !program.has_cgo;
+    if (lacks_cgo)
+        say("can be sampled", NO, GO_LACKS_CGO);
     if (is_readable) {
         check_unwind_tables(&program);
         check_names(&program, file);
     }
-    if (is_readable && obstacle == NULL) {
+    bool can_record = obstacle == NULL && !lacks_cgo;
+    if (is_readable && can_record) {
         check_heap(&program);
         check_jit(&program);
     }
-    bool can_preload = obstacle == NULL;
     free(obstacle);
     free(file);
     free(path);
-    return can_preload;
+    return can_record;
 }
 
 int command_doctor(int argc, char **argv) {

@@ -10,6 +10,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "agent/shared/go_cgo.h"
 #include "agent/shared/hooks_library.h"
 #include "agent/shared/probe.h"
 #include "tools/base/memory.h"
@@ -134,9 +135,9 @@ static char *obstacle_in_file(const char *path, const char *agent_path) {
     if (!executable_inspect(path, &program))
         return NULL;
     if (!program.is_dynamic)
-        return memory_format("%s is statically linked, so it ignores LD_PRELOAD. Link it "
-                             "dynamically (for Go: -ldflags=-linkmode=external).",
-                             path);
+        return memory_format("%s is statically linked, so it ignores LD_PRELOAD. %s", path,
+                             program.is_go ? GO_CGO_REMEDY " Do not link it with -static."
+                                           : "Link it dynamically.");
     if (agent_path != NULL && executable_inspect(agent_path, &agent) &&
         (program.machine != agent.machine || program.is_64_bit != agent.is_64_bit))
         return memory_format("%s is for another architecture than the agent, so it ignores "

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/shared/go_cgo.h"
 #include "agent/shared/hooks_library.h"
 #include "tools/base/memory.h"
 #include "tools/symbols/elf_file.h"
@@ -46,6 +47,8 @@ static void read_symbols(const struct elf_file *file, const char *table,
         if (name == NULL)
             continue;
         executable->has_v8 |= is_of_v8(name);
+        executable->has_cgo |=
+            header.sh_type == SHT_DYNSYM && go_symbol_shows_cgo(name, symbol.st_shndx == SHN_UNDEF);
         if (symbol.st_shndx == SHN_UNDEF) {
             executable->starts_jvm |=
                 strcmp(name, HOOKS_JAVA_SYMBOL) == 0 || strcmp(name, HOOKS_JVM_SYMBOL) == 0;

@@ -17,6 +17,7 @@ struct executable {
     bool has_own_allocator;
     bool has_sanitizer;
     bool is_go;
+    bool has_cgo; /* meaningful only if it is Go */
     bool starts_jvm;
     bool has_v8;
 };
