@@ -64,10 +64,17 @@ def test_an_event_is_chosen_by_any_of_its_names(path):
         assert "cpu, page-faults" in xagent(command, "--event=wall", path, status=1).stderr
 
 
+def test_the_heading_admits_a_period_that_was_not_kept(folder):
+    epoch = Epoch(event="page-faults", hz=0).module().thread(period=10)
+    path = save(folder, epoch.sample(1).sample(1, weight=70).end().chunk())
+    assert "One sample in 40 page-faults (asked for one in 10)" in xagent("report", path).stdout
+
+
 def test_count_weighs_every_sample_as_one(path, folder):
     assert values("--count", path) == {"m+0x20": 5}
     assert values("--count", "--event=faults", path) == {"m+0x20": 1, "m+0x30": 2}
-    assert "one in 10" in xagent("report", "--count", "--event=faults", path).stdout
+    assert "\nOne sample in 10 page-faults\n" in \
+        xagent("report", "--count", "--event=faults", path).stdout
     sleep = started(event="wall").sample(1, state=OFF_CPU, weight=9 * PERIOD, step_us=9000)
     wall = save(folder, sleep.sample(2).chunk(), name="wall.xag")
     counted = info("--count", "--time=1ms..2ms", wall)

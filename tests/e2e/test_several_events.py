@@ -136,3 +136,14 @@ def test_context_switches_beside_wall_come_with_a_warning(folder):
     need_perf()
     recording = record(folder, ["true"], unprivileged=False, settings={"event": "cs,wall"})
     assert any("woke a sleeping thread" in note for note in recording.info["notes"])
+
+
+@pytest.mark.parametrize("events", ["page-faults", "cpu,page-faults"])
+def test_the_heading_of_a_counter_gives_its_period_and_no_clock(folder, events):
+    need_perf()
+    path = record(folder, [stage() / "programs/faults"],
+                  settings={"event": events, "period": 100}).path
+    heading = xagent("report", "--event", "page-faults", path).stdout.splitlines()
+    assert heading[1] == "One sample in 100 page-faults"
+    if "cpu" in events:
+        assert "samples a CPU-second" in xagent("report", path).stdout.splitlines()[1]

@@ -48,10 +48,27 @@ static char *describe_request(const struct profile *profile, const struct summar
                : memory_copy_string("");
 }
 
+/* A counter with a fixed period follows no clock, so its samples a second would say nothing. */
+static void write_period_line(const struct profile *profile, const struct summary *summary,
+                              const struct terminal *terminal) {
+    uint64_t mean = summary->recorded_amount / summary->recorded_samples;
+    bool is_as_asked = (double)summary->period >= NEAR_ENOUGH * (double)mean;
+    char *request = is_as_asked ? memory_copy_string("") : describe_request(profile, summary);
+    terminal_write_line(terminal, "", "One sample in %s %s%s%s",
+                        units_count(is_as_asked ? summary->period : mean).text,
+                        profile->recorded_event, request,
+                        profile->is_filtered ? ", in the whole run" : "");
+    free(request);
+}
+
 /* One sample covers a whole sleep, so the rate of wall time would look like a shortfall. */
 static void write_rate_line(const struct profile *profile, const struct summary *summary,
                             const struct terminal *terminal) {
     if (profile->event_type.includes_sleep || summary->recorded_samples == 0) {
+        return;
+    }
+    if (summary->requested_hz == 0 && !profile->recorded_unit->is_time) {
+        write_period_line(profile, summary, terminal);
         return;
     }
     uint64_t rate = (uint64_t)(summary->achieved_hz + 0.5);
