@@ -55,6 +55,13 @@ def test_one_event_shows_as_two(simple):
         assert "clock" not in text and "samples a second" not in text
 
 
+def test_the_heading_does_not_count_a_hold_twice(folder):
+    epoch = locks().lock(HOLDER, GLOBAL, 8000, 9, 3, at_us=10_000)
+    epoch.sample(9, 3, weight=MS, details=(HOLDER, 0, 0, xag.MUTEX, *GLOBAL))  # until a waiter woke
+    text = text_of("report", "-e", "lock-holder", save(folder, epoch.end(at_us=20_000).chunk()))
+    assert "9.00 ms of waiting caused in 1 thread, 1 process 1 hold of 1 lock" in text
+
+
 def test_a_row_for_each_lock(simple):
     first, second = report("--by", "lock", simple)["rows"]
     assert (first["name"], first["total"], first["count"]) == ("m+0x4040, first contended in "

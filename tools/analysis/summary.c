@@ -258,10 +258,15 @@ char *summary_counts(const struct summary *summary, const struct profile *profil
     }
     char *threads = describe_part(summary->kept_threads, summary->threads);
     char *processes = describe_part(summary->kept_processes, summary->processes);
-    char *text = memory_format(
-        "%s sample%s%s%s thread%s%s%s process%s", units_count(profile->sample_count).text,
-        text_plural(profile->sample_count), separator, threads, text_plural(summary->threads),
-        separator, processes, summary->processes == 1 ? "" : "es");
+    /* The time from an unlock until a waiter wakes is a sample too, but no further hold. */
+    char *samples = profile->event_type.view == EVENT_VIEW_HOLDERS
+                        ? memory_copy_string("")
+                        : memory_format("%s sample%s%s", units_count(profile->sample_count).text,
+                                        text_plural(profile->sample_count), separator);
+    char *text = memory_format("%s%s thread%s%s%s process%s", samples, threads,
+                               text_plural(summary->threads), separator, processes,
+                               summary->processes == 1 ? "" : "es");
+    free(samples);
     free(threads);
     free(processes);
     return text;

@@ -70,7 +70,7 @@ void summary_build(struct summary *summary, const struct profile *profile, bool 
 void summary_free(struct summary *summary);
 
 /* "5 samples, 4 threads, 2 processes", or with filters "5 samples, 1 of 4 threads, 1 of 2
- * processes". The caller frees it. */
+ * processes". For lock holders it leaves out the samples. The caller frees it. */
 char *summary_counts(const struct summary *summary, const struct profile *profile,
                      const char *separator);
 /* A weight in the profile's unit: "1.23 s", or "4,567". */
