@@ -2,12 +2,13 @@
 import os
 import re
 import shutil
+import sys
 
 import pytest
 
 from portable import (COMMAND, OWN_MAKE, ForeignRecording, add_libc, assert_true_profile,
                       require_sandbox, run_contained)
-from support import BUILD, ROOT, Recording, require, run, stage, xagent
+from support import BUILD, ROOT, Recording, perf_is_allowed, require, run, stage, xagent
 
 
 def make(folder, *words):
@@ -40,6 +41,36 @@ def assert_works(folder, command):
     run_without_checkout(folder, [command, "record", "-e", "alloc", "-o", "heap.xag",
                                   "./entry_points"])
     assert Recording(folder / "heap.xag").weight("by_large_malloc") > 0
+
+
+def assert_runs_every_event(folder, command, libraries):
+    """Each recording is made and reported by this copy, and must name the function at fault."""
+    for path in ("programs/faults", "workloads/price_service"):
+        shutil.copy(stage() / path, folder)
+    shutil.copy(ROOT / "tests/workloads/job.py", folder)
+
+    def check(line, functions_by_event):
+        (folder / "event.xag").unlink(missing_ok=True)
+        run_without_checkout(folder, line)
+        for event, function in functions_by_event.items():
+            report = [command, "report", "--tree", "--event", event, "event.xag"]
+            assert function in run_without_checkout(folder, report).stdout, (line, event)
+
+    record = [command, "record", "-o", "event.xag"]
+    check([*record, "-e", "all", "./price_service"],
+          {"wall": "refresh_cache", "lock": "look_up_price", "lock-holder": "refresh_cache"})
+    check([*record, "-e", "all", sys.executable, "job.py"],
+          {"cpu": "dedupe", "alloc": "Archive.pack"})
+    check([*record, "--unwind", "dwarf", "./faults"], {"cpu": "fault_often"})
+    if os.uname().machine == "x86_64":
+        assert "libunwind" not in " ".join(Recording(folder / "event.xag").info["notes"])
+    if perf_is_allowed():
+        check([*record, "-e", "page-faults", "./faults"], {"page-faults": "fault_often"})
+    for library, event, program, function in (
+            ("libxagent.so", "cpu", "./faults", "fault_often"),
+            ("libxagent-hooks.so", "alloc", "./entry_points", "by_large_malloc")):
+        check(["env", f"LD_PRELOAD={libraries / library}", f"XAGENT_EVENT={event}",
+               "XAGENT_OUTPUT=event.xag", program], {event: function})
 
 
 def assert_header_is_found(folder, prefix):
@@ -87,6 +118,7 @@ def test_the_package_installs_works_and_leaves(folder):
     run([*dpkg, "--install", package])
     assert {"copyright", "licences/lz4.txt"} <= files_in(root / "usr/share/doc/xagent")
     assert_works(folder, root / "usr/bin/xagent")
+    assert_runs_every_event(folder, root / "usr/bin/xagent", root / "usr/lib/xagent")
     run([*dpkg, "--purge", "xagent"])
     assert files_in(root / "usr") == set()
 
@@ -104,11 +136,14 @@ def test_the_tarball_works_anywhere_and_states_its_needs(folder):
     unpacked = unpack_tarball(folder)
     (folder / "link").symlink_to(unpacked / "bin/xagent")
     assert_works(folder, folder / "link")
+    (folder / "agent").symlink_to(unpacked / "agent")  # LD_PRELOAD cannot hold a space
+    assert_runs_every_event(folder, folder / "link", folder / "agent")
     assert_header_is_found(folder, unpacked)
-    versions = re.findall(r"Name: GLIBC_2\.(\d+)", run(
+    versions = re.findall(r"Name: GLIBC_2\.(\d+)\S* +Flags:", run(
         ["readelf", "--version-info", *(unpacked / "agent").glob("*.so*")]).stdout)
-    assert f"agent needs glibc 2.{max(map(int, versions))} " in \
-        (unpacked / "REQUIREMENTS").read_text()
+    needed = max(map(int, versions))
+    assert f"agent needs glibc 2.{needed} " in (unpacked / "REQUIREMENTS").read_text()
+    assert needed <= int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1])  # it has just run here
     notice = (unpacked / "NOTICE").read_text().lower()
     for library in unpacked.glob("*/lib*.so.*"):
         assert re.match(r"lib([a-z0-9]+)", library.name)[1] in notice
