@@ -15,7 +15,8 @@ def measure(session: Session) -> Iterator[Target]:
                            lambda profiler: profiler.time(command)[0])
     asleep = [[int(word) for word in run.output.split()] for run in ours]
     yield at_most(f"{THREADS:,} idle threads with `-e wall`, while they sleep",
-                  estimate(100 * cpu_ns / wall_ns for cpu_ns, wall_ns in asleep), 1, "% of a core")
+                  estimate(100 * cpu_ns / wall_ns for cpu_ns, wall_ns in asleep), 0.3,
+                  "% of a core")
     added_ms = estimate((one.cpu_ns - other.cpu_ns) / 1e6 for one, other in zip(ours, bare))
     wall_ms = estimate(run.wall_ns / 1e6 for run in ours).value
     yield shown("The same: CPU added to the whole run, with the threads' start and end",

@@ -18,5 +18,5 @@ def measure(session: Session) -> Iterator[Target]:
                      *generate.libraries(count)] for count in (LIBRARIES, 1)]
         sides = alternate(commands, session.rounds(3), Xagent().record)
         yield at_most(f"{LIBRARIES} libraries against one, for {seconds} s: cost a sample",
-                      ratio(*map(calibration(session.quick).costs_us, sides)), 1.2, "×",
+                      ratio(*map(calibration(session.quick).costs_us, sides)), 1.1, "×",
                       handler_text(*sides))

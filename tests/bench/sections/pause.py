@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from costs import pauses
 from profilers import EmptyHandler, Xagent
-from results import Session, Target, at_most, estimate, number, ratio, shown
+from results import Session, Target, at_most, estimate, number, ratio
 
 HZ = 4000
 
@@ -20,5 +20,5 @@ def measure(session: Session) -> Iterator[Target]:
     yield at_most(what, ratio(*medians), 1.15, "×", both(medians))
     yield at_most("The same, against the looser bound", ratio(*medians), 1.25, "×")
     handler = estimate(pause.handler_us for pause in ours).value
-    yield shown("Mean pause, which holds the writes",
-                f"{ratio(*means).text('×')}; {both(means)}; handler {number(handler)} µs")
+    yield at_most("Mean pause against the empty handler's, writes included", ratio(*means), 1.15,
+                  "×", f"{both(means)}; handler {number(handler)} µs")

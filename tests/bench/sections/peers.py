@@ -16,6 +16,7 @@ from running import Failure, TooSlow, Usage, alternate
 from workloads import Workload
 
 REPORT_SECONDS = 10
+POINTS_ABOVE_EMPTY = {"sqlite3": 0.4, "python3": 0.4, "cc1plus": 0.6, "redis-server": 0.4}
 
 
 @dataclass
@@ -62,6 +63,9 @@ class Entry:
         return [(run, delivery + own_us(run))
                 for run, delivery in zip(itertools.cycle(self.runs), delivery_us)]
 
+    def sample_cost_us(self, delivery_us: list[float]) -> Estimate:
+        return estimate(cost for _, cost in self.sample_costs_us(delivery_us))
+
     def overhead(self, delivery_us: list[float]) -> Estimate:
         """In percent of the host's CPU time."""
         return estimate(100 * run.samples * cost_us * 1e3 / run.host.cpu_ns
@@ -78,7 +82,7 @@ class Entry:
     def cells(self, habits: Habits, bare: Usage) -> list[str]:
         rate = statistics.median(run.samples * 1e9 / run.host.cpu_ns for run in self.runs)
         return [number(rate), f"{100 * statistics.mean(self.complete_shares):.1f}%",
-                estimate(cost for _, cost in self.sample_costs_us(habits.delivery_us)).text(),
+                self.sample_cost_us(habits.delivery_us).text(),
                 self.overhead(habits.delivery_us).text(), number(self.bytes_a_sample()),
                 f"{(self.peak_kb() - bare.peak_kb) / 1024:.1f}",
                 number(habits.start_up_ms.value), self.first_report]
@@ -114,7 +118,8 @@ def learn_habits(session: Session) -> tuple[dict[str, Habits], dict[str, str]]:
 def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits]) -> Iterator[Target]:
     ours = entries["xagent"]
     yield at_most(f"{program}: added CPU above the empty handler's",
-                  ours.overhead(habits["xagent"].beyond_empty_us), 0.8, " points")
+                  ours.overhead(habits["xagent"].beyond_empty_us), POINTS_ABOVE_EMPTY[program],
+                  " points")
     if program == "sqlite3":
         yield at_most("sqlite3: bytes a sample", ours.bytes_a_sample(), 16)
 
@@ -122,10 +127,10 @@ def judge(program: str, entries: dict[str, Entry], habits: dict[str, Habits]) ->
     if plain.failure or packed.failure:
         yield not_measured(f"{program} against perf dwarf", plain.failure or packed.failure)
         return
-    best = min(entry.overhead(habits[entry.profiler.name].delivery_us).value
+    best = min(entry.sample_cost_us(habits[entry.profiler.name].delivery_us).value
                for entry in (plain, packed))
-    yield at_most(f"{program}: added CPU, to be below perf dwarf's",
-                  ours.overhead(habits["xagent"].delivery_us), best, "%")
+    yield at_most(f"{program}: cost a sample, to be below perf dwarf's",
+                  ours.sample_cost_us(habits["xagent"].delivery_us), best, " µs")
     if program == "sqlite3":
         yield at_least("sqlite3: fewer bytes a sample than perf dwarf -z",
                        packed.bytes_a_sample() / ours.bytes_a_sample(), 8, "×")
