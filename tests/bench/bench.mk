@@ -1,7 +1,8 @@
 # `make bench [ONLY=section,section] [QUICK=1]`; docs/performance.md has the method.
 BENCH_PRODUCTS := $(addprefix $(BUILD)/tests/, \
     $(addprefix bench/programs/,measure pause_total chains chains.o handler_meter.so \
-        libxagent-native.so brief_threads allocating_threads contending_threads) bench/walk \
+        libxagent-native.so brief_threads allocating_threads contending_threads \
+        fixed_work) bench/walk \
     $(addprefix workloads/,floor.so shares phases inlined calls) \
     $(addprefix programs/,idle_threads hundred heap_service))
 

@@ -80,6 +80,6 @@ def handler_text(*series: Sequence[Run]) -> str:
 
 def added_start_up_ms(profiler: Profiler, command: Command) -> float:
     """Wall time to start and end, above that of an unprofiled run just before."""
-    _, bare = Profiler().time(command)
-    _, profiled = profiler.time(command)
+    bare = Profiler().time_whole(command)
+    profiled = profiler.time_whole(command)
     return (profiled.wall_ns - bare.wall_ns) / 1e6

@@ -56,6 +56,11 @@ class Profiler:
         host = Usage.read(path, whole.output)
         return host, whole if self.has_own_process else host
 
+    def time_whole(self, command: Command, meanwhile: Callable[[], None] | None = None) -> Usage:
+        """The usage of all processes, with nothing between the profiler and the host."""
+        self.file.unlink(missing_ok=True)
+        return measure([*self.launcher(), *command], self.settings(), meanwhile=meanwhile)
+
     def record(self, command: Command, meanwhile: Callable[[], None] | None = None) -> Run:
         host, _ = self.time(command, meanwhile)
         size = self.file.stat().st_size if self.file.exists() else 0
@@ -96,3 +101,14 @@ class Xagent(Profiler):
 
     def report_command(self, program: object) -> Command:
         return [XAGENT, "report", self.file]
+
+
+class XagentRecord(Xagent):
+    name = "xagent record"
+    has_own_process = True
+
+    def settings(self) -> dict[str, object]:
+        return {}
+
+    def launcher(self) -> Command:
+        return [XAGENT, "record", "-F", self.hz, "-e", self.event, "-o", self.file, "--"]

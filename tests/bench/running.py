@@ -93,10 +93,11 @@ def measured(command: Command, path: Path, settings: Mapping[str, object]) -> Co
             *command]
 
 
-def measure(command: Command, *, limit: float = TIME_LIMIT,
-            meanwhile: Callable[[], None] | None = None) -> Usage:
+def measure(command: Command, settings: Mapping[str, object] | None = None, *,
+            limit: float = TIME_LIMIT, meanwhile: Callable[[], None] | None = None) -> Usage:
     path = SCRATCH / "usage"
-    return Usage.read(path, run(measured(command, path, {}), limit=limit, meanwhile=meanwhile))
+    output = run(measured(command, path, settings or {}), limit=limit, meanwhile=meanwhile)
+    return Usage.read(path, output)
 
 
 def alternate(contenders: Sequence[Key], rounds: int,
