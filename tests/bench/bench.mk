@@ -2,7 +2,7 @@
 BENCH_PRODUCTS := $(addprefix $(BUILD)/tests/, \
     $(addprefix bench/programs/,measure pause_total chains chains.o handler_meter.so \
         libxagent-native.so brief_threads allocating_threads contending_threads \
-        fixed_work) bench/walk \
+        fixed_work request_threads) bench/walk \
     $(addprefix workloads/,floor.so shares phases inlined calls) \
     $(addprefix programs/,idle_threads hundred heap_service))
 

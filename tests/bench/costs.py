@@ -1,4 +1,4 @@
-"""What a sample and a start cost. Overheads are derived from these, as whole runs are too noisy."""
+"""What a sample and a start cost. Overheads too small to show in a whole run come from these."""
 import functools
 import statistics
 from collections.abc import Sequence

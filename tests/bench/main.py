@@ -12,14 +12,13 @@ import sys
 import time
 from pathlib import Path
 
-from results import PEER_HEADING, Session, Target, not_measured, table, target_table
+from results import PEER_HEADING, WHOLE_HEADING, Session, Target, not_measured, table, target_table
 from running import AGENT, Failure, write_back
 
 # Each is a module in sections/ whose `measure` yields its rows.
-DEFAULT_SECTIONS = ["pause", "walk", "startup", "cc1plus", "memory", "large", "llvm", "threads",
-                    "libraries", "idle", "converter", "report", "peers", "steady", "heap",
-                    "locks",
-                    "python", "top"]
+DEFAULT_SECTIONS = ["whole", "pause", "walk", "startup", "cc1plus", "memory", "large", "llvm",
+                    "threads", "libraries", "idle", "converter", "report", "peers", "steady",
+                    "heap", "locks", "python", "top"]
 SECTIONS = [*DEFAULT_SECTIONS, "diff"]
 
 
@@ -41,7 +40,9 @@ def run_section(name: str, session: Session) -> list[Target]:
     except Exception as error:
         reason = error if isinstance(error, Failure) else repr(error)
         targets.append(not_measured(f"Section `{name}`", reason))
-    print(f"{name}, {time.monotonic() - start:.0f} s\n\n{target_table(targets)}\n", file=sys.stderr)
+    print(f"{name}, {time.monotonic() - start:.0f} s\n", file=sys.stderr)
+    if targets:
+        print(f"{target_table(targets)}\n", file=sys.stderr)
     return targets
 
 
@@ -64,9 +65,12 @@ def main() -> int:
     write_back(AGENT)
     targets = [target for name in options.only for target in run_section(name, session)]
     print(heading)
+    if session.whole_rows:
+        print(f"\n### Whole runs\n\n{table(WHOLE_HEADING, session.whole_rows)}")
     if session.peer_rows:
         print(f"\n### Beside the peers\n\n{table(PEER_HEADING, session.peer_rows)}")
-    print(f"\n### Targets\n\n{target_table(targets)}")
+    if targets:
+        print(f"\n### Targets\n\n{target_table(targets)}")
     return int(any(not target.target for target in targets))
 
 

@@ -4,7 +4,7 @@ import collections
 import re
 from collections.abc import Iterable
 
-from profilers import Profiler
+from profilers import HZ, Profiler
 from running import PROGRAMS, SCRATCH, Command, Failure, run
 
 # A peer does not say why a walk ended. Its stack counts as complete if one of its two outermost
@@ -21,9 +21,9 @@ def is_complete(outermost_names: Iterable[str]) -> bool:
 class Perf(Profiler):
     has_own_process = True
 
-    def __init__(self, stack_copy: int | None, compress: bool = False) -> None:
+    def __init__(self, stack_copy: int | None, compress: bool = False, hz: int = HZ) -> None:
         """Without a copy of the stack, it follows frame pointers."""
-        super().__init__()
+        super().__init__(hz)
         self.name = f"perf {'dwarf' if stack_copy else 'fp'}{' -z' if compress else ''}"
         self.options = ["--call-graph", f"dwarf,{stack_copy}" if stack_copy else "fp",
                         *(["-z"] if compress else [])]

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 TAIL = 0.025
+WHOLE_HEADING = ["Program", "Rate, Hz", "Profiler", "CPU time, s", "Added CPU, %",
+                 "Of which start-up, ms", "Samples", "The rest a sample, µs"]
 PEER_HEADING = ["Program", "Profiler", "Samples a CPU-second", "Complete stacks",
                 "Cost a sample, µs", "Overhead, %", "Bytes a sample", "Memory, MB",
                 "Start-up, ms", "First report, s"]
@@ -84,6 +86,7 @@ def not_measured(what: str, reason: object) -> Target:
 class Session:
     """What the sections are told, and what they leave besides their targets."""
     quick: bool
+    whole_rows: list[list[str]] = field(default_factory=list)
     peer_rows: list[list[str]] = field(default_factory=list)
 
     def rounds(self, full: int) -> int:
