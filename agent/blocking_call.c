@@ -4,6 +4,7 @@
 #include "agent/base/agent_stack.h"
 #include "agent/base/installed.h"
 #include "agent/control.h"
+#include "agent/deferral.h"
 #include "agent/events.h"
 #include "agent/flush.h"
 #include "agent/heap_calls.h"
@@ -19,6 +20,7 @@ static void write_news(void *argument) {
 }
 
 void blocking_call_begin(struct wait *wait, enum wait_kind kind) {
+    deferral_end_if_due();
     if (events.write_before_waits)
         heap_before_wait();
     if (!wait_prepare(wait, kind))

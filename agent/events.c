@@ -58,6 +58,7 @@ static void warn_of_wake_ups(void) {
 
 static void warn_of_runtime(void) {
     const char *obstacle = runtime_find_obstacle(getauxval(AT_ENTRY));
+    events.are_thwarted = obstacle != NULL;
     if (obstacle != NULL)
         NOTE_WARNING(obstacle);
 }

@@ -11,6 +11,7 @@ struct events {
     bool interrupt_calls;
     bool charge_sleepers;
     bool write_before_waits;
+    bool are_thwarted; /* by the program's runtime, so no later write will come */
     struct open_event by_id[SETTINGS_MAX_EVENTS];
 };
 

@@ -13,6 +13,7 @@
 #include "agent/code/loader.h"
 #include "agent/code/module_tables.h"
 #include "agent/control.h"
+#include "agent/deferral.h"
 #include "agent/events.h"
 #include "agent/flush.h"
 #include "agent/host/environment.h"
@@ -80,7 +81,7 @@ void process_begin(void) {
     children_begin_process();
     flush_begin_process();
     control_begin_process();
-    if (destination_is_new() || session->announced == 0)
+    if (destination_is_new() || session->announced == 0 || events.are_thwarted)
         flush_process_record();
     if (session->announced == 0)
         session->announced = recording.process.pid;
@@ -105,6 +106,7 @@ static void begin_forked_image(void *unused) {
     thread_forget_others();
     adoption_after_fork();
     strangers_after_fork();
+    deferral_after_fork();
     if (agent.phase != AGENT_OFF) {
         destination_open(DESTINATION_FORKED);
         process_begin();

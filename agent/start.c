@@ -17,6 +17,7 @@
 #include "agent/base/spare_tls.h"
 #include "agent/code/jit_tables.h"
 #include "agent/code/modules.h"
+#include "agent/deferral.h"
 #include "agent/dormant.h"
 #include "agent/events.h"
 #include "agent/handler.h"
@@ -124,7 +125,7 @@ static void begin_process(void *unused) {
     process_begin();
 }
 
-static void start_sampling(void) {
+static void start_sampling(bool is_inherited) {
     struct seccomp_probe probe;
     probe_seccomp(&probe, (agent.session.sandbox & SESSION_SANDBOX_FORBIDS_PROBE) == 0);
     seccomp_init(&probe);
@@ -143,6 +144,8 @@ static void start_sampling(void) {
     /* Registered before main, and for no library, this runs after every destructor. */
     __cxa_atexit(end_at_exit, NULL, NULL);
     at_quick_exit(process_end);
+    if (!is_inherited)
+        deferral_begin();
     thread_life_begin(thread);
 }
 
@@ -153,7 +156,7 @@ static void describe_arguments(void) {
 
 static void start(void) {
     sys_init();
-    next_resolve_all();
+    next_init();
     if (getauxval(AT_SECURE) != 0 || agent_is_dormant())
         return;
     read_settings();
@@ -170,7 +173,7 @@ static void start(void) {
     if (open_recording(is_inherited)) {
         if (!is_inherited && SYS(SYS_ioctl, STDERR_FILENO, TIOCGWINSZ, &(struct winsize){0}) == 0)
             PRINT("Recording to ", descriptor_path());
-        start_sampling();
+        start_sampling(is_inherited);
     }
     executable_init();
     environment_publish(&agent.session, modules_agent_path(), recording.process.working_directory);

@@ -3,11 +3,16 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <stdatomic.h>
 #include <stdbool.h>
+
+#include "agent/base/next_scope.h"
 
 /* The linker's bounds of the section that NEXT fills. */
 extern struct next_function __start_xagent_next[] __attribute__((visibility("hidden")));
 extern struct next_function __stop_xagent_next[] __attribute__((visibility("hidden")));
+
+static atomic_bool has_scope;
 
 /* Stands in for a function that this C library lacks, and that its hosts therefore never call. */
 static long missing_function(void) {
@@ -40,19 +45,26 @@ static void *pick_version(const struct next_function *function, void *any) {
 }
 #endif
 
-void *next_resolve(struct next_function *function) {
+static __attribute__((noinline)) void *ask_loader(const struct next_function *function) {
     void *address = dlsym(RTLD_NEXT, function->name);
 #ifdef __GLIBC__
     if (address != NULL && function->version != NULL)
         address = pick_version(function, address);
 #endif
+    return address;
+}
+
+void *next_resolve(struct next_function *function) {
+    void *address =
+        has_scope ? next_scope_find(function->name, function->version) : ask_loader(function);
     function->address = address != NULL ? address : (void *)missing_function;
     return function->address;
 }
 
-void next_resolve_all(void) {
-    for (struct next_function *function = __start_xagent_next; function < __stop_xagent_next;
-         function++)
+void next_init(void) {
+    has_scope = next_scope_init();
+    for (struct next_function *function = __start_xagent_next;
+         !has_scope && function < __stop_xagent_next; function++)
         if (function->address == NULL)
             next_resolve(function);
 }

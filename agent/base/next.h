@@ -1,5 +1,5 @@
 /* How a wrapper takes the place of a function of libc, and how it reaches that function. NEXT and
- * NEXT_VERSION are signal-safe once next_resolve_all has run; before that they ask the loader.
+ * NEXT_VERSION are signal-safe once next_init has run; before that they ask the loader.
  *
  * A plain EXPORT is bound to whatever version the host asks for. That is right unless:
  * - glibc has versions that behave differently. List the current one in versions.map, define each
@@ -73,6 +73,6 @@ struct next_function {
     })
 
 void *next_resolve(struct next_function *function);
-void next_resolve_all(void);
+void next_init(void);
 
 #endif

@@ -10,6 +10,7 @@
 
 /* The event was opened, but its page could not be mapped. */
 #define NO_LOCKED_MEMORY ENOBUFS
+#define NO_SUCH_THREAD INT32_MAX
 
 struct opening {
     struct perf_events *events;
@@ -18,11 +19,16 @@ struct opening {
     long error;
 };
 
+_Atomic int64_t perf_event_deferred_until_ns;
+
+/* The kernel checks permission first, looks for the thread next, and only then does the slow part.
+ */
 long perf_event_try(const struct perf_plan *plan) {
-    struct perf_event_attr attr = plan->events[0];
-    attr.disabled = 1;
-    long fd = SYS(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-    return fd < 0 ? fd : SYS(SYS_close, fd);
+    long fd =
+        SYS(SYS_perf_event_open, &plan->events[0], NO_SUCH_THREAD, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (fd >= 0)
+        return SYS(SYS_close, fd);
+    return fd == -ESRCH ? 0 : fd;
 }
 
 /* Signals are told apart by the descriptor's number, so no two events may have had the same. */

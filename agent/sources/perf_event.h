@@ -1,4 +1,6 @@
 /* Opens perf events that signal a thread, and that live on as a mapping with no descriptor.
+ * An event's period is never changed or refreshed, which would need the descriptor. Besides,
+ * PERF_EVENT_IOC_REFRESH on a software clock can hang some kernels.
  * Callers hold the track's lock, and have all signals blocked. Signal-safe. */
 #ifndef XAGENT_AGENT_SOURCES_PERF_EVENT_H
 #define XAGENT_AGENT_SOURCES_PERF_EVENT_H
@@ -12,7 +14,10 @@ struct perf_events {
     struct perf_ring rings[PERF_PLAN_MAX_EVENTS];
 };
 
-/* These return 0 or -errno. perf_event_try leaves nothing open. */
+/* Until then, on the monotonic clock, a source that can do without perf should. */
+extern _Atomic int64_t perf_event_deferred_until_ns;
+
+/* These return 0 or -errno. perf_event_try only asks whether perf is allowed, and opens nothing. */
 long perf_event_try(const struct perf_plan *plan);
 long perf_event_open_all(struct perf_events *events, const struct sampler *sampler,
                          const struct perf_plan *plan);

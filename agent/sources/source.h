@@ -23,6 +23,7 @@ struct open_event {
     bool signals_steadily;    /* a thread that runs gets signals, however rare the event */
     bool charges_sleepers;    /* a thread has weight to be written even though it does not run */
     bool writes_before_waits; /* its records must not wait for a thread to wake */
+    bool can_start_on_timer;  /* it uses perf, but a young thread can do without */
     struct perf_plan plan;    /* if it uses perf */
 };
 

@@ -123,8 +123,8 @@ def test_a_dynamic_program_without_cgo_is_told_what_it_lacks(folder, flag):
                  said_by(folder, "report", "app.xag")):
         assert text.count("without cgo cannot be profiled") == 1 and CGO_IMPORT in text
         assert "still run" not in text and "dynamically linked, keep" not in text
-    # A child's notes are written with its first samples, so only its parent's account is left.
-    assert "cgo" in said_by(folder, "record", "-o", "shell.xag", "sh", "-c", "./app; true")
+    said_by(folder, "record", "-o", "shell.xag", "sh", "-c", "./app; true")
+    assert "without cgo cannot be profiled" in said_by(folder, "report", "shell.xag")
 
 
 def test_a_static_program_is_told_to_import_cgo(folder):

@@ -121,3 +121,38 @@ def test_it_needs_only_libc(library):
     lines = run(["readelf", "-d", BUILD / library]).stdout.splitlines()
     needed = {line.split("[")[1].split(".")[0] for line in lines if "(NEEDED)" in line}
     assert all(name.startswith("ld-") for name in needed - {"libc", "libdl", "libpthread", "librt"})
+
+
+def looked_up(folder, names, *between):
+    """The output of next_lookups.c, with these libraries between it and libc."""
+    sources = ["tests/unit/next_lookups.c", "agent/base/next_scope.c",
+               "agent/shared/string_buffer.c"]
+    run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", "-I.", *sources, "-o", folder / "lookups.so"],
+        cwd=ROOT)
+    preload = ":".join(map(str, [folder / "lookups.so", *between]))
+    (folder / "names").write_text("\n".join(names))
+    with open(folder / "names") as lines:
+        return run(["env", f"LD_PRELOAD={preload}", "true"], stdin=lines).stdout.split()
+
+
+def libc_functions():
+    libc = run(["cc", "-print-file-name=libc.so.6"]).stdout.strip()
+    rows = re.findall(r"FUNC .* \d+ (\w+)@+(GLIBC_[\d.]+)", run(["readelf", "-Ws", libc]).stdout)
+    if ("pthread_create", "GLIBC_2.34") not in rows:
+        pytest.skip("before glibc 2.34, the agent asks the loader")
+    return rows
+
+
+def test_the_agent_finds_each_function_of_libc_where_the_loader_does(folder):
+    rows = libc_functions()
+    names = [*{name for name, _ in rows}, *map(" ".join, rows), "no_such_function"]
+    assert len(names) > 3000 and looked_up(folder, names) == [str(len(names))]
+
+
+@pytest.mark.parametrize("hash_style, said", [("gnu", "2"), ("sysv", "declined")])
+def test_a_wrapper_in_another_library_is_not_passed_over(folder, hash_style, said):
+    libc_functions()
+    (folder / "other.c").write_text("int pause(void) { return 0; }")
+    run(["cc", "-shared", "-fPIC", f"-Wl,--hash-style={hash_style}", "other.c", "-o", "other.so"],
+        cwd=folder)
+    assert looked_up(folder, ["pause", "poll"], folder / "other.so") == [said]

@@ -22,11 +22,12 @@ HANDLERS = ["handler_on_signal", "other_actions_entry", "signal_stack_arrival"]
 AROUND_FORK = ["process_after_fork", "process_end"]
 
 # These do something only before or during start-up.
-START_UP = {"agent_start", "next_resolve", "next_operator_resolve", "find_allocator"}
+START_UP = {"agent_start", "ask_loader", "next_operator_resolve", "find_allocator"}
 
 # Called through a pointer, but only by start-up or by libc at a thread's start or end.
 ORDINARY_CALLBACKS = re.compile(r"parse_\w+|\w+_source_open|try_real_event|probe_read_line|"
                                 r"name_real_pmu|library_imports_find|add_if_permanent|modules_init|"
+                                r"add_object@next_scope|"
                                 r"read_\w+_word@jit_guard|"
                                 r"find_in_libgcc@frames|name_owner@frames|"
                                 r"\w+@(isolated_libraries|notifications|rebinding)|"

@@ -4,7 +4,7 @@
 
 #include "agent/recorder/recorder.h"
 
-enum { POOL_COUNT = 32, SHORT_LIVES_TO_EXPECT_MORE = 8 };
+enum { POOL_COUNT = 32, LIVES_TO_EXPECT_MORE = 8, LONGEST_LIFE_TICKS = 8, SURPLUS_DIVISOR = 8 };
 
 /* A kill loses the pools, so they stay small. */
 #define MAX_POOL_NS (50 * NS_PER_MS)
@@ -14,7 +14,8 @@ int64_t account_tick_ns;
 static struct pool {
     void *_Atomic routine;
     _Atomic int64_t balance_ns;
-    _Atomic unsigned short_lives;
+    _Atomic int lives;       /* of threads that have ended, up to LIVES_TO_EXPECT_MORE */
+    _Atomic int64_t life_ns; /* a running mean of their CPU time */
 } pools[POOL_COUNT];
 
 void account_begin_process(void) {
@@ -85,6 +86,23 @@ void account_take_first(struct cpu_account *account, const struct interrupt *int
     account->first_lacks_ns = period_ns - weight_ns;
 }
 
+void account_add_surplus_to_first(struct cpu_account *account) {
+    struct pool *pool = pool_of(account);
+    if (pool == NULL || account->first == NULL)
+        return;
+    int64_t share_ns =
+        MIN(pool->balance_ns / SURPLUS_DIVISOR, (int64_t)account->stream->period / 2);
+    account->first->weight += (uint64_t)draw(pool, share_ns);
+}
+
+void account_leave_to_siblings(struct cpu_account *account, int64_t time_ns) {
+    struct pool *pool = pool_of(account);
+    if (pool == NULL || pool->balance_ns >= MAX_POOL_NS)
+        return;
+    account->charged_ns += time_ns;
+    pool->balance_ns += time_ns;
+}
+
 void account_write_off(struct cpu_account *account, int64_t time_ns) {
     account->charged_ns += time_ns;
     account->stream->unsampled += (uint64_t)time_ns;
@@ -99,13 +117,20 @@ static void top_up_first(struct cpu_account *account) {
     account->prepaid_ns += account->charged_ns - charged_before_ns;
 }
 
+static void add_life(struct pool *pool, int64_t cpu_ns) {
+    int lives = MIN(pool->lives + 1, LIVES_TO_EXPECT_MORE);
+    int64_t mean_ns = pool->life_ns;
+    pool->life_ns = mean_ns + (MIN(cpu_ns, LONGEST_LIFE_TICKS * account_tick_ns) - mean_ns) / lives;
+    pool->lives = lives;
+}
+
 /* `pool` may be NULL. */
 static void settle_debt(struct cpu_account *account, struct pool *pool) {
     int64_t cpu_ns = cpu_clock_ns(account);
     int64_t debt_ns = MAX(0, cpu_ns - account->charged_ns);
     int64_t period_ns = (int64_t)account->stream->period;
     if (pool != NULL) {
-        pool->short_lives = cpu_ns < period_ns ? pool->short_lives + 1 : 0;
+        add_life(pool, cpu_ns);
         /* More than a clock's step is no rounding: the thread was hidden from us. */
         if (debt_ns <= 2 * MAX(period_ns, account_tick_ns) && pool->balance_ns < MAX_POOL_NS) {
             account->charged_ns += debt_ns;
@@ -130,7 +155,7 @@ void account_empty_pools(struct stream *stream, int64_t now_ns) {
                                 (uint64_t)atomic_exchange(&pool->balance_ns, 0));
 }
 
-bool account_expects_short_life(const struct cpu_account *account) {
+int64_t account_expected_life_ns(const struct cpu_account *account) {
     const struct pool *pool = pool_of(account);
-    return pool != NULL && pool->short_lives >= SHORT_LIVES_TO_EXPECT_MORE;
+    return pool != NULL && pool->lives == LIVES_TO_EXPECT_MORE ? pool->life_ns : INT64_MAX;
 }

@@ -41,6 +41,13 @@ void account_take(struct cpu_account *account, const struct interrupt *interrupt
 void account_take_first(struct cpu_account *account, const struct interrupt *interrupt,
                         enum format_state state, int64_t cpu_ns);
 
+/* Ticks are rare, so by chance a pool grows large, and what is left in it at the end is unsampled.
+ * This gives the first sample a part of it, whatever its stack. */
+void account_add_surplus_to_first(struct cpu_account *account);
+
+/* Moves some of the debt to the thread's pool, if it has one. */
+void account_leave_to_siblings(struct cpu_account *account, int64_t time_ns);
+
 /* Charges time that no signal could see. */
 void account_write_off(struct cpu_account *account, int64_t time_ns);
 
@@ -50,7 +57,8 @@ void account_collect(struct cpu_account *account, enum collect_reason reason);
 /* Records what is left in the pools as unsampled. */
 void account_empty_pools(struct stream *stream, int64_t now_ns);
 
-/* Whether the last threads with this one's start routine all ended within a period. */
-bool account_expects_short_life(const struct cpu_account *account);
+/* The mean CPU time of the last threads with this one's start routine. INT64_MAX until eight have
+ * ended. */
+int64_t account_expected_life_ns(const struct cpu_account *account);
 
 #endif

@@ -14,7 +14,7 @@ struct cpu_sampler {
     struct sampler base;
     const struct cpu_clock *clock; /* NULL while it has none */
     bool has_sampled;
-    bool has_fallen_back;
+    bool is_on_stand_in; /* the timer clock, until the thread has shown that it will live */
     struct cpu_account account;
 
     /* Each clock uses one or two of these. */

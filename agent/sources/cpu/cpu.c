@@ -1,13 +1,23 @@
-/* The source of CPU time. It picks a clock for the process, and moves single threads to another. */
+/* The source of CPU time. It picks a clock for the process, and moves single threads to another.
+ *
+ * Setting up the perf clock costs a thread five times what a timer does. So a thread that is likely
+ * to be short starts with the timer clock as a stand-in, and gets perf at its second tick. */
 #include <errno.h>
+#include <sys/resource.h>
 
 #include "agent/base/notes.h"
 #include "agent/recorder/recorder.h"
 #include "agent/shared/string_buffer.h"
 #include "agent/sources/cpu/clock.h"
+#include "agent/sources/cpu/tick_fairness.h"
 
 /* On a shared CPU the tick can miss a thread for so long. */
 #define MISSED_TICKS_NS (20 * NS_PER_MS)
+
+/* Who asks for a higher rate than this wants short threads in detail too. */
+#define SHORTEST_PERIOD_FOR_STAND_IN_NS NS_PER_MS
+
+enum { TICKS_OF_A_SHORT_LIFE = 2 };
 
 static const struct cpu_clock *clock_of_process;
 
@@ -20,8 +30,20 @@ static void begin_process(const struct open_event *event, bool leaves_out_past) 
     account_begin_process();
 }
 
+static bool is_judged_by_siblings(const struct sampler *sampler) {
+    return sampler->event->can_start_on_timer && sampler->stream->track->start_routine != NULL &&
+           !sampler->host->is_adopted;
+}
+
 static void begin_thread(struct sampler *sampler, int64_t cpu_ns) {
     account_open(&cpu_of(sampler)->account, sampler->stream, cpu_ns);
+    if (is_judged_by_siblings(sampler))
+        tick_fairness_add_start(sys_monotonic_ns(), account_tick_ns);
+}
+
+static bool was_ever_preempted(void) {
+    struct rusage usage;
+    return SYS(SYS_getrusage, RUSAGE_THREAD, &usage) != 0 || usage.ru_nivcsw > 0;
 }
 
 /* The tick's timer stays, as the next clock most likely uses it. */
@@ -40,7 +62,6 @@ static long switch_clock(struct cpu_sampler *sampler, const struct cpu_clock *cl
     long error = try_clock(sampler, clock);
     if (error == 0)
         return 0;
-    sampler->has_fallen_back = true;
     if (clock == &timer_clock || try_clock(sampler, &timer_clock) != 0)
         return error;
     NOTE_WARNING("Some threads use a CPU timer, at no more than the kernel's tick rate: ",
@@ -48,19 +69,40 @@ static long switch_clock(struct cpu_sampler *sampler, const struct cpu_clock *cl
     return 0;
 }
 
+/* What the stand-in has not charged, and the kernel's work for perf, belong to no stack. */
+static long take_process_clock(struct cpu_sampler *sampler) {
+    bool was_on_stand_in = sampler->is_on_stand_in;
+    sampler->is_on_stand_in = false;
+    long error = switch_clock(sampler, clock_of_process);
+    if (was_on_stand_in)
+        account_write_off(&sampler->account, MAX(0, account_debt_ns(&sampler->account)));
+    return error;
+}
+
+static bool wants_stand_in(const struct cpu_sampler *sampler) {
+    if (clock_of_process != &perf_clock)
+        return false;
+    /* Perf would cost such a thread about as much as its work, however the ticks fall. */
+    int64_t life_ns = account_expected_life_ns(&sampler->account);
+    if (life_ns < (int64_t)sampler_period_ns(&sampler->base))
+        return true;
+    return sampler->base.event->can_start_on_timer &&
+           (sys_monotonic_ns() < perf_event_deferred_until_ns ||
+            (life_ns < TICKS_OF_A_SHORT_LIFE * account_tick_ns && tick_is_fair()));
+}
+
 static long attach(struct sampler *base) {
     struct cpu_sampler *sampler = cpu_of(base);
     sampler->has_sampled = false;
-    sampler->has_fallen_back = base->host->is_adopted && base->event->interrupts_calls;
-    if (sampler->has_fallen_back) {
+    if (base->host->is_adopted && base->event->interrupts_calls) {
         NOTE_INFO("Threads from clone, from libc itself, and from libraries loaded with "
                   "RTLD_DEEPBIND or dlmopen use a CPU timer, which cannot end their sleeps early.");
         return try_clock(sampler, &timer_clock);
     }
-    /* A timer takes a tenth of the time to set up. */
-    bool starts_on_timer =
-        clock_of_process == &perf_clock && account_expects_short_life(&sampler->account);
-    return switch_clock(sampler, starts_on_timer ? &timer_clock : clock_of_process);
+    if (!wants_stand_in(sampler) || try_clock(sampler, &timer_clock) != 0)
+        return take_process_clock(sampler);
+    sampler->is_on_stand_in = true;
+    return 0;
 }
 
 static void detach(struct sampler *base) {
@@ -76,7 +118,7 @@ static bool on_signal(struct sampler *base, const struct interrupt *interrupt) {
     if (sampler->clock == NULL)
         return false;
     enum clock_outcome outcome = sampler->clock->on_signal(sampler, interrupt);
-    long error = outcome == CLOCK_RESTART ? switch_clock(sampler, clock_of_process) : 0;
+    long error = outcome == CLOCK_RESTART ? take_process_clock(sampler) : 0;
     if (error != 0)
         NOTE_WARNING("Some threads are no longer sampled: ", perf_event_explain(error), ".");
     return outcome == CLOCK_HAS_MORE;
@@ -87,6 +129,8 @@ static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason
     if (cpu->clock == &perf_clock && reason != COLLECT_RUNNING)
         perf_clock_collect(cpu, now_ns);
     account_collect(&cpu->account, reason);
+    if (reason == COLLECT_THREAD_END && is_judged_by_siblings(sampler))
+        tick_fairness_add_end(was_ever_preempted());
     if (cpu->lockstep.is_started &&
         (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)) {
         lockstep_check_total(&cpu->lockstep, &cpu->account);
@@ -179,6 +223,9 @@ bool cpu_source_open(struct open_event *event, const struct perf_machine *machin
     event->source = &cpu_source;
     event->description.clock = clock_of_process->kind;
     event->interrupts_calls = clock_of_process == &hrtimer_clock;
+    event->can_start_on_timer =
+        clock_of_process == &perf_clock && event->settings.clock != FORMAT_CLOCK_PERF &&
+        (int64_t)settings_period_ns(&event->settings) >= SHORTEST_PERIOD_FOR_STAND_IN_NS;
     /* With perf alone, nothing would notice that its signals have stopped. */
     event->signals_steadily = clock_of_process != &kernel_clock;
     if (clock_of_process == &kernel_clock)
