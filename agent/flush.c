@@ -15,13 +15,14 @@
 #include "agent/recorder/throttling.h"
 #include "agent/recorder/writers.h"
 
-enum { SWEEPS_FOR_PROCESS = 4 }; /* how seldom the time of unseen threads is looked for */
+enum { SWEEPS_FOR_PROCESS = 4, THREAD_CLOCKS_A_SWEEP = 64 };
 
 #define SWEEP_INTERVAL_NS (DRAIN_LONGEST_WAIT_NS / 2)
 
 static struct {
     _Atomic int64_t next_sweep_ns;
     _Atomic unsigned sweep_count;
+    unsigned sweep_of_last_look;
     struct track process_track; /* for what belongs to no thread */
     struct buffer process_buffer;
 } flush;
@@ -50,8 +51,13 @@ static void put_thread(struct writer *writer, struct thread *thread, int64_t now
     drain_track(writer, track, now_ns, cpu_usage_take(track));
 }
 
-/* The order of the readings can only make this too small, which a later call makes up for. */
+/* It reads every thread's clock, so a process with many threads does it seldom. The order of the
+ * readings can only make the result too small, which a later call makes up for. */
 static uint64_t take_cpu_time_of_no_thread(bool is_last) {
+    if (!is_last &&
+        flush.sweep_count - flush.sweep_of_last_look < track_count / THREAD_CLOCKS_A_SWEEP)
+        return 0;
+    flush.sweep_of_last_look = flush.sweep_count;
     int64_t process_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     FOR_EACH_THREAD(thread) {
         if (!is_last)

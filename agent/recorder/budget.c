@@ -85,12 +85,17 @@ static int64_t running_time_since_last_signal(struct track *track, int64_t signa
 void budget_charge(struct track *track, int64_t signal_ns, int64_t sampling_ns,
                    int64_t writing_ns) {
     struct budget *budget = &track->budget;
-    int64_t earned_ns = running_time_since_last_signal(track, signal_ns) / HANDLER_SHARE_DIVISOR;
+    int64_t running_ns = running_time_since_last_signal(track, signal_ns);
+    int64_t earned_ns = running_ns / HANDLER_SHARE_DIVISOR;
+    /* A sleeper that wakes to write for a crowd of others holds up no work. */
+    int64_t rested_ns = signal_ns - budget->last_signal_ns - running_ns;
+    int64_t hindrance_ns = MAX(0, writing_ns - rested_ns / HANDLER_SHARE_DIVISOR);
     /* Signals without a walk must leave something for one. */
     int64_t spent_ns = budget->has_walked ? sampling_ns : MIN(sampling_ns, earned_ns / 2);
-    spent_ns += MIN(writing_ns, BURST_NS / 2); /* one slow write is no pattern */
+    spent_ns += MIN(hindrance_ns, BURST_NS / 2); /* one slow write is no pattern */
     budget->credit_ns = MIN(0, budget->credit_ns + earned_ns) - spent_ns;
     budget->last_signal_ns = signal_ns;
+    budget->writing_ns = writing_ns;
     budget->has_walked = false;
     budget->second_walk_ns = 0;
     track->handler_ns += (uint64_t)(sampling_ns + writing_ns);

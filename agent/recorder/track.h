@@ -37,6 +37,7 @@ struct budget {
     int64_t credit_ns;
     int64_t last_signal_ns;
     int64_t walk_ns;        /* the cost of the last signal that had a walk */
+    int64_t writing_ns;     /* in the last signal */
     bool has_walked;        /* for this signal */
     int64_t second_walk_ns; /* when that began, on the CPU clock, or 0 */
     bool uses_cpu_clock;

@@ -97,7 +97,7 @@ static void keep_to_grid(struct hrtimer *hrtimer) {
 
 /* Whether the thread did more since its last signal than handle that. */
 static bool has_run(const struct hrtimer_finding *finding) {
-    return !finding->is_asleep || finding->used_ns > STILL_ASLEEP_NS;
+    return !finding->is_asleep || finding->used_ns - finding->writing_ns > STILL_ASLEEP_NS;
 }
 
 static void update_credit(struct hrtimer *hrtimer, const struct hrtimer_finding *finding) {
@@ -157,6 +157,7 @@ struct hrtimer_finding hrtimer_examine(struct hrtimer *hrtimer, const struct int
     enum arch_position position = sys_position_of(interrupt->context);
     struct hrtimer_finding finding = {
         .cpu_ns = sys_thread_cpu_ns(sampler->host->tid),
+        .writing_ns = sampler->stream->track->budget.writing_ns,
         .state = position != ARCH_IN_USER_CODE ? FORMAT_STATE_KERNEL : FORMAT_STATE_USER,
         .is_asleep = !sampler->host->wait.is_ending &&
                      (position == ARCH_IN_INTERRUPTED_CALL || position == ARCH_IN_RESTARTED_CALL),

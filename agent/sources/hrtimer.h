@@ -43,7 +43,8 @@ struct hrtimer_finding {
     int64_t off_cpu_ns;      /* wall time to account for, with on_cpu_ns */
     int64_t cpu_ns;          /* the thread's CPU clock */
     int64_t used_ns;         /* of it, since the last signal */
-    int64_t away_ns;         /* the rest of the time since then */
+    int64_t writing_ns;      /* the part of that in which the last signal wrote the recording */
+    int64_t away_ns;         /* the time off the CPU since the last signal */
     int64_t late_ns;         /* since the first instant that is due */
     int64_t on_cpu_ns;       /* what a sample of the running thread weighs, here */
     enum format_state state; /* of that sample */

@@ -82,6 +82,7 @@ static void take_reading(struct run_delay *delay, const struct sampler *sampler,
     delay->read_at_ns = now_ns;
     delay->preempted_ns = 0;
     delay->wake_ups = 0;
+    delay->has_host_woken = false;
 }
 
 static bool is_blocked_entry(const struct buffer_entry *entry, const struct stream *stream) {
@@ -101,6 +102,7 @@ struct sharing {
     int64_t blocked_ns;
     int64_t taken_ns;
     int64_t open_wake_ups; /* those whose entries could give more */
+    bool has_host_woken;
 };
 
 static struct sharing try_share(const struct stream *stream, int64_t share_ns) {
@@ -113,6 +115,7 @@ static struct sharing try_share(const struct stream *stream, int64_t share_ns) {
         if (wake_ups == 0)
             continue;
         int64_t weight_ns = (int64_t)entry->weight;
+        sharing.has_host_woken |= buffer_entry_details(entry)[FORMAT_WAIT_COUNT] > 0;
         sharing.blocked_ns += weight_ns;
         sharing.taken_ns += MIN(weight_ns, wake_ups * share_ns);
         sharing.open_wake_ups += wake_ups * share_ns <= weight_ns ? wake_ups : 0;
@@ -151,7 +154,9 @@ void run_delay_settle(struct run_delay *delay, const struct sampler *sampler, in
                       bool is_last) {
     struct sharing all = try_share(sampler->stream, 0);
     delay->wake_ups += all.open_wake_ups;
-    if (all.blocked_ns >= LEAST_TO_EXPLAIN_NS && may_read(delay, now_ns, is_last))
+    delay->has_host_woken |= all.has_host_woken;
+    if (delay->has_host_woken && all.blocked_ns >= LEAST_TO_EXPLAIN_NS &&
+        may_read(delay, now_ns, is_last))
         take_reading(delay, sampler, now_ns);
     int64_t delay_ns = is_last ? delay->unplaced_ns
                                : MIN(delay->unplaced_ns, all.open_wake_ups * delay->a_wake_up_ns);

@@ -13,6 +13,7 @@ struct run_delay {
     int64_t read_at_ns;
     int64_t preempted_ns; /* known since then to be no wake-up's; the source adds to it */
     int64_t wake_ups;     /* since then */
+    bool has_host_woken;  /* not all of them were the agent's doing */
     int64_t unplaced_ns;  /* read, and not yet moved */
     int64_t a_wake_up_ns; /* the share of each */
 };

@@ -119,3 +119,10 @@ def test_a_period_that_the_handler_would_trigger_is_refused(folder, event):
     command = [stage() / "xagent", "record", "-e", event, "-c", 1000, "--", "true"]
     result = run(command, cwd=folder, status=None)
     assert result.returncode != 0 and "would trigger the next" in result.stderr
+
+
+@pytest.mark.soak
+def test_a_sleeper_that_writes_for_a_crowd_does_not_lower_the_rate(folder):
+    recording = record(folder, [stage() / "programs/idle_threads", 1000, 20000],
+                       settings={"event": "wall"})
+    assert not any("rate was lowered" in note for note in recording.info["notes"])
