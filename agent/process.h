@@ -1,5 +1,8 @@
 /* The life of a process image: its beginning, forks and its end.
- * Signal-safe, except process_describe. */
+ * Signal-safe, except process_describe.
+ *
+ * At an exit or an exec, threads that still run stop after their next sample, until the last write
+ * is done. */
 #ifndef XAGENT_AGENT_PROCESS_H
 #define XAGENT_AGENT_PROCESS_H
 

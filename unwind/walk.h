@@ -1,4 +1,8 @@
-/* The state of one walk, shared by its parts. Signal-safe. */
+/* The state of one walk, shared by its parts. Signal-safe.
+ *
+ * A stack is complete only if it ends at a frame that its table marks as the first, or at a known
+ * entry: the loader's or the program's _start, a fiber's, a goroutine's, or musl's callers of main
+ * and of a thread's routine. */
 #ifndef XAGENT_UNWIND_WALK_H
 #define XAGENT_UNWIND_WALK_H
 

@@ -1,4 +1,7 @@
-/* The part of arch.h that is particular to aarch64. Signal-safe. */
+/* The part of arch.h that is particular to aarch64. Signal-safe.
+ *
+ * Under qemu-user, a thread that blocks all signals may go unsampled after a SIGURG of the host's.
+ */
 #ifndef XAGENT_AGENT_BASE_ARCH_AARCH64_H
 #define XAGENT_AGENT_BASE_ARCH_AARCH64_H
 

@@ -1,5 +1,8 @@
 /* Recognises a system call by its instruction, for CPUs that leave no mark of one in the registers.
- * Lock-free and signal-safe. */
+ * Lock-free and signal-safe.
+ *
+ * It cannot see a call in execute-only code, and takes a thread that is just about to make a
+ * blocking call for one that sleeps in it. */
 #ifndef XAGENT_AGENT_BASE_ARCH_X86_64_CALLS_H
 #define XAGENT_AGENT_BASE_ARCH_X86_64_CALLS_H
 

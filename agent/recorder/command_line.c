@@ -1,6 +1,6 @@
 /* Linux has no call that sets a title. A program copies its environment away, and writes over the
  * place where its first argument began, which is where ps looks. So that address is all that the
- * agent keeps, and it has the kernel read from there. */
+ * agent keeps, and it has the kernel read from there, as the host may protect that page. */
 #include "agent/recorder/command_line.h"
 
 #include <string.h>

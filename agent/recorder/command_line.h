@@ -14,7 +14,8 @@ void command_line_init(char *const *arguments);
 /* A child is likely to take a title of its own. */
 void command_line_after_fork(void);
 
-/* Copies the title, with its NUL, and returns that size; 0 if the program has set none. */
+/* Copies the title, with its NUL, and returns that size; 0 if the program has set none. The first
+ * title can take 10 ms to be noticed, and one that is being written can be seen half changed. */
 size_t command_line_title(bool is_asleep, char title[COMMAND_LINE_TITLE_SIZE]);
 
 #endif

@@ -1,5 +1,7 @@
 /* The numbered files of a rotating recording: NAME.xag becomes NAME.000001.xag and so on.
- * The processes of a tree share them, and agree through the folder alone. Signal-safe. */
+ * The processes of a tree share them, and agree through the folder alone. Signal-safe.
+ *
+ * A piece can pass its size by one write. */
 #ifndef XAGENT_AGENT_RECORDER_PIECES_H
 #define XAGENT_AGENT_RECORDER_PIECES_H
 

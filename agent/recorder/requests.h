@@ -1,5 +1,9 @@
 /* The requests of `xagent start` and `stop`, which arrive as mode bits of the recording
- * (SESSION_MODE_REQUESTS). Signal-safe. */
+ * (SESSION_MODE_REQUESTS). Signal-safe.
+ *
+ * A paused thread sees one within 20 ms of its CPU time, a sampling one within 100 ms. The bits
+ * count requests up to seven. So a process that has since changed its own state overlooks exactly a
+ * multiple of seven requests that ends like the last one it saw. */
 #ifndef XAGENT_AGENT_RECORDER_REQUESTS_H
 #define XAGENT_AGENT_RECORDER_REQUESTS_H
 

@@ -1,5 +1,8 @@
 /* Makes a stack of the calls in the CPU's last-branch records (LBR). The caller has all signals
- * blocked. Signal-safe. */
+ * blocked. Signal-safe.
+ *
+ * The handler itself uses up some of the records at each sample. A stack is marked as cut unless it
+ * reaches an entry point. */
 #ifndef XAGENT_AGENT_SOURCES_BRANCH_STACK_H
 #define XAGENT_AGENT_SOURCES_BRANCH_STACK_H
 

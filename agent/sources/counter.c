@@ -1,4 +1,8 @@
-/* The source of perf's hardware and software counters, such as cycles and page faults. */
+/* The source of perf's hardware and software counters, such as cycles and page faults.
+ *
+ * Weights are scaled up for the time that the kernel gave the counter to others, but not for a
+ * hybrid CPU's other cores. If over a tenth of a thread's samples are marked as inexact, its
+ * precision is reported as 0. AMD's IBS rounds a period up to a multiple of 16. */
 #include <sys/resource.h>
 
 #include "agent/base/notes.h"

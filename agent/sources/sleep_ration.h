@@ -1,7 +1,9 @@
 /* Decides which of a thread's sleeps are written as they begin. Nobody knows which will be its
  * last, and a write for each would cost too much, so a thread has a ration. Half of that is kept
  * for places where it has not slept lately, as a program that hangs mostly does so somewhere new.
- * For the thread itself. Signal-safe. */
+ * For the thread itself. Signal-safe.
+ *
+ * A sleep that is not written is still seen if another thread runs in the next 0.6 s. */
 #ifndef XAGENT_AGENT_SOURCES_SLEEP_RATION_H
 #define XAGENT_AGENT_SOURCES_SLEEP_RATION_H
 

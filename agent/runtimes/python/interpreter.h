@@ -2,7 +2,10 @@
  *
  * Nothing in the interpreter is called, and the kernel copies all that is read of it, so no read
  * can fault. A walk needs two system calls as a rule: one for the thread's chain of frames
- * (chain.c), and one to check that their code objects are still what they were (code.c). */
+ * (chain.c), and one to check that their code objects are still what they were (code.c).
+ *
+ * A Python frame is placed among the native ones by its address on the stack. A new version of
+ * CPython needs a column in layout.c. */
 #ifndef XAGENT_AGENT_RUNTIMES_PYTHON_INTERPRETER_H
 #define XAGENT_AGENT_RUNTIMES_PYTHON_INTERPRETER_H
 
