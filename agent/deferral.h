@@ -4,7 +4,8 @@
  * thread, or at a blocking call once a tick has passed, as a loop on a timer may never meet a tick.
  *
  * Later processes open theirs at once: many short ones must show in their true proportion, and only
- * the first of them waits. Under `xagent record` the kernel is ready already. Signal-safe. */
+ * the first of them waits. So does the first under `xagent record`, whose user wants every sample
+ * of a short run, and may time it from within. Signal-safe. */
 #ifndef XAGENT_AGENT_DEFERRAL_H
 #define XAGENT_AGENT_DEFERRAL_H
 

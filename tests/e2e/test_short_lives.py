@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import BUILD, record, stage, xagent
+from support import BUILD, Recording, preloaded, record, run, stage, xagent
 from test_clocks import TICK_NS, need_perf, sampled
 
 QUARTERS = ["first_quarter", "second_quarter", "third_quarter", "last_quarter"]
@@ -66,3 +66,20 @@ def test_requests_that_share_their_cpu_get_their_shares(folder):
         finally:
             rival.kill()
     check_quarters(recording)
+
+
+@pytest.mark.soak  # it needs a CPU to itself
+def test_the_parts_of_a_brief_program_are_not_overstated_in_the_sum_of_its_runs(folder):
+    need_perf()
+    runs, length_ns = 300, 3 * TICK_NS // 2
+    steps = run([stage() / "programs/requests", "steps", length_ns // 1000]).stdout.strip()
+    once = preloaded([stage() / "programs/requests", "once", steps], output=folder / "%p.xag")
+    run(["sh", "-c", f'for i in $(seq {runs}); do "$@"; done', "sh", *once], unprivileged=True)
+    paths = sorted(folder.glob("*.xag"))
+    merged = Recording(paths[0], flags=paths[1:])
+    weights = [merged.weight(name) for name in QUARTERS]
+    # The first tick sees the first two fairly. Of the others, a part can only be [unsampled].
+    truth = (weights[0] + weights[1]) / 2
+    assert weights[0] == sampled(truth, TICK_NS)
+    assert all(weight < truth or weight == sampled(truth, 1.5 * TICK_NS) for weight in weights)
+    assert sum(weights) >= 0.6 * merged.weight()

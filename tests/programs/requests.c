@@ -2,7 +2,9 @@
  * Every tenth request takes LONG_FACTOR times as long. Between requests the program rests for a
  * random time of up to PAUSE. With a negative PAUSE, a request starts at each multiple of it, as
  * from a timer.
- * Usage: requests COUNT MICROSECONDS LONG_FACTOR PAUSE_MICROSECONDS */
+ * Usage: requests COUNT MICROSECONDS LONG_FACTOR PAUSE_MICROSECONDS
+ *        requests steps MICROSECONDS    prints how many steps take so long
+ *        requests once STEPS            does one request in the main thread */
 #include "tests/hosts/host.h"
 
 enum { TRIAL_STEPS = 20 * 1000 * 1000 };
@@ -36,11 +38,19 @@ static void rest(long pause_us) {
         usleep(-pause_us - clock_us(CLOCK_MONOTONIC) % -pause_us);
 }
 
-int main(int argc, char **argv) {
-    MUST(argc == 5);
+static long steps_for(long length_us) {
     int64_t start_us = clock_us(CLOCK_THREAD_CPUTIME_ID);
     trial(TRIAL_STEPS);
-    long steps = atol(argv[2]) * TRIAL_STEPS / (clock_us(CLOCK_THREAD_CPUTIME_ID) - start_us);
+    return length_us * TRIAL_STEPS / (clock_us(CLOCK_THREAD_CPUTIME_ID) - start_us);
+}
+
+int main(int argc, char **argv) {
+    if (argc == 3 && strcmp(argv[1], "steps") == 0)
+        return printf("%ld\n", steps_for(atol(argv[2]))) < 0;
+    if (argc == 3 && strcmp(argv[1], "once") == 0)
+        return serve((void *)atol(argv[2])) != NULL;
+    MUST(argc == 5);
+    long steps = steps_for(atol(argv[2]));
     for (int i = 0; i < atoi(argv[1]); i++) {
         rest(atol(argv[4]));
         join_thread(start_thread(serve, (void *)(steps * (i % 10 == 9 ? atol(argv[3]) : 1))));

@@ -95,14 +95,6 @@ void account_add_surplus_to_first(struct cpu_account *account) {
     account->first->weight += (uint64_t)draw(pool, share_ns);
 }
 
-void account_leave_to_siblings(struct cpu_account *account, int64_t time_ns) {
-    struct pool *pool = pool_of(account);
-    if (pool == NULL || pool->balance_ns >= MAX_POOL_NS)
-        return;
-    account->charged_ns += time_ns;
-    pool->balance_ns += time_ns;
-}
-
 void account_write_off(struct cpu_account *account, int64_t time_ns) {
     account->charged_ns += time_ns;
     account->stream->unsampled += (uint64_t)time_ns;
@@ -112,9 +104,34 @@ static void top_up_first(struct cpu_account *account) {
     if (account->first == NULL || account->first_lacks_ns == 0)
         return;
     int64_t charged_before_ns = account->charged_ns;
-    account->first->weight +=
-        (uint64_t)charge_up_to(account, cpu_clock_ns(account), account->first_lacks_ns);
+    int64_t added_ns = charge_up_to(account, cpu_clock_ns(account), account->first_lacks_ns);
+    account->first->weight += (uint64_t)added_ns;
+    account->first_lacks_ns -= added_ns;
     account->prepaid_ns += account->charged_ns - charged_before_ns;
+}
+
+/* Returns false if the thread has no pool, or a full one. `pool` may be NULL. */
+static bool leave_to_siblings(struct cpu_account *account, struct pool *pool, int64_t time_ns) {
+    if (pool == NULL || pool->balance_ns >= MAX_POOL_NS)
+        return false;
+    account->charged_ns += time_ns;
+    pool->balance_ns += time_ns;
+    return true;
+}
+
+void account_take_last(struct cpu_account *account, const struct interrupt *interrupt,
+                       enum format_state state, int64_t weight_ns) {
+    top_up_first(account);
+    int64_t cpu_ns = cpu_clock_ns(account);
+    record(account, interrupt, state, charge_up_to(account, cpu_ns, weight_ns));
+    leave_to_siblings(account, pool_of(account), MAX(0, cpu_ns - account->charged_ns));
+}
+
+void account_change_clock(struct cpu_account *account) {
+    top_up_first(account);
+    account->first = NULL;
+    account->prepaid_ns = 0;
+    account_write_off(account, MAX(0, account_debt_ns(account)));
 }
 
 static void add_life(struct pool *pool, int64_t cpu_ns) {
@@ -129,16 +146,11 @@ static void settle_debt(struct cpu_account *account, struct pool *pool) {
     int64_t cpu_ns = cpu_clock_ns(account);
     int64_t debt_ns = MAX(0, cpu_ns - account->charged_ns);
     int64_t period_ns = (int64_t)account->stream->period;
-    if (pool != NULL) {
+    if (pool != NULL)
         add_life(pool, cpu_ns);
-        /* More than a clock's step is no rounding: the thread was hidden from us. */
-        if (debt_ns <= 2 * MAX(period_ns, account_tick_ns) && pool->balance_ns < MAX_POOL_NS) {
-            account->charged_ns += debt_ns;
-            pool->balance_ns += debt_ns;
-            return;
-        }
-    }
-    account_write_off(account, debt_ns);
+    /* More than a clock's step is no rounding: the thread was hidden from us. */
+    if (debt_ns > 2 * MAX(period_ns, account_tick_ns) || !leave_to_siblings(account, pool, debt_ns))
+        account_write_off(account, debt_ns);
 }
 
 void account_collect(struct cpu_account *account, enum collect_reason reason) {

@@ -45,8 +45,13 @@ void account_take_first(struct cpu_account *account, const struct interrupt *int
  * This gives the first sample a part of it, whatever its stack. */
 void account_add_surplus_to_first(struct cpu_account *account);
 
-/* Moves some of the debt to the thread's pool, if it has one. */
-void account_leave_to_siblings(struct cpu_account *account, int64_t time_ns);
+/* For a clock's last sample. The first is topped up before it, so it may get less than its weight.
+ * The rest of the debt goes to the thread's pool, if there is one. */
+void account_take_last(struct cpu_account *account, const struct interrupt *interrupt,
+                       enum format_state state, int64_t weight_ns);
+
+/* Tops up the first sample, and writes off the rest, which the next clock has not seen. */
+void account_change_clock(struct cpu_account *account);
 
 /* Charges time that no signal could see. */
 void account_write_off(struct cpu_account *account, int64_t time_ns);

@@ -75,7 +75,7 @@ static long take_process_clock(struct cpu_sampler *sampler) {
     sampler->is_on_stand_in = false;
     long error = switch_clock(sampler, clock_of_process);
     if (was_on_stand_in)
-        account_write_off(&sampler->account, MAX(0, account_debt_ns(&sampler->account)));
+        account_change_clock(&sampler->account);
     return error;
 }
 

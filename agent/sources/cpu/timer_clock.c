@@ -18,15 +18,9 @@ static long start(struct cpu_sampler *sampler) {
 /* The stand-in ends at the first tick after a whole step, which comes at a random point of the
  * second step. Perf samples the rest of that step, so the later the tick, the less it stands for:
  * with a whole step's weight, the second step would count for more than the first. */
-static bool ends_stand_in(struct cpu_sampler *sampler, int64_t cpu_ns) {
-    int64_t step_ns = clock_period_ns(sampler);
-    int64_t late_ns = cpu_ns - sampler->lockstep.start_cpu_ns - step_ns;
-    if (!sampler->is_on_stand_in || late_ns < 0)
-        return false;
+static int64_t last_weight_ns(const struct cpu_sampler *sampler, int64_t late_ns) {
     int64_t perf_period_ns = (int64_t)sampler_period_ns(&sampler->base);
-    if (late_ns < step_ns)
-        account_leave_to_siblings(&sampler->account, late_ns - late_ns % perf_period_ns);
-    return true;
+    return clock_period_ns(sampler) - (late_ns - late_ns % perf_period_ns);
 }
 
 static enum clock_outcome on_signal(struct cpu_sampler *sampler,
@@ -37,10 +31,13 @@ static enum clock_outcome on_signal(struct cpu_sampler *sampler,
     int64_t step_ns = clock_period_ns(sampler);
     enum format_state state = tick_examine(&sampler->tick, account, interrupt, step_ns);
     int64_t cpu_ns = sys_thread_cpu_ns(sampler->base.host->tid);
-    bool is_last = ends_stand_in(sampler, cpu_ns);
+    int64_t late_ns = cpu_ns - sampler->lockstep.start_cpu_ns - step_ns;
+    bool is_last = sampler->is_on_stand_in && late_ns >= 0;
     int64_t debt_ns = MAX(0, cpu_ns - account->charged_ns);
     bool is_usual = MAX(debt_ns - step_ns, step_ns - debt_ns) <= step_ns / ROUNDING_DIVISOR;
-    if (sampler->has_sampled || debt_ns >= step_ns || is_last) {
+    if (is_last && late_ns < step_ns) {
+        account_take_last(account, interrupt, state, last_weight_ns(sampler, late_ns));
+    } else if (sampler->has_sampled || debt_ns >= step_ns) {
         account_take(account, interrupt, state, is_usual ? step_ns : debt_ns);
     } else {
         account_take_first(account, interrupt, state, cpu_ns);
