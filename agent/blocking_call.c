@@ -4,11 +4,29 @@
 #include "agent/base/agent_stack.h"
 #include "agent/base/installed.h"
 #include "agent/control.h"
-#include "agent/deferral.h"
 #include "agent/events.h"
 #include "agent/flush.h"
 #include "agent/heap_calls.h"
 #include "agent/thread.h"
+
+static void review(void *argument) {
+    struct thread *thread = argument;
+    if (!agent_is_sampling() || !lock_try(&thread->track.lock))
+        return;
+    FOR_EACH_EVENT(event) {
+        if (thread->host.is_live && event->source->review != NULL)
+            event->source->review(thread->samplers[event->id]);
+    }
+    lock_release(&thread->track.lock);
+}
+
+/* A child of vfork or clone may be using this thread's variables. */
+void blocking_call_review_if_due(void) {
+    struct host_thread *host = host_thread_self;
+    if (sys_monotonic_ns() >= host->review_ns && !agent_stack.is_in_use &&
+        SYS(SYS_gettid) == host->tid)
+        agent_stack_call(review, thread_of(host));
+}
 
 static void write_news(void *argument) {
     struct thread *thread = argument;
@@ -20,7 +38,6 @@ static void write_news(void *argument) {
 }
 
 void blocking_call_begin(struct wait *wait, enum wait_kind kind) {
-    deferral_end_if_due();
     if (events.write_before_waits)
         heap_before_wait();
     if (!wait_prepare(wait, kind))

@@ -5,6 +5,15 @@
 
 #include "agent/host/wait.h"
 
+void blocking_call_review_if_due(void);
+
+/* What a wrapper does first. Returns whether it must go on to the two below. */
+static inline bool blocking_call_announce(void) {
+    if (host_thread_self != NULL && host_thread_self->review_ns != 0)
+        blocking_call_review_if_due();
+    return wait_is_watched;
+}
+
 /* In the wrapper's own frame. The wait's stack ends in `called`, or with NULL in the wrapper. */
 #define BLOCKING_CALL_BEGIN(wait, kind) BLOCKING_CALL_BEGIN_IN(wait, kind, NULL)
 #define BLOCKING_CALL_BEGIN_IN(wait, kind, called)  \

@@ -4,6 +4,7 @@
 
 #include "agent/base/notes.h"
 #include "agent/runtimes/runtime.h"
+#include "agent/sources/perf_event.h"
 
 /* The table of sources. */
 static source_opener *const openers[] = {
@@ -77,6 +78,11 @@ void events_open(const struct settings *settings, const struct seccomp_probe *pr
     }
     warn_of_wake_ups();
     warn_of_runtime();
+}
+
+/* A second event would see the kernel's delay as the program's. */
+void events_defer_perf(void) {
+    perf_event_is_deferred = events.count == 1 && events.by_id[0].can_start_on_timer;
 }
 
 void events_begin_image(void) {

@@ -25,6 +25,14 @@ extern struct events events __attribute__((visibility("hidden")));
  * kind in the recording. If none is left, it opens cpu. */
 void events_open(const struct settings *settings, const struct seccomp_probe *probe);
 
+/* After a second with no perf event on the machine, the kernel takes 5 to 20 ms to open the first.
+ * This lets the first thread start without one, so that a brief program need not wait.
+ *
+ * It is for the first process of a plain preload. Its many short children must show in their true
+ * proportion, and only the first of them waits. The user of `xagent record` wants every sample of a
+ * short run, and is better served by a delay before main than by one in it. */
+void events_defer_perf(void);
+
 void events_begin_image(void);
 
 /* Counting starts in a new process image, or goes on after a pause. */

@@ -13,7 +13,6 @@
 #include "agent/code/loader.h"
 #include "agent/code/module_tables.h"
 #include "agent/control.h"
-#include "agent/deferral.h"
 #include "agent/events.h"
 #include "agent/flush.h"
 #include "agent/host/environment.h"
@@ -106,7 +105,6 @@ static void begin_forked_image(void *unused) {
     thread_forget_others();
     adoption_after_fork();
     strangers_after_fork();
-    deferral_after_fork();
     if (agent.phase != AGENT_OFF) {
         destination_open(DESTINATION_FORKED);
         process_begin();

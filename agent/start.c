@@ -17,7 +17,6 @@
 #include "agent/base/spare_tls.h"
 #include "agent/code/jit_tables.h"
 #include "agent/code/modules.h"
-#include "agent/deferral.h"
 #include "agent/dormant.h"
 #include "agent/events.h"
 #include "agent/handler.h"
@@ -145,7 +144,7 @@ static void start_sampling(bool is_inherited) {
     __cxa_atexit(end_at_exit, NULL, NULL);
     at_quick_exit(process_end);
     if (!is_inherited)
-        deferral_begin();
+        events_defer_perf();
     thread_life_begin(thread);
 }
 

@@ -6,7 +6,6 @@
 #include "agent/base/installed.h"
 #include "agent/base/notes.h"
 #include "agent/code/stack_bounds.h"
-#include "agent/deferral.h"
 #include "agent/flush.h"
 #include "agent/host/host_mask.h"
 #include "agent/host/signal_stack.h"
@@ -115,7 +114,6 @@ struct thread *thread_life_init(void) {
 struct thread *thread_life_prepare(const struct thread_launch *launch) {
     if (!agent_tracks_process() || agent.phase == AGENT_OFF)
         return NULL;
-    deferral_end();
     struct thread *thread = thread_take(launch);
     if (thread == NULL)
         NOTE_WARNING("Some threads are not sampled at all: there was no memory for them.");

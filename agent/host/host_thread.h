@@ -51,6 +51,7 @@ struct host_thread {
     pthread_t handle;
     struct host_mask mask;
     struct wait_state wait;
+    _Atomic int64_t review_ns; /* from then on, a source wants to know of a blocking call; or 0 */
     /* By event, each plus one, the newest first. They are long closed, but signals carry them. */
     int perf_descriptors[SETTINGS_MAX_EVENTS][HOST_THREAD_PERF_DESCRIPTORS];
     struct held_signal held;

@@ -5,22 +5,13 @@
 #include "agent/host/host_action.h"
 #include "agent/host/own_signal.h"
 
-enum { WATCHED_ALWAYS = 1, WATCHED_BRIEFLY = 2 };
-
-_Atomic uint8_t wait_is_watched;
+atomic_bool wait_is_watched;
 
 static atomic_bool is_guarded;
 
 void wait_init(bool guards, bool watches) {
     is_guarded = guards;
-    wait_is_watched = guards || watches ? WATCHED_ALWAYS : 0;
-}
-
-void wait_watch_briefly(bool watches) {
-    if (watches)
-        wait_is_watched |= WATCHED_BRIEFLY;
-    else
-        wait_is_watched &= WATCHED_ALWAYS;
+    wait_is_watched = guards || watches;
 }
 
 void wait_expect_host_signals(void) {

@@ -27,15 +27,12 @@ struct wait {
     bool stops_timers; /* instead of blocking their signal */
 };
 
-/* Whether wrappers need to tell the agent of a blocking call at all; a bit for each reason. */
-extern _Atomic uint8_t wait_is_watched;
+/* Whether wrappers need to tell the agent of a blocking call at all. */
+extern atomic_bool wait_is_watched;
 
 /* To guard is to keep the agent's signal out of waits. They may be watched for other reasons too.
  */
 void wait_init(bool guards, bool watches);
-
-/* A further reason to watch, which comes and goes by itself. */
-void wait_watch_briefly(bool watches);
 
 /* Called once SIGURG from elsewhere is known to come: it must not interrupt threads that ignore or
  * block it. */

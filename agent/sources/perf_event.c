@@ -19,7 +19,7 @@ struct opening {
     long error;
 };
 
-_Atomic int64_t perf_event_deferred_until_ns;
+atomic_bool perf_event_is_deferred;
 
 /* The kernel checks permission first, looks for the thread next, and only then does the slow part.
  */

@@ -14,8 +14,8 @@ struct perf_events {
     struct perf_ring rings[PERF_PLAN_MAX_EVENTS];
 };
 
-/* Until then, on the monotonic clock, a source that can do without perf should. */
-extern _Atomic int64_t perf_event_deferred_until_ns;
+/* The next thread to begin should do without perf at first. It clears this. */
+extern atomic_bool perf_event_is_deferred;
 
 /* These return 0 or -errno. perf_event_try only asks whether perf is allowed, and opens nothing. */
 long perf_event_try(const struct perf_plan *plan);

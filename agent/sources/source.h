@@ -68,6 +68,9 @@ struct source {
      * the track has been drained. */
     bool (*on_signal)(struct sampler *sampler, const struct interrupt *interrupt);
 
+    /* In the thread itself, at a blocking call after the host thread's `review_ns`. */
+    void (*review)(struct sampler *sampler);
+
     /* Before each drain: records the weight that no sample has. */
     void (*collect)(struct sampler *sampler, int64_t now_ns, enum collect_reason reason);
     /* The same for what belongs to no thread, now and then and at the end of sampling. `cpu_ns` is

@@ -25,19 +25,19 @@ static void note_return(const void *mutex) {
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own */
-#define WRAP_CONDITION(name, version, parameters, arguments)    \
-    EXPORT int name parameters {                                \
-        __typeof__(&(name)) call = NEXT_VERSION(name, version); \
-        if (!wait_is_watched && !contention_is_watched)         \
-            return call arguments;                              \
-        note_release(mutex, RELEASE_SITE);                      \
-        struct wait wait = {0};                                 \
-        if (wait_is_watched)                                    \
-            BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);    \
-        int result = call arguments;                            \
-        blocking_call_end(&wait);                               \
-        note_return(mutex);                                     \
-        return result;                                          \
+#define WRAP_CONDITION(name, version, parameters, arguments)     \
+    EXPORT int name parameters {                                 \
+        __typeof__(&(name)) call = NEXT_VERSION(name, version);  \
+        if (!blocking_call_announce() && !contention_is_watched) \
+            return call arguments;                               \
+        note_release(mutex, RELEASE_SITE);                       \
+        struct wait wait = {0};                                  \
+        if (wait_is_watched)                                     \
+            BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);     \
+        int result = call arguments;                             \
+        blocking_call_end(&wait);                                \
+        note_return(mutex);                                      \
+        return result;                                           \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -18,7 +18,7 @@ static bool lets_signal_in(const sigset_t *mask) {
 }
 
 static bool needs_care(const sigset_t *mask) {
-    return host_thread_self != NULL && (wait_is_watched || lets_signal_in(mask));
+    return host_thread_self != NULL && (blocking_call_announce() || lets_signal_in(mask));
 }
 
 static enum wait_kind kind_of_wait(const sigset_t *mask) {

@@ -45,7 +45,7 @@ static int take_own_or_other_signal(struct host_thread *thread, const sigset_t *
 
 EXPORT int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout) {
     bool listens = (host_mask_from_set(set) & AGENT_SIGNAL_BIT) != 0;
-    if (!agent_is_installed() || (!listens && !wait_is_watched))
+    if (!agent_is_installed() || (!blocking_call_announce() && !listens))
         return NEXT(sigtimedwait)(set, info, timeout);
     siginfo_t taken;
     struct wait wait;

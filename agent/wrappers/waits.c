@@ -45,7 +45,7 @@ static bool may_block(int fd) {
 
 EXPORT ssize_t read(int fd, void *buffer, size_t size) {
     __typeof__(&read) call = NEXT(read);
-    if (!wait_is_watched)
+    if (!blocking_call_announce())
         return call(fd, buffer, size);
     if (wrapper_is_signalfd(fd))
         return wrapper_read_signalfd(fd, buffer, size);

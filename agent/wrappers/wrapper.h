@@ -57,7 +57,7 @@ ssize_t wrapper_read_signalfd(int fd, void *buffer, size_t size);
 #define WRAP_WAIT_IF(may_block, type, name, version, parameters, arguments) \
     EXPORT type name parameters {                                           \
         __typeof__(&(name)) call = NEXT_VERSION(name, version);             \
-        if (wait_is_watched && (may_block)) {                               \
+        if (blocking_call_announce() && (may_block)) {                      \
             struct wait wait;                                               \
             BLOCKING_CALL_BEGIN_IN(&wait, WAIT_PLAIN, call);                \
             type result = call arguments;                                   \

@@ -164,7 +164,7 @@ def test_advice_on_the_rate_allows_for_threads_that_follow_the_tick(folder, has_
     if has_timer_thread:
         epoch.thread(2, tid=101, clock=2).sample(1)
     text = " ".join(xagent("info", save(folder, epoch.end().chunk())).stdout.split())
-    for words in ("--clock hrtimer sees more", "stands in for perf in brief threads"):
+    for words in ("try --clock hrtimer", "stands in for perf in brief threads"):
         assert (words in text) == has_timer_thread
     for words in ("A higher rate (-F) sees more", "user code has the full rate"):
         assert (words in text) != has_timer_thread

@@ -21,6 +21,7 @@ def clocks_of(folder, command, **settings):
 
 def test_a_program_that_ends_at_once_has_no_perf_event_unless_asked(folder):
     assert clocks_of(folder, ["true"]) == ["timer"]
+    assert Recording(folder / "test.xag").info["clock"] == "timer"
     assert clocks_of(folder, ["true"], clock="perf") == ["perf"]
     assert clocks_of(folder, ["true"], hz=4000) == ["perf"]
 
@@ -36,6 +37,28 @@ def test_a_main_thread_in_step_with_the_tick_gets_its_event_and_true_shares(fold
     assert recording.info["clock"] == "perf"
     for name, truth in map(str.split, recording.result.stdout.splitlines()):
         assert recording.weight(name) == sampled(float(truth))
+
+
+def late_starters(folder, *arguments):
+    need_perf()
+    recording = record(folder, [stage() / "programs/late_starters", *arguments])
+    return recording, int(recording.result.stdout)
+
+
+def test_a_loop_in_step_with_the_tick_is_seen_although_its_siblings_were_brief(folder):
+    recording, truth = late_starters(folder, "loop", TICK_US)
+    assert recording.weight("measured") == sampled(truth)
+
+
+def test_threads_of_over_a_period_are_seen_among_briefer_ones(folder):
+    recording, truth = late_starters(folder, "mixed", TICK_US)
+    # Each thread's own clock also counts the making of its second event, which no sample sees.
+    assert truth / 2 < recording.weight("measured") < 1.25 * truth
+
+
+def test_the_change_to_perf_needs_no_new_timer(folder):
+    recording, truth = late_starters(folder, "limited")
+    assert recording.weight("measured") == sampled(truth) and recording.info["notes"] == []
 
 
 def check_quarters(recording):
@@ -54,6 +77,14 @@ def check_quarters(recording):
 def test_each_part_of_a_request_gets_its_share(folder, arguments):
     need_perf()
     check_quarters(record(folder, [stage() / "programs/requests", *arguments]))
+
+
+@pytest.mark.soak  # it needs a CPU to itself
+def test_most_brief_requests_do_without_perf(folder):
+    need_perf()
+    recording = record(folder, [stage() / "programs/requests", 2000, 1500, 1, 300])
+    assert recording.info["clock"] == "timer"
+    check_quarters(recording)
 
 
 def test_requests_that_share_their_cpu_get_their_shares(folder):

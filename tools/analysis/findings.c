@@ -354,8 +354,9 @@ static const char *unsampled_remedy(const struct summary *summary, const struct 
     if (!profile->recorded_unit->is_time) {
         return "";
     }
-    return has_timer_threads(summary) ? " --clock hrtimer sees more of the last."
-                                      : " A higher rate (-F) sees more of the last.";
+    return has_timer_threads(summary)
+               ? " For threads that the timer's tick keeps missing, try --clock hrtimer."
+               : " A higher rate (-F) sees more of short threads.";
 }
 
 static bool wakes_sleepers(const struct summary *summary, const struct profile *profile) {
@@ -398,8 +399,8 @@ static void find_losses(struct summary *summary, const struct profile *profile) 
         summary_add_finding(
             summary, true,
             "%.1f%% of the total is [unsampled]: it was used, but no sample saw it, as in the "
-            "loader and libraries' constructors, in threads that block signals, and in "
-            "threads and processes that live less than a period.%s%s",
+            "loader and libraries' constructors, in threads that block signals, and at the start "
+            "and end of each thread and process, where the agent's own set-up counts too.%s%s",
             unsampled, unsampled_remedy(summary, profile),
             wakes_sleepers(summary, profile) ? " With wall or hrtimer, it also holds the cost of "
                                                "waking threads to see where they sleep."

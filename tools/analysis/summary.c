@@ -104,8 +104,10 @@ static void add_threads(struct summary *summary, const struct profile *profile) 
     }
     map_free(&main_threads);
     for (uint64_t clock = 0, most = 0; clock < COUNT_OF(samples_by_clock); clock++) {
-        if (samples_by_clock[clock] > most) {
-            most = samples_by_clock[clock];
+        uint64_t uses = summary->recorded_samples > 0 ? samples_by_clock[clock]
+                                                      : summary->threads_by_clock[clock];
+        if (uses > most) {
+            most = uses;
             summary->clock = clock;
         }
     }

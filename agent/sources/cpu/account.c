@@ -14,8 +14,9 @@ int64_t account_tick_ns;
 static struct pool {
     void *_Atomic routine;
     _Atomic int64_t balance_ns;
-    _Atomic int lives;       /* of threads that have ended, up to LIVES_TO_EXPECT_MORE */
-    _Atomic int64_t life_ns; /* a running mean of their CPU time */
+    _Atomic int lives;               /* of threads that have ended, up to LIVES_TO_EXPECT_MORE */
+    _Atomic int64_t life_ns;         /* a running mean of their CPU time */
+    _Atomic int lives_within_period; /* in a row */
 } pools[POOL_COUNT];
 
 void account_begin_process(void) {
@@ -23,8 +24,10 @@ void account_begin_process(void) {
 }
 
 /* What the thread used before the agent saw it is unsampled, unless the first sample needs it. */
-void account_open(struct cpu_account *account, struct stream *stream, int64_t cpu_ns) {
-    *account = (struct cpu_account){.stream = stream, .charged_ns = cpu_ns};
+void account_open(struct cpu_account *account, struct stream *stream, int64_t cpu_ns,
+                  int64_t asked_period_ns) {
+    *account = (struct cpu_account){
+        .stream = stream, .asked_period_ns = asked_period_ns, .charged_ns = cpu_ns};
     stream->unsampled = (uint64_t)(cpu_ns - stream->track->reported_ns);
 }
 
@@ -134,7 +137,9 @@ void account_change_clock(struct cpu_account *account) {
     account_write_off(account, MAX(0, account_debt_ns(account)));
 }
 
-static void add_life(struct pool *pool, int64_t cpu_ns) {
+static void add_life(struct pool *pool, int64_t cpu_ns, int64_t period_ns) {
+    pool->lives_within_period =
+        cpu_ns < period_ns ? MIN(pool->lives_within_period + 1, LIVES_TO_EXPECT_MORE) : 0;
     int lives = MIN(pool->lives + 1, LIVES_TO_EXPECT_MORE);
     int64_t mean_ns = pool->life_ns;
     pool->life_ns = mean_ns + (MIN(cpu_ns, LONGEST_LIFE_TICKS * account_tick_ns) - mean_ns) / lives;
@@ -147,7 +152,7 @@ static void settle_debt(struct cpu_account *account, struct pool *pool) {
     int64_t debt_ns = MAX(0, cpu_ns - account->charged_ns);
     int64_t period_ns = (int64_t)account->stream->period;
     if (pool != NULL)
-        add_life(pool, cpu_ns);
+        add_life(pool, cpu_ns, account->asked_period_ns);
     /* More than a clock's step is no rounding: the thread was hidden from us. */
     if (debt_ns > 2 * MAX(period_ns, account_tick_ns) || !leave_to_siblings(account, pool, debt_ns))
         account_write_off(account, debt_ns);
@@ -170,4 +175,9 @@ void account_empty_pools(struct stream *stream, int64_t now_ns) {
 int64_t account_expected_life_ns(const struct cpu_account *account) {
     const struct pool *pool = pool_of(account);
     return pool != NULL && pool->lives == LIVES_TO_EXPECT_MORE ? pool->life_ns : INT64_MAX;
+}
+
+bool account_expects_life_within_period(const struct cpu_account *account) {
+    const struct pool *pool = pool_of(account);
+    return pool != NULL && pool->lives_within_period == LIVES_TO_EXPECT_MORE;
 }

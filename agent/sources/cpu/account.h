@@ -17,6 +17,7 @@
 
 struct cpu_account {
     struct stream *stream;
+    int64_t asked_period_ns;    /* the stream's is longer on the timer clock */
     int64_t charged_ns;         /* on the thread's CPU clock */
     struct buffer_entry *first; /* the first sample, while it is unwritten */
     int64_t first_lacks_ns;     /* of a period */
@@ -27,7 +28,8 @@ struct cpu_account {
 extern int64_t account_tick_ns;
 
 void account_begin_process(void);
-void account_open(struct cpu_account *account, struct stream *stream, int64_t cpu_ns);
+void account_open(struct cpu_account *account, struct stream *stream, int64_t cpu_ns,
+                  int64_t asked_period_ns);
 
 /* Costs a system call. */
 int64_t account_debt_ns(const struct cpu_account *account);
@@ -65,5 +67,8 @@ void account_empty_pools(struct stream *stream, int64_t now_ns);
 /* The mean CPU time of the last threads with this one's start routine. INT64_MAX until eight have
  * ended. */
 int64_t account_expected_life_ns(const struct cpu_account *account);
+
+/* Whether the last eight all ended within the period that was asked for. */
+bool account_expects_life_within_period(const struct cpu_account *account);
 
 #endif

@@ -1,7 +1,8 @@
 /* The source of CPU time. It picks a clock for the process, and moves single threads to another.
  *
  * Setting up the perf clock costs a thread five times what a timer does. So a thread that is likely
- * to be short starts with the timer clock as a stand-in, and gets perf at its second tick. */
+ * to be short starts with the timer clock as a stand-in, and gets perf at its second tick. A loop
+ * on a timer of its own may never meet a tick, so its blocking calls are a second occasion. */
 #include <errno.h>
 #include <sys/resource.h>
 
@@ -17,7 +18,7 @@
 /* Who asks for a higher rate than this wants short threads in detail too. */
 #define SHORTEST_PERIOD_FOR_STAND_IN_NS NS_PER_MS
 
-enum { TICKS_OF_A_SHORT_LIFE = 2 };
+enum { STEPS_OF_A_SHORT_LIFE = 2 };
 
 static const struct cpu_clock *clock_of_process;
 
@@ -36,7 +37,8 @@ static bool is_judged_by_siblings(const struct sampler *sampler) {
 }
 
 static void begin_thread(struct sampler *sampler, int64_t cpu_ns) {
-    account_open(&cpu_of(sampler)->account, sampler->stream, cpu_ns);
+    account_open(&cpu_of(sampler)->account, sampler->stream, cpu_ns,
+                 (int64_t)sampler_period_ns(sampler));
     if (is_judged_by_siblings(sampler))
         tick_fairness_add_start(sys_monotonic_ns(), account_tick_ns);
 }
@@ -69,26 +71,49 @@ static long switch_clock(struct cpu_sampler *sampler, const struct cpu_clock *cl
     return 0;
 }
 
+static void leave_stand_in(struct cpu_sampler *sampler) {
+    sampler->is_on_stand_in = false;
+    sampler->base.host->review_ns = 0;
+}
+
 /* What the stand-in has not charged, and the kernel's work for perf, belong to no stack. */
 static long take_process_clock(struct cpu_sampler *sampler) {
     bool was_on_stand_in = sampler->is_on_stand_in;
-    sampler->is_on_stand_in = false;
+    leave_stand_in(sampler);
     long error = switch_clock(sampler, clock_of_process);
     if (was_on_stand_in)
         account_change_clock(&sampler->account);
     return error;
 }
 
+static void change_to_process_clock(struct cpu_sampler *sampler) {
+    long error = take_process_clock(sampler);
+    if (error != 0)
+        NOTE_WARNING("Some threads are no longer sampled: ", perf_event_explain(error), ".");
+}
+
+static void review(struct sampler *base) {
+    struct cpu_sampler *sampler = cpu_of(base);
+    if (!sampler->is_on_stand_in)
+        return;
+    int64_t used_ns = sys_thread_cpu_ns(base->host->tid) - sampler->lockstep.start_cpu_ns;
+    int64_t left_ns = STEPS_OF_A_SHORT_LIFE * clock_period_ns(sampler) - used_ns;
+    if (left_ns > 0)
+        base->host->review_ns = sys_monotonic_ns() + MAX(left_ns, account_tick_ns);
+    else
+        change_to_process_clock(sampler);
+}
+
 static bool wants_stand_in(const struct cpu_sampler *sampler) {
     if (clock_of_process != &perf_clock)
         return false;
-    /* Perf would cost such a thread about as much as its work, however the ticks fall. */
-    int64_t life_ns = account_expected_life_ns(&sampler->account);
-    if (life_ns < (int64_t)sampler_period_ns(&sampler->base))
+    if (perf_event_is_deferred && atomic_exchange(&perf_event_is_deferred, false))
         return true;
-    return sampler->base.event->can_start_on_timer &&
-           (sys_monotonic_ns() < perf_event_deferred_until_ns ||
-            (life_ns < TICKS_OF_A_SHORT_LIFE * account_tick_ns && tick_is_fair()));
+    /* Perf would cost such a thread about as much as its work, however the ticks fall. */
+    if (account_expects_life_within_period(&sampler->account))
+        return true;
+    return sampler->base.event->can_start_on_timer && tick_is_fair() &&
+           account_expected_life_ns(&sampler->account) < STEPS_OF_A_SHORT_LIFE * account_tick_ns;
 }
 
 static long attach(struct sampler *base) {
@@ -102,6 +127,7 @@ static long attach(struct sampler *base) {
     if (!wants_stand_in(sampler) || try_clock(sampler, &timer_clock) != 0)
         return take_process_clock(sampler);
     sampler->is_on_stand_in = true;
+    base->host->review_ns = sys_monotonic_ns() + STEPS_OF_A_SHORT_LIFE * clock_period_ns(sampler);
     return 0;
 }
 
@@ -111,6 +137,7 @@ static void detach(struct sampler *base) {
     hrtimer_remove(&sampler->hrtimer);
     timer_remove(&sampler->tick.timer);
     sampler->clock = NULL;
+    leave_stand_in(sampler);
 }
 
 static bool on_signal(struct sampler *base, const struct interrupt *interrupt) {
@@ -118,9 +145,8 @@ static bool on_signal(struct sampler *base, const struct interrupt *interrupt) {
     if (sampler->clock == NULL)
         return false;
     enum clock_outcome outcome = sampler->clock->on_signal(sampler, interrupt);
-    long error = outcome == CLOCK_RESTART ? take_process_clock(sampler) : 0;
-    if (error != 0)
-        NOTE_WARNING("Some threads are no longer sampled: ", perf_event_explain(error), ".");
+    if (outcome == CLOCK_RESTART)
+        change_to_process_clock(sampler);
     return outcome == CLOCK_HAS_MORE;
 }
 
@@ -163,6 +189,7 @@ static const struct source cpu_source = {
     .attach = attach,
     .detach = detach,
     .on_signal = on_signal,
+    .review = review,
     .collect = collect,
     .collect_process = collect_process,
     .before_wait = before_wait,
