@@ -14,8 +14,9 @@ int64_t account_tick_ns;
 static struct pool {
     void *_Atomic routine;
     _Atomic int64_t balance_ns;
-    _Atomic int lives;               /* of threads that have ended, up to LIVES_TO_EXPECT_MORE */
-    _Atomic int64_t life_ns;         /* a running mean of their CPU time */
+    /* Of threads that have ended: a running mean of their CPU time, and two bounded counts. */
+    _Atomic int64_t life_ns;
+    _Atomic int lives;
     _Atomic int lives_within_period; /* in a row */
 } pools[POOL_COUNT];
 

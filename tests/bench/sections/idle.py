@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from profilers import Profiler, Xagent
 from results import Session, Target, at_most, estimate, number, shown
-from running import BUILD, Run, alternate
+from running import BUILD, Usage, alternate
 
 THREADS = 1000
 SLEEP_MS = 2500
@@ -11,7 +11,7 @@ SLEEP_MS = 2500
 LONG_SLEEP_MS = 20_000
 
 
-def while_asleep(sleep_ms: int, runs: list[Run]) -> Target:
+def while_asleep(sleep_ms: int, runs: list[Usage]) -> Target:
     asleep = [[int(word) for word in run.output.split()] for run in runs]
     return at_most(f"{THREADS:,} idle threads with `-e wall`, over {number(sleep_ms / 1e3)} s",
                    estimate(100 * cpu_ns / wall_ns for cpu_ns, wall_ns in asleep), 0.3,
