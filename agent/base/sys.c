@@ -128,11 +128,7 @@ bool sys_copy_memory(uintptr_t address, void *out, size_t size) {
     return result == (long)size;
 }
 
-bool sys_read_memory(uintptr_t address, void *out, size_t size) {
-    bool is_copied = sys_copy_memory(address, out, size);
-    if (is_copied || sys_can_copy_memory())
-        return is_copied;
-    /* Second best: another thread could unmap a page between the check and the copy. */
+bool sys_read_lasting_memory(uintptr_t address, void *out, size_t size) {
     if (address + size < address)
         return false;
     for (uintptr_t at = address; at < address + size; at = (at | (sys.page_size - 1)) + 1)
@@ -140,6 +136,11 @@ bool sys_read_memory(uintptr_t address, void *out, size_t size) {
             return false;
     memcpy(out, (const void *)address, size);
     return true;
+}
+
+bool sys_read_memory(uintptr_t address, void *out, size_t size) {
+    return sys_copy_memory(address, out, size) ||
+           (!sys_can_copy_memory() && sys_read_lasting_memory(address, out, size));
 }
 
 /* The process writes to itself: the kernel pins each remote piece, but only copies a local one. */

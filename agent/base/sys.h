@@ -79,8 +79,11 @@ void *sys_map(size_t size);
 size_t sys_page_size(void);
 long sys_stat(const char *path, struct stat *status);
 
-/* Fails instead of faulting. Where a filter forbids the kernel's copy, it tests each page and then
- * reads it, so it is only for memory that no other thread is likely to unmap. */
+/* Tests each page and then reads it, so it is only for memory that no other thread is likely to
+ * take away. */
+bool sys_read_lasting_memory(uintptr_t address, void *out, size_t size);
+
+/* Fails instead of faulting. It is the one above where a filter forbids the kernel's copy. */
 bool sys_read_memory(uintptr_t address, void *out, size_t size);
 
 /* Has the kernel copy it, so it never faults. It always fails once sys_can_copy_memory is false. */

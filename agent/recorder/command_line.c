@@ -1,6 +1,6 @@
 /* Linux has no call that sets a title. A program copies its environment away, and writes over the
  * place where its first argument began, which is where ps looks. So that address is all that the
- * agent keeps, and it has the kernel read from there, as the host may protect that page. */
+ * agent keeps, and it reads from there with care, as the host may protect that page. */
 #include "agent/recorder/command_line.h"
 
 #include <string.h>
@@ -69,13 +69,19 @@ static bool is_time_to_look(bool is_asleep) {
     return true;
 }
 
+/* A program that writes titles needs that page, and then every sample reads it. */
+static bool read_title_place(char *text, size_t size) {
+    return command_line.has_had_title ? sys_read_lasting_memory(command_line.address, text, size)
+                                      : sys_read_memory(command_line.address, text, size);
+}
+
 /* With a small environment, the stack ends sooner than the longest title would. */
 static bool read_first_argument(char *text) {
     uintptr_t address = command_line.address;
     size_t size = COMMAND_LINE_TITLE_SIZE - 1;
     size_t rest_of_page = sys_page_size() - address % sys_page_size();
-    if (!sys_read_memory(address, text, size)) {
-        if (rest_of_page >= size || !sys_read_memory(address, text, rest_of_page))
+    if (!read_title_place(text, size)) {
+        if (rest_of_page >= size || !read_title_place(text, rest_of_page))
             return false;
         size = rest_of_page;
     }
