@@ -65,9 +65,12 @@ class Entry:
         cells = [seconds, percent.text(), number(once_ns / 1e6)]
         if not all(self.samples):
             return [*cells, "not counted"]
+        cells.append(number(round(statistics.median(self.samples))))
+        if self.profiler.hz != RAISED_HZ:  # so few samples drown in the noise of perf's start-up
+            return cells
         each_us = estimate((added - once_ns) / samples / 1e3
                            for added, samples in zip(added_ns, self.samples))
-        return [*cells, number(round(statistics.median(self.samples))), each_us.text()]
+        return [*cells, each_us.text()]
 
 
 def take_turns(entries: list[Entry], workload: Workload, session: Session) -> None:
