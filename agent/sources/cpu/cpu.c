@@ -1,24 +1,14 @@
-/* The source of CPU time. It picks a clock for the process, and moves single threads to another.
- *
- * Setting up the perf clock costs a thread five times what a timer does. So a thread that is likely
- * to be short starts with the timer clock as a stand-in, and gets perf at its second tick. A loop
- * on a timer of its own may never meet a tick, so its blocking calls are a second occasion. */
+/* The source of CPU time. It picks a clock for the process, and moves single threads to another. */
 #include <errno.h>
-#include <sys/resource.h>
 
 #include "agent/base/notes.h"
 #include "agent/recorder/recorder.h"
 #include "agent/shared/string_buffer.h"
 #include "agent/sources/cpu/clock.h"
-#include "agent/sources/cpu/tick_fairness.h"
+#include "agent/sources/cpu/stand_in.h"
 
 /* On a shared CPU the tick can miss a thread for so long. */
 #define MISSED_TICKS_NS (20 * NS_PER_MS)
-
-/* Who asks for a higher rate than this wants short threads in detail too. */
-#define SHORTEST_PERIOD_FOR_STAND_IN_NS NS_PER_MS
-
-enum { STEPS_OF_A_SHORT_LIFE = 2 };
 
 static const struct cpu_clock *clock_of_process;
 
@@ -31,21 +21,10 @@ static void begin_process(const struct open_event *event, bool leaves_out_past) 
     account_begin_process();
 }
 
-static bool is_judged_by_siblings(const struct sampler *sampler) {
-    return sampler->event->can_start_on_timer && sampler->stream->track->start_routine != NULL &&
-           !sampler->host->is_adopted;
-}
-
 static void begin_thread(struct sampler *sampler, int64_t cpu_ns) {
     account_open(&cpu_of(sampler)->account, sampler->stream, cpu_ns,
                  (int64_t)sampler_period_ns(sampler));
-    if (is_judged_by_siblings(sampler))
-        tick_fairness_add_start(sys_monotonic_ns(), account_tick_ns);
-}
-
-static bool was_ever_preempted(void) {
-    struct rusage usage;
-    return SYS(SYS_getrusage, RUSAGE_THREAD, &usage) != 0 || usage.ru_nivcsw > 0;
+    stand_in_note_start(sampler);
 }
 
 /* The tick's timer stays, as the next clock most likely uses it. */
@@ -71,15 +50,10 @@ static long switch_clock(struct cpu_sampler *sampler, const struct cpu_clock *cl
     return 0;
 }
 
-static void leave_stand_in(struct cpu_sampler *sampler) {
-    sampler->is_on_stand_in = false;
-    sampler->base.host->review_ns = 0;
-}
-
 /* What the stand-in has not charged, and the kernel's work for perf, belong to no stack. */
 static long take_process_clock(struct cpu_sampler *sampler) {
     bool was_on_stand_in = sampler->is_on_stand_in;
-    leave_stand_in(sampler);
+    stand_in_leave(sampler);
     long error = switch_clock(sampler, clock_of_process);
     if (was_on_stand_in)
         account_change_clock(&sampler->account);
@@ -94,26 +68,8 @@ static void change_to_process_clock(struct cpu_sampler *sampler) {
 
 static void review(struct sampler *base) {
     struct cpu_sampler *sampler = cpu_of(base);
-    if (!sampler->is_on_stand_in)
-        return;
-    int64_t used_ns = sys_thread_cpu_ns(base->host->tid) - sampler->lockstep.start_cpu_ns;
-    int64_t left_ns = STEPS_OF_A_SHORT_LIFE * clock_period_ns(sampler) - used_ns;
-    if (left_ns > 0)
-        base->host->review_ns = sys_monotonic_ns() + MAX(left_ns, account_tick_ns);
-    else
+    if (sampler->is_on_stand_in && stand_in_is_outlived(sampler))
         change_to_process_clock(sampler);
-}
-
-static bool wants_stand_in(const struct cpu_sampler *sampler) {
-    if (clock_of_process != &perf_clock)
-        return false;
-    if (perf_event_is_deferred && atomic_exchange(&perf_event_is_deferred, false))
-        return true;
-    /* Perf would cost such a thread about as much as its work, however the ticks fall. */
-    if (account_expects_life_within_period(&sampler->account))
-        return true;
-    return sampler->base.event->can_start_on_timer && tick_is_fair() &&
-           account_expected_life_ns(&sampler->account) < STEPS_OF_A_SHORT_LIFE * account_tick_ns;
 }
 
 static long attach(struct sampler *base) {
@@ -124,10 +80,10 @@ static long attach(struct sampler *base) {
                   "RTLD_DEEPBIND or dlmopen use a CPU timer, which cannot end their sleeps early.");
         return try_clock(sampler, &timer_clock);
     }
-    if (!wants_stand_in(sampler) || try_clock(sampler, &timer_clock) != 0)
+    if (clock_of_process != &perf_clock || !stand_in_is_wanted(sampler) ||
+        try_clock(sampler, &timer_clock) != 0)
         return take_process_clock(sampler);
-    sampler->is_on_stand_in = true;
-    base->host->review_ns = sys_monotonic_ns() + STEPS_OF_A_SHORT_LIFE * clock_period_ns(sampler);
+    stand_in_enter(sampler);
     return 0;
 }
 
@@ -137,7 +93,7 @@ static void detach(struct sampler *base) {
     hrtimer_remove(&sampler->hrtimer);
     timer_remove(&sampler->tick.timer);
     sampler->clock = NULL;
-    leave_stand_in(sampler);
+    stand_in_leave(sampler);
 }
 
 static bool on_signal(struct sampler *base, const struct interrupt *interrupt) {
@@ -155,8 +111,8 @@ static void collect(struct sampler *sampler, int64_t now_ns, enum collect_reason
     if (cpu->clock == &perf_clock && reason != COLLECT_RUNNING)
         perf_clock_collect(cpu, now_ns);
     account_collect(&cpu->account, reason);
-    if (reason == COLLECT_THREAD_END && is_judged_by_siblings(sampler))
-        tick_fairness_add_end(was_ever_preempted());
+    if (reason == COLLECT_THREAD_END)
+        stand_in_note_end(sampler);
     if (cpu->lockstep.is_started &&
         (reason == COLLECT_THREAD_END || reason == COLLECT_SAMPLING_END)) {
         lockstep_check_total(&cpu->lockstep, &cpu->account);
@@ -251,8 +207,7 @@ bool cpu_source_open(struct open_event *event, const struct perf_machine *machin
     event->description.clock = clock_of_process->kind;
     event->interrupts_calls = clock_of_process == &hrtimer_clock;
     event->can_start_on_timer =
-        clock_of_process == &perf_clock && event->settings.clock != FORMAT_CLOCK_PERF &&
-        (int64_t)settings_period_ns(&event->settings) >= SHORTEST_PERIOD_FOR_STAND_IN_NS;
+        clock_of_process == &perf_clock && stand_in_is_allowed(&event->settings);
     /* With perf alone, nothing would notice that its signals have stopped. */
     event->signals_steadily = clock_of_process != &kernel_clock;
     if (clock_of_process == &kernel_clock)
