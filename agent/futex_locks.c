@@ -4,9 +4,12 @@
 #include <linux/futex.h>
 #include <unistd.h>
 
+#include "agent/base/agent_stack.h"
 #include "agent/base/next.h"
+#include "agent/code/modules.h"
 #include "agent/lock_calls.h"
 #include "agent/runtimes/rust_locks.h"
+#include "agent/thread.h"
 
 enum { WORD, OPERATION, VALUE, TIMEOUT, SECOND_WORD, BITSET };
 
@@ -61,13 +64,50 @@ static long wake(const long *arguments, void *caller) {
     return result;
 }
 
+struct caller_search {
+    struct arch_registers registers;
+    uintptr_t inner;
+    uintptr_t outer;
+};
+
+/* On x86-64, a call leaves its return address just below the caller's stack pointer. */
+static void search_callers(void *argument) {
+    enum { DEPTH = 8 }; /* the agent's own frames, and two more */
+    struct caller_search *search = argument;
+    const struct unwind_space *space = &thread_self()->track.space;
+    unwind_frame frames[DEPTH];
+    uintptr_t stack_pointers[DEPTH];
+    ucontext_t context;
+    arch_make_context(&search->registers, &context);
+    size_t depth = unwind_walk_placing(space, &context, frames, stack_pointers, DEPTH).depth;
+    modules_end_walk();
+    uintptr_t address = 0;
+    for (size_t i = 1; i < depth && search->outer == 0; i++) {
+        bool follows_inner = address == search->inner;
+        if (stack_pointers[0] < space->stacks[0].start || stack_pointers[i] <= stack_pointers[0] ||
+            stack_pointers[i] > space->stacks[0].end)
+            return;
+        address = ((const uintptr_t *)stack_pointers[i])[-1];
+        search->outer = follows_inner ? address : 0;
+    }
+}
+
+static __attribute__((noinline)) uintptr_t caller_of(const void *caller) {
+    struct caller_search search = {.inner = (uintptr_t)caller};
+    if (ARCH_ELF_MACHINE != EM_X86_64 || thread_self() == NULL || agent_stack.is_in_use)
+        return 0;
+    ARCH_CAPTURE_REGISTERS(&search.registers);
+    agent_stack_call(search_callers, &search);
+    return search.outer;
+}
+
 long futex_locks_call(const long *arguments, void *caller) {
     int operation = (int)arguments[OPERATION];
     if (operation == FUTEX_WAKE_PRIVATE)
         return wake(arguments, caller);
     if (operation == FUTEX_WAIT_BITSET_PRIVATE && arguments[TIMEOUT] == 0) {
         struct rust_lock lock = rust_lock_waited_for((const uint32_t *)arguments[WORD],
-                                                     (uint32_t)arguments[VALUE], caller);
+                                                     (uint32_t)arguments[VALUE], caller, caller_of);
         if (lock.state != NULL)
             return wait_for(lock, arguments);
     }

@@ -1,6 +1,7 @@
 /* The call alone does not tell: a Mutex waits while its word is 2, and so does a Condvar that has
  * been notified twice. But the standard library inlines the call into each of them, so the code
- * before it does. A Mutex passes the 2 as a constant, and an RwLock masks its count of readers. */
+ * before it does. A Mutex passes the 2 as a constant, and an RwLock masks its count of readers.
+ * Where the call is in a function of its own, as in Debian's Rust 1.63, that one's caller tells. */
 #include "agent/runtimes/rust_locks.h"
 
 #include <stdatomic.h>
@@ -10,6 +11,7 @@
 
 enum site { SITE_OTHER, SITE_MUTEX, SITE_RWLOCK, SITE_KINDS = 4 };
 enum { MUTEX_CONTENDED = 2, ARGUMENTS_CODE_SIZE = 40, FUNCTION_CODE_SIZE = 256, CACHE_SIZE = 61 };
+enum { HELPER_ARGUMENTS_CODE_SIZE = 16 };
 
 #define READER_COUNT_MASK UINT32_C(0x3fffffff)
 #define READERS_WAITING (UINT32_C(1) << 30)
@@ -32,6 +34,16 @@ static bool passes_two(const uint8_t *code) {
 static bool masks_readers(const uint8_t *code) {
     return word_at(code) == READER_COUNT_MASK;
 }
+
+/* mov $2, %esi */
+static bool passes_two_second(const uint8_t *code) {
+    return word_at(code) == 0x000002be;
+}
+
+/* mov REGISTER, %rdx; call futex_wait */
+static bool ends_with_call_of_helper(const uint8_t *end) {
+    return (word_at(end - 8) & 0xffc7fffb) == 0xe8c28948;
+}
 #else
 enum { CODE_STEP = 4 };
 
@@ -44,6 +56,17 @@ static bool passes_two(const uint8_t *code) {
 static bool masks_readers(const uint8_t *code) {
     return (word_at(code) & 0x9ffffc00) == 0x12007400;
 }
+
+/* mov w1, #2 */
+static bool passes_two_second(const uint8_t *code) {
+    return word_at(code) == 0x52800041;
+}
+
+/* No such build has been seen. */
+static bool ends_with_call_of_helper(const uint8_t *end) {
+    (void)end;
+    return false;
+}
 #endif
 
 static bool ends_with_match(const uint8_t *end, size_t size, bool (*matches)(const uint8_t *)) {
@@ -53,21 +76,24 @@ static bool ends_with_match(const uint8_t *end, size_t size, bool (*matches)(con
     return false;
 }
 
-static enum site examine(uintptr_t caller) {
+static enum site examine(uintptr_t caller, bool is_outer) {
     uint8_t code[FUNCTION_CODE_SIZE];
-    if (!sys_read_memory(caller - sizeof code, code, sizeof code))
+    const uint8_t *end = code + sizeof code;
+    if (!sys_read_memory(caller - sizeof code, code, sizeof code) ||
+        (is_outer && !ends_with_call_of_helper(end)))
         return SITE_OTHER;
-    if (ends_with_match(code + sizeof code, ARGUMENTS_CODE_SIZE, passes_two))
+    if (is_outer ? ends_with_match(end, HELPER_ARGUMENTS_CODE_SIZE, passes_two_second)
+                 : ends_with_match(end, ARGUMENTS_CODE_SIZE, passes_two))
         return SITE_MUTEX;
-    return ends_with_match(code + sizeof code, sizeof code, masks_readers) ? SITE_RWLOCK
-                                                                           : SITE_OTHER;
+    return ends_with_match(end, sizeof code, masks_readers) ? SITE_RWLOCK : SITE_OTHER;
 }
 
-static enum site site_of(uintptr_t caller) {
+static enum site site_of(uintptr_t caller, bool is_outer) {
     static _Atomic uint64_t cache[CACHE_SIZE];
     uint64_t entry = cache[caller % CACHE_SIZE];
     if (entry / SITE_KINDS != caller)
-        cache[caller % CACHE_SIZE] = entry = (uint64_t)caller * SITE_KINDS + examine(caller);
+        cache[caller % CACHE_SIZE] = entry =
+            (uint64_t)caller * SITE_KINDS + examine(caller, is_outer);
     return (enum site)(entry % SITE_KINDS);
 }
 
@@ -78,8 +104,11 @@ static bool follows_state_with_writers(const uint32_t *word) {
            (state & WRITERS_WAITING) != 0;
 }
 
-struct rust_lock rust_lock_waited_for(const uint32_t *word, uint32_t value, const void *caller) {
-    enum site site = site_of((uintptr_t)caller);
+struct rust_lock rust_lock_waited_for(const uint32_t *word, uint32_t value, const void *caller,
+                                      uintptr_t (*caller_of)(const void *caller)) {
+    enum site site = site_of((uintptr_t)caller, false);
+    if (site == SITE_OTHER)
+        site = site_of(caller_of(caller), true);
     if (site == SITE_MUTEX && value == MUTEX_CONTENDED)
         return (struct rust_lock){word, false};
     if (site == SITE_RWLOCK && (value & READERS_WAITING) != 0)

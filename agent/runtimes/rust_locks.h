@@ -11,7 +11,9 @@ struct rust_lock {
     bool is_for_reading;
 };
 
-/* For a wait with no timeout while `word` holds `value`. `caller` is syscall's return address. */
-struct rust_lock rust_lock_waited_for(const uint32_t *word, uint32_t value, const void *caller);
+/* For a wait with no timeout while `word` holds `value`. `caller` is syscall's return address.
+ * `caller_of` gives the next return address on the stack, or 0. */
+struct rust_lock rust_lock_waited_for(const uint32_t *word, uint32_t value, const void *caller,
+                                      uintptr_t (*caller_of)(const void *caller));
 
 #endif

@@ -68,10 +68,11 @@ def test_the_mutexes_of_cxx(folder):
     check_forms(record(folder, [program], settings={"event": "lock"}), 3)
 
 
-def test_rusts_locks_count_and_its_idle_threads_do_not(folder):
-    require("rustc")
+@pytest.mark.parametrize("compiler", ["rustc", "/usr/bin/rustc"], ids=["first", "distribution's"])
+def test_rusts_locks_count_and_its_idle_threads_do_not(folder, compiler):
+    require(compiler)
     source = ROOT / "tests/programs/real/standard_locks.rs"
-    run(["rustc", "-O", source, "-o", "program"], cwd=folder)
+    run([compiler, "-O", source, "-o", "program"], cwd=folder)
     check_forms(record(folder, [folder / "program"], settings={"event": "lock"}), 3)
 
 
