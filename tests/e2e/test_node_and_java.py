@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from node import need_lines_from_node
 from support import Recording, require, run, stage, start, xagent
 from symbolizing import SOURCES
 
@@ -68,6 +69,7 @@ def test_builtins_and_forked_children_of_node_have_names(folder, script):
 
 
 def test_a_dump_of_node_gives_the_line_being_run(folder, script):
+    need_lines_from_node()
     recording = record(folder, "node", "--perf-prof", script)
     (folder / f"jit-{recording.result.stdout.split()[0]}.dump").unlink()
     assert "spin.js:3" in hottest_lines(recording)[:2]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import pythons
+from node import need_lines_from_node
 from support import BUILD, ROOT, require, run, stage, xagent
 from symbolizing import SOURCES
 
@@ -248,6 +249,7 @@ def test_node(recipe):
     shutil.copy(SOURCES / "spin.js", recipe.folder / "app.js")
     _, table, _, source = recipe.outputs()
     assert re.search(r" fibonacci +\[jit\]", table_rows(table)[0])
+    need_lines_from_node()
     assert re.search(r"% +3 +return n < 2", source)
 
 

@@ -34,7 +34,7 @@ fn work() {
     for i in 0..300000u64 {
         *words.entry((i.wrapping_mul(7919) % 10007).to_string()).or_insert(0) += 1;
     }
-    std::hint::black_box(words);
+    assert!(words.len() > 1);
 }
 fn main() { let other = std::thread::spawn(|| work()); work(); other.join().unwrap(); }
 """
