@@ -106,11 +106,12 @@ def test_sampling_goes_on_after_setuid_by_another_user_than_root(folder, event, 
 @needs_perf
 def test_the_agents_page_faults_are_not_the_programs(folder):
     settings = {"event": "cpu,page-faults", "period": 1}
-    recording = record(folder, [program("deep_frames"), 10], settings=settings).of("page-faults")
+    recording = record(folder, [program("deep_frames"), 100], settings=settings).of("page-faults")
     listing = run(["nm", "--defined-only", stage() / "libxagent.so"]).stdout.splitlines()
     agents = {name for _, kind, name in map(str.split, listing) if kind == "t" and "_" in name[1:]}
     assert "unwind_walk" in agents or "handler_handle" in agents
-    assert recording.weight("descend") >= 10
+    # A page a frame, but for the few that the loader and start-up have touched already.
+    assert recording.weight("descend") >= 90
     assert [frames for frames, _ in recording.stacks if frames[-1] in agents] == []
 
 

@@ -20,10 +20,12 @@ try {
     await page.getByText("Sandwich").click();
     await page.getByText("Symbol Name").waitFor();
     await page.getByText(/\([\d.<>]+%\)/).first().waitFor();
-    const saving = page.waitForEvent("download");
-    await page.getByText("Export").click();
+    const [saving] = await Promise.all([
+      page.waitForEvent("download"),
+      page.getByText("⤴️Export").click(), // A function's name may hold the bare word.
+    ]);
     results.push({
-      saved: JSON.parse(readFileSync(await (await saving).path(), "utf8")),
+      saved: JSON.parse(readFileSync(await saving.path(), "utf8")),
       text: await page.innerText("body"),
       images: await page.locator("img").count(),
       errors,
