@@ -58,7 +58,7 @@ def test_threads_of_over_a_period_are_seen_among_briefer_ones(folder):
 
 def test_the_change_to_perf_needs_no_new_timer(folder):
     recording, truth = late_starters(folder, "limited")
-    assert recording.weight("measured") == sampled(truth) and recording.info["notes"] == []
+    assert recording.weight("measured") == sampled(truth) and recording.result.stderr == ""
 
 
 def check_quarters(recording):
