@@ -139,12 +139,21 @@ def test_pprof_of_counted_blocks_has_only_their_numbers(story):
     assert viewers.pprof(path, unit="count").total == 2054
 
 
+def innermost(recording):
+    weights = Counter()
+    for frames, weight in recording.stacks:
+        weights[frames[-1]] += weight
+    return +weights
+
+
 def test_the_heap_shares_a_file_with_cpu_for_a_real_program(folder):
-    source = record(folder, [stage() / "workloads/heap"], settings={"event": "cpu,alloc"}).path
+    recording = record(folder, [stage() / "workloads/heap"], settings={"event": "cpu,alloc"})
+    source = recording.path
     pprof, callgrind, page = (convert(source, f"a.{end}") for end in ("pb.gz", "callgrind", "html"))
     types = {"cpu": "cpu", "alloc": "alloc_space", "live": "inuse_space", "peak": "peak_space"}
     for index, (event, name) in enumerate(types.items()):
-        expected = functions_of(source, "--event", event)
+        # A table charges stdio's buffer to the program's own function, and an export does not.
+        expected = functions_of(source) if event == "cpu" else innermost(recording.of(event))
         unit = "ns" if event == "cpu" else "B"
         assert +viewers.pprof(f"-sample_index={name}", pprof, unit=unit).own == expected
         total = viewers.callgrind(callgrind, f"--show={event}", f"--sort={event}").total
